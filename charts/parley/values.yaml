@@ -35,6 +35,7 @@ store:
 
 tokens:
   # Without one, the chart generates a token to push and one to read, and keeps them across upgrades.
+  # A render that cannot see the cluster (`helm template`, Argo CD) generates none: supply the Secret.
   existingSecret: ""
   # The key of the tokens file, as docs/security.md describes it.
   key: tokens.yaml

@@ -124,6 +124,19 @@ current-context: test`, addr, authority, token, namespace)),
 	return k
 }
 
+// tenant is a user whose rights end at the namespace.
+func (k *kubernetes) tenant(t *testing.T) *kubernetes {
+	const rbacPath = "/apis/rbac.authorization.k8s.io/v1/namespaces/" + namespace
+	k.create(t, rbacPath+"/roles", `{metadata: {name: tenant}, rules: [{apiGroups: ["", apps, policy], resources: ["*"], verbs: ["*"]}]}`)
+	k.create(t, rbacPath+"/rolebindings", `{metadata: {name: tenant}, roleRef: {kind: Role, name: tenant}, subjects: [{kind: User, name: tenant}]}`)
+	tenant := &kubernetes{
+		Client: k.With("Impersonate-User", "tenant"),
+		config: harness.TempFile(t, "kubeconfig", strings.Replace(readFile(t, k.config), "user: {", "user: {as: tenant, ", 1)),
+	}
+	harness.Eventually(t, "the tenant's role", func() bool { return tenant.has(t, corePath+"/secrets") })
+	return tenant
+}
+
 func (k *kubernetes) has(t *testing.T, path string) bool {
 	r, err := k.Do(t.Context(), http.MethodGet, path, nil)
 	return err == nil && r.StatusCode == http.StatusOK

@@ -44,6 +44,8 @@ networkPolicy:
   storeTo: [{ipBlock: {cidr: 10.0.0.0/8}}]
 `
 
+func everythingFor(url, prefix string) string { return fmt.Sprintf(everything, url, prefix) }
+
 // release is an installation named "team".
 type release struct {
 	*kubernetes
@@ -100,7 +102,7 @@ func (r *release) upgrade(t *testing.T) {
 	r.createSecret(t, "keeper-login", map[string]string{"keeper": "pw"})
 	r.admitMonitoring(t, "ServiceMonitor")
 	r.admitMonitoring(t, "PrometheusRule")
-	notes := r.apply(t, "--values", harness.TempFile(t, "values.yaml", fmt.Sprintf(everything, store.URL, store.Prefix)))
+	notes := r.apply(t, "--values", harness.TempFile(t, "values.yaml", everythingFor(store.URL, store.Prefix)))
 	wantRestricted(t, notes)
 	wantIn(t, notes, "endpoint: https://parley.example.com")
 	harness.Equal(t, "tokens", r.secret(t, "team-parley-tokens"), tokens)

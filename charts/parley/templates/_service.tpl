@@ -33,6 +33,13 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   {{- include "parley.metadata" . | nindent 2 }}
+  {{- if eq (include "parley.tokensMaker" .root) "operator" }}
+  annotations:
+    parley/required-secret: >-
+      This render could not see the cluster, so it made no tokens. Pods wait until you supply
+      the Secret {{ include "parley.tokensSecret" .root }} with the key {{ $all.tokens.key }} in the namespace {{ .root.Release.Namespace }},
+      or name another in tokens.existingSecret. See Tokens in docs/operations.md.
+  {{- end }}
 spec:
   {{- if not $own.autoscaling.enabled }}
   replicas: {{ $own.replicas }}

@@ -1,5 +1,17 @@
+{{/*
+Who makes the Secret of tokens that the values do not name: "chart" or "operator".
+A render that cannot see the cluster cannot find the tokens in use, so it makes none.
+Only with a cluster is a list, even an empty one, more than an empty map.
+*/}}
+{{- define "parley.tokensMaker" -}}
+{{- if not (or .Values.tokens.existingSecret .Values.tokens.allowAnonymous) -}}
+{{- if or (lookup "v1" "Secret" .Release.Namespace (include "parley.tokensSecret" .)) (lookup "v1" "Secret" .Release.Namespace "") }}chart{{ else }}operator{{ end -}}
+{{- end -}}
+{{- end -}}
+
 {{- with .Values.tokens }}{{ if not (or .existingSecret .allowAnonymous) -}}
 {{- if lt (list .key .pushKey .readKey | uniq | len) 3 }}{{ fail "tokens.key, tokens.pushKey and tokens.readKey must differ, unless tokens.existingSecret is set" }}{{ end -}}
+{{- if eq (include "parley.tokensMaker" $) "chart" -}}
 {{- $part := dict "root" $ "name" "tokens" -}}
 {{- $kept := (lookup "v1" "Secret" $.Release.Namespace (include "parley.name" $part)).data | default dict -}}
 {{- $push := get $kept .pushKey | b64dec | default (randAlphaNum 48) -}}
@@ -14,4 +26,5 @@ data:
   {{ .pushKey | quote }}: {{ b64enc $push | quote }}
   {{ .readKey | quote }}: {{ b64enc $read | quote }}
   {{ .key | quote }}: {{ dict "tokens" $tokens | toYaml | b64enc | quote }}
+{{- end }}
 {{- end }}{{ end }}
