@@ -65,7 +65,62 @@ func TestSavedObjectsReferOnlyToEachOther(t *testing.T) {
 		harness.Equal(t, "panel", panel.Type+" "+panel.PanelIndex+":"+panel.PanelRefName, ref.Type+" "+ref.Name)
 		shown = slices.DeleteFunc(shown, func(id string) bool { return id == ref.ID })
 	}
-	harness.Equal(t, "objects that the dashboard lacks", shown, []string{})
+	harness.Equal(t, "objects that the dashboard lacks", shown, []string{"one-conversation-files"})
+}
+
+func TestTheReadersRoleIsEnoughForTheDashboard(t *testing.T) {
+	t.Parallel()
+	objects, readable := savedObjects(t, "parley"), readRole(t, "kibana-reader").Indices[0].Names
+	var shown []string
+	for _, panel := range objects["parley-overview"].References {
+		shown = append(shown, objects[objects[panel.ID].References[0].ID].Attributes.Title)
+	}
+	harness.Equal(t, "the dashboard's indices", slices.Sorted(slices.Values(shown)), slices.Sorted(slices.Values(readable)))
+}
+
+func TestOfAConversationsTextTheReadersRoleReachesOnlyTheTitle(t *testing.T) {
+	onCluster(t)
+	s := harness.NewStore(t, harness.Elastic)
+	ingest, sender := suite.Ingest(t, s), harness.NewSender()
+	w := sample.New(sample.Options{ID: "c", Title: "headline"})
+	w.Input("confidential")
+	w.Call(sample.Turn{Text: "confidential", Usage: sample.Usage{In: 1}})
+	pushSample(t, ingest, sender, w)
+	spoiled := harness.Talk("spoiled", "confidential").Data[0].With("asz.lines", 99)
+	harness.Equal(t, "rejected", ingest.Send(t.Context(), harness.Transport{}, sender.Logs(spoiled)).Rejected, 1)
+
+	// reached names what the indices give away, whether in documents or to a search.
+	reached := func(indices ...string) (found []string) {
+		for _, index := range indices {
+			search := func(query string) string {
+				var answer struct {
+					Hits struct{ Hits json.RawMessage }
+				}
+				s.Ask(t, http.MethodGet, "/"+s.Prefix+strings.TrimPrefix(index, "parley")+"/_search?size=1000&lenient=true&q="+query, "", &answer)
+				return string(answer.Hits.Hits)
+			}
+			documents := search("*")
+			harness.Equal(t, index+" is empty", documents == "[]", false)
+			for what, there := range map[string]bool{
+				"bodies": strings.Contains(documents, `"body"`), "text": strings.Contains(documents, "confidential"),
+				"titles": strings.Contains(documents, "headline"), "words": search("confidential") != "[]",
+			} {
+				if there {
+					found = append(found, what)
+				}
+			}
+		}
+		slices.Sort(found)
+		return slices.Compact(found)
+	}
+	for name, want := range map[string][]string{"kibana-reader": {"titles"}, "kibana-files": {"bodies", "titles"}} {
+		var indices []string
+		for _, grant := range readRole(t, name).Indices {
+			indices = append(indices, grant.Names...)
+		}
+		harness.Equal(t, "what "+name+" reaches", reached(indices...), want)
+	}
+	harness.Equal(t, "what the search index gives", reached("parley-search"), []string{"words"})
 }
 
 // dataView is an index pattern with the fields that Kibana would find for it.
@@ -131,6 +186,16 @@ func (v dataView) discover(t *testing.T, query any, sort [][2]string) (hits []ma
 	return hits
 }
 
+// pushSample returns once the conversation is indexed.
+func pushSample(t *testing.T, ingest *harness.Ingest, sender harness.Sender, w *sample.Writer) {
+	pusher, err := push.New(push.Config{Endpoint: ingest.URL})
+	harness.Check(t, err)
+	defer pusher.Close()
+	_, err = pusher.Push(t.Context(), push.FromSample(w.Finish().Files(), store.Sender(sender)))
+	harness.Check(t, err)
+	harness.Eventually(t, "the indexer", func() bool { return ingest.Metric(t, "parley_index_backlog_files") == 0 })
+}
+
 // fillForKibana stores a conversation with usage, 300 more files of 2 MiB, and a rejection.
 func fillForKibana(t *testing.T) harness.Store {
 	s := harness.NewStore(t, harness.Elastic)
@@ -138,12 +203,7 @@ func fillForKibana(t *testing.T) harness.Store {
 	w := sample.New(sample.Options{ID: "priced"})
 	w.Input("hello")
 	w.Call(sample.Turn{Text: "hi", Usage: sample.Usage{In: 1, Out: 20, CacheRead: 300, CacheWrite: 4000}})
-	pusher, err := push.New(push.Config{Endpoint: ingest.URL})
-	harness.Check(t, err)
-	defer pusher.Close()
-	_, err = pusher.Push(t.Context(), push.FromSample(w.Finish().Files(), store.Sender(sender)))
-	harness.Check(t, err)
-	harness.Eventually(t, "the indexer", func() bool { return ingest.Metric(t, "parley_index_backlog_files") == 0 })
+	pushSample(t, ingest, sender, w)
 
 	// No data view is over the search index, and the rest has no usage.
 	ingest.Stop(t)
@@ -164,14 +224,15 @@ func fillForKibana(t *testing.T) harness.Store {
 func TestEverySavedObjectWorksOnTheRealIndices(t *testing.T) {
 	onCluster(t)
 	s := fillForKibana(t)
-	objects, readable := savedObjects(t, s.Prefix), readRole(t, "kibana-reader").Indices[0].Names
+	objects := savedObjects(t, s.Prefix)
+	readable := slices.Concat(readRole(t, "kibana-reader").Indices[0].Names, readRole(t, "kibana-files").Indices[0].Names)
 	found := map[string]string{}
 	for id, o := range objects {
 		switch name := strings.TrimPrefix(id, s.Prefix+"-"); o.Type {
 		case "index-pattern":
 			v := openView(t, s, o)
 			harness.Equal(t, "type of the time field of "+name, v.types[o.Attributes.TimeFieldName], "date")
-			harness.Equal(t, "the reader's role covers "+name, slices.Contains(readable, "parley"+strings.TrimPrefix(v.index, s.Prefix)), true)
+			harness.Equal(t, "a role covers "+name, slices.Contains(readable, "parley"+strings.TrimPrefix(v.index, s.Prefix)), true)
 			if formats := o.Attributes.FieldFormatMap; formats != "" {
 				v.wantFields(t, slices.Collect(maps.Keys(fromJSON[map[string]any](t, formats)))...)
 			}
@@ -186,7 +247,7 @@ func TestEverySavedObjectWorksOnTheRealIndices(t *testing.T) {
 		}
 	}
 	harness.Equal(t, "what each found", found, map[string]string{
-		"arrivals":           "301 hits",
+		"arrivals":           "2 hits",
 		"conversation-files": "301 hits, with seq from 1 to 300",
 		"largest":            "2 hits, with steps from 300 to 3",
 		"rejected":           "1 hits",

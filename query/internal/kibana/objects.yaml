@@ -25,6 +25,17 @@
     timeFieldName: time
     sourceFilters: [{value: body}]
 
+- id: PREFIX-sessions-by-arrival
+  type: index-pattern
+  coreMigrationVersion: 8.8.0
+  typeMigrationVersion: 8.0.0
+  references: []
+  attributes:
+    name: Sessions by arrival time (PREFIX)
+    title: PREFIX-sessions
+    timeFieldName: last_arrival
+    sourceFilters: [{value: body}]
+
 - id: PREFIX-files-by-arrival
   type: index-pattern
   coreMigrationVersion: 8.8.0
@@ -102,18 +113,21 @@
   coreMigrationVersion: 8.8.0
   typeMigrationVersion: 8.0.0
   references:
-    - {type: index-pattern, id: PREFIX-files-by-arrival, name: kibanaSavedObjectMeta.searchSourceJSON.index}
+    - {type: index-pattern, id: PREFIX-sessions-by-arrival, name: kibanaSavedObjectMeta.searchSourceJSON.index}
   attributes:
     title: Did this sender's push arrive (PREFIX)
-    description: Data files, newest first. Filter on service and instance.
-    columns: [service, instance, session, seq, kind, bytes]
-    sort: [[arrived, desc]]
+    description: Sessions, by their last arrival. Filter on service and instance.
+    columns: [service, instance, session, first_arrival, sdk_version]
+    sort: [[last_arrival, desc]]
     kibanaSavedObjectMeta:
       searchSourceJSON:
         indexRefName: kibanaSavedObjectMeta.searchSourceJSON.index
         query: {language: kuery, query: ""}
-        filter: []
+        filter:
+          - meta: {type: exists, key: removal, alias: being removed, negate: true, disabled: false}
+            query: {exists: {field: removal}}
 
+# Not on the dashboard, which must work without the role kibana-files.
 - id: PREFIX-conversation-files
   type: search
   coreMigrationVersion: 8.8.0
@@ -122,7 +136,7 @@
     - {type: index-pattern, id: PREFIX-files-by-arrival, name: kibanaSavedObjectMeta.searchSourceJSON.index}
   attributes:
     title: One conversation's files in seq order (PREFIX)
-    description: Filter on session, with a value from the conversation's sessions.
+    description: Needs the role kibana-files. Filter on session, with a value from the conversation's sessions.
     columns: [session, seq, name, kind, stream, bytes, lines, digest, instance]
     sort: [[seq, asc], [arrived, asc]]
     kibanaSavedObjectMeta:
@@ -232,7 +246,6 @@
     - {type: search, id: PREFIX-arrivals, name: "2:panel_2"}
     - {type: search, id: PREFIX-rejected, name: "3:panel_3"}
     - {type: search, id: PREFIX-largest, name: "4:panel_4"}
-    - {type: search, id: PREFIX-conversation-files, name: "5:panel_5"}
   attributes:
     title: Parley (PREFIX)
     description: What arrived, what was rejected, and what the agents used.
@@ -248,4 +261,3 @@
       - {version: 8.9.0, type: search, panelIndex: "2", panelRefName: panel_2, embeddableConfig: {}, gridData: {i: "2", x: 0, "y": 12, w: 24, h: 16}}
       - {version: 8.9.0, type: search, panelIndex: "3", panelRefName: panel_3, embeddableConfig: {}, gridData: {i: "3", x: 24, "y": 12, w: 24, h: 16}}
       - {version: 8.9.0, type: search, panelIndex: "4", panelRefName: panel_4, embeddableConfig: {}, gridData: {i: "4", x: 0, "y": 28, w: 48, h: 16}}
-      - {version: 8.9.0, type: search, panelIndex: "5", panelRefName: panel_5, embeddableConfig: {}, gridData: {i: "5", x: 0, "y": 44, w: 48, h: 16}}
