@@ -15,7 +15,7 @@ x-parley: &parley
 
 services:
   elasticsearch:
-    image: elasticsearch:8.17.0
+    image: elasticsearch:8.19.21
     environment:
       discovery.type: single-node
       xpack.security.enabled: "false"
@@ -28,7 +28,7 @@ services:
       retries: 60
 
   kibana:
-    image: kibana:8.17.0
+    image: kibana:8.19.21
     environment:
       ELASTICSEARCH_HOSTS: http://elasticsearch:9200
     ports: ["127.0.0.1:5601:5601"]

@@ -71,6 +71,7 @@ func TestTheComposeFileIsValidAndItsCommandsRun(t *testing.T) {
 	file := filepath.Join(harness.Root(t), "charts", "compose.yaml")
 	services := fromJSON[struct {
 		Services map[string]struct {
+			Image   string
 			Command []string
 			Build   *struct{ Context, Dockerfile string }
 			Ports   []struct {
@@ -78,6 +79,7 @@ func TestTheComposeFileIsValidAndItsCommandsRun(t *testing.T) {
 			}
 		}
 	}](t, succeeded(t, runTool(t, "docker-compose", "--file", file, "config", "--format", "json"))).Services
+	harness.Equal(t, "images", []string{services["elasticsearch"].Image, services["kibana"].Image}, []string{"elasticsearch:8.19.21", "kibana:8.19.21"})
 	for name, service := range services {
 		for _, port := range service.Ports {
 			harness.Equal(t, "address of "+name, port.HostIP, "127.0.0.1")
