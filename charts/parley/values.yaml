@@ -1,4 +1,4 @@
-# store.url is the only required value. docs/operations.md is the manual.
+# store.url is the only required value. docs/chart.md is the manual.
 
 # No image is published. Build one with charts/Dockerfile.
 image:
@@ -11,6 +11,10 @@ image:
 imagePullSecrets: []
 
 fullnameOverride: ""
+# On every object and pod. They do not replace the chart's own labels.
+commonLabels: {}
+# More objects to install. One that is given as a string is a template.
+extraObjects: []
 
 store:
   # http(s)://HOST:9200 of Elasticsearch or OpenSearch, without credentials.
@@ -92,6 +96,11 @@ ingest:
     grpcPort: 11800
     annotations: {}
   extraEnv: []
+  # As in a pod's spec. The mounts are those of Parley's container.
+  extraContainers: []
+  extraInitContainers: []
+  extraVolumes: []
+  extraVolumeMounts: []
   podAnnotations: {}
   podLabels: {}
   priorityClassName: ""
@@ -134,6 +143,10 @@ query:
     httpPort: 12800
     annotations: {}
   extraEnv: []
+  extraContainers: []
+  extraInitContainers: []
+  extraVolumes: []
+  extraVolumeMounts: []
   podAnnotations: {}
   podLabels: {}
   priorityClassName: ""
@@ -159,6 +172,10 @@ sweep:
     limits:
       memory: 512Mi
   extraEnv: []
+  # A sidecar goes here, with restartPolicy: Always, so that the pod can finish.
+  extraInitContainers: []
+  extraVolumes: []
+  extraVolumeMounts: []
   podAnnotations: {}
   podLabels: {}
   priorityClassName: ""
@@ -177,6 +194,9 @@ check:
     limits:
       memory: 512Mi
   extraEnv: []
+  extraInitContainers: []
+  extraVolumes: []
+  extraVolumeMounts: []
   podAnnotations: {}
   podLabels: {}
   priorityClassName: ""
@@ -186,10 +206,9 @@ check:
 
 # Of every pod. Parley never calls the Kubernetes API, so no token is mounted.
 serviceAccountName: ""
+# No user is named: the image runs as 65532, and OpenShift assigns its own.
 podSecurityContext:
   runAsNonRoot: true
-  runAsUser: 65532
-  runAsGroup: 65532
   seccompProfile:
     type: RuntimeDefault
 securityContext:
@@ -198,7 +217,29 @@ securityContext:
   capabilities:
     drop: [ALL]
 
-# One host for both services. Sizes, timeouts and buffering are set in the annotations
+# Gateway API routes to a Gateway that you provide, which also holds the certificates.
+gateway:
+  enabled: false
+  # Such as [{name: public, namespace: gateways, sectionName: https}].
+  parentRefs: []
+  host: ""
+  # Of a whole request. 0s is none, which an export needs. "" leaves it to the Gateway.
+  timeout: 0s
+  # Of the route for reads.
+  annotations: {}
+  # Default: the host and Gateway of reads.
+  push:
+    host: ""
+    parentRefs: []
+    annotations: {}
+  # Default: the host and Gateway of pushes.
+  grpc:
+    enabled: true
+    host: ""
+    parentRefs: []
+    annotations: {}
+
+# The same paths as an Ingress. Sizes, timeouts and buffering are set in the annotations
 # of ingress-nginx; give another controller the same through annotations of its own.
 ingress:
   enabled: false
@@ -210,10 +251,16 @@ ingress:
   # Above query's viewRequestTimeout.
   timeoutSeconds: 180
   annotations: {}
-  # A second Ingress, since the protocol to the pods differs. Most controllers need TLS for gRPC.
+  # With a host here, pushes get an Ingress of their own, and the host above serves only reads.
+  push:
+    host: ""
+    # Default: the certificate above.
+    tlsSecret: ""
+    annotations: {}
+  # Another Ingress, since the protocol to the pods differs. Most controllers need TLS for gRPC.
   grpc:
     enabled: true
-    # Default: the same host and certificate.
+    # Default: the host and certificate of pushes.
     host: ""
     tlsSecret: ""
     annotations: {}
@@ -234,7 +281,7 @@ prometheusRule:
 # Lets in only the services' ports, and lets out only DNS and the store.
 networkPolicy:
   enabled: false
-  # NetworkPolicy peers. An empty list allows any. Remember the ingress controller and Prometheus.
+  # NetworkPolicy peers. An empty list allows any. Remember the Gateway or ingress controller, and Prometheus.
   ingestFrom: []
   queryFrom: []
   storeTo: []

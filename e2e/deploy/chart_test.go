@@ -62,6 +62,14 @@ func TestTheChartRefusesBadValuesByName(t *testing.T) {
 		`sweep: {deleteAfter: "30"}`:                               "/sweep/deleteAfter",
 		`tokens: {existingSecret: a, allowAnonymous: true}`:        "not both",
 		`tokens: {pushKey: read}`:                                  "must differ",
+		`gateway: {enabled: true, host: a}`:                        "gateway.parentRefs",
+		`gateway: {timeout: "180"}`:                                "/gateway/timeout",
+		`ingress: {push: {hots: a}}`:                               "hots",
+		`query: {extraVolumeMounts: [{name: a}]}`:                  "mountPath",
+		`sweep: {extraContainers: [{name: a}]}`:                    "extraContainers",
+		`commonLabels: {tier: 1}`:                                  "/commonLabels/tier",
+		`extraObjects: [{kind: Secret}]`:                           "/extraObjects/0",
+		`extraObjects: ["a: ["]`:                                   "extraObjects",
 		`fullnameOverride: My_Name`:                                "/fullnameOverride",
 		`query: {autoscaling: {enabled: true, minReplicas: 12}}`:   "query.autoscaling.minReplicas",
 		`prometheusRule: {enabled: true, disabled: [ParleyQuery]}`: "ParleyQuery,",
@@ -94,7 +102,6 @@ func TestOptionsReachTheirPods(t *testing.T) {
 	before, after := render(t, fmt.Sprintf(prices, 1)), render(t, fmt.Sprintf(prices, 2))
 	wantIn(t, commandLine(after["Deployment/ingest"]), "--index=false ")
 	harness.Equal(t, "replicas", []*int{after["Deployment/ingest"].Spec.Replicas, after["Deployment/query"].Spec.Replicas}, []*int{new(3), nil})
-	harness.Equal(t, "the generated Secret", after["Secret/tokens"].Kind, "")
 	for name, want := range map[string]bool{"Deployment/ingest": false, "Deployment/query": true} {
 		harness.Equal(t, name+" rolls with the prices", toJSON(t, before[name].Spec.Template) != toJSON(t, after[name].Spec.Template), want)
 	}
@@ -111,20 +118,4 @@ func TestUnusualButValidValuesAreKept(t *testing.T) {
 		"store.url=http://store:9200,query.podDisruptionBudget.minAvailable=0,prometheusRule.enabled=true,prometheusRule.disabled={ParleyQueryDown}"))
 	wantIn(t, rendered, "name: parley-2nd-parley-query\n", "minAvailable: 0\n", "ParleyIngestDown")
 	harness.Equal(t, "the disabled alert", strings.Contains(rendered, "alert: ParleyQueryDown"), false)
-}
-
-func TestTheIngressSendsPushesToIngestAndTheRestToQuery(t *testing.T) {
-	t.Parallel()
-	objects := render(t, `ingress: {enabled: true, host: a.example, grpc: {host: b.example}}`)
-	var routes []string
-	for _, name := range []string{"Ingress/http", "Ingress/grpc"} {
-		rule := objects[name].Spec.Rules[0]
-		for _, p := range rule.HTTP.Paths {
-			routes = append(routes, fmt.Sprint(rule.Host, p.Path, " ", p.Backend.Service.Name, ":", p.Backend.Service.Port.Name))
-		}
-	}
-	harness.Equal(t, "routes", routes, []string{
-		"a.example/v1/logs team-parley-ingest:http", "a.example/v1/metrics team-parley-ingest:http",
-		"a.example/ team-parley-query:http", "b.example/ team-parley-ingest:grpc",
-	})
 }

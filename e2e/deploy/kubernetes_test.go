@@ -20,10 +20,13 @@ import (
 )
 
 const (
-	namespace = "agents"
-	corePath  = "/api/v1/namespaces/" + namespace
-	appsPath  = "/apis/apps/v1/namespaces/" + namespace
-	batchPath = "/apis/batch/v1/namespaces/" + namespace
+	namespace   = "agents"
+	corePath    = "/api/v1/namespaces/" + namespace
+	appsPath    = "/apis/apps/v1/namespaces/" + namespace
+	batchPath   = "/apis/batch/v1/namespaces/" + namespace
+	gatewayPath = "/apis/gateway.networking.k8s.io/v1/namespaces/" + namespace
+
+	definitionsPath = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 )
 
 // object has the fields that the tests read, of every kind.
@@ -42,24 +45,18 @@ type object struct {
 		JobTemplate *object
 		Selector    map[string]any
 		Ports       []struct {
-			Name, TargetPort string
-			Port             int
+			Name, TargetPort, AppProtocol string
+			Port                          int
 		}
-		Endpoints []struct{ Port, Path, Scheme string }
-		Groups    []map[string]any
-		Rules     []struct {
-			Host string
-			HTTP struct {
-				Paths []struct {
-					Path    string
-					Backend struct {
-						Service struct {
-							Name string
-							Port struct{ Name string }
-						}
-					}
-				}
-			}
+		Endpoints  []struct{ Port, Path, Scheme string }
+		Groups     []map[string]any
+		Egress     []any
+		Rules      []rule
+		Hostnames  []string
+		ParentRefs []struct{ Name string }
+		TLS        []struct {
+			Hosts      []string
+			SecretName string
 		}
 	}
 }
@@ -168,7 +165,7 @@ func (k *kubernetes) secret(t *testing.T, name string) map[string][]byte {
 // admitMonitoring makes one of the Prometheus Operator's kinds known, but not its schema.
 func (k *kubernetes) admitMonitoring(t *testing.T, kind string) {
 	plural := strings.ToLower(kind) + "s"
-	k.create(t, "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", fmt.Sprintf(`
+	k.create(t, definitionsPath, fmt.Sprintf(`
 metadata: {name: %[1]s.monitoring.coreos.com}
 spec:
   group: monitoring.coreos.com
@@ -177,6 +174,15 @@ spec:
   versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]`,
 		plural, kind))
 	harness.Eventually(t, kind, func() bool { return k.has(t, "/apis/monitoring.coreos.com/v1/"+plural) })
+}
+
+// admitGatewayAPI installs the routes' published definitions, which come in the project's Go module.
+func (k *kubernetes) admitGatewayAPI(t *testing.T) {
+	module := fromJSON[struct{ Dir string }](t, shell(t, t.TempDir(), "go mod download -json sigs.k8s.io/gateway-api@v1.4.0"))
+	for _, plural := range []string{"httproutes", "grpcroutes"} {
+		k.create(t, definitionsPath, readFile(t, module.Dir, "config", "crd", "standard", "gateway.networking.k8s.io_"+plural+".yaml"))
+		harness.Eventually(t, plural, func() bool { return k.has(t, gatewayPath+"/"+plural) })
+	}
 }
 
 func (k *kubernetes) helm(t *testing.T, args ...string) *exec.Cmd {

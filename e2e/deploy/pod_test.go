@@ -16,6 +16,8 @@ import (
 
 type podSpec struct {
 	EnableServiceLinks *bool
+	SecurityContext    struct{ RunAsNonRoot bool }
+	InitContainers     []container
 	Containers         []container
 	Volumes            []struct {
 		Name   string

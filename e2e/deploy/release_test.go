@@ -29,13 +29,20 @@ query:
   autoscaling: {enabled: true}
   service: {httpPort: 443}
   extraEnv: [{name: GOMEMLIMIT, value: 1GiB}]
+  extraContainers: [&sidecar {name: proxy, image: proxy, securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}}]
+  extraVolumes: [{name: extra, configMap: {name: extra}}]
+  extraVolumeMounts: [{name: extra, mountPath: /extra}]
 sweep:
   enabled: true
   timeZone: Etc/UTC
   coldAfter: 7d
   deleteAfter: 90d
   storeCredentials: {existingSecret: keeper-login, username: keeper, passwordKey: keeper}
-ingress: {enabled: true, className: nginx, tlsSecret: public}
+  extraInitContainers: [{<<: *sidecar, restartPolicy: Always}]
+commonLabels: {owner: platform, release: other, app.kubernetes.io/name: other}
+extraObjects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: extra}, data: {a: b}}]
+gateway: {enabled: true, parentRefs: [{name: public}], host: read.example.com, push: {host: push.example.com}, grpc: {host: grpc.example.com}}
+ingress: {enabled: true, className: nginx, tlsSecret: public, push: {host: push.example.com}}
 serviceMonitor: {enabled: true, labels: {release: prometheus}}
 prometheusRule: {enabled: true, runbookUrl: "https://example.com/operations"}
 networkPolicy:
@@ -102,9 +109,11 @@ func (r *release) upgrade(t *testing.T) {
 	r.createSecret(t, "keeper-login", map[string]string{"keeper": "pw"})
 	r.admitMonitoring(t, "ServiceMonitor")
 	r.admitMonitoring(t, "PrometheusRule")
+	r.admitGatewayAPI(t)
 	notes := r.apply(t, "--values", harness.TempFile(t, "values.yaml", everythingFor(store.URL, store.Prefix)))
 	wantRestricted(t, notes)
-	wantIn(t, notes, "endpoint: https://parley.example.com")
+	wantIn(t, notes, "endpoint: https://push.example.com", "are at https://read.example.com")
+	harness.Equal(t, "the gRPC route", r.get(t, gatewayPath+"/grpcroutes/team-parley-grpc").Spec.Hostnames, []string{"grpc.example.com"})
 	harness.Equal(t, "tokens", r.secret(t, "team-parley-tokens"), tokens)
 
 	n := &node{kubernetes: r.kubernetes, trust: trusting(store.cert)}
@@ -124,6 +133,17 @@ func (r *release) upgrade(t *testing.T) {
 	sweep := n.command(t, r.get(t, batchPath+"/cronjobs/team-parley-sweep").Spec.JobTemplate.Spec.Template.Spec.podSpec)
 	wantIn(t, sweep.String(), "--cold-after=7d", "--delete-after=90d")
 	wantIn(t, succeeded(t, harness.Run(t, sweep)), "Removed 0 conversations")
+	t.Run("a copy of the tokens takes over from the generated ones", func(t *testing.T) { r.ownTokens(t, n) })
+}
+
+// ownTokens follows the manual's way from generated tokens to a Secret of the operator's.
+func (r *release) ownTokens(t *testing.T, n *node) {
+	read := r.token(t, "read")
+	r.create(t, corePath+"/secrets", fmt.Sprintf(`{metadata: {name: my-tokens}, data: %s}`, toJSON(t, r.secret(t, "team-parley-tokens"))))
+	notes := r.apply(t, "--reuse-values", "--set", "tokens.existingSecret=my-tokens,gateway.enabled=false")
+	wantIn(t, notes, "get secret my-tokens ", "endpoint: https://push.example.com", "are at https://parley.example.com")
+	harness.Equal(t, "the generated Secret remains", r.has(t, corePath+"/secrets/team-parley-tokens"), false)
+	n.deploy(t, "team-parley-query").WithToken(read).Verified(t, r.sender, "kept")
 }
 
 func (r *release) loosen(t *testing.T) {

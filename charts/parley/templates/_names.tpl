@@ -39,14 +39,16 @@ app.kubernetes.io/instance: {{ .root.Release.Name | quote }}
 app.kubernetes.io/component: {{ .name }}
 {{- end -}}
 
+{{/* The chart's labels outrank the optional ones under "labels", and those outrank commonLabels. */}}
 {{- define "parley.labels" -}}
-{{ include "parley.selector" . }}
-app.kubernetes.io/version: {{ .root.Chart.AppVersion | replace "+" "_" | quote }}
-app.kubernetes.io/managed-by: {{ .root.Release.Service }}
-helm.sh/chart: {{ .root.Chart.Name }}-{{ .root.Chart.Version | replace "+" "_" }}
+{{- $chart := .root.Chart -}}
+{{- $own := merge (include "parley.selector" . | fromYaml) (dict
+      "app.kubernetes.io/version" ($chart.AppVersion | replace "+" "_")
+      "app.kubernetes.io/managed-by" .root.Release.Service
+      "helm.sh/chart" (printf "%s-%s" $chart.Name $chart.Version | replace "+" "_")) -}}
+{{ merge $own (.labels | default dict) (.root.Values.commonLabels | default dict) | toYaml }}
 {{- end -}}
 
-{{/* It ends with the labels, so that more can follow. */}}
 {{- define "parley.metadata" -}}
 name: {{ include "parley.name" . }}
 namespace: {{ .root.Release.Namespace | quote }}

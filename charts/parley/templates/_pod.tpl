@@ -1,5 +1,5 @@
 {{- define "parley.podLabels" -}}
-{{ merge (include "parley.labels" . | fromYaml) ((get .root.Values .name).podLabels | default dict) | toYaml }}
+{{ include "parley.labels" (dict "root" .root "name" .name "labels" (get .root.Values .name).podLabels) }}
 {{- end -}}
 
 {{/*
@@ -16,18 +16,19 @@ It ends inside the container, so that more fields can follow.
 automountServiceAccountToken: false
 # A Service named parley-store would otherwise put PARLEY_STORE_* variables among the settings.
 enableServiceLinks: false
-{{- $fields := merge (pick $own "priorityClassName" "nodeSelector" "tolerations" "affinity") (pick $all "imagePullSecrets" "serviceAccountName") }}
-{{- range $key, $value := set $fields "securityContext" $all.podSecurityContext }}
+{{- $volumes := list }}
+{{- $mounts := list }}
+{{- range $name, $source := .volumes }}
+{{- $volumes = append $volumes (merge (dict "name" $name) $source) }}
+{{- $mounts = append $mounts (dict "name" $name "mountPath" (print "/etc/parley/" $name) "readOnly" true) }}
+{{- end }}
+{{- range $key, $value := merge
+      (pick $own "priorityClassName" "nodeSelector" "tolerations" "affinity")
+      (pick $all "imagePullSecrets" "serviceAccountName")
+      (dict "securityContext" $all.podSecurityContext "initContainers" $own.extraInitContainers "volumes" (concat $volumes ($own.extraVolumes | default list))) }}
 {{- if $value }}
 {{ toYaml (dict $key $value) }}
 {{- end }}
-{{- end }}
-{{- with .volumes }}
-volumes:
-  {{- range $name, $source := . }}
-  - name: {{ $name }}
-    {{- toYaml $source | nindent 4 }}
-  {{- end }}
 {{- end }}
 containers:
   - name: {{ .name }}
@@ -55,11 +56,9 @@ containers:
       {{- end }}
       {{- end }}
     {{- end }}
-    {{- with .volumes }}
+    {{- with concat $mounts ($own.extraVolumeMounts | default list) }}
     volumeMounts:
-      {{- range $name, $_ := . }}
-      - {name: {{ $name }}, mountPath: /etc/parley/{{ $name }}, readOnly: true}
-      {{- end }}
+      {{- toYaml . | nindent 6 }}
     {{- end }}
     resources:
       {{- toYaml ($own.resources | default dict) | nindent 6 }}

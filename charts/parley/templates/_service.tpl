@@ -38,7 +38,7 @@ metadata:
     parley/required-secret: >-
       This render could not see the cluster, so it made no tokens. Pods wait until you supply
       the Secret {{ include "parley.tokensSecret" .root }} with the key {{ $all.tokens.key }} in the namespace {{ .root.Release.Namespace }},
-      or name another in tokens.existingSecret. See Tokens in docs/operations.md.
+      or name another in tokens.existingSecret. See Tokens in docs/chart.md.
   {{- end }}
 spec:
   {{- if not $own.autoscaling.enabled }}
@@ -82,6 +82,9 @@ spec:
             periodSeconds: 5
             timeoutSeconds: 4
             failureThreshold: 3
+        {{- with $own.extraContainers }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
 ---
 apiVersion: v1
 kind: Service
@@ -100,7 +103,7 @@ spec:
     - name: {{ $protocol }}
       port: {{ get $own.service (print $protocol "Port") }}
       targetPort: {{ $protocol }}
-      appProtocol: {{ ternary "https" $protocol (eq $scheme "https") }}
+      appProtocol: {{ ternary "kubernetes.io/h2c" $scheme (and (eq $protocol "grpc") (eq $scheme "http")) }}
     {{- end }}
 {{- with $own.autoscaling }}{{ if .enabled }}
 {{- if gt (int .minReplicas) (int .maxReplicas) }}{{ fail (printf "%s.autoscaling.minReplicas is above its maxReplicas of %v" $.name .maxReplicas) }}{{ end }}

@@ -1,4 +1,4 @@
-{{/* Beside root and name, it takes host, tlsSecret, annotations, protocol, and paths of (list PATH TYPE PART PORT). */}}
+{{/* Beside root and name, it takes host, tlsSecret, annotations, protocol, and paths as in parley.paths. */}}
 {{- define "parley.ingress" -}}
 {{- $ingress := .root.Values.ingress -}}
 {{- $seconds := $ingress.timeoutSeconds | int64 | toString -}}
@@ -31,30 +31,29 @@ spec:
       http:
         paths:
           {{- range .paths }}
-          - path: {{ index . 0 }}
-            pathType: {{ index . 1 }}
+          - path: {{ .path }}
+            {{- /* ingress-nginx refuses a dot in a path of the other two types. */}}
+            pathType: {{ if .exact }}Exact{{ else if contains "." .path }}ImplementationSpecific{{ else }}Prefix{{ end }}
             backend:
               service:
-                name: {{ include "parley.name" (dict "root" $.root "name" (index . 2)) }}
-                port: {name: {{ index . 3 }}}
+                name: {{ include "parley.name" (dict "root" $.root "name" .part) }}
+                port: {name: {{ .port }}}
           {{- end }}
 {{- end -}}
 
 {{- with .Values.ingress }}{{ if .enabled -}}
-{{ include "parley.ingress" (dict "root" $ "name" "http" "protocol" "HTTP" "host" .host "tlsSecret" .tlsSecret "annotations" .annotations "paths" (list
-      (list "/v1/logs" "Exact" "ingest" "http")
-      (list "/v1/metrics" "Exact" "ingest" "http")
-      (list "/" "Prefix" "query" "http"))) }}
-{{- if .grpc.enabled }}
-{{- $paths := list (list "/" "Prefix" "ingest" "grpc") }}
-{{- $host := .grpc.host | default .host }}
-{{- if eq $host .host }}
-{{- /* ingress-nginx refuses a dot in a path of the other two types. */}}
-{{- $paths = list
-      (list "/opentelemetry.proto.collector.logs.v1.LogsService/Export" "ImplementationSpecific" "ingest" "grpc")
-      (list "/opentelemetry.proto.collector.metrics.v1.MetricsService/Export" "ImplementationSpecific" "ingest" "grpc") }}
-{{- end }}
+{{- $routes := include "parley.routes" . | fromYaml -}}
+{{- $paths := include "parley.paths" . | fromYaml -}}
+{{- if (.push).host -}}
+{{ include "parley.ingress" (merge (dict "root" $ "name" "push" "protocol" "HTTP" "paths" $paths.push) $routes.push) }}
 ---
-{{ include "parley.ingress" (dict "root" $ "name" "grpc" "protocol" "GRPC" "host" $host "tlsSecret" (.grpc.tlsSecret | default .tlsSecret) "annotations" .grpc.annotations "paths" $paths) }}
+{{ else -}}
+{{- $_ := set $paths "read" (concat $paths.push $paths.read) -}}
+{{- end -}}
+{{ include "parley.ingress" (merge (dict "root" $ "name" "http" "protocol" "HTTP" "paths" $paths.read) $routes.read) }}
+{{- if .grpc.enabled }}
+{{- if $routes.grpc.ownHost }}{{ $_ := set $paths "grpc" (list (dict "path" "/" "part" "ingest" "port" "grpc")) }}{{ end }}
+---
+{{ include "parley.ingress" (merge (dict "root" $ "name" "grpc" "protocol" "GRPC" "paths" $paths.grpc) $routes.grpc) }}
 {{- end }}
 {{- end }}{{ end }}

@@ -33,6 +33,9 @@ spec:
     - ports:
         - {protocol: UDP, port: 53}
         - {protocol: TCP, port: 53}
+        # A policy sees the port of the pod behind a Service, and OpenShift's DNS pods listen here.
+        - {protocol: UDP, port: 5353}
+        - {protocol: TCP, port: 5353}
     - ports:
         - {protocol: TCP, port: {{ $storePort }}}
       {{- with $policy.storeTo }}

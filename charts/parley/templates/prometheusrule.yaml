@@ -18,10 +18,7 @@
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
-  {{- include "parley.metadata" (dict "root" $ "name" "alerts") | nindent 2 }}
-    {{- with .labels }}
-    {{- toYaml . | nindent 4 }}
-    {{- end }}
+  {{- include "parley.metadata" (dict "root" $ "name" "alerts" "labels" .labels) | nindent 2 }}
 spec:
   groups:
     - name: {{ $name }}

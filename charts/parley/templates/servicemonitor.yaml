@@ -1,14 +1,11 @@
 {{- if .Values.serviceMonitor.enabled }}
 {{- range list "ingest" "query" }}
-{{- $part := dict "root" $ "name" . }}
+{{- $part := dict "root" $ "name" . "labels" $.Values.serviceMonitor.labels }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata:
   {{- include "parley.metadata" $part | nindent 2 }}
-    {{- with $.Values.serviceMonitor.labels }}
-    {{- toYaml . | nindent 4 }}
-    {{- end }}
 spec:
   selector:
     matchLabels:
