@@ -36,6 +36,8 @@ func collectorExporters(t *testing.T, in *harness.Ingest) map[string]exporter.Lo
 		"grpc":      start(otlpexporter.NewFactory(), map[string]any{"endpoint": in.GRPCAddr, "tls": map[string]any{"insecure": true}}),
 		"http":      start(otlphttpexporter.NewFactory(), map[string]any{"endpoint": in.URL}),
 		"http+json": start(otlphttpexporter.NewFactory(), map[string]any{"endpoint": in.URL, "encoding": "json"}),
+		"grpc+zstd": start(otlpexporter.NewFactory(), map[string]any{"endpoint": in.GRPCAddr, "tls": map[string]any{"insecure": true}, "compression": "zstd"}),
+		"http+zstd": start(otlphttpexporter.NewFactory(), map[string]any{"endpoint": in.URL, "compression": "zstd"}),
 	}
 }
 

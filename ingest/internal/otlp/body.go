@@ -1,15 +1,18 @@
 package otlp
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
 
 	"parley/shared/config"
 )
@@ -50,7 +53,10 @@ func (b *pacedBody) Read(p []byte) (n int, err error) {
 	}
 	n, b.err = b.body.Read(p)
 	if errors.Is(b.err, os.ErrDeadlineExceeded) {
-		b.err = fmt.Errorf("%w: stallTimeout is %s, and a whole request may take %s", errStalled, config.Duration(b.stall), answerTimeout)
+		b.err = fmt.Errorf("%w: it stalled; stallTimeout is %s, and a whole request may take %s", errAbandoned, config.Duration(b.stall), answerTimeout)
+	} else if b.err != nil && !errors.Is(b.err, io.EOF) {
+		// Not wrapped: a decompressor would take an unexpected EOF for its own.
+		b.err = fmt.Errorf("%w: %s", errAbandoned, b.err.Error())
 	}
 	return n, b.err
 }
@@ -63,13 +69,38 @@ func (b *pacedBody) pause() {
 	}
 }
 
+// compression is the name that HTTP and gRPC both give it, or empty for none.
+type compression string
+
+const (
+	gzipped   compression = "gzip"
+	zstandard compression = "zstd"
+	// maxWindow is the most that RFC 9659 lets a sender of zstd ask for.
+	maxWindow = 8 << 20
+)
+
+func compressionOf(header string, r *http.Request) (compression, error) {
+	switch name := strings.Join(r.Header.Values(header), ", "); strings.ToLower(name) {
+	case "", "identity":
+		return "", nil
+	case "gzip", "x-gzip":
+		return gzipped, nil
+	case "zstd":
+		return zstandard, nil
+	default:
+		return "", fmt.Errorf("%w: %s is %.80q; send gzip, zstd or none", errUnsupported, header, name)
+	}
+}
+
 // message is an export request that has not been read yet.
 type message struct {
 	body *pacedBody
 	// length is its size as sent, or -1 if only the end of the body tells.
-	length   int64
-	gzipped  bool
-	encoding *encoding
+	length      int64
+	compression compression
+	encoding    *encoding
+	// held is memory that the decompressor needs besides.
+	held int64
 }
 
 // read returns the message, unzipped, having claimed the memory to process it.
@@ -86,7 +117,7 @@ func (m *message) read(ctx context.Context, limit config.Size, c *claim) ([]byte
 	case m.length < 0 && sent.N == 0:
 		return nil, tooLarge("it goes on past the limit", limit)
 	case int64(len(data)) > int64(limit):
-		return nil, tooLarge("it goes on past the limit after gunzip", limit)
+		return nil, tooLarge("it goes on past the limit once it is decompressed", limit)
 	case err != nil:
 		return nil, err
 	case m.length >= 0 && sent.N > 0:
@@ -96,14 +127,28 @@ func (m *message) read(ctx context.Context, limit config.Size, c *claim) ([]byte
 }
 
 func (m *message) unzip(ctx context.Context, sent *io.LimitedReader, most int64, c *claim) ([]byte, error) {
-	if !m.gzipped {
-		return m.fill(ctx, sent, sent.N, c)
+	if m.compression == gzipped {
+		unzipped, err := gzip.NewReader(sent)
+		if err != nil {
+			return nil, unreadable(err)
+		}
+		return m.fill(ctx, unzipped, most, c)
 	}
-	unzipped, err := gzip.NewReader(sent)
+	data, err := m.fill(ctx, sent, sent.N, c)
+	if m.compression != zstandard || err != nil {
+		return data, err
+	}
+	// Only now, so that a client which has sent a few bytes does not hold a window.
+	m.held = int64(cap(data)) + 2*maxWindow
+	unzipped, err := zstd.NewReader(bytes.NewReader(data), zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxWindow(maxWindow))
 	if err != nil {
-		return nil, unreadable(err)
+		return nil, err
 	}
-	return m.fill(ctx, unzipped, most, c)
+	defer unzipped.Close()
+	if data, err = m.fill(ctx, unzipped, most, c); errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded) {
+		return nil, fmt.Errorf("%w: its zstd window is over %s", errUnsupported, config.Size(maxWindow))
+	}
+	return data, err
 }
 
 // fill reads to the end, or up to most bytes. Its buffer grows with what has
@@ -117,7 +162,7 @@ func (m *message) fill(ctx context.Context, r io.Reader, most int64, c *claim) (
 				size = most
 			}
 			m.body.pause()
-			if err := c.resize(ctx, size*m.encoding.copies); err != nil {
+			if err := c.resize(ctx, m.held+size*m.encoding.copies); err != nil {
 				return nil, err
 			}
 			data = append(make([]byte, 0, size), data...)
@@ -138,7 +183,7 @@ func tooLarge(what string, limit config.Size) error {
 }
 
 func unreadable(err error) error {
-	if errors.Is(err, errStalled) {
+	if errors.Is(err, errAbandoned) {
 		return err
 	}
 	return fmt.Errorf("%w: read its body: %w", errMalformed, err)

@@ -64,7 +64,7 @@ func isGRPC(r *http.Request) bool {
 }
 
 func (rc *Receiver) openFrame(w http.ResponseWriter, r *http.Request) (*message, error) {
-	gzipped, err := isGzip("grpc-encoding", r)
+	compression, err := compressionOf("grpc-encoding", r)
 	if err != nil {
 		return nil, err
 	}
@@ -73,10 +73,12 @@ func (rc *Receiver) openFrame(w http.ResponseWriter, r *http.Request) (*message,
 	if _, err := io.ReadFull(body, prefix[:]); err != nil {
 		return nil, unreadable(err)
 	}
-	if flag := prefix[0]; flag > 1 || flag == 1 && !gzipped {
+	if flag := prefix[0]; flag > 1 || flag == 1 && compression == "" {
 		return nil, fmt.Errorf("%w: its compression flag is %d, which grpc-encoding does not explain", errMalformed, flag)
+	} else if flag == 0 {
+		compression = ""
 	}
-	return &message{body: body, length: int64(binary.BigEndian.Uint32(prefix[1:])), gzipped: prefix[0] == 1, encoding: rc.protobuf}, nil
+	return &message{body: body, length: int64(binary.BigEndian.Uint32(prefix[1:])), compression: compression, encoding: rc.protobuf}, nil
 }
 
 // checkHealth needs no token, and claims no shared memory so that load cannot fail it.
@@ -84,6 +86,9 @@ func checkHealth(ctx context.Context, open func() (*message, error), ready func(
 	m, err := open()
 	if err != nil {
 		return nil, err
+	}
+	if m.compression == zstandard {
+		return nil, fmt.Errorf("%w: a health check takes no zstd", errUnsupported)
 	}
 	data, err := m.read(ctx, maxHealthBytes, &claim{budget: newBudget(0, 0)})
 	if err != nil {
@@ -105,7 +110,7 @@ func checkHealth(ctx context.Context, open func() (*message, error), ready func(
 
 func answerGRPC(w http.ResponseWriter, response []byte, err error) {
 	w.Header().Set("Content-Type", typeGRPC)
-	w.Header().Set("Grpc-Accept-Encoding", "gzip")
+	w.Header().Set("Grpc-Accept-Encoding", "gzip,zstd")
 	if err != nil {
 		setStatus(w.Header(), judge(err).status(err))
 		return

@@ -6,7 +6,6 @@ import (
 	"mime"
 	"net/http"
 	"strconv"
-	"strings"
 )
 
 const (
@@ -24,8 +23,8 @@ func (rc *Receiver) HTTP() http.Handler {
 			if unsupported != nil {
 				return nil, unsupported
 			}
-			gzipped, err := isGzip("Content-Encoding", r)
-			return &message{body: body, length: r.ContentLength, gzipped: gzipped, encoding: enc}, err
+			compression, err := compressionOf("Content-Encoding", r)
+			return &message{body: body, length: r.ContentLength, compression: compression, encoding: enc}, err
 		}
 
 		var response []byte
@@ -58,17 +57,6 @@ func (rc *Receiver) negotiate(r *http.Request) (string, *encoding, error) {
 		return mediaType, rc.json, nil
 	}
 	return typeJSON, rc.json, fmt.Errorf("%w: Content-Type is %.80q; send %s or %s", errUnsupported, given, typeProtobuf, typeJSON)
-}
-
-func isGzip(header string, r *http.Request) (bool, error) {
-	switch name := strings.Join(r.Header.Values(header), ", "); strings.ToLower(name) {
-	case "", "identity":
-		return false, nil
-	case "gzip", "x-gzip":
-		return true, nil
-	default:
-		return false, fmt.Errorf("%w: %s is %.80q; send gzip or none", errUnsupported, header, name)
-	}
 }
 
 func refuse(header http.Header, enc *encoding, err error) (code int, body []byte) {

@@ -3,7 +3,9 @@ package otlp
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"strings"
 	"sync"
@@ -14,7 +16,10 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/klauspost/compress/zstd"
+
 	"parley/ingest/internal/intake"
+
 	"parley/shared/auth"
 	"parley/shared/config"
 	"parley/shared/wire"
@@ -209,4 +214,44 @@ func FuzzCensus(f *testing.F) {
 			_, _ = verifying(wire.Receive(request.Logs()))
 		}
 	})
+}
+
+func TestZstdIsHeldToTheLimits(t *testing.T) {
+	c := Defaults()
+	c.MaxRequestBytes = 20 * config.MiB
+	r := newRig(t, c, auth.Config{}, verifying)
+	expect := func(code int, text string, window int, body []byte, cut int) {
+		t.Helper()
+		var zipped bytes.Buffer
+		w := must(zstd.NewWriter(&zipped, zstd.WithWindowSize(window)))
+		must(w.Write(body))
+		w.Close()
+		zipped.Truncate(zipped.Len() - cut)
+		if a := r.do("POST", "/v1/logs", &zipped, "Content-Type", typeProtobuf, "Content-Encoding", "zstd"); a.code != code || !strings.Contains(a.Message(), text) {
+			t.Errorf("got %d %q, want %d %q", a.code, a.Message(), code, text)
+		}
+	}
+	sound := must(push("a", 10<<20).MarshalProto())
+	expect(200, "", 8<<20, sound, 0)
+	expect(400, "malformed", 8<<20, sound, 5)
+	expect(415, "window is over 8 MiB", 16<<20, sound, 0)
+	expect(413, "maxRequestBytes", 8<<20, make([]byte, 200<<20), 0)
+}
+
+func TestAnUploadThatBreaksOffIsAbandonedAndNotMalformed(t *testing.T) {
+	r := newRig(t, Defaults(), auth.Config{}, verifying)
+	for _, compression := range []string{"identity", "gzip", "zstd"} {
+		conn := must(net.Dial("tcp", r.web.Listener.Addr().String()))
+		fmt.Fprintf(conn, "POST /v1/logs HTTP/1.1\r\nHost: localhost\r\nContent-Type: %s\r\nContent-Encoding: %s\r\nContent-Length: 99\r\n\r\n\x1f\x8b", typeProtobuf, compression)
+		_ = conn.(*net.TCPConn).CloseWrite()
+		answer := must(io.ReadAll(conn))
+		conn.Close()
+		if !bytes.HasPrefix(answer, []byte("HTTP/1.1 503")) {
+			t.Errorf("%s: %s", compression, answer)
+		}
+	}
+	// This is true only of a series that is there.
+	if !r.requests.DeleteLabelValues("http", "logs", "abandoned") {
+		t.Error("none was counted as abandoned")
+	}
 }

@@ -72,6 +72,11 @@ func New(c Config, sink Sink, guard *auth.Guard, log zerolog.Logger, registry pr
 			Buckets: []float64{.01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30, 60},
 		}, []string{"protocol", "signal"}),
 	}
+	// A series that starts at zero shows its first event in a rate.
+	for _, outcome := range alerted {
+		rc.requests.WithLabelValues("grpc", string(signalLogs), outcome)
+		rc.requests.WithLabelValues("http", string(signalLogs), outcome)
+	}
 	factory.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "parley_ingest_admitted_bytes", Help: "Memory claimed by requests under way, to compare with admissionBytes.",
 	}, rc.budget.claimed)

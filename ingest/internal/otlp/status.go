@@ -27,7 +27,7 @@ var (
 	errMalformed      = errors.New("malformed request")
 	errTooLarge       = errors.New("request too large")
 	errOverloaded     = errors.New("overloaded")
-	errStalled        = errors.New("the request stalled")
+	errAbandoned      = errors.New("the upload broke off")
 	errUnsupported    = errors.New("unsupported request")
 	errNoRoute        = errors.New("not found")
 	errUnknownService = errors.New(`health is reported only for the service ""`)
@@ -47,6 +47,9 @@ const (
 	outcomePartial     = "partial"
 	outcomeUnavailable = "unavailable"
 )
+
+// alerted are the outcomes that the chart's alerts look at.
+var alerted = []string{"malformed", "too_large", "unsupported", "unauthenticated", "forbidden", "overloaded", outcomeUnavailable}
 
 // judge maps a failure to its answer. The Sessionizer sends everything again, but
 // a Collector drops its data unless the status is retryable, so that is the default.
@@ -73,7 +76,7 @@ func judge(err error) verdict {
 		return verdict{"forbidden", codes.PermissionDenied, http.StatusForbidden}
 	case is(errOverloaded), is(store.ErrOverloaded):
 		return verdict{"overloaded", codes.ResourceExhausted, http.StatusTooManyRequests}
-	case is(errStalled), is(context.Canceled):
+	case is(errAbandoned), is(context.Canceled):
 		return verdict{"abandoned", codes.Unavailable, http.StatusServiceUnavailable}
 	case is(intake.ErrRemoving):
 		return verdict{"removing", codes.Unavailable, http.StatusServiceUnavailable}
