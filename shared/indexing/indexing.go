@@ -7,10 +7,14 @@
 // before derived rows, so if the files are still there, the remover's turn is yet
 // to come; if not, the worker takes the rows back. The task goes last, and a remover
 // spares one that was taken up, so a worker's crash leaves the rest to another.
+//
+// A cluster's answer can be stale. So a task is done only when its file was listed
+// both times, or its session's document proves a removal.
 package indexing
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -77,38 +81,75 @@ func index(ctx context.Context, s store.Store, tasks []store.Task) error {
 	if err := b.write(ctx); err != nil {
 		return err
 	}
-	for key := range seqs {
-		if err := settle(ctx, s, key, seqs[key], indexed[key]); err != nil {
+	var done, doubted []store.Task
+	for _, d := range sessions {
+		own := slices.DeleteFunc(slices.Clone(tasks), func(t store.Task) bool { return t.SessionKey != d.SessionKey })
+		if sure, err := settle(ctx, s, own, indexed[d.SessionKey]); err != nil {
 			return err
+		} else if sure {
+			done = append(done, own...)
+		} else {
+			doubted = append(doubted, own...)
 		}
 	}
-	return s.DeleteTasks(ctx, tasks)
-}
-
-// settle looks at a session's seqs after their rows were written, and mends what
-// a removal or another copy has outdated meanwhile.
-func settle(ctx context.Context, s store.Store, key store.SessionKey, seqs []int64, indexed []store.File) error {
-	stored, err := dataFiles(ctx, s, key, seqs)
-	if err != nil {
+	if err := s.DeleteTasks(ctx, done); err != nil || len(doubted) == 0 {
 		return err
 	}
-	numbers := map[int64]bool{}
-	for i := range stored {
-		numbers[stored[i].Number] = true
+	return fmt.Errorf("session %.200q: %w", doubted[0].Session, errUnlisted)
+}
+
+var errUnlisted = errors.New("a file is not listed, and was not removed either; if it stays so, the store has lost it, and parley reindex stops waiting for it")
+
+// settle looks at a session's tasks after their rows were written, and mends what a
+// removal or another copy has outdated meanwhile. It reports whether they are done.
+func settle(ctx context.Context, s store.Store, tasks []store.Task, indexed []store.File) (bool, error) {
+	key, seqs := tasks[0].SessionKey, make([]int64, len(tasks))
+	for i := range tasks {
+		seqs[i] = tasks[i].Seq
 	}
-	gone := len(numbers) < len(seqs) || slices.ContainsFunc(indexed, func(f store.File) bool {
-		_, found := slices.BinarySearchFunc(stored, f, store.CompareFiles)
-		return !found
-	})
-	switch {
-	case gone:
-		// The session may have been pushed again since, so what it holds now is queued anew.
-		_, err = restart(ctx, s, key, func(*store.Task) {})
-	case len(indexed) > 0 && len(stored) > len(indexed):
+	stored, err := dataFiles(ctx, s, key, seqs)
+	if err != nil {
+		return false, err
+	}
+	seen := map[int64]bool{}
+	for _, f := range indexed {
+		if _, found := slices.BinarySearchFunc(stored, f, store.CompareFiles); !found {
+			clear(seen)
+			break
+		}
+		seen[f.Number] = true
+	}
+	if unseen := slices.DeleteFunc(slices.Clone(tasks), func(t store.Task) bool { return seen[t.Seq] }); len(unseen) > 0 {
+		return settleUnseen(ctx, s, unseen, len(indexed) == 0 && len(stored) > 0)
+	}
+	if len(stored) > len(indexed) {
 		// The worker of the new copy may have finished before this one wrote.
 		_, err = s.PutTasks(ctx, Tasks(stored, time.Now()))
 	}
-	return err
+	return err == nil, err
+}
+
+// settleUnseen takes tasks whose files a listing lacked, or that a mark kept from being
+// listed. That may have been a stale answer, so it needs the proof of a removal.
+func settleUnseen(ctx context.Context, s store.Store, tasks []store.Task, untouched bool) (bool, error) {
+	key := tasks[0].SessionKey
+	wide := store.SessionKey{Sender: store.Sender{Service: key.Service, Instance: store.EveryInstance}, Session: key.Session}
+	docs, err := s.ConfirmSessions(ctx, []store.SessionKey{key, wide})
+	if err != nil {
+		return false, err
+	}
+	marked := !docs[0].Removal.Intact() || !docs[1].Removal.Intact()
+	reborn := !slices.ContainsFunc(tasks, func(t store.Task) bool { return !t.Queued.Before(docs[0].FirstArrival) })
+	switch {
+	case marked && untouched:
+		// The remover has yet to reach the files, and takes any rows after them.
+		return true, nil
+	case !marked && !reborn && docs[0].Version != "":
+		return false, nil
+	}
+	// The session may have been pushed again since, so what it holds now is queued anew.
+	_, err = restart(ctx, s, key, func(*store.Task) {})
+	return err == nil, err
 }
 
 // restart drops all that was derived from a session, and queues its files. It queues
@@ -218,7 +259,9 @@ func (b *batch) write(ctx context.Context) error {
 			return err
 		}
 	}
-	_, err := store.UpdateCalls(ctx, b.store, slices.Collect(maps.Keys(b.fragments)), func(c *store.Call) (changed bool) {
+	_, err := store.UpdateCalls(ctx, b.store, slices.Collect(maps.Keys(b.fragments)), func(c *store.Call) bool {
+		// Even one that looks right is written: only that shows that it was not a stale answer.
+		changed := len(c.Fragments) > 0
 		for seq, fragment := range b.fragments[c.CallKey] {
 			changed = c.Set(seq, fragment) || changed
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"math"
 	"strings"
 	"testing"
@@ -121,7 +122,13 @@ func (s *scene) stepWhile(dies bool, meanwhile func()) {
 	}
 }
 
-func (s *scene) remove() { s.ok(s.store.DeleteSessionFiles(s.Context(), s.key)) }
+// remove ends as retention does, with the session's document.
+func (s *scene) remove() {
+	s.ok(s.store.DeleteSessionFiles(s.Context(), s.key))
+	docs, err := s.store.GetSessions(s.Context(), []store.SessionKey{s.key})
+	s.ok(err)
+	s.ok(s.store.DeleteSessions(s.Context(), docs...))
+}
 
 func TestTheBacklog(t *testing.T) {
 	teststore.Each(t, func(t *testing.T, target teststore.Target) {
@@ -133,6 +140,8 @@ func TestTheBacklog(t *testing.T) {
 			"a session pushed again after a removal is whole":     testRebirth,
 			"under a removal mark a task goes, and gives no row":  testMark,
 			"the store's trouble does not break up later batches": testOutage,
+			"stale answers do no lasting harm":                    testStale,
+			"a task outlives its lost file until a reindex":       testLostFile,
 			"a corrupt file holds up no other, and stays counted": testCorrupt,
 		} {
 			t.Run(name, func(t *testing.T) {
@@ -247,10 +256,73 @@ func testCorrupt(s *scene) {
 	if left := s.hasten(); len(left) != 1 || left[0].Seq != 2 {
 		s.Errorf("the backlog is %v", left)
 	}
-	if _, err := indexing.Reindex(s.Context(), s.store, func(indexing.Progress) {}); err == nil || !strings.Contains(err.Error(), "seq 2 of session s is corrupt") {
+	if _, err := indexing.Reindex(s.Context(), s.store, false, func(indexing.Progress) {}); err == nil || !strings.Contains(err.Error(), "seq 2 of session s is corrupt") {
 		s.Errorf("reindex says %v", err)
 	}
 	s.want("new 3/1", "new 1/1", "a=1", "c=3")
 	s.remove()
 	s.drain()
+}
+
+// stale is a store whose reads, from one of them on, go to a node that has nothing yet.
+type stale struct {
+	store.Store
+	reads, from, through int
+}
+
+func (s *stale) hit() bool {
+	s.reads++
+	return s.from <= s.reads && s.reads <= s.through
+}
+
+func (s *stale) Files(ctx context.Context, q store.FileQuery) iter.Seq2[store.File, error] {
+	if s.hit() {
+		q.Numbers = []int64{}
+	}
+	return s.Store.Files(ctx, q)
+}
+
+func (s *stale) GetSessions(ctx context.Context, keys []store.SessionKey) ([]store.Session, error) {
+	docs, err := s.Store.GetSessions(ctx, keys)
+	if s.hit() {
+		docs[0].Removal = store.Expiring
+	}
+	return docs, err
+}
+
+func (s *scene) register() {
+	_, err := s.store.PutSessions(s.Context(), []store.Session{{SessionKey: s.key, FirstArrival: time.Now().Add(-time.Second)}})
+	s.ok(err)
+}
+
+func testStale(s *scene) {
+	for from := 1; from <= 3; from++ {
+		for _, through := range []int{from, 99} {
+			s.register()
+			s.push(s.file(1, "old", 1, "a"))
+			s.drain()
+			s.push(s.file(2, "new", 2, "b"))
+			if err := s.step(&stale{s.store, 0, from, through}); err == nil {
+				s.Errorf("reads %d to %d were stale, and the task passed for done", from, through)
+			}
+			s.drain()
+			s.want("new 2/1", "old 1/1", "a=1", "b=2")
+			s.remove()
+		}
+	}
+}
+
+func testLostFile(s *scene) {
+	s.register()
+	lost := s.file(2, "new", 2, "b")
+	s.push(s.file(1, "old", 1, "a"), lost)
+	s.ok(s.store.DeleteFiles(s.Context(), storetest.FilesOf(lost)))
+	if err := s.step(s.store); err == nil || !strings.Contains(err.Error(), "parley reindex") || len(s.hasten()) == 0 {
+		s.Errorf("the step says %v", err)
+	}
+	_, err := indexing.Reindex(s.Context(), s.store, false, func(indexing.Progress) {})
+	if s.ok(err); len(s.hasten()) > 0 {
+		s.Error("reindex left the task")
+	}
+	s.want("old 1/1", "a=1")
 }

@@ -22,6 +22,7 @@ const (
 	reindexLease = time.Minute
 	// maxFailures is how many conversations and sessions may fail before a run gives up.
 	maxFailures = 20
+	maxPasses   = 3
 )
 
 // Progress is how far a run has come. Each counts one sender's.
@@ -38,28 +39,96 @@ type Progress struct {
 // stored files, beside running services. It keeps arrivals, stages and removal marks,
 // and leaves alone whatever is being removed. It calls report, one call at a time,
 // after each step. A session that fails does not stop the others.
-func Reindex(ctx context.Context, s store.Store, report func(Progress)) (Progress, error) {
-	// Where the files are there, an index that is not can be made again.
-	if _, err := store.Collect(s.Totals(ctx, "")); err != nil {
-		return Progress{}, err
+//
+// It makes lost parts again, but those of files and rounds only with acceptLoss.
+func Reindex(ctx context.Context, s store.Store, acceptLoss bool, report func(Progress)) (done Progress, err error) {
+	remake := []store.Part{store.PartHeads, store.PartSessions}
+	if acceptLoss {
+		remake = append(remake, store.PartFiles, store.PartRounds)
+	} else if _, err := store.Collect(s.Totals(ctx, "")); err != nil {
+		// A mistyped address must not become a new store.
+		return done, cmp.Or(s.Check(ctx), err)
 	}
-	if err := s.Migrate(ctx); err != nil {
-		return Progress{}, err
+	if err := s.Migrate(ctx, remake...); err != nil {
+		return done, err
 	}
-	conversations, err := store.Collect(s.Owners(ctx, store.SessionFlow))
+	// A loss that is recorded during a pass needs another.
+	for pass := 1; ; pass++ {
+		losses, failure := s.Losses(ctx)
+		switch {
+		case failure != nil, pass > 1 && len(losses) == 0:
+			return done, cmp.Or(failure, err)
+		case pass > maxPasses:
+			return done, losses[0].Err()
+		}
+		r := &run{store: s, report: report}
+		failure = r.all(ctx)
+		done, err = r.progress, cmp.Or(failure, errors.Join(r.failures...))
+		// A corrupt file stays in the backlog, so answers go on saying that they lack it.
+		if failure != nil || slices.ContainsFunc(r.failures, func(err error) bool { return !errors.As(err, new(corruptError)) }) {
+			return done, err
+		}
+		if failure := s.ClearLosses(ctx, losses); failure != nil {
+			return done, failure
+		}
+	}
+}
+
+func (r *run) all(ctx context.Context) error {
+	began := time.Now()
+	conversations, err := fullest(func() ([]store.Owner, error) { return store.Collect(r.store.Owners(ctx, store.SessionFlow)) })
 	if err != nil {
-		return Progress{}, err
+		return err
 	}
-	sessions, err := store.Collect(s.Owners(ctx, store.SessionData))
+	sessions, err := fullest(func() ([]store.Owner, error) { return store.Collect(r.store.Owners(ctx, store.SessionData)) })
 	if err != nil {
-		return Progress{}, err
+		return err
 	}
-	r := &run{store: s, report: report, progress: Progress{AllConversations: len(conversations), AllSessions: len(sessions)}}
+	r.progress = Progress{AllConversations: len(conversations), AllSessions: len(sessions)}
 	// Sessions go first: a lost document is better made from all its files than from one round.
-	if r.each(ctx, sessions, "session", r.session) {
-		r.each(ctx, conversations, "conversation", r.conversation)
+	if !r.each(ctx, sessions, "session", r.session) || !r.each(ctx, conversations, "conversation", r.conversation) {
+		return cmp.Or(ctx.Err(), errors.Join(r.failures...))
 	}
-	return r.progress, cmp.Or(ctx.Err(), errors.Join(r.failures...))
+	return r.dropStrayTasks(ctx, began)
+}
+
+// fullest lists twice, so that one stale answer leaves nothing out.
+func fullest[T any](list func() ([]T, error)) ([]T, error) {
+	first, err := list()
+	if err != nil {
+		return nil, err
+	}
+	second, err := list()
+	if len(first) > len(second) {
+		return first, err
+	}
+	return second, err
+}
+
+// dropStrayTasks removes the older tasks whose files the store has lost. An indexer
+// would wait for those for ever.
+func (r *run) dropStrayTasks(ctx context.Context, before time.Time) error {
+	for {
+		tasks, err := r.store.DueTasks(ctx, time.Now().Add(2*longestWait), batchFiles)
+		if err != nil {
+			return err
+		}
+		var strays []store.Task
+		for _, t := range tasks {
+			if !t.Queued.Before(before) {
+				break
+			}
+			files, err := fullest(func() ([]store.File, error) { return dataFiles(ctx, r.store, t.SessionKey, []int64{t.Seq}) })
+			if err != nil {
+				return err
+			} else if len(files) == 0 {
+				strays = append(strays, t)
+			}
+		}
+		if err := r.store.DeleteTasks(ctx, strays); err != nil || len(strays) == 0 {
+			return err
+		}
+	}
 }
 
 type run struct {
@@ -180,7 +249,7 @@ func (r *run) conversation(ctx context.Context, o store.Owner) error {
 	// The rounds are listed after each read of the head, so a push that adds one either shows here or wins the write.
 	_, err := store.UpdateHeads(ctx, r.store, []store.HeadKey{{Sender: o.Sender, Conversation: o.Name}}, func(h *store.Head) bool {
 		if rounds, repaired = nil, false; h.Removal == store.Live {
-			rounds, listing = list()
+			rounds, listing = fullest(list)
 			repaired = listing == nil && refold(h, rounds)
 		}
 		return repaired

@@ -44,6 +44,10 @@ func (c *Client) send(ctx context.Context, files []outgoing) (rejected int, mess
 		case !retryable:
 			return 0, "", err
 		}
+		// A failure that names files is theirs alone, and must not hold up the others.
+		if named, _ := attribute(files, err.Error()); len(named) > 0 {
+			return len(files), err.Error(), nil
+		}
 
 		left := c.patience() - time.Since(started)
 		switch {

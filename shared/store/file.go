@@ -50,7 +50,8 @@ type File struct {
 	Lines int64
 	// Time is the row time.
 	Time int64
-	// Arrived is the first delivery, in UTC, kept to the microsecond.
+	// Arrived is the first delivery, in UTC, kept to the microsecond. It is later
+	// than that of any copy that was stored before it.
 	Arrived time.Time
 
 	// ThroughSeq is what a round's header claims, or 0.
@@ -85,6 +86,19 @@ func (f *File) Owner() string {
 		return f.Conversation
 	}
 	return f.Session
+}
+
+// Slot is what the copies of a file have in common, whichever instance sent them.
+type Slot struct {
+	Service string
+	Format  Format
+	Owner   string
+	Number  int64
+}
+
+// Slot returns the file's.
+func (f *File) Slot() Slot {
+	return Slot{f.Service, f.Format, f.Owner(), f.Number}
 }
 
 // Label names the file by its key, for messages.
@@ -135,4 +149,6 @@ type Stored struct {
 	File
 	// Repeat is true when the file was already there.
 	Repeat bool
+	// TooLarge, if not nil, is the ErrTooLarge for which this file alone was not stored.
+	TooLarge error
 }

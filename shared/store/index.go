@@ -10,7 +10,8 @@ import (
 // It knows nothing of removal marks or of conversations.
 type IndexReader interface {
 	// Entries yields the matching entries without their Terms, descending by
-	// time, seq, row, session, service and instance.
+	// time, seq, row, session, service and instance. An entry whose terms were
+	// too large to store matches any phrase and any choice.
 	Entries(ctx context.Context, q EntryQuery) iter.Seq2[Entry, error]
 	// Calls yields every call in scope, by session, service, instance and id.
 	Calls(ctx context.Context, in Scope) iter.Seq2[Call, error]
@@ -35,6 +36,9 @@ type IndexWriter interface {
 	SwapTasks(ctx context.Context, tasks []Task) ([]Version, error)
 	// DeleteTasks removes each task that is still at its Version.
 	DeleteTasks(ctx context.Context, tasks []Task) error
+
+	// ConfirmSessions is GetSessions with an answer that is never stale, at the cost of a write.
+	ConfirmSessions(ctx context.Context, keys []SessionKey) ([]Session, error)
 
 	// PutEntries writes each entry over any with its key and row.
 	PutEntries(ctx context.Context, entries []Entry) error

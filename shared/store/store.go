@@ -6,7 +6,8 @@
 //   - An error means "unknown". A read never returns a shorter answer in place
 //     of an error, and a failed write may have been applied in part.
 //   - A write that returns nil is durable, and every later read from any process
-//     sees it. Every write can be repeated safely.
+//     sees it. Every write can be repeated safely. The exception is a node that
+//     has not yet noticed that it left its cluster, whose reads are stale.
 //   - An iterator reads a bounded page at a time, checks its context between
 //     pages, yields at most one error, last, and frees what it holds in the store
 //     however it ends.
@@ -16,6 +17,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"time"
 )
 
 // FormatVersion is the storage format that this build writes, and the newest it reads.
@@ -28,17 +30,31 @@ var (
 	ErrNewerFormat = errors.New("the store's format is newer than this build reads")
 	// ErrOverloaded means that the store kept asking for less load.
 	ErrOverloaded = errors.New("the store is overloaded")
+	// ErrDenied means that the store refuses the credentials, or that they lack a privilege.
+	ErrDenied = errors.New("access is denied")
+	// ErrFull means that the store takes no write until it has more disk space.
+	ErrFull = errors.New("the store's disk is full")
+	// ErrLost means that a Part is gone, or has not been filled since it was.
+	ErrLost = errors.New("the store has lost a part")
+	// ErrUnsafe means that the store is set up so that it would break a promise.
+	ErrUnsafe = errors.New("the store is not set up safely")
+	// ErrTooLarge means that the store will not take a document until a limit is raised.
+	ErrTooLarge = errors.New("it is too large for the store")
 	// ErrGone means that a file was removed between its listing and its reading.
 	ErrGone = errors.New("a listed file is no longer stored")
 )
 
-// Reader is all that the query service may do. It needs only the read privilege.
+// Reader is all that the query service may do.
 type Reader interface {
 	IndexReader
 
-	// Check returns nil when the store answers and holds a format this build
-	// reads. Otherwise it may wrap ErrNoSchema or ErrNewerFormat.
+	// Check returns nil when the vital parts answer, in a format that this build reads.
+	// Otherwise it may wrap ErrNoSchema, ErrNewerFormat or ErrLost.
 	Check(ctx context.Context) error
+	// Inspect returns what else is wrong with the store.
+	Inspect(ctx context.Context) ([]Problem, error)
+	// Losses returns the parts that have not been filled since they were lost.
+	Losses(ctx context.Context) ([]Loss, error)
 
 	// Files yields the metadata of every matching file, every copy included, in
 	// the order of CompareFiles. It opens no body.
@@ -81,9 +97,16 @@ type Reader interface {
 type Writer interface {
 	IndexWriter
 
-	// Migrate creates or upgrades the schema. Any number of processes may call it at once.
-	Migrate(ctx context.Context) error
+	// Migrate creates, upgrades or mends the schema, and returns nil only if a push
+	// could be stored safely now. It makes a lost part again, empty and with a Loss,
+	// but a vital one only if that is in remake. Any number of processes may call it at once.
+	Migrate(ctx context.Context, remake ...Part) error
+	// ClearLosses removes each loss that is still at its Version.
+	ClearLosses(ctx context.Context, losses []Loss) error
 
+	// LastArrivals returns the latest arrival of any stored copy, for each of the
+	// files' slots that has one.
+	LastArrivals(ctx context.Context, files []File) (map[Slot]time.Time, error)
 	// PutFiles stores each upload unless a file with its identity is there, and
 	// returns their metadata in order. For a round that was already stored it
 	// is the metadata of that first delivery.

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"parley/shared/indexing"
 	"parley/shared/store"
 	"parley/shared/wire"
 )
@@ -172,6 +173,20 @@ func (f *fence) openHeads(ctx context.Context, entries []*entry) ([]store.Head, 
 		return nil, fmt.Errorf("open heads: %w", err)
 	}
 	return heads, nil
+}
+
+// tasks returns the indexer's work for stored data files. None is older than its
+// session's document, so the indexer can tell a task that a removal has outdated.
+func (f *fence) tasks(data []store.Stored) []store.Task {
+	files := make([]store.File, len(data))
+	for i := range data {
+		files[i] = data[i].File
+	}
+	tasks := indexing.Tasks(files, f.arrived)
+	for i := range tasks {
+		tasks[i].Queued = time.UnixMicro(max(f.arrived.UnixMicro(), f.before.sessions[tasks[i].SessionKey].born))
+	}
+	return tasks
 }
 
 // advanceHeads merges stored rounds into their heads. It takes repeats too, which

@@ -3,6 +3,7 @@
 package intake
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,8 +18,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"parley/shared/config"
-	"parley/shared/indexing"
 	"parley/shared/store"
+	"parley/shared/store/watch"
 	"parley/shared/wire"
 )
 
@@ -36,14 +37,15 @@ type Intake struct {
 	log          zerolog.Logger
 	metrics      *metrics
 
-	prepared atomic.Bool
-	// lost wakes Prepare when the schema is no longer the one it left.
-	lost chan struct{}
+	watcher *watch.Watcher
+	verdict atomic.Pointer[verdict]
 }
 
 // New returns an Intake that refuses pushes until Prepare has reached the store.
 func New(s store.Store, maxFileBytes config.Size, log zerolog.Logger, registry prometheus.Registerer) *Intake {
-	return &Intake{store: s, maxFileBytes: maxFileBytes, log: log, metrics: newMetrics(registry), lost: make(chan struct{}, 1)}
+	in := &Intake{store: s, maxFileBytes: maxFileBytes, log: log, metrics: newMetrics(registry), watcher: watch.New(s, log, registry)}
+	in.verdict.Store(&verdict{errNotPrepared, errNotPrepared})
+	return in
 }
 
 // Outcome is the fate of a push that need not be sent again.
@@ -64,6 +66,8 @@ type entry struct {
 	body   []byte
 	packed store.Packed
 	repeat bool
+	// tooLarge is why the store would not take this file alone.
+	tooLarge error
 }
 
 // Push stores every sound record. An error means that the whole push must be sent
@@ -72,11 +76,11 @@ func (in *Intake) Push(ctx context.Context, records []wire.Incoming) (Outcome, e
 	if len(records) == 0 {
 		return Outcome{}, nil
 	}
-	if !in.prepared.Load() {
-		return Outcome{}, errNotPrepared
+	if err := in.verdict.Load().barred; err != nil {
+		return Outcome{}, err
 	}
 	outcome, err := in.push(ctx, records)
-	in.noticeSchema(err)
+	in.notice(err)
 	return outcome, err
 }
 
@@ -101,11 +105,45 @@ func (in *Intake) push(ctx context.Context, records []wire.Incoming) (Outcome, e
 		}
 	}
 	outcome, err := in.keepRejections(ctx, entries, arrived)
-	if err != nil {
+	if err = cmp.Or(err, tooLarge(entries)); err != nil {
 		return Outcome{}, err
 	}
 	in.metrics.count(entries)
 	return outcome, nil
+}
+
+// tooLarge names the files that the store would not take, each on a line as in a
+// partial success. They are not rejected, since raising a limit lets them in.
+func tooLarge(entries []*entry) error {
+	var named []error
+	for _, e := range unfaulted(entries) {
+		if e.tooLarge != nil {
+			named = append(named, fmt.Errorf("%.300s: %w", cmp.Or(e.file.Path, e.file.Name), e.tooLarge))
+		}
+	}
+	if len(named) == 0 {
+		return nil
+	}
+	return fmt.Errorf("stored all but %d of the request's files:\n%w", len(named), errors.Join(named...))
+}
+
+// orderCopies makes each file arrive after every stored copy of it. Reads use the
+// copy that came first, and the replicas' clocks must not decide which that is.
+func (in *Intake) orderCopies(ctx context.Context, entries []*entry) error {
+	files := make([]store.File, len(entries))
+	for i, e := range entries {
+		files[i] = *e.file
+	}
+	last, err := in.store.LastArrivals(ctx, files)
+	if err != nil {
+		return fmt.Errorf("look for earlier copies: %w", err)
+	}
+	for _, e := range entries {
+		if at, ok := last[e.file.Slot()]; ok && !at.Before(e.file.Arrived) {
+			e.file.Arrived = at.Add(time.Microsecond)
+		}
+	}
+	return nil
 }
 
 func (in *Intake) storeFiles(ctx context.Context, entries []*entry, arrived time.Time) error {
@@ -113,6 +151,7 @@ func (in *Intake) storeFiles(ctx context.Context, entries []*entry, arrived time
 	// Compressing takes the processors while the fence waits for the store.
 	packing, packingCtx := errgroup.WithContext(ctx)
 	packing.Go(func() error { return f.enter(packingCtx, entries) })
+	packing.Go(func() error { return in.orderCopies(packingCtx, entries) })
 	packing.Go(func() error {
 		return in.inParallel(packingCtx, entries, func(e *entry) { e.packed, e.body = store.Pack(e.body), nil })
 	})
@@ -137,21 +176,15 @@ func (in *Intake) storeFiles(ctx context.Context, entries []*entry, arrived time
 	if err != nil {
 		return fmt.Errorf("store data files: %w", err)
 	}
+	// Repeats are queued too, which heals a crash between a file and its task.
+	tasks := f.tasks(data)
 	var rest errgroup.Group
-	rest.Go(func() error { return in.queue(ctx, data, arrived) })
+	rest.Go(func() error {
+		_, err := in.store.PutTasks(ctx, tasks)
+		return err
+	})
 	rest.Go(func() error { return in.finish(ctx, f, entries) })
 	return rest.Wait()
-}
-
-// queue puts stored data files in the indexer's backlog. It takes repeats too,
-// which heals a crash between a file and its task.
-func (in *Intake) queue(ctx context.Context, data []store.Stored, arrived time.Time) error {
-	files := make([]store.File, len(data))
-	for i := range data {
-		files[i] = data[i].File
-	}
-	_, err := in.store.PutTasks(ctx, indexing.Tasks(files, arrived))
-	return err
 }
 
 // finish does all that follows the data files.
@@ -180,9 +213,9 @@ func (in *Intake) putFiles(ctx context.Context, entries []*entry, format store.F
 		return nil, err
 	}
 	for i, e := range entries {
-		e.repeat = stored[i].Repeat
+		e.repeat, e.tooLarge = stored[i].Repeat, stored[i].TooLarge
 	}
-	return stored, nil
+	return slices.DeleteFunc(stored, func(s store.Stored) bool { return s.TooLarge != nil }), nil
 }
 
 // keepRejections fails the push if it cannot write: the sender would never send

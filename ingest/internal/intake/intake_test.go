@@ -262,7 +262,7 @@ type faultyMigrate struct {
 	faults []error
 }
 
-func (s *faultyMigrate) Migrate(ctx context.Context) (err error) {
+func (s *faultyMigrate) Migrate(ctx context.Context, _ ...store.Part) (err error) {
 	if len(s.faults) == 0 {
 		return s.Store.Migrate(ctx)
 	}

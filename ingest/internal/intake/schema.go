@@ -1,77 +1,62 @@
 package intake
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"time"
 
 	"parley/shared/store"
 )
 
-const (
-	migrateTimeout = time.Minute
-	migratePause   = 500 * time.Millisecond
-)
-
 var errNotPrepared = errors.New("waiting for the store, to check or create its schema")
 
-// Prepare creates or upgrades the schema, waiting for the store as long as it
-// takes, and does so again if the schema is lost. It returns nil when the context
-// ends, and an error only if it starts on the store of a later release.
-func (in *Intake) Prepare(ctx context.Context) error {
-	var reported string
-	for started := false; ctx.Err() == nil; {
-		switch err := in.migrate(ctx); {
-		case err == nil:
-			started, reported = true, ""
-			in.prepared.Store(true)
-			in.log.Info().Msg("the store is ready")
-			select {
-			case <-ctx.Done():
-			case <-in.lost:
-				in.prepared.Store(false)
-			}
-		case errors.Is(err, store.ErrNewerFormat) && !started:
-			return fmt.Errorf("prepare the store: %w", err)
-		default:
-			if err.Error() != reported && ctx.Err() == nil {
-				reported = err.Error()
-				in.log.Warn().Err(err).Msg("waiting for the store")
-			}
-			select {
-			case <-ctx.Done():
-			case <-time.After(migratePause):
-			}
-		}
-	}
-	return nil
+// verdict is what the last look at the store found.
+type verdict struct {
+	// unready is why a push would fail.
+	unready error
+	// barred is why none may be tried, since the store might take it and not keep it.
+	barred error
 }
 
-func (in *Intake) migrate(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, migrateTimeout)
-	defer cancel()
-	return in.store.Migrate(ctx)
+// Prepare creates, checks and mends the schema, now and for as long as the context
+// lasts. It fails only if it starts on the store of a later release.
+func (in *Intake) Prepare(ctx context.Context) error {
+	prepared := false
+	return in.watcher.Run(ctx, func(ctx context.Context) error {
+		err := in.store.Migrate(ctx)
+		v := verdict{unready: err, barred: err}
+		if prepared = prepared || err == nil; prepared && err != nil && !bars(err) {
+			v.barred = in.verdict.Load().barred
+		}
+		if errors.Is(err, store.ErrOverloaded) {
+			// Taking pods away would not lighten the store's load.
+			v.unready = v.barred
+		}
+		in.verdict.Store(&v)
+		return err
+	})
+}
+
+func bars(err error) bool {
+	return errors.Is(err, store.ErrUnsafe) || errors.Is(err, store.ErrLost) || errors.Is(err, store.ErrNoSchema) || errors.Is(err, store.ErrNewerFormat)
 }
 
 // Ready returns why a push could not be stored now, or nil.
 func (in *Intake) Ready(ctx context.Context) error {
-	prepared := in.prepared.Load()
-	err := in.store.Check(ctx)
-	switch {
-	case prepared:
-		in.noticeSchema(err)
-	case err == nil:
-		return errNotPrepared
+	unready := in.verdict.Load().unready
+	if unready != nil && !errors.Is(unready, errNotPrepared) {
+		return unready
 	}
-	return err
+	err := in.store.Check(ctx)
+	if in.notice(err); errors.Is(err, store.ErrNoSchema) {
+		return cmp.Or(unready, err)
+	}
+	return cmp.Or(err, unready)
 }
 
-func (in *Intake) noticeSchema(err error) {
-	if errors.Is(err, store.ErrNoSchema) || errors.Is(err, store.ErrNewerFormat) {
-		select {
-		case in.lost <- struct{}{}:
-		default:
-		}
+// notice has the store looked at soon if err says that its state has changed.
+func (in *Intake) notice(err error) {
+	if bars(err) || errors.Is(err, store.ErrFull) || errors.Is(err, store.ErrDenied) {
+		in.watcher.Wake()
 	}
 }

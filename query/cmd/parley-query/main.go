@@ -4,12 +4,10 @@ package main
 
 import (
 	"context"
-	"errors"
 	"os"
 	"runtime"
 	"time"
 
-	"github.com/rs/zerolog"
 	"golang.org/x/sync/errgroup"
 
 	"parley/query/internal/conversation"
@@ -19,6 +17,7 @@ import (
 	"parley/shared/service"
 	"parley/shared/store"
 	"parley/shared/store/connect"
+	"parley/shared/store/watch"
 )
 
 func main() {
@@ -72,28 +71,6 @@ func (s *settings) run(ctx context.Context, svc *service.Service) error {
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return svc.Serve(ctx, server.Handler(svc.Metrics), reader.Check) })
-	group.Go(func() error { return awaitStore(ctx, svc.Readiness(reader.Check), svc.Log) })
+	group.Go(func() error { return watch.New(reader, svc.Log, svc.Metrics).Run(ctx, reader.Check) })
 	return group.Wait()
-}
-
-// awaitStore says in the log what the service is waiting for. It fails if the
-// store's format is newer than this build, which no wait would mend.
-func awaitStore(ctx context.Context, check service.Check, log zerolog.Logger) error {
-	for said := ""; ctx.Err() == nil; {
-		switch err := check(ctx); {
-		case err == nil:
-			log.Info().Msg("ready")
-			return nil
-		case errors.Is(err, store.ErrNewerFormat):
-			return err
-		case err.Error() != said:
-			said = err.Error()
-			log.Info().Str("reason", said).Msg("waiting for the store")
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(time.Second):
-		}
-	}
-	return nil
 }

@@ -68,7 +68,7 @@ func (c *deleteCommand) run(ctx context.Context, s store.Store) error {
 	})
 	bar.clear()
 	if err != nil {
-		return withHint(fmt.Errorf("the deletion stopped: %w", err), "Run it again to finish.")
+		return unfinished(fmt.Errorf("the deletion stopped: %w", err))
 	}
 	fmt.Fprintf(c.out, "Deleted. Ingest rejects these files until: parley undelete %s\n", &c.selector)
 	return nil

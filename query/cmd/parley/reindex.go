@@ -12,7 +12,8 @@ import (
 
 type reindexCommand struct {
 	*app
-	store storeFlags
+	store      storeFlags
+	acceptLoss bool
 }
 
 func newReindex(a *app) *cobra.Command {
@@ -23,12 +24,14 @@ func newReindex(a *app) *cobra.Command {
 		Long: `Rebuild all that is derived from the stored files: the list's rows, search entries
 and usage rows. Arrivals, stages and tombstones stay as they are. The services can
 keep running; while a session is being rebuilt, their answers say that the index
-is behind. An interrupted run is finished by running it again.`,
+is behind. It also makes a lost index again. An interrupted run is finished by
+running it again.`,
 		Example: `  parley reindex --store sqlite:parley.db
   parley reindex --store http://localhost:9200`,
 		Args: takes(),
 		RunE: func(cmd *cobra.Command, _ []string) error { return c.run(cmd.Context()) },
 	}
+	cmd.Flags().BoolVar(&c.acceptLoss, "accept-loss", false, "if the index of files or of rounds is lost, make it again empty; what it held stays lost")
 	c.store.declare(cmd)
 	settings(cmd, c.store.DeclareIndices)
 	return cmd
@@ -42,16 +45,16 @@ func (c *reindexCommand) run(ctx context.Context) error {
 	}
 	defer s.Close()
 	bar := newMeter(c.log)
-	done, err := indexing.Reindex(ctx, s, func(p indexing.Progress) {
+	done, err := indexing.Reindex(ctx, s, c.acceptLoss, func(p indexing.Progress) {
 		bar.show(int64(p.Sessions+p.Conversations), int64(p.AllSessions+p.AllConversations), fmt.Sprintf("Rebuilt %s of %s (%s) and %s of %s",
 			number(p.Sessions), count(p.AllSessions, "session"), count(p.Files, "file"), number(p.Conversations), count(p.AllConversations, "conversation")))
 	})
 	bar.clear()
 	switch {
 	case err != nil && done == indexing.Progress{}:
-		return withHint(fmt.Errorf("open the store %s: %w", &c.store, err), "Give the --store and --index-prefix that parley-ingest has.")
+		return c.store.unopened(err)
 	case err != nil:
-		return withHint(fmt.Errorf("not all was rebuilt:\n%w", err), "Run it again to finish.")
+		return unfinished(fmt.Errorf("not all was rebuilt:\n%w", err))
 	}
 	fmt.Fprintf(c.out, "Rebuilt %s and %s from %s. Heads and session documents repaired: %s.\n", count(done.Conversations, "conversation"),
 		count(done.Sessions, "session"), count(done.Files, "data file"), number(done.Repaired))

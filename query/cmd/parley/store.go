@@ -38,8 +38,26 @@ func (f *storeFlags) open(ctx context.Context) (store.Store, error) {
 		return nil, err
 	}
 	if err := s.Check(ctx); err != nil {
-		err = fmt.Errorf("open the store %s: %w", f, errors.Join(err, s.Close()))
-		return nil, withHint(err, "Give the --store and --index-prefix that parley-ingest has.")
+		return nil, f.unopened(errors.Join(err, s.Close()))
 	}
 	return s, nil
+}
+
+func (f *storeFlags) unopened(err error) error {
+	return storeHint(fmt.Errorf("open the store %s: %w", f, err), "Give the store settings that parley-ingest has, such as --store and --index-prefix.")
+}
+
+// unfinished is for the error of a command that can take up where it stopped.
+func unfinished(err error) error {
+	return storeHint(err, "Run it again to finish.")
+}
+
+// storeHint leaves the usual hint out where the error names a remedy that must come first.
+func storeHint(err error, usual string) error {
+	for _, lasting := range []error{store.ErrFull, store.ErrDenied, store.ErrLost, store.ErrUnsafe} {
+		if errors.Is(err, lasting) {
+			return hinted{error: err}
+		}
+	}
+	return hinted{err, usual}
 }

@@ -65,7 +65,7 @@ func (c *sweepCommand) run(ctx context.Context, s store.Store) error {
 	}.Run(ctx)
 	bar.clear()
 	if err != nil {
-		return withHint(fmt.Errorf("the sweep stopped: %w", err), "Run it again to finish.")
+		return unfinished(fmt.Errorf("the sweep stopped: %w", err))
 	}
 	c.printSummary(changes)
 	return nil

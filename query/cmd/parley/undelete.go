@@ -45,7 +45,7 @@ func (c *undeleteCommand) run(ctx context.Context, s store.Store) error {
 	case errors.Is(err, lifecycle.ErrBarredForAll):
 		return withHint(err, "Leave out --instance to lift that.")
 	case err != nil && !errors.Is(err, lifecycle.ErrNoMatch):
-		return withHint(fmt.Errorf("lift the tombstones: %w", err), "Run it again to finish.")
+		return unfinished(fmt.Errorf("lift the tombstones: %w", err))
 	case lifted == 0:
 		fmt.Fprintf(c.out, "There is no tombstone for %s.\n", &c.selector)
 	default:

@@ -25,7 +25,8 @@ type derived struct {
 	// scope holds every row that the reader selected and may see, and perhaps
 	// more. It is nil if there can be none.
 	scope *store.Scope
-	// behind is true if files in it were waiting for the indexer before any row was read.
+	// behind is true if, before any row was read, files in it were waiting for the
+	// indexer, or the rows had been lost.
 	behind bool
 
 	// owners has the conversation, or "", of each selected session that the
@@ -34,7 +35,7 @@ type derived struct {
 	resolved map[string]bool
 }
 
-func (s *Service) derived(ctx context.Context, grant *auth.Grant, asked Selection, purpose string) (*derived, error) {
+func (s *Service) derived(ctx context.Context, grant *auth.Grant, asked Selection, rows store.Part, purpose string) (*derived, error) {
 	d := &derived{Service: s, grant: grant, asked: asked, owners: map[store.SessionKey]string{}, resolved: map[string]bool{}}
 	if !storable(asked.Service, asked.Instance) {
 		return d, nil
@@ -57,7 +58,12 @@ func (s *Service) derived(ctx context.Context, grant *auth.Grant, asked Selectio
 		}
 		d.behind = d.behind || grant.Allows(b.Sender)
 	}
-	return d, nil
+	// Losses are read last, as one is recorded before an empty backlog takes the place of a lost one.
+	losses, err := s.store.Losses(ctx)
+	d.behind = d.behind || slices.ContainsFunc(losses, func(l store.Loss) bool {
+		return l.Part == rows || l.Part == store.PartBacklog || l.Part == store.PartMeta
+	})
+	return d, err
 }
 
 // terms makes a list for a scope, which is left open if there are too many names.

@@ -57,7 +57,7 @@ type Hits struct {
 // Search finds records. The index only proposes them: each is held to the stored
 // file and to the hide setting, and its snippet is cut from that file.
 func (s *Service) Search(ctx context.Context, grant *auth.Grant, q SearchQuery) (Hits, error) {
-	d, err := s.derived(ctx, grant, q.Selection, "search")
+	d, err := s.derived(ctx, grant, q.Selection, store.PartSearch, "search")
 	if err != nil {
 		return Hits{}, err
 	}

@@ -64,7 +64,7 @@ type Usage struct {
 // sessions, not calls. The exceptions are read call by call: a session that several
 // instances hold, and one whose sums the store cannot make exactly.
 func (s *Service) Usage(ctx context.Context, grant *auth.Grant, q UsageQuery) (*Usage, error) {
-	d, err := s.derived(ctx, grant, q.Selection, "usage")
+	d, err := s.derived(ctx, grant, q.Selection, store.PartUsage, "usage")
 	if err != nil {
 		return nil, err
 	}
@@ -249,7 +249,7 @@ func (s *Service) Calls(ctx context.Context, grant *auth.Grant, ref Ref, session
 			return nil, false, s.explain(ctx, c, err)
 		}
 	}
-	d, err := s.derived(ctx, grant, Selection{Service: ref.Service, Instance: ref.Instance, Conversations: []string{ref.Conversation}}, "calls")
+	d, err := s.derived(ctx, grant, Selection{Service: ref.Service, Instance: ref.Instance, Conversations: []string{ref.Conversation}}, store.PartUsage, "calls")
 	if err != nil {
 		return nil, false, err
 	}

@@ -42,7 +42,7 @@ func classify(c echo.Context, err error) problem {
 		status = http.StatusForbidden
 	case errors.As(err, new(conversation.NotFoundError)):
 		status = http.StatusNotFound
-	case errors.Is(err, store.ErrNoSchema):
+	case errors.Is(err, store.ErrNoSchema), errors.Is(err, store.ErrLost):
 		status = http.StatusServiceUnavailable
 	}
 	return problem{status, err.Error()}

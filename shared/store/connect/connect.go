@@ -24,7 +24,7 @@ import (
 
 const (
 	storeForms = "http(s)://HOST:9200 or sqlite:PATH"
-	// autoReplicas is one replica where the cluster has a node for it, else none.
+	// autoReplicas leaves the number to the cluster, but is none while that has one node.
 	autoReplicas = "auto"
 	maxShards    = 1024
 )
@@ -64,7 +64,7 @@ func (s *Settings) Declare(fs *pflag.FlagSet) {
 func (s *Settings) DeclareIndices(fs *pflag.FlagSet) {
 	d := Defaults("")
 	fs.IntVar(&s.Shards, "index-shards", d.Shards, "primary shards of each index that grows with the data; applies when the index is created")
-	fs.StringVar(&s.Replicas, "index-replicas", d.Replicas, "replicas of each index, or auto for one where there is a second node; applies when the index is created")
+	fs.StringVar(&s.Replicas, "index-replicas", d.Replicas, "replicas of each index, or auto to leave that to the cluster once it has a second node")
 }
 
 // String names the store without its credentials.

@@ -86,7 +86,8 @@ func TestSettingsPrintWithoutCredentials(t *testing.T) {
 func TestCredentialsAndTheAuthorityReachTheConnection(t *testing.T) {
 	sent := make(chan string, 1)
 	gateway := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		sent <- r.URL.Path + " " + r.Header.Get("Authorization")
+		path, _, _ := strings.Cut(r.URL.Path, "/health")
+		sent <- path + " " + r.Header.Get("Authorization")
 		w.WriteHeader(http.StatusUnauthorized)
 	}))
 	gateway.Config.ErrorLog = log.New(io.Discard, "", 0)
@@ -113,11 +114,11 @@ func TestCredentialsAndTheAuthorityReachTheConnection(t *testing.T) {
 	}
 	host := gateway.Listener.Addr().String()
 	basic := "Basic " + base64.StdEncoding.EncodeToString([]byte("u:hunter2/"))
-	check("/_mget ", "--store", gateway.URL+"/")
-	check("/es/_mget "+basic, "--store", gateway.URL+"/es", "--store-user=u", "--store-password=hunter2/\n")
-	check("/_mget "+basic, "--store=https://u:hunter2%2F@"+host)
-	check("/_mget "+basic, "--store=https://u@"+host, "--store-password=hunter2/")
-	check("/_mget ApiKey hunter2", "--store", gateway.URL, "--store-api-key=hunter2\r\n")
+	check("/_cluster ", "--store", gateway.URL+"/")
+	check("/es/_cluster "+basic, "--store", gateway.URL+"/es", "--store-user=u", "--store-password=hunter2/\n")
+	check("/_cluster "+basic, "--store=https://u:hunter2%2F@"+host)
+	check("/_cluster "+basic, "--store=https://u@"+host, "--store-password=hunter2/")
+	check("/_cluster ApiKey hunter2", "--store", gateway.URL, "--store-api-key=hunter2\r\n")
 	if said := failure("--store=https://u:hunter2@" + host); !strings.Contains(said, "certificate") || strings.Contains(said, "hunter2") {
 		t.Errorf("without the authority: %s", said)
 	}

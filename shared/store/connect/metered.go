@@ -1,8 +1,10 @@
 package connect
 
 import (
+	"cmp"
 	"context"
 	"iter"
+	"time"
 
 	"parley/shared/store"
 )
@@ -66,14 +68,25 @@ func (s *metered) Rejections(ctx context.Context, service string) iter.Seq2[stor
 	return timed(ctx, s.m, "rejections", s.Store.Rejections(ctx, service))
 }
 
-func (s *metered) Migrate(ctx context.Context) (err error) {
+func (s *metered) Migrate(ctx context.Context, remake ...store.Part) (err error) {
 	defer s.m.start(ctx, "migrate")(&err)
-	return s.Store.Migrate(ctx)
+	return s.Store.Migrate(ctx, remake...)
 }
 
-func (s *metered) PutFiles(ctx context.Context, uploads []store.Upload) (_ []store.Stored, err error) {
-	defer s.m.start(ctx, "put_files")(&err)
-	return s.Store.PutFiles(ctx, uploads)
+func (s *metered) LastArrivals(ctx context.Context, files []store.File) (_ map[store.Slot]time.Time, err error) {
+	defer s.m.start(ctx, "last_arrivals")(&err)
+	return s.Store.LastArrivals(ctx, files)
+}
+
+func (s *metered) PutFiles(ctx context.Context, uploads []store.Upload) ([]store.Stored, error) {
+	end := s.m.start(ctx, "put_files")
+	stored, err := s.Store.PutFiles(ctx, uploads)
+	failure := err
+	for i := range stored {
+		failure = cmp.Or(failure, stored[i].TooLarge)
+	}
+	end(&failure)
+	return stored, err
 }
 
 func (s *metered) DeleteFiles(ctx context.Context, files []store.File) (err error) {

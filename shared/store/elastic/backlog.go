@@ -77,12 +77,13 @@ func (s *Store) DueTasks(ctx context.Context, now time.Time, limit int) ([]store
 }
 
 func (s *Store) tasks(ctx context.Context, where filter, limit int) ([]store.Task, error) {
-	page, err := searchOnce[hit[taskDoc]](ctx, s, backlogIndex, "", limit, object{
+	answer, _, err := searchPage[hit[taskDoc]](ctx, s, backlogIndex, "", limit, object{
 		"query": where.query(), "sort": []string{"queued_us", "session", "seq"}, "seq_no_primary_term": true,
 	})
 	if err != nil {
-		return nil, wrap("read the backlog", err)
+		return nil, err
 	}
+	page := answer.Hits.Hits
 	tasks := make([]store.Task, len(page))
 	for i := range page {
 		d := &page[i].Source
@@ -114,10 +115,10 @@ func (s *Store) DeleteTasks(ctx context.Context, tasks []store.Task) error {
 func (s *Store) deleteUntouchedTasks(ctx context.Context, where filter) error {
 	for {
 		tasks, err := s.tasks(ctx, where.between("attempts", 0, 0), pageHits)
-		if err != nil {
+		if err != nil || len(tasks) == 0 {
 			return err
 		}
-		if err := s.DeleteTasks(ctx, tasks); err != nil || len(tasks) < pageHits {
+		if err := s.DeleteTasks(ctx, tasks); err != nil {
 			return err
 		}
 	}

@@ -23,6 +23,7 @@ var errStopped = errors.New("stopped")
 func (s *Store) Bodies(ctx context.Context, files []store.File, w store.Window) iter.Seq2[store.Body, error] {
 	return func(yield func(store.Body, error) bool) {
 		for rest := files; len(rest) > 0; {
+			w.Files = s.allowed(pageKind(layoutOf(rest[0].Format).index), w.Files)
 			size, length := nextRun(rest, w)
 			r := run{s: s, rest: rest[:length], size: size, yield: yield}
 			if err := r.read(ctx, w); err != nil {
@@ -75,7 +76,8 @@ func (r *run) read(ctx context.Context, w store.Window) error {
 		}
 	}
 	for len(r.rest) > 0 {
-		if err := r.searchPage(ctx, fit(r.rest, w)); err != nil {
+		kind := pageKind(layoutOf(r.rest[0].Format).index)
+		if _, err := r.s.paged(kind, fit(r.rest, w), func(size int) error { return r.searchPage(ctx, size) }); err != nil {
 			return err
 		}
 	}
@@ -168,7 +170,7 @@ type bodyPage = results[bodyHit]
 // fetchBodies sends a request for a page of bodies once.
 func (s *Store) fetchBodies(ctx context.Context, req esapi.Request) (*bodyPage, error) {
 	page := new(bodyPage)
-	if err := s.do(ctx, req, page); err != nil {
+	if err := s.read(ctx, req, page); err != nil {
 		return nil, err
 	}
 	for i := range page.Hits.Hits {

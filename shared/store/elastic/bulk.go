@@ -2,12 +2,17 @@ package elastic
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/base64"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
 	"slices"
+
+	"parley/shared/store"
 
 	"github.com/elastic/go-elasticsearch/v8/esapi"
 )
@@ -18,12 +23,17 @@ const (
 	maxBulkBytes  = 8 << 20
 )
 
+// socketBytes is a body that is sent whole before the server can have objected.
+const socketBytes = 64 << 10
+
 type action string
 
 const (
 	create  action = "create"
 	replace action = "index"
 	remove  action = "delete"
+	// touch is an update that changes nothing, and returns the primary's document.
+	touch action = "update"
 )
 
 // write is one item of a bulk request, and then its outcome.
@@ -42,6 +52,8 @@ type write struct {
 	// unsure is set once an attempt has ended without a verdict. A later
 	// conflict may then be with that very attempt.
 	unsure bool
+	// oversize is set if the cluster refuses the write for its size alone.
+	oversize error
 }
 
 type bulkItem struct {
@@ -49,6 +61,9 @@ type bulkItem struct {
 	Status    int    `json:"status"`
 	Refreshed bool   `json:"forced_refresh"`
 	Error     *cause `json:"error"`
+	Get       struct {
+		Source json.RawMessage `json:"_source"`
+	} `json:"get"`
 }
 
 func (w *write) conflicted() bool {
@@ -86,6 +101,15 @@ func (w *write) appendTo(buf []byte) []byte {
 // bulk carries out the writes and leaves them searchable. When it returns nil,
 // each of them has either succeeded or conflicted.
 func (s *Store) bulk(ctx context.Context, writes []*write) error {
+	err := s.bulkWhatFits(ctx, writes)
+	for _, w := range writes {
+		err = cmp.Or(err, w.oversize)
+	}
+	return err
+}
+
+// bulkWhatFits is bulk for a caller that sees to the oversize writes itself.
+func (s *Store) bulkWhatFits(ctx context.Context, writes []*write) error {
 	if s.cfg.ReadOnly {
 		return errReadOnly
 	}
@@ -103,7 +127,7 @@ func (s *Store) bulk(ctx context.Context, writes []*write) error {
 	// writer that died, or is still at work, before its own.
 	stale := map[string]bool{}
 	for _, w := range writes {
-		if lost := w.raced && w.conflicted() && !w.unsure; !w.result.Refreshed && !lost {
+		if lost := w.raced && w.conflicted() && !w.unsure; !w.result.Refreshed && !lost && w.oversize == nil && w.action != touch {
 			stale[w.ref.Index] = true
 		}
 	}
@@ -119,8 +143,12 @@ func (s *Store) settle(ctx context.Context, pending []*write) error {
 		pending, err = s.send(ctx, pending)
 		return err
 	})
-	if refused(err).status != http.StatusRequestEntityTooLarge || len(pending) < 2 {
+	if !errors.Is(err, store.ErrTooLarge) {
 		return err
+	}
+	if len(pending) == 1 {
+		pending[0].oversize = err
+		return nil
 	}
 	half := len(pending) / 2
 	if err := s.settle(ctx, pending[:half]); err != nil {
@@ -142,7 +170,12 @@ func (s *Store) send(ctx context.Context, writes []*write) (pending []*write, er
 	var answer struct {
 		Items []map[action]bulkItem `json:"items"`
 	}
-	whole := s.do(ctx, esapi.BulkRequest{Body: bytes.NewReader(buf), Refresh: "true", RequireAlias: new(true)}, &answer)
+	req := esapi.BulkRequest{Body: bytes.NewReader(buf), Refresh: "true", RequireAlias: new(true)}
+	if writes[0].unsure && size > socketBytes {
+		// A server that refuses a body for its size may hang up on it, which hides the 413.
+		req.Header = http.Header{"Expect": {"100-continue"}}
+	}
+	whole := s.do(ctx, req, &answer)
 	if whole == nil && len(answer.Items) != len(writes) {
 		whole = fmt.Errorf("%w: %d of %d items", errPartial, len(answer.Items), len(writes))
 	}
@@ -162,13 +195,13 @@ func (s *Store) send(ctx context.Context, writes []*write) (pending []*write, er
 			err = failure
 		}
 	}
-	return pending, err
+	return pending, oversize(err, size)
 }
 
 func (w *write) failure() error {
 	r := &w.result
 	switch {
-	case w.conflicted() && (w.action == create || w.raced):
+	case w.conflicted() && (w.action == create || w.raced), r.Error != nil && r.Error.Type == "document_missing_exception":
 		return nil
 	case r.Error != nil:
 		return &refusal{r.Status, *r.Error}

@@ -99,8 +99,57 @@ type usageGroup struct {
 // usagePage is large because each page of a composite aggregation visits every call.
 const usagePage = 10_000
 
-// Usage implements [store.IndexReader].
+// Usage implements [store.IndexReader]. The cluster is told offsets and never a zone's
+// name, which its Java may lack or know otherwise. So days are summed one offset at a time.
 func (s *Store) Usage(ctx context.Context, q store.UsageQuery) iter.Seq2[store.UsageSum, error] {
+	if q.Days == nil {
+		return s.usage(ctx, q)
+	}
+	return func(yield func(store.UsageSum, error) bool) {
+		for rest := q.Span; ; {
+			next, err := searchOnce[hit[struct{}]](ctx, s, usageIndex, "", 1, object{
+				"query": inScope(q.Scope).within("time_ms", &rest).query(), "sort": []string{"time_ms"}, "stored_fields": "_none_", "track_total_hits": 1,
+			})
+			if err == nil && len(next.Hits.Hits) == 0 {
+				return
+			} else if err == nil {
+				err = decodeTuple(next.Hits.Hits[0].Sort, &rest.From)
+			}
+			if err != nil {
+				yield(store.UsageSum{}, wrap("search "+s.name(usageIndex), err))
+				return
+			}
+			period := atOneOffset(q, rest)
+			for sum, err := range s.usage(ctx, period) {
+				if !yield(sum, err) || err != nil {
+					return
+				}
+			}
+			if period.Span.To == rest.To {
+				return
+			}
+			rest.From = period.Span.To + 1
+		}
+	}
+}
+
+// atOneOffset narrows a query to the start of a span, for as long as its zone's offset holds.
+func atOneOffset(q store.UsageQuery, span store.Span) store.UsageQuery {
+	start := time.UnixMilli(span.From).In(q.Days)
+	if _, end := start.ZoneBounds(); !end.IsZero() {
+		// On the last day of a leap year, ZoneBounds can give an end that has passed.
+		if !end.After(start) {
+			end = start.Truncate(time.Hour).Add(time.Hour)
+		}
+		span.To = min(span.To, end.UnixMilli()-1)
+	}
+	_, offset := start.Zone()
+	q.Span, q.Days = span, time.FixedZone(start.Format("-07:00:00"), offset)
+	return q
+}
+
+// usage takes a query whose zone, if it has one, is named by its fixed offset.
+func (s *Store) usage(ctx context.Context, q store.UsageQuery) iter.Seq2[store.UsageSum, error] {
 	g := grouping{
 		indices: []index{usageIndex}, where: inScope(q.Scope).within("time_ms", &q.Span),
 		by: []string{"service", "instance", "session", "model"}, metrics: object{}, size: usagePage,
@@ -116,8 +165,7 @@ func (s *Store) Usage(ctx context.Context, q store.UsageQuery) iter.Seq2[store.U
 		sum := store.UsageSum{SessionKey: g.Key.key(), Model: g.Key.Model, Calls: finished, Unknown: g.Count - finished}
 		sum.SetTokens(g.In.Value, g.Out.Value, g.CacheRead.Value, g.CacheWrite.Value)
 		if q.Days != nil {
-			// By its noon, a day is the same one even if the cluster's zone rules are an hour off ours.
-			sum.Day = time.UnixMilli(g.Key.Day).Add(12 * time.Hour).In(q.Days).Format(time.DateOnly)
+			sum.Day = time.UnixMilli(g.Key.Day).In(q.Days).Format(time.DateOnly)
 		}
 		return sum
 	})

@@ -1,5 +1,5 @@
-// Package elastic keeps Parley's store in Elasticsearch 8 or 9 or in OpenSearch 2
-// or 3, using only the requests that they have in common.
+// Package elastic keeps Parley's store in Elasticsearch or in OpenSearch, using
+// only the requests that they have in common.
 package elastic
 
 import (
@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/elastic/elastic-transport-go/v8/elastictransport"
@@ -39,9 +40,9 @@ type Config struct {
 
 	// Prefix starts the name of every index.
 	Prefix string
-	// Shards and Replicas apply to the indices that Migrate creates. Nil
-	// Replicas is one where the cluster has a node for it.
-	Shards   int
+	// Shards applies to the indices that Migrate creates.
+	Shards int
+	// Replicas applies to all. Nil leaves the number to the cluster.
 	Replicas *int
 
 	// ReadOnly makes every write fail.
@@ -68,6 +69,22 @@ type Store struct {
 	scrolls   *semaphore.Weighted
 	// answers holds spare *bytes.Buffer. A long read would else allocate all that it reads.
 	answers sync.Pool
+	// ceilings holds a ceiling for each pageKind that has met a limit.
+	ceilings sync.Map
+	master   lease
+
+	// answered is set once the cluster has answered anything, and established once
+	// its schema was seen complete. lost is set while Check finds a vital part lost.
+	answered, established, lost atomic.Bool
+
+	// migrating guards the rest.
+	migrating       sync.Mutex
+	replicasApplied bool
+	// unreplaced is the last failure to make a sound index.
+	unreplaced struct {
+		at  time.Time
+		err error
+	}
 }
 
 var _ store.Store = (*Store)(nil)
@@ -75,14 +92,15 @@ var _ store.Store = (*Store)(nil)
 // Open sends no request.
 func Open(cfg Config) (*Store, error) {
 	cfg.Hooks.fillIn()
-	s := &Store{cfg: cfg, scrolls: semaphore.NewWeighted(maxScrolls)}
+	s := &Store{cfg: cfg, scrolls: semaphore.NewWeighted(maxScrolls), master: lease{turn: make(chan struct{}, 1)}}
 	s.http = &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
-		TLSClientConfig:     cfg.TLS,
-		TLSHandshakeTimeout: dialTimeout,
-		MaxIdleConnsPerHost: 64,
-		IdleConnTimeout:     50 * time.Second,
+		Proxy:                 http.ProxyFromEnvironment,
+		DialContext:           (&net.Dialer{Timeout: dialTimeout}).DialContext,
+		TLSClientConfig:       cfg.TLS,
+		TLSHandshakeTimeout:   dialTimeout,
+		MaxIdleConnsPerHost:   64,
+		ExpectContinueTimeout: time.Second,
+		IdleConnTimeout:       50 * time.Second,
 		// Bodies are compressed already, and gzip makes reading them several times slower.
 		DisableCompression: true,
 	}

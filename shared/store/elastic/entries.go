@@ -9,6 +9,10 @@ import (
 	"parley/shared/store"
 )
 
+// oversizeTerm stands for all the terms of an entry that the cluster refuses for its
+// size. Every search yields such an entry, and the reader holds it to its file.
+const oversizeTerm = "entry:oversize"
+
 type entryDoc struct {
 	sessionFields
 	Seq    int64  `json:"seq"`
@@ -39,14 +43,15 @@ func matchingEntries(where filter) search {
 
 // Entries implements [store.IndexReader].
 func (s *Store) Entries(ctx context.Context, q store.EntryQuery) iter.Seq2[store.Entry, error] {
-	where := inScope(q.Scope).within("time_ms", &q.Span)
+	var where filter
 	for _, phrase := range q.Phrases {
 		where = where.and(object{"match_phrase": object{"terms": strings.Join(phrase, " ")}})
 	}
 	for _, choice := range q.Choices {
 		where = where.in("terms", choice)
 	}
-	matching := matchingEntries(where)
+	either := object{"bool": object{"should": []object{where.query(), filter{}.is("terms", oversizeTerm).query()}}}
+	matching := matchingEntries(inScope(q.Scope).within("time_ms", &q.Span).and(either))
 	matching.expect = q.PageSize
 	if a := q.After; a != nil {
 		matching.after = []any{a.Time, a.Seq, a.Row, a.Session, a.Service, a.Instance}
@@ -67,7 +72,27 @@ func (s *Store) PutEntries(ctx context.Context, entries []store.Entry) error {
 		id := s.taskRef(e.SeqKey).ID[:32] + strconv.FormatInt(e.Row, 16)
 		writes[i] = &write{action: replace, ref: ref{Index: s.name(searchIndex), ID: id}, doc: encode(&d)}
 	}
-	return wrap("write search entries", s.bulk(ctx, writes))
+	if err := s.bulkWhatFits(ctx, writes); err != nil {
+		return wrap("write search entries", err)
+	}
+	var smaller []store.Entry
+	for i, e := range entries {
+		switch {
+		case writes[i].oversize == nil:
+			continue
+		case e.Terms != oversizeTerm:
+			e.Terms = oversizeTerm
+		case len(e.Uses) > 0:
+			e.Uses = nil
+		default:
+			return wrap("write search entries", writes[i].oversize)
+		}
+		smaller = append(smaller, e)
+	}
+	if len(smaller) == 0 {
+		return nil
+	}
+	return s.PutEntries(ctx, smaller)
 }
 
 // DeleteEntries implements [store.IndexWriter].
@@ -82,14 +107,17 @@ func (s *Store) DeleteDerived(ctx context.Context, key store.SessionKey) error {
 	return wrap("delete what was derived from session "+key.Session, s.removeFresh(ctx, matchingEntries(inSession(key)), matchingCalls(inSession(key))))
 }
 
-// removeFresh also finds what a writer that died left unrefreshed.
+// removeFresh also finds what a writer that died left unrefreshed. It looks twice,
+// since nothing would lead a later run to what one stale answer had left out.
 func (s *Store) removeFresh(ctx context.Context, searches ...search) error {
 	for _, q := range searches {
 		if err := s.refresh(ctx, s.name(q.index)); err != nil {
 			return err
 		}
-		if err := s.removeMatching(ctx, q); err != nil {
-			return err
+		for range 2 {
+			if err := s.removeMatching(ctx, q); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

@@ -3,6 +3,7 @@ package elastic
 import (
 	"context"
 	"iter"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -175,7 +176,7 @@ func (s *Store) PutFiles(ctx context.Context, uploads []store.Upload) ([]store.S
 		byFormat[u.Format] = append(byFormat[u.Format], writes[i])
 	}
 	for _, format := range []store.Format{store.SessionData, store.SessionFlow} {
-		if err := s.bulk(ctx, byFormat[format]); err != nil {
+		if err := s.bulkWhatFits(ctx, byFormat[format]); err != nil {
 			return nil, wrap("store files in "+s.name(layoutOf(format).index), err)
 		}
 	}
@@ -189,7 +190,7 @@ func (s *Store) outcomes(ctx context.Context, uploads []store.Upload, writes []*
 	var asked []int
 	var files []*store.File
 	for i, w := range writes {
-		stored[i] = store.Stored{File: uploads[i].File, Repeat: w.conflicted()}
+		stored[i] = store.Stored{File: uploads[i].File, Repeat: w.conflicted(), TooLarge: w.oversize}
 		stored[i].Arrived = stored[i].Arrived.Truncate(time.Microsecond).UTC()
 		if w.conflicted() && (w.unsure || uploads[i].Format == store.SessionFlow) {
 			asked, files = append(asked, i), append(files, &stored[i].File)
@@ -204,6 +205,36 @@ func (s *Store) outcomes(ctx context.Context, uploads []store.Upload, writes []*
 		stored[i] = store.Stored{File: first[j], Repeat: !ours}
 	}
 	return stored, nil
+}
+
+// LastArrivals implements [store.Writer].
+func (s *Store) LastArrivals(ctx context.Context, files []store.File) (map[store.Slot]time.Time, error) {
+	last := map[store.Slot]time.Time{}
+	for _, format := range []store.Format{store.SessionData, store.SessionFlow} {
+		l, numbers := layoutOf(format), map[store.Slot][]int64{}
+		for i := range files {
+			if owner := files[i].Slot(); owner.Format == format {
+				owner.Number = 0
+				numbers[owner] = append(numbers[owner], files[i].Number)
+			}
+		}
+		for where := range anyOf(slices.Collect(maps.Keys(numbers)), func(owner store.Slot) filter {
+			return filter{}.is("service", owner.Service).is(l.owner, owner.Owner).and(object{"terms": object{l.number: numbers[owner]}})
+		}) {
+			q := search{index: l.index, where: where, sort: []any{"arrived_us", "service", l.owner, l.number, "digest", "instance"}, fetch: object{"stored_fields": "_none_"}}
+			for h, err := range hits[struct{}](ctx, s, q) {
+				slot, arrived := store.Slot{Format: format}, int64(0)
+				if err == nil {
+					err = decodeTuple(h.Sort, &arrived, &slot.Service, &slot.Owner, &slot.Number, new(string), new(string))
+				}
+				if err != nil {
+					return nil, err
+				}
+				last[slot] = fromMicros(arrived)
+			}
+		}
+	}
+	return last, nil
 }
 
 // DeleteFiles implements [store.Writer].

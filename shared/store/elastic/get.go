@@ -53,6 +53,8 @@ func (g *gotten[D]) err() error {
 	switch g.Error.Type {
 	case "index_not_found_exception":
 		status = http.StatusNotFound
+	case "index_closed_exception", "illegal_argument_exception":
+		status = http.StatusBadRequest
 	case "security_exception":
 		status = http.StatusForbidden
 	}
@@ -64,7 +66,7 @@ func get[D any](ctx context.Context, s *Store, refs []ref) ([]gotten[D], error) 
 	all := make([]gotten[D], 0, len(refs))
 	for page := range slices.Chunk(refs, pageHits) {
 		err := retry(ctx, readPatience, func() error {
-			docs, err := getOnce[D](ctx, s, page)
+			docs, err := getOnce[D](ctx, s.read, page)
 			if err != nil {
 				return err
 			}
@@ -84,11 +86,11 @@ func get[D any](ctx context.Context, s *Store, refs []ref) ([]gotten[D], error) 
 }
 
 // getOnce leaves the errors of single documents to its caller.
-func getOnce[D any](ctx context.Context, s *Store, refs []ref) ([]gotten[D], error) {
+func getOnce[D any](ctx context.Context, do func(context.Context, esapi.Request, any) error, refs []ref) ([]gotten[D], error) {
 	var answer struct {
 		Docs []gotten[D] `json:"docs"`
 	}
-	if err := s.do(ctx, esapi.MgetRequest{Body: jsonBody(object{"docs": refs}), SourceExcludes: []string{"body"}}, &answer); err != nil {
+	if err := do(ctx, esapi.MgetRequest{Body: jsonBody(object{"docs": refs}), SourceExcludes: []string{"body"}}, &answer); err != nil {
 		return nil, err
 	}
 	if len(answer.Docs) != len(refs) {

@@ -119,12 +119,16 @@ func (s *Store) RoundsIn(ctx context.Context, keys []store.HeadKey, span store.S
 	}
 	slices.Sort(ids)
 	var all []store.Standing
-	for page := range slices.Chunk(slices.Compact(ids), pageHits) {
-		standings, err := s.standings(ctx, page, span)
+	for rest := slices.Compact(ids); len(rest) > 0; {
+		size, err := s.paged(pageKind(roundsIndex), min(len(rest), pageHits), func(size int) error {
+			standings, err := s.standings(ctx, rest[:size], span)
+			all = append(all, standings...)
+			return err
+		})
 		if err != nil {
 			return nil, wrap("search "+s.name(roundsIndex), err)
 		}
-		all = append(all, standings...)
+		rest = rest[size:]
 	}
 	return all, nil
 }
@@ -141,26 +145,27 @@ func (s *Store) standings(ctx context.Context, headIDs []string, span store.Span
 	highest, err := searchOnce[sourced](ctx, s, roundsIndex, "", len(headIDs), object{
 		"query": query, "collapse": perHead, "sort": []any{descending("round"), "arrived_us", "digest"}, "_source": withoutBody(),
 	})
-	if err != nil || len(highest) == 0 {
+	if err != nil || len(highest.Hits.Hits) == 0 {
 		return nil, err
 	}
 	type timed struct {
 		HeadID [1]string `json:"head_id"`
 		TimeMS [1]int64  `json:"time_ms"`
 	}
+	// Elasticsearch 8.8 to 8.14.1 fails unless the collapsed field is asked for.
 	newest, err := searchOnce[hit[timed]](ctx, s, roundsIndex, "", len(headIDs), object{
-		"query": query, "collapse": perHead, "sort": []any{descending("time_ms")}, "stored_fields": "_none_", "docvalue_fields": []string{"time_ms"},
+		"query": query, "collapse": perHead, "sort": []any{descending("time_ms")}, "stored_fields": "_none_", "docvalue_fields": []string{"head_id", "time_ms"},
 	})
 	if err != nil {
 		return nil, err
 	}
-	latest := make(map[string]int64, len(newest))
-	for _, h := range newest {
+	latest := map[string]int64{}
+	for _, h := range newest.Hits.Hits {
 		latest[h.Fields.HeadID[0]] = h.Fields.TimeMS[0]
 	}
-	standings := make([]store.Standing, 0, len(highest))
-	for i := range highest {
-		d := &highest[i].Source
+	var standings []store.Standing
+	for i := range highest.Hits.Hits {
+		d := &highest.Hits.Hits[i].Source
 		// A head that only the first search saw is being removed.
 		if t, ok := latest[d.HeadID]; ok {
 			standings = append(standings, store.Standing{

@@ -33,10 +33,13 @@ const (
 	openScroll  kind = "open"
 	scrollPage  kind = "page"
 	clearScroll kind = "clear"
+	health      kind = "health"
 )
 
 func kindOf(r *http.Request, body []byte) kind {
 	switch last := r.URL.Path[strings.LastIndex(r.URL.Path, "/")+1:]; {
+	case strings.HasPrefix(r.URL.Path, "/_cluster/health"):
+		return health
 	case r.Method == http.MethodDelete:
 		return clearScroll
 	case last == "scroll":
@@ -103,7 +106,7 @@ type rig struct {
 	counts map[kind]int
 }
 
-// newRig shows every request to fault, and forwards those that it leaves unanswered.
+// newRig shows every request but those for health to fault, and forwards what it leaves unanswered.
 func newRig(t *testing.T, target teststore.Target, fault func(*call)) *rig {
 	t.Helper()
 	x := &rig{
@@ -124,7 +127,10 @@ func newRig(t *testing.T, target teststore.Target, fault func(*call)) *rig {
 		x.counts[c.kind]++
 		c.nth = x.counts[c.kind]
 		x.mu.Unlock()
-		if fault(c); c.answer == nil {
+		if c.kind != health {
+			fault(c)
+		}
+		if c.answer == nil {
 			c.forward()
 		}
 		w.WriteHeader(c.answer.Code)
@@ -151,11 +157,12 @@ func (x *rig) count(k kind) int {
 	return x.counts[k]
 }
 
-// expectRequests compares the requests since it was last called.
+// expectRequests compares the requests since it was last called. How many ask for health depends on the clock.
 func (x *rig) expectRequests(want map[kind]int) {
 	x.Helper()
 	x.mu.Lock()
 	defer x.mu.Unlock()
+	delete(x.counts, health)
 	if got, want := encode(x.counts), encode(want); got != want {
 		x.Errorf("requests: got %s, want %s", got, want)
 	}

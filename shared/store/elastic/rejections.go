@@ -21,13 +21,10 @@ type rejectionDoc struct {
 	arrivedFields
 }
 
-func newestRejections(service string) search {
-	return search{index: rejectionsIndex, where: filter{}.equal("service", service), sort: []any{descending("arrived_us"), "rejection_id"}}
-}
-
 // Rejections implements [store.Reader].
 func (s *Store) Rejections(ctx context.Context, service string) iter.Seq2[store.Rejection, error] {
-	return convert(hits[rejectionDoc](ctx, s, newestRejections(service)), func(h *hit[rejectionDoc]) store.Rejection {
+	newest := search{index: rejectionsIndex, where: filter{}.equal("service", service), sort: []any{descending("arrived_us"), "rejection_id"}}
+	return convert(hits[rejectionDoc](ctx, s, newest), func(h *hit[rejectionDoc]) store.Rejection {
 		d := &h.Source
 		return store.Rejection{
 			Sender: store.Sender(d.senderFields), File: d.File, Session: d.Session, Conversation: d.Conversation,
@@ -52,17 +49,25 @@ func (s *Store) PutRejections(ctx context.Context, rejections []store.Rejection)
 	if err := s.bulk(ctx, writes); err != nil {
 		return wrap("store rejections", err)
 	}
-	return wrap("drop old rejections", s.trimRejections(ctx))
+	return wrap("drop old rejections", s.trimRejections(ctx, min(len(rejections), pageHits)))
 }
 
-// trimRejections finds the last one to keep, which lies just inside a search's
-// default reach of 10,000 hits, and removes what follows it.
-func (s *Store) trimRejections(ctx context.Context) error {
-	q := newestRejections("")
-	last, err := searchOnce[hit[struct{}]](ctx, s, q.index, "", 1, object{"from": store.MaxRejections - 1, "sort": q.sort, "_source": false})
-	if err != nil || len(last) == 0 {
-		return err
+// trimRejections removes the oldest. One search both counts and lists them, so
+// rivals that see the same state remove the same ones.
+func (s *Store) trimRejections(ctx context.Context, expect int) error {
+	oldest := object{"sort": []any{"arrived_us", descending("rejection_id")}, "_source": false, "track_total_hits": true}
+	for ; ; expect = pageHits {
+		answer, _, err := searchPage[hit[struct{}]](ctx, s, rejectionsIndex, "", expect, oldest)
+		if err != nil {
+			return err
+		}
+		excess := answer.Hits.Total.Value - store.MaxRejections
+		var writes []*write
+		for _, h := range answer.Hits.Hits[:min(max(excess, 0), len(answer.Hits.Hits))] {
+			writes = append(writes, &write{action: remove, ref: ref{Index: s.name(rejectionsIndex), ID: h.ID}})
+		}
+		if err := s.bulk(ctx, writes); err != nil || excess <= len(writes) {
+			return err
+		}
 	}
-	q.after = last[0].Sort
-	return s.removeMatching(ctx, q)
 }

@@ -4,20 +4,20 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"net/http"
+	"net"
 	"strconv"
-	"strings"
+	"syscall"
 	"time"
 
 	"github.com/elastic/go-elasticsearch/v8/esapi"
 	fastjson "github.com/goccy/go-json"
-
-	"parley/shared/store"
 )
 
 const (
@@ -28,8 +28,6 @@ const (
 	writePatience = 3 * time.Second
 	firstPause    = 40 * time.Millisecond
 	longestPause  = time.Second
-	// maxReasonBytes bounds what an error quotes of an answer.
-	maxReasonBytes = 400
 	// maxPresize bounds the memory taken on the word of a Content-Length.
 	maxPresize = 64 << 20
 	// maxSpareBytes is the largest buffer that is kept for the next answer.
@@ -49,11 +47,13 @@ type object = map[string]any
 
 // encode is for this package's requests and documents, which hold nothing that JSON cannot.
 func encode(v any) []byte {
-	text, err := json.Marshal(v)
-	if err != nil {
+	var text bytes.Buffer
+	e := json.NewEncoder(&text)
+	e.SetEscapeHTML(false) // which would make six bytes of each "<"
+	if err := e.Encode(v); err != nil {
 		panic(err)
 	}
-	return text
+	return text.Bytes()[:text.Len()-1]
 }
 
 func jsonBody(v any) io.Reader {
@@ -100,6 +100,7 @@ func (s *Store) receive(ctx context.Context, req esapi.Request, answer *bytes.Bu
 	res, err := req.Do(limited, s.transport)
 	if err == nil {
 		defer res.Body.Close()
+		s.answered.Store(true)
 		if size, err := strconv.ParseUint(res.Header.Get("Content-Length"), 10, 64); err == nil {
 			answer.Grow(int(min(size, maxPresize)) + bytes.MinRead)
 		}
@@ -109,80 +110,28 @@ func (s *Store) receive(ctx context.Context, req esapi.Request, answer *bytes.Bu
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case err != nil:
+		if op, ok := errors.AsType[*net.OpError](err); ok {
+			err = op.Err // without our own port, which would make each failure a new one to log
+		}
 		// Not wrapped, lest a time limit of ours pass for the caller's own.
-		return fmt.Errorf("%w at %s: %s", errNoAnswer, s.cfg.URL.Host, err.Error())
+		return fmt.Errorf("%w at %s: %s%s", errNoAnswer, s.cfg.URL.Host, err.Error(), s.hint(err))
 	case res.IsError():
 		return refusalIn(res.StatusCode, answer.Bytes())
 	}
 	return nil
 }
 
-// cause is how the store describes an error.
-type cause struct {
-	Type      string  `json:"type"`
-	Reason    string  `json:"reason"`
-	RootCause []cause `json:"root_cause"`
-}
-
-// refusal is an error status, of a request or of one item in it.
-type refusal struct {
-	status int
-	cause
-}
-
-func refusalIn(status int, answer []byte) *refusal {
-	var parsed struct{ Error cause }
-	if json.Unmarshal(answer, &parsed) != nil || parsed.Error.Type == "" {
-		return &refusal{status, cause{Type: http.StatusText(status), Reason: string(bytes.TrimSpace(answer))}}
-	}
-	if len(parsed.Error.RootCause) > 0 {
-		return &refusal{status, parsed.Error.RootCause[0]}
-	}
-	return &refusal{status, parsed.Error}
-}
-
-func (r *refusal) Error() string {
-	text := fmt.Sprintf("the store answered %d %s", r.status, r.Type)
-	if r.Reason != "" {
-		text += ": " + strings.ToValidUTF8(r.Reason[:min(len(r.Reason), maxReasonBytes)], "")
-	}
-	switch r.status {
-	case http.StatusUnauthorized:
-		text += " (check --store-user and --store-password, or --store-api-key)"
-	case http.StatusRequestEntityTooLarge:
-		text += " (raise http.max_content_length, or the body limit of a proxy before the store)"
-	}
-	if kind := r.Unwrap(); kind != nil {
-		text = kind.Error() + ": " + text
-	}
-	return text
-}
-
-// Unwrap gives the contract's name for the refusal, if it has one.
-func (r *refusal) Unwrap() error {
+// hint names the likely cause of a failure to connect.
+func (s *Store) hint(err error) string {
 	switch {
-	case r.Type == "index_not_found_exception":
-		return store.ErrNoSchema
-	case r.status == http.StatusTooManyRequests:
-		return store.ErrOverloaded
+	case errors.As(err, new(x509.UnknownAuthorityError)):
+		return " (name the authority of the store's certificate with --store-ca-file)"
+	case errors.As(err, new(tls.RecordHeaderError)):
+		return " (the store has no TLS there; address it as http://)"
+	case s.cfg.URL.Scheme == "http" && !s.answered.Load() && (errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET)):
+		return " (it hung up, as a store with TLS does; address that as https://)"
 	}
-	return nil
-}
-
-// refused returns the refusal in err, or an empty one.
-func refused(err error) refusal {
-	r := new(refusal)
-	errors.As(err, &r)
-	return *r
-}
-
-// transient reports whether the same request may fare better in a moment.
-func transient(err error) bool {
-	switch refused(err).status {
-	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
-		return true
-	}
-	return errors.Is(err, errNoAnswer) || errors.Is(err, errPartial)
+	return ""
 }
 
 // retry repeats attempt after transient errors, with growing pauses, until patience runs out.

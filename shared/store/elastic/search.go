@@ -143,18 +143,26 @@ func (s *Store) searchRequest(routing string, body object, in ...index) esapi.Se
 }
 
 // searchOnce returns one page. If the body asks for a total, the page is held to it.
-func searchOnce[H any](ctx context.Context, s *Store, in index, routing string, size int, body object) (page []H, err error) {
+func searchOnce[H any](ctx context.Context, s *Store, in index, routing string, size int, body object) (answer *results[H], err error) {
 	request := object{"size": size, "track_total_hits": false}
 	maps.Copy(request, body)
 	err = retry(ctx, readPatience, func() error {
-		var answer results[H]
-		if err := s.do(ctx, s.searchRequest(routing, request, in), &answer); err != nil {
+		answer = new(results[H])
+		if err := s.read(ctx, s.searchRequest(routing, request, in), answer); err != nil {
 			return err
 		}
-		page = answer.Hits.Hits
 		return answer.checkFirst(size)
 	})
-	return page, err
+	return answer, err
+}
+
+// searchPage is searchOnce for a page of the size that the index allows, up to want.
+func searchPage[H any](ctx context.Context, s *Store, in index, routing string, want int, body object) (answer *results[H], size int, err error) {
+	size, err = s.paged(pageKind(in), want, func(size int) (err error) {
+		answer, err = searchOnce[H](ctx, s, in, routing, size, body)
+		return err
+	})
+	return answer, size, wrap("search "+s.name(in), err)
 }
 
 // search is a query that is read a page at a time, each page starting after the
@@ -176,24 +184,25 @@ type search struct {
 
 func hits[D any](ctx context.Context, s *Store, q search) iter.Seq2[*hit[D], error] {
 	return func(yield func(*hit[D], error) bool) {
-		size := pageHits
+		want := pageHits
 		if q.expect > 0 {
 			// One more shows whether those were all, without a second request.
-			size = min(q.expect, 2*pageHits) + 1
+			want = min(q.expect, 2*pageHits) + 1
 		}
-		for after := q.after; ; size = pageHits {
+		for after := q.after; ; want = pageHits {
 			body := object{"query": q.where.query(), "sort": q.sort}
 			maps.Copy(body, q.fetch)
 			if after == nil {
-				body["track_total_hits"] = size
+				body["track_total_hits"] = want
 			} else {
 				body["search_after"] = after
 			}
-			page, err := searchOnce[hit[D]](ctx, s, q.index, q.routing, size, body)
+			answer, size, err := searchPage[hit[D]](ctx, s, q.index, q.routing, want, body)
 			if err != nil {
-				yield(nil, wrap("search "+s.name(q.index), err))
+				yield(nil, err)
 				return
 			}
+			page := answer.Hits.Hits
 			for i := range page {
 				if !yield(&page[i], nil) {
 					return
@@ -246,15 +255,19 @@ func groups[B any](ctx context.Context, s *Store, g grouping) iter.Seq2[B, error
 		if g.then != nil {
 			sources = append(sources, g.then)
 		}
-		size := cmp.Or(g.size, pageHits)
-		composite := object{"size": size, "sources": sources}
+		composite := object{"sources": sources}
 		aggregation := object{"composite": composite}
 		if g.metrics != nil {
 			aggregation["aggs"] = g.metrics
 		}
 		body := object{"size": 0, "track_total_hits": false, "query": g.where.query(), "aggs": object{"groups": aggregation}}
 		for {
-			page, err := groupsOnce[B](ctx, s, body, g.indices)
+			var page *groupPage[B]
+			size, err := s.paged(bucketPages, cmp.Or(g.size, pageHits), func(size int) (err error) {
+				composite["size"] = size
+				page, err = groupsOnce[B](ctx, s, body, g.indices)
+				return err
+			})
 			if err != nil {
 				yield(*new(B), wrap("sum up "+s.name(g.indices[0]), err))
 				return
@@ -285,7 +298,7 @@ func groupsOnce[B any](ctx context.Context, s *Store, body object, in []index) (
 				Groups *groupPage[B] `json:"groups"`
 			} `json:"aggregations"`
 		}
-		if err := s.do(ctx, s.searchRequest("", body, in...), &answer); err != nil {
+		if err := s.read(ctx, s.searchRequest("", body, in...), &answer); err != nil {
 			return err
 		}
 		if page = answer.Aggregations.Groups; page == nil {

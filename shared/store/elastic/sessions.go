@@ -53,6 +53,29 @@ func (s *Store) GetSessions(ctx context.Context, keys []store.SessionKey) ([]sto
 	return sessions, nil
 }
 
+// ConfirmSessions implements [store.IndexWriter]. Any copy may answer a get, but only
+// the primary an update.
+func (s *Store) ConfirmSessions(ctx context.Context, keys []store.SessionKey) ([]store.Session, error) {
+	writes := make([]*write, len(keys))
+	for i, key := range keys {
+		writes[i] = &write{action: touch, ref: s.sessionRef(key), doc: []byte(`{"doc":{},"_source":true}`)}
+	}
+	if err := s.bulk(ctx, writes); err != nil {
+		return nil, wrap("confirm sessions", err)
+	}
+	sessions := make([]store.Session, len(keys))
+	for i, w := range writes {
+		if sessions[i].SessionKey = keys[i]; w.result.Error == nil {
+			var d sessionDoc
+			if err := decode(w.result.Get.Source, &d); err != nil {
+				return nil, wrap("confirm sessions", err)
+			}
+			sessions[i] = d.session(w.result.revision)
+		}
+	}
+	return sessions, nil
+}
+
 // PutSessions implements [store.Writer].
 func (s *Store) PutSessions(ctx context.Context, sessions []store.Session) ([]store.Version, error) {
 	versions, err := putVersioned(ctx, s, sessions, func(d *store.Session, sig signature) swap {

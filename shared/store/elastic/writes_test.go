@@ -61,7 +61,8 @@ func TestWrites(t *testing.T) {
 		_, err = store.UpdateHeads(t.Context(), x, []store.HeadKey{x.head(0).HeadKey}, func(*store.Head) bool { return true })
 		x.ok(err)
 		x.expectRequests(map[kind]int{mget: 1, bulk: 1})
-		if got := storetest.Metric(t, x.metrics, "parley_store_http_requests_total"); got != 5 {
+		// The first read of all asks for the cluster's health.
+		if got := storetest.Metric(t, x.metrics, "parley_store_http_requests_total"); got != 6 {
 			t.Errorf("the metric counts %v requests", got)
 		}
 	})
@@ -83,9 +84,11 @@ func TestWrites(t *testing.T) {
 		})
 		x.expectFirstDeliveries(x.uploads(4, 20_000))
 		x.expectRequests(map[kind]int{bulk: 7})
-		if _, err := x.PutFiles(t.Context(), x.uploads(1, 60_000)); err == nil || !strings.Contains(err.Error(), "http.max_content_length") {
-			t.Errorf("a file that cannot pass: %v", err)
+		stored, err := x.PutFiles(t.Context(), append(x.uploads(1, 60_000), x.uploads(5, 10)[4]))
+		if x.ok(err); !errors.Is(stored[0].TooLarge, store.ErrTooLarge) || stored[1].TooLarge != nil {
+			t.Errorf("a file that cannot pass, and its neighbour: %v, %v", stored[0].TooLarge, stored[1].TooLarge)
 		}
+		x.expectSearchable(5)
 	})
 
 	t.Run("429 is retried, for the request or the one item", func(t *testing.T) {
@@ -151,18 +154,23 @@ func TestWrites(t *testing.T) {
 
 	testLostConditionalWrites(t, target)
 
-	t.Run("a dropped index is an error until Migrate, and no write brings it back", func(t *testing.T) {
+	t.Run("a dropped index is an error until Migrate is told to make it, and no write brings it back", func(t *testing.T) {
 		x := newRig(t, target, noFault)
 		target.Request(t, http.MethodDelete, "/"+target.Settings.IndexPrefix+"-files-v1", "", nil)
 		_, putErr := x.PutFiles(t.Context(), x.uploads(1, 10))
 		deleteErr := x.DeleteFiles(t.Context(), storetest.FilesOf(x.uploads(1, 10)...))
 		reads := storetest.EveryRead(t.Context(), x, x.from)
-		for i, err := range []error{putErr, deleteErr, reads["Check"], reads["Files"], reads["Bodies"], reads["Totals"]} {
+		for i, err := range []error{putErr, deleteErr, reads["Files"], reads["Bodies"], reads["Totals"]} {
 			if !errors.Is(err, store.ErrNoSchema) {
 				t.Errorf("%d: got %v", i, err)
 			}
 		}
-		x.ok(x.Migrate(t.Context()))
+		for i, err := range []error{reads["Check"], x.Migrate(t.Context())} {
+			if !errors.Is(err, store.ErrLost) {
+				t.Errorf("%d: got %v", i, err)
+			}
+		}
+		x.ok(x.Migrate(t.Context(), store.PartFiles))
 		x.expectFirstDeliveries(x.uploads(1, 10))
 	})
 }

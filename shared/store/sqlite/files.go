@@ -139,8 +139,32 @@ func (s *Store) PutFiles(ctx context.Context, uploads []store.Upload) ([]store.S
 	return stored, nil
 }
 
-// deleteBatch bounds a transaction, so that a long removal lets pushes through.
-const deleteBatch = 200
+// LastArrivals implements [store.Writer].
+func (s *Store) LastArrivals(ctx context.Context, files []store.File) (map[store.Slot]time.Time, error) {
+	read, err := s.readers.PrepareContext(ctx, `SELECT max(arrived_us) FROM files WHERE service = ? AND format = ? AND owner = ? AND number = ?`)
+	if err != nil {
+		return nil, s.explain(ctx, "look for copies", err)
+	}
+	defer func() { _ = read.Close() }()
+	last := map[store.Slot]time.Time{}
+	for i := range files {
+		slot, arrived := files[i].Slot(), sql.NullInt64{}
+		if err := read.QueryRowContext(ctx, slot.Service, slot.Format, slot.Owner, slot.Number).Scan(&arrived); err != nil {
+			return nil, s.explain(ctx, "look for copies", err)
+		}
+		if arrived.Valid {
+			last[slot] = time.UnixMicro(arrived.Int64).UTC()
+		}
+	}
+	return last, nil
+}
+
+// These bound a transaction, so that a long removal lets pushes through, and needs
+// little room for its log. One file always passes.
+const (
+	deleteBatch      = 200
+	deleteBatchBytes = 16 << 20
+)
 
 // DeleteFiles implements [store.Writer].
 func (s *Store) DeleteFiles(ctx context.Context, files []store.File) error {
@@ -189,12 +213,13 @@ func (s *Store) DeleteSessionFiles(ctx context.Context, keys ...store.SessionKey
 func (s *Store) deleteOwned(ctx context.Context, from store.Sender, format store.Format, owner string) error {
 	for {
 		n, err := s.exec(ctx, "delete the files of "+owner,
-			`DELETE FROM files WHERE id IN (SELECT id FROM files WHERE service = ? AND format = ? AND owner = ? AND +instance = ? LIMIT ?)`,
-			from.Service, format, owner, from.Instance, deleteBatch)
+			`DELETE FROM files WHERE id IN (SELECT id FROM (SELECT id, sum(bytes) OVER (ORDER BY id) - bytes AS ahead FROM (
+				SELECT id, bytes FROM files WHERE service = ? AND format = ? AND owner = ? AND +instance = ? LIMIT ?)) WHERE ahead < ?)`,
+			from.Service, format, owner, from.Instance, deleteBatch, deleteBatchBytes)
 		if err != nil {
 			return err
 		}
-		if n < deleteBatch {
+		if n == 0 {
 			s.removed.Store(true)
 			return nil
 		}

@@ -49,6 +49,11 @@ func (s *Store) GetSessions(ctx context.Context, keys []store.SessionKey) ([]sto
 	return sessions, nil
 }
 
+// ConfirmSessions implements [store.IndexWriter]. No read of SQLite is stale.
+func (s *Store) ConfirmSessions(ctx context.Context, keys []store.SessionKey) ([]store.Session, error) {
+	return s.GetSessions(ctx, keys)
+}
+
 // PutSessions implements [store.Writer].
 func (s *Store) PutSessions(ctx context.Context, sessions []store.Session) ([]store.Version, error) {
 	row := sessionColumns()

@@ -44,6 +44,8 @@ type Store struct {
 	writer *sql.DB
 	// removed is set once all the files of a session or a head have been deleted.
 	removed atomic.Bool
+	// writable is set once Migrate has written to the file.
+	writable atomic.Bool
 }
 
 var _ store.Store = (*Store)(nil)
@@ -104,6 +106,9 @@ func (s *Store) explain(ctx context.Context, action string, err error) error {
 		err = ctx.Err()
 	case isBusy(err):
 		err = fmt.Errorf("%w: %w", store.ErrOverloaded, err)
+	// A disk that has no room for the log's index gives an I/O error.
+	case codeOf(err) == codes.SQLITE_FULL, codeOf(err) == codes.SQLITE_IOERR && s.checkSpace() != nil:
+		err = fmt.Errorf("%w: %w", errFull, err)
 	case s.lacksSchema(err):
 		err = fmt.Errorf("%w (%w)", store.ErrNoSchema, err)
 	}
@@ -111,6 +116,13 @@ func (s *Store) explain(ctx context.Context, action string, err error) error {
 }
 
 func isBusy(err error) bool {
-	var e *driver.Error
-	return errors.As(err, &e) && e.Code()&0xff == codes.SQLITE_BUSY
+	return codeOf(err) == codes.SQLITE_BUSY
+}
+
+// codeOf is the engine's primary result code in err, or 0.
+func codeOf(err error) int {
+	if e, ok := errors.AsType[*driver.Error](err); ok {
+		return e.Code() & 0xff
+	}
+	return 0
 }

@@ -1,0 +1,200 @@
+package elastic
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/elastic/go-elasticsearch/v8/esapi"
+	"golang.org/x/sync/errgroup"
+
+	"parley/shared/store"
+)
+
+// startPatience is how long Migrate waits for the shards of a new store.
+const startPatience = 30 * time.Second
+
+// pushesNeed lists the indices that every push writes to.
+var pushesNeed = []index{filesIndex, roundsIndex, headsIndex, sessionsIndex, backlogIndex}
+
+// Migrate implements [store.Writer]. It creates the indices that are missing, holds
+// all of them to what Parley relies on, and only then writes the format version.
+func (s *Store) Migrate(ctx context.Context, remake ...store.Part) (err error) {
+	if s.cfg.ReadOnly {
+		return wrap("create the schema", errReadOnly)
+	}
+	s.migrating.Lock()
+	defer s.migrating.Unlock()
+	_ = retry(ctx, startPatience, func() error {
+		err = s.migrate(ctx, remake)
+		if starting := refused(err).status == http.StatusServiceUnavailable || errors.Is(err, errPartial); starting && !s.established.Load() {
+			return err
+		}
+		return nil
+	})
+	return err
+}
+
+func (s *Store) migrate(ctx context.Context, remake []index) error {
+	v, err := s.survey(ctx)
+	if err != nil {
+		return wrap("read the format version", err)
+	}
+	if err := cmp.Or(v.failure(viewsNeed...), v.failure(pushesNeed...), store.Unfilled(v.losses, remake...)); err != nil {
+		return err
+	}
+	created, err := s.supply(ctx, v, remake)
+	if err = cmp.Or(s.tune(ctx, created), err); err != nil {
+		return err
+	}
+	if err := s.tryWriting(ctx); err != nil || v.stamped {
+		return err
+	}
+	stamp := &write{action: create, ref: ref{Index: s.name(metaIndex), ID: formatID}, doc: encode(formatDoc{store.FormatVersion})}
+	if err := s.bulk(ctx, []*write{stamp}); err != nil {
+		return wrap("write the format version", err)
+	}
+	s.established.Store(true)
+	return nil
+}
+
+// supply makes the missing indices, and returns those that this process made. While
+// a vital one is lost it makes none, since each would be in the way of a restore.
+func (s *Store) supply(ctx context.Context, v *survey, remake []index) (created []index, err error) {
+	if !v.established {
+		return s.createAll(ctx, v.missing)
+	}
+	var lost []index
+	for _, i := range v.missing {
+		switch why := s.absence(ctx, v, i); {
+		case errors.Is(why, store.ErrLost) && (!i.Vital() || slices.Contains(remake, i)):
+			lost = append(lost, i)
+		case slices.Contains(viewsNeed, i), slices.Contains(pushesNeed, i), len(remake) > 0:
+			return nil, why
+		}
+	}
+	// Meta goes first, to hold the losses. Each is recorded before its index can pass for whole.
+	for _, i := range slices.Backward(lost) {
+		record := []*write{{action: replace, ref: s.lossRef(i), doc: []byte("{}")}}
+		if i != metaIndex {
+			err = s.bulk(ctx, record)
+		}
+		if err == nil {
+			var made []index
+			made, err = s.createAll(ctx, []index{i})
+			created = append(created, made...)
+		}
+		if err == nil && i == metaIndex {
+			err = s.bulk(ctx, record)
+		}
+		if err != nil && (i == metaIndex || slices.Contains(pushesNeed, i) || len(remake) > 0) {
+			return created, err
+		}
+		err = nil // Inspect reports it, and pushes go on.
+	}
+	return created, nil
+}
+
+func (s *Store) createAll(ctx context.Context, missing []index) (created []index, err error) {
+	if len(missing) == 0 {
+		return nil, nil
+	}
+	alone := s.dataNodes(ctx) == 1
+	failures := make([]error, len(missing))
+	var creating errgroup.Group
+	for n, i := range missing {
+		creating.Go(func() error {
+			failures[n] = s.create(ctx, s.backing(i), s.creation(i, alone, true))
+			return nil
+		})
+	}
+	_ = creating.Wait()
+	for n, i := range missing {
+		failure := failures[n]
+		if refused(failure).status == http.StatusBadRequest && !taken(failure) {
+			// A template may be at odds with this index. Its effect on the others shows how.
+			others, _ := s.describe(ctx, s.aliases()...)
+			failure = s.create(ctx, s.backing(i), s.creation(i, alone, true).apart(others))
+		}
+		switch {
+		case failure == nil:
+			created = append(created, i)
+		case !taken(failure):
+			err = cmp.Or(err, wrap("create the index "+s.name(i), failure))
+		default:
+			if v, failure := s.survey(ctx); failure == nil && slices.Contains(v.missing, i) {
+				err = cmp.Or(err, s.unaliased(i))
+			}
+		}
+	}
+	return created, err
+}
+
+// taken reports whether an index could not be created because it, or its successor, is there.
+func taken(err error) bool {
+	r := refused(err)
+	return r.Type == "resource_already_exists_exception" || strings.Contains(r.Reason, "more than one write index")
+}
+
+// creation is the request that creates an index.
+type creation struct {
+	Aliases  object `json:"aliases,omitempty"`
+	Settings object `json:"settings"`
+	Mappings object `json:"mappings"`
+}
+
+func (s *Store) creation(i index, alone, aliased bool) *creation {
+	d := definitionOf(i)
+	// Stating the interval keeps an idle shard from putting off its refreshes.
+	c := &creation{Settings: object{"index.number_of_shards": s.shards(d), "index.refresh_interval": "1s"}, Mappings: d.mappings()}
+	for _, r := range rules {
+		if r.universal {
+			c.Settings[r.key] = r.want
+		}
+	}
+	if aliased {
+		// Only one index can be that, so the alias never comes to name two.
+		c.Aliases = object{s.name(i): object{"is_write_index": true}}
+	}
+	if s.cfg.Replicas != nil {
+		maps.Copy(c.Settings, replicas(*s.cfg.Replicas))
+	} else if alone {
+		c.Mappings["_meta"] = provisional(true)
+	}
+	return c
+}
+
+var zoneCount = regexp.MustCompile(`multiple of total awareness attributes \[(\d+)`)
+
+func (s *Store) create(ctx context.Context, name string, c *creation) error {
+	send := func() error { return s.exchange(ctx, esapi.IndicesCreateRequest{Index: name, Body: jsonBody(c)}) }
+	err := retry(ctx, writePatience, send)
+	// OpenSearch can be told to insist on a copy in each zone.
+	if zones := zoneCount.FindStringSubmatch(refused(err).Reason); zones != nil && s.cfg.Replicas == nil {
+		n, _ := strconv.Atoi(zones[1])
+		maps.Copy(c.Settings, replicas(n-1))
+		return retry(ctx, writePatience, send)
+	}
+	return err
+}
+
+// tryWriting shows whether a push would be let in, by writes whose condition cannot hold.
+func (s *Store) tryWriting(ctx context.Context) error {
+	writes := make([]*write, len(pushesNeed))
+	for n, i := range pushesNeed {
+		writes[n] = &write{action: replace, ref: ref{s.name(i), formatID, formatID}, at: revision{math.MaxInt64, 1}, doc: []byte("{}"), raced: true}
+	}
+	if err := s.settle(ctx, writes); err != nil {
+		return fmt.Errorf("try a write: %w", err)
+	}
+	return s.refresh(ctx, s.name(metaIndex))
+}

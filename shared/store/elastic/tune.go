@@ -1,0 +1,129 @@
+package elastic
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/elastic/go-elasticsearch/v8/esapi"
+
+	"parley/shared/store"
+)
+
+// replacePause spares the cluster an index that is created and deleted at every try.
+const replacePause = 10 * time.Second
+
+// describe returns those of the indices or aliases that exist, in the order of the schema.
+func (s *Store) describe(ctx context.Context, names ...string) (all []*described, err error) {
+	var answer map[string]*described
+	err = retry(ctx, readPatience, func() error {
+		return s.do(ctx, esapi.IndicesGetRequest{Index: names, FlatSettings: new(true), IgnoreUnavailable: new(true)}, &answer)
+	})
+	if err != nil {
+		return nil, wrap("read the settings of the indices", err)
+	}
+	for _, d := range schema() {
+		for name, x := range answer {
+			if _, aliased := x.Aliases[s.name(d.index)]; aliased || strings.HasPrefix(name, s.backing(d.index)) {
+				x.definition, x.name, all = d, name, append(all, x)
+			}
+		}
+	}
+	return all, nil
+}
+
+func (s *Store) putSettings(ctx context.Context, settings object, names ...string) error {
+	if len(names) == 0 || len(settings) == 0 {
+		return nil
+	}
+	return s.exchange(ctx, esapi.IndicesPutSettingsRequest{Index: names, Body: jsonBody(settings)})
+}
+
+// tune reads the indices back, and mends them. One that cannot be mended is ErrUnsafe.
+func (s *Store) tune(ctx context.Context, created []index) error {
+	all, err := s.describe(ctx, s.aliases()...)
+	if refused(err).status == http.StatusForbidden {
+		return nil // Inspect reports it.
+	} else if err != nil {
+		return err
+	}
+	s.setReplicas(ctx, all, created)
+	for _, x := range all {
+		if fault := x.fault(); fault != "" {
+			fresh, err := s.replaceEmpty(ctx, x, all)
+			if err != nil {
+				return fmt.Errorf("%w: the index %s has %s, and %w", store.ErrUnsafe, x.name, fault, err)
+			}
+			x = fresh
+			s.setReplicas(ctx, []*described{x}, []index{x.index})
+		}
+		if err := s.putSettings(ctx, x.mends(), x.name); err != nil {
+			return fmt.Errorf("%w: the index %s needs %s: %w", store.ErrUnsafe, x.name, encode(x.mends()), err)
+		}
+	}
+	return nil
+}
+
+// replaceEmpty puts a sound index in the place of one that holds nothing.
+//
+// The new one is named after the old one's UUID, so rivals agree on it, and one
+// that has stalled cannot delete by name an index that has taken pushes since.
+func (s *Store) replaceEmpty(ctx context.Context, old *described, others []*described) (*described, error) {
+	if err := s.confirmEmpty(ctx, old); err != nil {
+		return nil, err
+	}
+	if time.Since(s.unreplaced.at) < replacePause {
+		return nil, s.unreplaced.err
+	}
+	name := s.backing(old.index) + "-" + hashID(old.setting("index.uuid"))[:8]
+	fresh, err := s.createSound(ctx, name, s.creation(old.index, s.dataNodes(ctx) == 1, false).apart(others))
+	if err != nil {
+		s.unreplaced.at, s.unreplaced.err = time.Now(), err
+		return nil, err
+	}
+	// A pod of an earlier release may be writing to it.
+	err = s.exchange(ctx, esapi.IndicesAddBlockRequest{Index: []string{old.name}, Block: "write"})
+	if err == nil {
+		err = s.confirmEmpty(ctx, old)
+	}
+	if err != nil {
+		return nil, err
+	}
+	swap := []object{
+		{"remove_index": object{"index": old.name}},
+		{"add": object{"index": name, "alias": s.name(old.index), "is_write_index": true}},
+	}
+	return fresh, wrap("cannot be replaced", s.exchange(ctx, esapi.IndicesUpdateAliasesRequest{Body: jsonBody(object{"actions": swap})}))
+}
+
+func (s *Store) confirmEmpty(ctx context.Context, x *described) error {
+	if err := s.refresh(ctx, x.name); err != nil {
+		return err
+	}
+	switch empty, err := s.isEmpty(ctx, x.name); {
+	case err != nil, empty:
+		return err
+	case x.index.Vital():
+		return errors.New("holds documents; export what can be read, and push it to a new --index-prefix")
+	}
+	return errors.New("holds documents; delete the index, and run parley reindex")
+}
+
+func (s *Store) createSound(ctx context.Context, name string, c *creation) (*described, error) {
+	if err := s.create(ctx, name, c); err != nil && !taken(err) {
+		return nil, wrap("no index can be made without it", err)
+	}
+	made, err := s.describe(ctx, name)
+	if len(made) == 0 {
+		return nil, cmp.Or(err, errors.New("its successor is gone"))
+	}
+	if made[0].fault() == "" {
+		return made[0], nil
+	}
+	return nil, cmp.Or(s.exchange(ctx, esapi.IndicesDeleteRequest{Index: []string{name}}),
+		fmt.Errorf("an index template gives that to every new one; keep the template off %s-*", s.cfg.Prefix))
+}
