@@ -8,30 +8,39 @@ export CGO_ENABLED ?= 0
 
 COMMANDS := ./ingest/cmd/parley-ingest ./query/cmd/parley-query ./query/cmd/parley
 STAMP := -X parley/shared/service.version=$(VERSION)
-WITH_STORE := PARLEY_TEST_BIN="$$PWD/bin" e2e/scripts/with-opensearch PARLEY_TEST_STORE
+# ENGINE is the throwaway node: elasticsearch (8.19), elasticsearch-8.13 or opensearch.
+ENGINE ?= elasticsearch
+WITH_STORE := PARLEY_TEST_BIN="$$PWD/bin" bin/with-store -engine $(ENGINE) PARLEY_TEST_STORE
+GO_TEST := go test -count=1 -parallel=4 -timeout=25m
 
-.PHONY: build run run-es test lint soak bench install dist help
+.PHONY: build with-store run run-es test test-store lint soak bench install dist help
 
 build: ## Build bin/parley-ingest, bin/parley-query and bin/parley
 	CGO_ENABLED=0 go build -ldflags '$(STAMP)' -o bin/ $(COMMANDS)
 
+with-store: build
+	go build -o bin/ ./e2e/with-store
+
 run: build ## Serve sample conversations from SQLite
 	bin/parley up --demo --store sqlite:parley.db
 
-run-es: build ## The same on a throwaway OpenSearch node, or on PARLEY_STORE
-	e2e/scripts/with-opensearch PARLEY_STORE bin/parley up --demo
+run-es: with-store ## The same on a throwaway Elasticsearch node, or on PARLEY_STORE
+	bin/with-store -engine $(ENGINE) PARLEY_STORE bin/parley up --demo
 
-test: build ## Run every test, on a throwaway OpenSearch node or on PARLEY_TEST_STORE
-	$(WITH_STORE) go test -count=1 -parallel=4 -timeout=20m $(ARGS) work
+test: with-store ## Run every test, on a throwaway Elasticsearch node or on PARLEY_TEST_STORE
+	$(WITH_STORE) $(GO_TEST) $(ARGS) work
+
+test-store: with-store ## Run the store's suite and the main job alone, to try another ENGINE or PARLEY_TEST_STORE
+	$(WITH_STORE) sh -c '$(GO_TEST) ./shared/store/elastic && $(GO_TEST) -run "Conformance|EveryTransport|List" ./e2e'
 
 lint: ## Run go vet and golangci-lint
 	go vet work
 	prefix=$$(e2e/scripts/tool golangci-lint) && "$$prefix/bin/golangci-lint" run ./shared/... ./ingest/... ./query/... ./e2e/...
 
-soak: build ## Push and read through 1,000 faults, then check every acknowledged file
-	$(WITH_STORE) go run ./e2e/soak $(ARGS)
+soak: with-store ## Push and read through 1,000 faults, then check every file; ARGS='-nodes 3' upsets nodes too
+	$(if $(findstring -nodes,$(ARGS)),PARLEY_TEST_BIN="$$PWD/bin",$(WITH_STORE)) go run ./e2e/soak $(ARGS)
 
-bench: build ## Measure the binaries against yardsticks from the same run
+bench: with-store ## Measure the binaries against yardsticks from the same run
 	$(WITH_STORE) go run ./e2e/bench $(ARGS)
 
 install: build ## Copy the three binaries to PREFIX/bin
@@ -42,4 +51,4 @@ dist: ## Write archives for Linux and macOS, the chart and checksums to dist/
 	e2e/scripts/dist '$(VERSION)' '$(STAMP)' $(COMMANDS)
 
 help: ## Show this list
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-8s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-11s %s\n", $$1, $$2 }' Makefile

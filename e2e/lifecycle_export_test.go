@@ -151,7 +151,7 @@ func TestVerifyListsTheProblemsOfEveryConversation(t *testing.T) {
 		s.Query.Verified(t, sender, "forged")
 		pushRoot(t, s.Ingest, sender, dir)
 		rotten := store.FileQuery{Service: sender.Service, Format: store.SessionData, Owner: "rotten", Through: 1, Full: true}
-		rewriteFiles(t, writable(t, s.Store), []store.FileQuery{rotten}, func(u *store.Upload) { u.Packed = store.Pack([]byte("rot")) })
+		rewriteFiles(t, s.Store.Writer(t), []store.FileQuery{rotten}, func(u *store.Upload) { u.Packed = store.Pack([]byte("rot")) })
 
 		holes := []string{"conversation holed", "is missing", "where there is no provider body", "cannot be rebuilt"}
 		stored, local := suite.Parley(t, ofService("verify", s.Query, sender)...), suite.Parley(t, "verify", dir)

@@ -101,7 +101,7 @@ func seenAs(ctx context.Context, q *harness.Query, sender harness.Sender, id str
 
 func TestAPushAtAnyStepOfASweepIsKeptOrRetried(t *testing.T) {
 	suite.OnEachStore(t, func(t *testing.T, s *harness.Stack) {
-		db := writable(t, s.Store)
+		db := s.Store.Writer(t)
 		// The files of a new instance are its own, so it is never made to wait.
 		for _, instance := range []string{"renamed", "joined"} {
 			for _, at := range []int{1, 2, 3, 4, 5, 6, 7, 11, sweepSteps} {
@@ -146,7 +146,7 @@ func crashing(s store.Store, at int) store.Store {
 
 func TestASweepThatCrashesAtAnyStepIsFinishedOrTakenBackByTheNext(t *testing.T) {
 	suite.OnEachStore(t, func(t *testing.T, s *harness.Stack) {
-		db := writable(t, s.Store)
+		db := s.Store.Writer(t)
 		var next sync.WaitGroup
 		var senders []harness.Sender
 		for at := 1; at <= sweepSteps; at++ {
@@ -183,7 +183,7 @@ func TestASweepThatCrashesAtAnyStepIsFinishedOrTakenBackByTheNext(t *testing.T) 
 
 func TestASweepWithOtherSettingsNeverSplitsAConversation(t *testing.T) {
 	suite.OnEachStore(t, func(t *testing.T, s *harness.Stack) {
-		db := writable(t, s.Store)
+		db := s.Store.Writer(t)
 		for at := 2; at <= decidingStep; at++ {
 			sender, c, idle := splitConversation(t, s)
 			harness.Check(t, sweepBefore(t.Context(), &stepped{Store: db, before: func(step int) error {
@@ -202,7 +202,7 @@ func TestASweepWithOtherSettingsNeverSplitsAConversation(t *testing.T) {
 
 func TestASweepLeavesAConversationToTheSweepThatTookItsClaim(t *testing.T) {
 	suite.OnEachStore(t, func(t *testing.T, s *harness.Stack) {
-		db := writable(t, s.Store)
+		db := s.Store.Writer(t)
 		sender, _, idle := splitConversation(t, s)
 		var rivals []store.Head
 		harness.Check(t, sweepBefore(t.Context(), &stepped{Store: db, before: func(step int) error {
@@ -222,7 +222,7 @@ func TestADeletionThatCrashesAtAnyStepIsFinishedByDeleteOrUndelete(t *testing.T)
 	suite.OnEachStore(t, func(t *testing.T, s *harness.Stack) {
 		// It claims in two writes, marks in two, and empties six tombstones.
 		const steps, decidingStep = 10, 3
-		db, quiet := writable(t, s.Store), func(int, int) {}
+		db, quiet := s.Store.Writer(t), func(int, int) {}
 		var next sync.WaitGroup
 		filesLeft := map[harness.Sender]int{}
 		for at := 1; at <= steps; at++ {
@@ -262,7 +262,7 @@ func TestADeletionThatCrashesAtAnyStepIsFinishedByDeleteOrUndelete(t *testing.T)
 func TestAPushThatLandsBeforeTheSweepsFirstWriteWins(t *testing.T) {
 	s, proxy := onCluster(t)
 	sender, c, _ := splitConversation(t, s)
-	passTime(t, writable(t, s.Store), sender.Service, 40*oneDay)
+	passTime(t, s.Store.Writer(t), sender.Service, 40*oneDay)
 	hold, release := harness.Hold()
 	held := proxy.Inject(harness.Bulk, 1, hold)
 	sweep := harness.Start(t, suite.Command(t, "parley", onService("sweep", proxy.Store, sender, "--delete-after", "30d")...))
@@ -277,7 +277,7 @@ func TestAPushThatLandsBeforeTheSweepsFirstWriteWins(t *testing.T) {
 func TestAStalledSweepSparesWhatWasPushedAfterAnotherFinishedItsWork(t *testing.T) {
 	s, proxy := onCluster(t)
 	sender, c, _ := splitConversation(t, s)
-	passTime(t, writable(t, s.Store), sender.Service, 40*oneDay)
+	passTime(t, s.Store.Writer(t), sender.Service, 40*oneDay)
 	hold, release := harness.Hold()
 	held := proxy.Inject(harness.Mentions(`{"delete":`), harness.Always, hold)
 	stalled := harness.Start(t, suite.Command(t, "parley", onService("sweep", proxy.Store, sender, "--delete-after", "30d")...))
@@ -296,7 +296,7 @@ func TestAStalledSweepSparesWhatWasPushedAfterAnotherFinishedItsWork(t *testing.
 func TestASweepThatTheStoreFailsExitsWithAnError(t *testing.T) {
 	s, proxy := onCluster(t)
 	sender, _, _ := splitConversation(t, s)
-	proxy.Inject(harness.Bulk, harness.Always, harness.Refuse(http.StatusForbidden))
+	proxy.Inject(harness.Bulk, harness.Always, harness.Refuse(http.StatusInternalServerError))
 	cliFails(t, onService("sweep", proxy.Store, sender, "--delete-after", "1ms"), "the sweep stopped", "Run it again")
 	harness.Equal(t, "the view", seenAs(t.Context(), s.Query, sender, "split"), "verified 2")
 }
@@ -304,7 +304,7 @@ func TestASweepThatTheStoreFailsExitsWithAnError(t *testing.T) {
 func TestPushesAndReadsBesideTwoSweepsLoseNothingAndSeeNoHalf(t *testing.T) {
 	suite.OnEachStore(t, func(t *testing.T, s *harness.Stack) {
 		const conversations = 24
-		sender, db := harness.NewSender(), writable(t, s.Store)
+		sender, db := harness.NewSender(), s.Store.Writer(t)
 		var chains []*harness.Chain
 		var files []harness.File
 		for i := range conversations {

@@ -9,21 +9,9 @@ import (
 
 	"parley/e2e/internal/harness"
 	"parley/shared/store"
-	"parley/shared/store/connect"
 )
 
 const oneDay = 24 * time.Hour
-
-// writable opens a store as the commands that take --store do.
-func writable(t *testing.T, s harness.Store) store.Store {
-	t.Helper()
-	settings := connect.Defaults(s.URL)
-	settings.IndexPrefix = s.Prefix
-	opened, err := settings.Open(connect.Options{})
-	harness.Check(t, err)
-	t.Cleanup(func() { harness.Check(t, opened.Close()) })
-	return opened
-}
 
 // storedParts returns a service's heads and sessions, tombstones too.
 func storedParts(t *testing.T, r store.Reader, service string) ([]store.Head, []store.Session) {

@@ -10,7 +10,7 @@ import (
 
 func TestRetentionKeepsAnActiveConversationWholeAndRemovesAnIdleOne(t *testing.T) {
 	suite.OnEachStore(t, func(t *testing.T, s *harness.Stack) {
-		sender, db := harness.NewSender(), writable(t, s.Store)
+		sender, db := harness.NewSender(), s.Store.Writer(t)
 		active, idle := harness.Talk("active", "one"), harness.Talk("dormant", "one", "two")
 		s.Ingest.Push(t, sender, slices.Concat(active.Files(), idle.Files())...)
 		s.Query.Verified(t, sender, "dormant")
@@ -47,7 +47,7 @@ func TestRetentionKeepsAnActiveConversationWholeAndRemovesAnIdleOne(t *testing.T
 
 func TestIdleTimeCountsEveryArrivalOfTheConversationAndNoOther(t *testing.T) {
 	suite.OnEachStore(t, func(t *testing.T, s *harness.Stack) {
-		sender, db := harness.NewSender(), writable(t, s.Store)
+		sender, db := harness.NewSender(), s.Store.Writer(t)
 		byData, byRepeat, byOther := harness.Talk("by-data", "a"), harness.Talk("by-repeat", "a"), harness.Talk("by-other", "a")
 		first, pair := harness.Talk("first", "a"), harness.Talk("pair", "a")
 		sharer, pairSharer := onSession("sharer", first, "a"), onSession("pair-sharer", pair, "a")
@@ -95,7 +95,7 @@ func TestColdStageSelectsConversationsUntilANewRound(t *testing.T) {
 		told := suite.Query(t, s.Store, "--cold-after", "7d", "--delete-after", "30d")
 		old, recent := harness.Talk("old", "a"), harness.Talk("recent", "a")
 		s.Ingest.Push(t, sender, old.Files()...)
-		passTime(t, writable(t, s.Store), sender.Service, 10*oneDay)
+		passTime(t, s.Store.Writer(t), sender.Service, 10*oneDay)
 		s.Ingest.Push(t, sender, recent.Files()...)
 		coldIDs := func(q *harness.Query) []string {
 			return slices.Sorted(slices.Values(q.List(t, sender.Condition(), harness.AllTime().With("coldStage", true)).IDs()))

@@ -10,7 +10,6 @@ import (
 
 	"parley/e2e/internal/harness"
 	"parley/shared/store"
-	"parley/shared/store/connect"
 )
 
 // derivedSessions lists the sender's sessions that have a call, or an entry that says "done".
@@ -31,13 +30,7 @@ func derivedSessions(t *testing.T, s harness.Store, sender harness.Sender) (ids 
 // spoil damages every kind of derived data: the head of "c" and its rows, and the
 // head and the session document of "lost". It adds rows and a head that no file gives.
 func spoil(t *testing.T, s harness.Store, sender harness.Sender) {
-	settings := connect.Defaults(s.URL)
-	if s.Kind == harness.Elastic {
-		settings.IndexPrefix = s.Prefix
-	}
-	w, err := settings.Open(connect.Options{})
-	harness.Check(t, err)
-	defer w.Close()
+	w := s.Writer(t)
 	ctx, from := t.Context(), store.Sender(sender)
 	session := func(id string) store.SessionKey { return store.SessionKey{Sender: from, Session: id} }
 

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"database/sql"
 	"fmt"
 	"net/http"
@@ -100,15 +99,26 @@ func clusterSeconds(t harness.T, s harness.Store) (seconds float64) {
 }
 
 func describeCluster(t harness.T, s harness.Store) string {
-	var root struct {
-		Version struct{ Distribution, Number string }
+	// The test server has no GET /.
+	var info struct {
+		Nodes map[string]struct {
+			Version string
+			// Only Elasticsearch has flavours.
+			Flavor string `json:"build_flavor"`
+		}
+	}
+	s.Ask(t, http.MethodGet, "/_nodes/_local/process", "", &info)
+	var server string
+	for _, node := range info.Nodes {
+		if server = "Elasticsearch " + node.Version; node.Flavor == "" {
+			server = "OpenSearch " + node.Version
+		}
 	}
 	var answer nodeStats
-	s.Ask(t, http.MethodGet, "/", "", &root)
 	s.Ask(t, http.MethodGet, "/_nodes/stats/jvm", "", &answer)
 	var heap float64
 	for _, node := range answer.Nodes {
 		heap += node.JVM.Mem.Heap
 	}
-	return fmt.Sprintf("%s %s, %d node(s), %.1f GiB of heap", cmp.Or(root.Version.Distribution, "elasticsearch"), root.Version.Number, len(answer.Nodes), heap/(1<<30))
+	return fmt.Sprintf("%s, %d node(s), %.1f GiB of heap", server, len(answer.Nodes), heap/(1<<30))
 }

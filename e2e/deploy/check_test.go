@@ -2,7 +2,6 @@ package deploy
 
 import (
 	"bytes"
-	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -52,7 +51,7 @@ func TestACheckReportsALostFileOnce(t *testing.T) {
 	onCluster(t)
 	s, sender := suite.Shared(t, harness.Elastic), harness.NewSender()
 	succeeded(t, suite.Parley(t, checkArgs(s, sender)...))
-	s.Store.Ask(t, http.MethodPost, "/"+s.Store.Prefix+"-files/_delete_by_query?refresh=true", fmt.Sprintf(`{"query":{"term":{"service":%q}}}`, sender.Service), nil)
+	s.Store.LoseFiles(t, sender.Service)
 	wantFailed(t, suite.Parley(t, checkArgs(s, sender)...), "the view step failed", "lost files")
 	succeeded(t, suite.Parley(t, checkArgs(s, sender)...))
 }

@@ -14,8 +14,14 @@ import (
 // AnyCall matches every call.
 func AnyCall(*Call) bool { return true }
 
+// Upkeep matches what a service asks by its own clock, to learn how the cluster is.
+func Upkeep(c *Call) bool {
+	path := c.URL.Path
+	return strings.HasPrefix(path, "/_cluster/") || strings.Contains(path, "-meta") || bytes.Contains(c.Body, []byte(`"_id":"format"`))
+}
+
 // Bulk matches writes.
-func Bulk(c *Call) bool { return strings.HasSuffix(c.URL.Path, "/_bulk") }
+func Bulk(c *Call) bool { return strings.HasSuffix(c.URL.Path, "/_bulk") && !Upkeep(c) }
 
 // AnyPage matches a search, and every page of a scroll.
 func AnyPage(c *Call) bool { return strings.HasSuffix(c.URL.Path, "/_search") || NextPage(c) }
@@ -30,11 +36,11 @@ func Mentions(text string) Match {
 	return func(c *Call) bool { return bytes.Contains(c.Body, []byte(text)) }
 }
 
-// Nth matches only the nth call, from 1, of those that match.
+// Nth matches only the nth call, from 1, of those that match and are not Upkeep.
 func Nth(n int, match Match) Match {
 	seen := 0 // The proxy asks one match at a time.
 	return func(c *Call) bool {
-		if !match(c) {
+		if Upkeep(c) || !match(c) {
 			return false
 		}
 		seen++

@@ -145,8 +145,12 @@ func Root(t T) string {
 // or helm, and installs it on first use.
 func Tool(t T, name string) string {
 	t.Helper()
-	prefix := output(t, exec.CommandContext(t.Context(), filepath.Join(Root(t), "e2e", "scripts", "tool"), name))
-	return filepath.Join(prefix, "bin", name)
+	return filepath.Join(toolPrefix(t, name), "bin", name)
+}
+
+func toolPrefix(t T, name string) string {
+	t.Helper()
+	return output(t, exec.CommandContext(t.Context(), filepath.Join(Root(t), "e2e", "scripts", "tool"), name))
 }
 
 func output(t T, cmd *exec.Cmd) string {

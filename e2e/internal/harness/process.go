@@ -124,8 +124,17 @@ func (p *Process) Stop(t T) {
 
 // Kill is kill -9, and returns once the process is gone.
 func (p *Process) Kill() {
-	_ = p.cmd.Process.Kill() // It fails only if the process has exited.
+	p.signal(syscall.SIGKILL)
 	<-p.exited
+}
+
+// signal reaches the children too of a process that leads a group. It fails only
+// if the process has exited.
+func (p *Process) signal(s syscall.Signal) {
+	if attr := p.cmd.SysProcAttr; attr != nil && attr.Setpgid && p.Running() {
+		_ = syscall.Kill(-p.PID(), s)
+	}
+	_ = p.cmd.Process.Signal(s)
 }
 
 // Await waits for a condition that only a running process can bring about.

@@ -96,7 +96,7 @@ func (p *Proxy) Inject(match Match, times int, fault Fault) *Injection {
 	return i
 }
 
-// Calls is how many requests have come.
+// Calls is how many requests have come, leaving out Upkeep.
 func (p *Proxy) Calls() int { return int(p.calls.Load()) }
 
 func (p *Proxy) faultFor(c *Call) Fault {
@@ -112,12 +112,14 @@ func (p *Proxy) faultFor(c *Call) Fault {
 }
 
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, req *http.Request) {
-	p.calls.Add(1)
 	body, err := io.ReadAll(req.Body)
 	if err != nil {
 		panic(http.ErrAbortHandler)
 	}
 	c := &Call{Method: req.Method, URL: req.URL, Body: body, ctx: req.Context(), node: p.node}
+	if !Upkeep(c) {
+		p.calls.Add(1)
+	}
 	c.node.header = req.Header.Clone()
 	c.node.header.Del("Accept-Encoding")
 	r := p.faultFor(c)(c)

@@ -68,11 +68,16 @@ func (s *Suite) startService(t T, name string, store Store, args []string) Servi
 	if i < 0 {
 		return Service{p, NewClient("http://"+p.Addr(t, "http"), nil)}
 	}
-	pem, err := os.ReadFile(args[i+1])
+	return Service{p, NewClient("https://"+p.Addr(t, "http"), trusting(t, args[i+1]))}
+}
+
+func trusting(t T, caFile string) *tls.Config {
+	t.Helper()
+	pem, err := os.ReadFile(caFile)
 	Check(t, err)
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(pem)
-	return Service{p, NewClient("https://"+p.Addr(t, "http"), &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12})}
+	return &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
 }
 
 // Ready reports whether /readyz answers 200.

@@ -3,6 +3,7 @@ package harness
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -34,6 +35,8 @@ type Store struct {
 	Kind Kind
 	// URL and Prefix are the values of --store and --index-prefix.
 	URL, Prefix string
+	// CAFile is the authority of a cluster with TLS.
+	CAFile string
 }
 
 // NewStore returns an empty store, without a schema, that goes when the test ends.
@@ -62,15 +65,38 @@ func unique() string {
 
 // Args are the flags that name the store.
 func (s Store) Args() []string {
-	return []string{"--store", s.URL, "--index-prefix", s.Prefix}
+	args := []string{"--store", s.URL, "--index-prefix", s.Prefix}
+	if s.CAFile != "" {
+		args = append(args, "--store-ca-file", s.CAFile)
+	}
+	return args
+}
+
+func (s Store) client(t T) Client {
+	t.Helper()
+	if s.CAFile == "" {
+		return NewClient(s.URL, nil)
+	}
+	return NewClient(s.URL, trusting(t, s.CAFile))
 }
 
 // Reader opens the store itself, for what no service shows.
 func (s Store) Reader(t T) store.Reader {
 	t.Helper()
+	return s.open(t, connect.Options{ReadOnly: true})
+}
+
+// Writer opens it as the commands that take --store do.
+func (s Store) Writer(t T) store.Store {
+	t.Helper()
+	return s.open(t, connect.Options{})
+}
+
+func (s Store) open(t T, o connect.Options) store.Store {
+	t.Helper()
 	settings := connect.Defaults(s.URL)
-	settings.IndexPrefix = s.Prefix
-	opened, err := settings.Open(connect.Options{ReadOnly: true})
+	settings.IndexPrefix, settings.CAFile = s.Prefix, s.CAFile
+	opened, err := settings.Open(o)
 	Check(t, err)
 	t.Cleanup(func() { Check(t, opened.Close()) })
 	return opened
@@ -91,12 +117,18 @@ func (s Store) CountFiles(t T, service string) int {
 // needs 200, and decodes the answer into result unless that is nil.
 func (s Store) Ask(t T, method, path, body string, result any) {
 	t.Helper()
-	// A test's context has ended by the time its cleanups run.
-	r, err := NewClient(s.URL, nil).With("Content-Type", "application/json").Do(context.WithoutCancel(t.Context()), method, path, []byte(body))
-	Check(t, err)
-	if r.Want(t, http.StatusOK); result != nil {
+	if r := s.Try(t, method, path, body).Want(t, http.StatusOK); result != nil {
 		r.Decode(t, result)
 	}
+}
+
+// Try is Ask for an answer of any status.
+func (s Store) Try(t T, method, path, body string) *Response {
+	t.Helper()
+	// A test's context has ended by the time its cleanups run.
+	r, err := s.client(t).With("Content-Type", "application/json").Do(context.WithoutCancel(t.Context()), method, path, []byte(body))
+	Check(t, err)
+	return r
 }
 
 // Indices lists the store's indices on the cluster.
@@ -125,4 +157,22 @@ func (s Store) OpenScrolls(t T) int {
 	}
 	s.Ask(t, http.MethodGet, "/"+s.Prefix+"*/_stats/search", "", &stats)
 	return stats.All.Total.Search.Scrolls
+}
+
+// LoseFiles deletes the first few data files of a service behind Parley's back.
+func (s Store) LoseFiles(t T, service string) {
+	t.Helper()
+	var found struct {
+		Hits struct {
+			Hits []struct {
+				ID      string `json:"_id"`
+				Routing string `json:"_routing"`
+			}
+		}
+	}
+	files := "/" + s.Prefix + "-files"
+	s.Ask(t, http.MethodPost, files+"/_search", fmt.Sprintf(`{"query":{"term":{"service":%s}}}`, quote(service)), &found)
+	for _, h := range found.Hits.Hits {
+		s.Ask(t, http.MethodDelete, files+"/_doc/"+h.ID+"?refresh=true&routing="+h.Routing, "", nil)
+	}
 }

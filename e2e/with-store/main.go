@@ -1,0 +1,47 @@
+// Command with-store runs a command with a variable that names a store. If the
+// variable is not set yet, that is a private node on a free loopback port, which is
+// stopped and removed however the command ends. The Makefile uses it.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"syscall"
+
+	"parley/e2e/internal/harness"
+)
+
+func main() {
+	engine := flag.String("engine", string(harness.Elasticsearch), "elasticsearch, elasticsearch-8.13 or opensearch")
+	flag.Parse()
+	if flag.NArg() < 2 {
+		fmt.Fprintln(os.Stderr, "usage: with-store [-engine NAME] VARIABLE COMMAND [ARGUMENT...]")
+		os.Exit(2)
+	}
+	status := 0
+	failed := harness.Main(func(t harness.T) { status = run(t, harness.Engine(*engine), flag.Arg(0), flag.Args()[1:]) })
+	os.Exit(max(status, failed))
+}
+
+func run(t harness.T, engine harness.Engine, variable string, command []string) int {
+	if os.Getenv(variable) == "" {
+		t.Logf("Starting %s, which its first use installs. To use a cluster of your own, set %s.", engine, variable)
+		node := harness.StartCluster(t, harness.ClusterConfig{Engine: engine, Heap: "2g"}).Nodes[0]
+		harness.Check(t, os.Setenv(variable, node.Reach(harness.Store{}).URL))
+		t.Logf("It is at %s", os.Getenv(variable))
+	}
+	cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	// A command that stops cleanly on a signal has not failed.
+	cmd.Cancel = func() error { return errors.Join(cmd.Process.Signal(syscall.SIGTERM), os.ErrProcessDone) }
+	if err := cmd.Run(); cmd.ProcessState == nil {
+		t.Fatalf("%v", err)
+	}
+	if cmd.ProcessState.Exited() {
+		return cmd.ProcessState.ExitCode()
+	}
+	return 1
+}
