@@ -103,28 +103,30 @@ func joins(o harness.Outline) map[string]string {
 
 func TestConformanceCasesGiveTheirDocumentsAndFiles(t *testing.T) {
 	roots := conformanceFiles(t, "*/root")
-	suite.OnEachStore(t, func(t *testing.T, s *harness.Stack) {
-		for _, root := range roots {
-			dir := filepath.Dir(root)
-			t.Run(filepath.Base(dir), func(t *testing.T) {
-				sender := pushStorageRoot(t, s.Ingest, root)
-				conversation := caseConversation(t, dir)
-				want := harness.JSONOutline(t, contentOf(t, filepath.Join(dir, "expected.json")))
-				for form, got := range everyView(t, s.Query.Client, sender, conversation) {
-					// The expected document of such a case has an older shape.
-					if strings.HasSuffix(dir, "-unjoined") {
-						harness.Equal(t, "the join in "+form, joins(got), joins(want))
-						continue
-					}
-					harness.Equal(t, form, got, want)
-					if yaml, err := os.ReadFile(filepath.Join(dir, "expected.yaml")); err == nil {
-						harness.Equal(t, form+" against expected.yaml", got, harness.YAMLOutline(t, yaml))
-					}
+	suite.OnEachStore(t, func(t *testing.T, s *harness.Stack) { wantConformance(t, s, roots) })
+}
+
+func wantConformance(t *testing.T, s *harness.Stack, roots []string) {
+	for _, root := range roots {
+		dir := filepath.Dir(root)
+		t.Run(filepath.Base(dir), func(t *testing.T) {
+			sender := pushStorageRoot(t, s.Ingest, root)
+			conversation := caseConversation(t, dir)
+			want := harness.JSONOutline(t, contentOf(t, filepath.Join(dir, "expected.json")))
+			for form, got := range everyView(t, s.Query.Client, sender, conversation) {
+				// The expected document of such a case has an older shape.
+				if strings.HasSuffix(dir, "-unjoined") {
+					harness.Equal(t, "the join in "+form, joins(got), joins(want))
+					continue
 				}
-				wantSameRoot(t, s.Query, sender, conversation, root)
-			})
-		}
-	})
+				harness.Equal(t, form, got, want)
+				if yaml, err := os.ReadFile(filepath.Join(dir, "expected.yaml")); err == nil {
+					harness.Equal(t, form+" against expected.yaml", got, harness.YAMLOutline(t, yaml))
+				}
+			}
+			wantSameRoot(t, s.Query, sender, conversation, root)
+		})
+	}
 }
 
 // wantSameRoot needs both file reads to give back a storage root, byte for byte.

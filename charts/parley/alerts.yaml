@@ -18,6 +18,30 @@
   labels: {severity: critical}
   annotations:
     summary: Requests from {{ $labels.job }} to the store keep failing.
+- alert: ParleyStoreFull
+  expr: max(parley_store_problems{INGEST, kind="full"}) > 0
+  for: 1m
+  labels: {severity: critical}
+  annotations:
+    summary: The store's disk is full, so nothing can be pushed or removed.
+- alert: ParleyStoreUnsafe
+  expr: max(parley_store_problems{INGEST, kind="unsafe"}) > 0
+  for: 5m
+  labels: {severity: critical}
+  annotations:
+    summary: An index is set up so that it could lose files, and ingest takes no push.
+- alert: ParleyIndexLost
+  expr: max by (kind) (parley_store_problems{BOTH, kind=~"lost|unavailable"}) > 0
+  for: 5m
+  labels: {severity: critical}
+  annotations:
+    summary: An index is {{ $labels.kind }}.
+- alert: ParleyReplicaMissing
+  expr: max(parley_store_problems{INGEST, kind="copies"}) > 0
+  for: 15m
+  labels: {severity: warning}
+  annotations:
+    summary: An index lacks a replica, so the loss of one more node may lose conversations.
 - alert: ParleyPushesDeferred
   expr: >-
     sum(rate(parley_ingest_requests_total{INGEST, outcome=~"unavailable|overloaded"}[10m]))
@@ -27,7 +51,7 @@
   annotations:
     summary: Ingest tells {{ $value | humanizePercentage }} of pushes to come back later.
 - alert: ParleyPushesRefused
-  expr: sum by (outcome) (rate(parley_ingest_requests_total{INGEST, outcome=~"unauthenticated|forbidden|too_large|malformed"}[15m])) > 0
+  expr: sum by (outcome) (rate(parley_ingest_requests_total{INGEST, outcome=~"unauthenticated|forbidden|too_large|malformed|unsupported"}[15m])) > 0
   for: 30m
   labels: {severity: warning}
   annotations:

@@ -69,11 +69,31 @@ func TestEachAlertIsRaisedByItsTroubleAndHasARunbookEntry(t *testing.T) {
 	view()
 	raise("ParleyViewsSlow", func() {})
 	raise("ParleyFilesRejected", func() { push(chain.Data[0].With("asz.lines", 99)) })
-	raise("ParleyPushesRefused", func() { s.Ingest.SendBytes(t.Context(), harness.Transport{}, []byte("not OTLP")) })
+	raise("ParleyPushesRefused", func() { s.Ingest.Post(t, "/v1/logs", "text/plain", []byte("not OTLP")) })
+
+	index := func(method, part, body string) { s.Store.Ask(t, method, "/"+s.Store.Prefix+part, body, nil) }
+	index(http.MethodPut, "-rejections/_settings", `{"number_of_replicas":9}`)
+	index(http.MethodDelete, "-usage-v1", "")
+	raise("ParleyReplicaMissing", func() {})
+	raise("ParleyIndexLost", func() {})
+	alias := func(action string) {
+		s.Store.Ask(t, http.MethodPost, "/_aliases", fmt.Sprintf(`{"actions":[{%q:{"index":"%s-v1","alias":%[2]q}}]}`, action, s.Store.Prefix+"-heads"), nil)
+	}
+	alias("remove")
+	raise("ParleyStoreUnsafe", func() { s.Ingest.Ready(t) })
+	alias("add")
+	s.Ingest.AwaitReady(t)
+	// The block of the flood stage, which a cluster lifts whenever it finds its disks well.
+	raise("ParleyStoreFull", func() {
+		index(http.MethodPut, "-sessions/_settings", `{"blocks.read_only_allow_delete":true}`)
+		push(chain.Data[0])
+	})
+	index(http.MethodPut, "-sessions/_settings", `{"blocks.read_only_allow_delete":null}`)
+	s.Ingest.AwaitReady(t)
 
 	fault, release := harness.Hold()
 	defer release()
-	proxy.Inject(func(c *harness.Call) bool { return strings.Contains(c.URL.Path, "-files/_search") }, harness.Always, fault)
+	proxy.Inject(harness.Mentions(`"docvalue_fields"`), harness.Always, fault) // the indexer's listing of files
 	for range 1200 {
 		chain.Say("more")
 	}

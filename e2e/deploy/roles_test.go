@@ -19,24 +19,38 @@ func readRole(t *testing.T, name string) role {
 	return fromJSON[role](t, readFile(t, harness.Root(t), "charts", "roles", name+".json"))
 }
 
-// privilegesFor is what Elasticsearch's documentation requires for a request. One
-// that is not known here needs what no role has.
-func privilegesFor(r *http.Request) []string {
-	switch path := r.URL.Path; {
-	case path == "/_mget", path == "/_search/scroll", strings.HasSuffix(path, "/_search"):
-		return []string{"read"}
-	case path == "/_bulk":
-		return []string{"write", "maintenance"}
-	case strings.HasSuffix(path, "/_refresh"):
-		return []string{"maintenance"}
-	case r.Method == http.MethodPut && strings.Count(path, "/") == 1:
-		return []string{"manage"}
-	}
-	return []string{"all"}
+// openSearchRole is a role of OpenSearch's security plugin, which the test node lacks.
+type openSearchRole struct {
+	Cluster []string `json:"cluster_permissions"`
+	Indices []struct {
+		Actions []string `json:"allowed_actions"`
+	} `json:"index_permissions"`
 }
 
-// guardedStore is the real cluster behind TLS and a login, which the test node
-// lacks. A request beyond its caller's role in charts/roles fails the test.
+// permissionsFor is what the plugin's documentation requires for a request, of the
+// cluster and of an index. One that is not known here needs what no role has.
+func permissionsFor(r *http.Request) (cluster, index string) {
+	switch path := r.URL.Path; {
+	case strings.HasPrefix(path, "/_cluster/") && r.Method == http.MethodGet:
+		return "cluster_monitor", "read"
+	case path == "/_mget":
+		return "indices:data/read/mget", "read"
+	case path == "/_search/scroll" && r.Method == http.MethodDelete:
+		return "indices:data/read/scroll/clear", "read"
+	case path == "/_search/scroll":
+		return "indices:data/read/scroll", "read"
+	case strings.HasSuffix(path, "/_search"):
+		return "", "read"
+	case path == "/_bulk":
+		return "indices:data/write/bulk", "write"
+	case !strings.HasPrefix(path, "/_") && slices.Contains([]string{"_refresh", "_settings", "_mapping", ""}, strings.SplitN(path+"/", "/", 4)[2]):
+		return "", "manage"
+	}
+	return "unlimited", "unlimited"
+}
+
+// guardedStore is the real cluster behind TLS and a login. A request beyond its
+// caller's role in charts/roles/opensearch fails the test.
 type guardedStore struct {
 	harness.Store
 	// Its certificate is its own authority, for 127.0.0.1 and example.com.
@@ -45,17 +59,16 @@ type guardedStore struct {
 
 // guard takes the role of each Authorization header.
 func guard(t *testing.T, store harness.Store, logins map[string]string) guardedStore {
-	privileges := map[string][]string{}
+	roles := map[string]openSearchRole{}
 	for login, name := range logins {
-		privileges[login] = readRole(t, name).Indices[0].Privileges
+		roles[login] = fromJSON[openSearchRole](t, readFile(t, harness.Root(t), "charts", "roles", "opensearch", name+".json"))
 	}
 	proxy := harness.NewProxy(t, store)
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		login := r.Header.Get("Authorization")
-		for _, needed := range privilegesFor(r) {
-			if !slices.Contains(privileges[login], needed) {
-				t.Errorf("%s %s needs %s, which the role %q lacks", r.Method, r.URL, needed, logins[login])
-			}
+		cluster, index := permissionsFor(r)
+		if role, known := roles[login]; !known || cluster != "" && !slices.Contains(role.Cluster, cluster) || !slices.Contains(role.Indices[0].Actions, index) {
+			t.Errorf("%s %s needs %q and %q, which the role %q lacks", r.Method, r.URL, cluster, index, logins[login])
 		}
 		r.Header.Del("Authorization")
 		proxy.ServeHTTP(w, r)
@@ -77,7 +90,7 @@ func guardByRole(t *testing.T, store harness.Store) guardedStore {
 	return guard(t, store, map[string]string{ingestLogin: "ingest", queryLogin: "query", maintenanceLogin: "maintenance"})
 }
 
-func TestTheRolesCoverWhatEachPartAsksOfTheStore(t *testing.T) {
+func TestOpenSearchsRolesCoverWhatEachPartAsksOfTheStore(t *testing.T) {
 	onCluster(t)
 	store := guardByRole(t, harness.NewStore(t, harness.Elastic))
 	trusting := suite.WithEnv("PARLEY_STORE_CA_FILE=" + harness.TempFile(t, "ca.crt", store.cert))

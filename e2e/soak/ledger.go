@@ -3,8 +3,12 @@ package main
 import (
 	"fmt"
 	"math/rand/v2"
+	"net/http"
+	"net/url"
+	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"parley/e2e/internal/harness"
 	"parley/shared/store"
@@ -12,7 +16,7 @@ import (
 
 // ledger is what the senders were promised.
 type ledger struct {
-	failedPushes, failedReads, wholeReads atomic.Int64
+	failedPushes, failedReads, staleReads, wholeReads atomic.Int64
 
 	mu           sync.Mutex
 	pushes       int
@@ -63,6 +67,22 @@ func (l *ledger) pick(random *rand.Rand) (whole, bool) {
 	return l.wholes[min(random.IntN(2*len(l.wholes)), len(l.wholes)-1)], true
 }
 
+// awaitIndexer cuts short the leases of dead workers, which may last minutes, until the backlog is empty.
+func awaitIndexer(t harness.T, calm *harness.Stack) {
+	s := calm.Store.Writer(t)
+	harness.Eventually(t, "the backlog to empty", func() bool {
+		tasks, err := s.DueTasks(t.Context(), time.Now().Add(time.Hour), 1000)
+		harness.Check(t, err)
+		held := slices.DeleteFunc(slices.Clone(tasks), func(task store.Task) bool { return time.Until(task.Due) < 30*time.Second })
+		for i := range held {
+			held[i].Due = time.Now()
+		}
+		_, err = s.SwapTasks(t.Context(), held)
+		harness.Check(t, err)
+		return len(tasks) == 0
+	})
+}
+
 // audit checks every promise, with the faults out of the way, and prints the totals.
 func (l *ledger) audit(t harness.T, calm *harness.Stack) {
 	reader, kept := calm.Store.Reader(t), 0
@@ -80,7 +100,14 @@ func (l *ledger) audit(t harness.T, calm *harness.Stack) {
 			kept++
 		}
 	}
+	awaitIndexer(t, calm)
 	for _, c := range l.wholes {
+		var usage struct{ Total struct{ Calls int } }
+		var found struct{ Hits []struct{} }
+		only := "?" + url.Values{"service": {c.sender.Service}, "conversation": {c.Conversation}}.Encode()
+		calm.Query.Get(t, "/api/v1/usage"+only).Want(t, http.StatusOK).Decode(t, &usage)
+		calm.Query.Get(t, "/api/v1/search"+only+"&q=done").Want(t, http.StatusOK).Decode(t, &found)
+		harness.Equal(t, "the calls and hits of "+c.Conversation, []int{usage.Total.Calls, len(found.Hits)}, []int{len(c.Rounds), len(c.Rounds)})
 		harness.Equal(t, "the files of "+c.Conversation, len(calm.Query.Verified(t, c.sender, c.Conversation).Files), len(c.Files()))
 		rows := calm.Query.List(t, c.sender.Condition().With("conversation", c.Conversation), harness.AllTime()).Conversations
 		if len(rows) != 1 || rows[0].Round != len(c.Rounds) {
@@ -88,8 +115,8 @@ func (l *ledger) audit(t harness.T, calm *harness.Stack) {
 		}
 	}
 	fmt.Printf("%6d  pushes acknowledged, and %d failed retryably\n", l.pushes, l.failedPushes.Load())
-	fmt.Printf("%6d  reads whole, and %d failed visibly\n", l.wholeReads.Load(), l.failedReads.Load())
-	fmt.Printf("%6d  conversations verified and listed\n", len(l.wholes))
+	fmt.Printf("%6d  reads whole, %d failed visibly, and %d were stale from a waking node\n", l.wholeReads.Load(), l.failedReads.Load(), l.staleReads.Load())
+	fmt.Printf("%6d  conversations verified, listed, found and counted\n", len(l.wholes))
 	fmt.Printf("%6d  of %d acknowledged files are stored exactly once, with their digests\n", kept, len(l.acknowledged))
 	if kept == 0 || l.wholeReads.Load() == 0 {
 		t.Errorf("the run proved nothing")

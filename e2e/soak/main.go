@@ -1,5 +1,5 @@
 // Command soak pushes and reads at random while the store misbehaves and the
-// services are killed, and then checks every file that was acknowledged.
+// services and its nodes are killed, and then checks every file that was acknowledged.
 // `make soak` runs it.
 package main
 
@@ -27,11 +27,20 @@ const (
 )
 
 func main() {
-	faults := flag.Int("faults", 1000, "stop after this many faults")
-	limit := flag.Duration("limit", 20*time.Minute, "fail if they take longer than this")
-	seed := flag.Uint64("seed", 1, "seed of the conversations and the faults")
+	var o options
+	flag.IntVar(&o.faults, "faults", 1000, "go on until this many requests have met a fault")
+	flag.IntVar(&o.nodes, "nodes", 0, "start a cluster of this many nodes, at least 3, in place of PARLEY_TEST_STORE")
+	flag.IntVar(&o.upsets, "upsets", 6, "with -nodes, go on until this many have been killed or frozen")
+	flag.DurationVar(&o.limit, "limit", 20*time.Minute, "fail if that takes longer than this")
+	flag.Uint64Var(&o.seed, "seed", 1, "seed of the conversations and the faults")
 	flag.Parse()
-	os.Exit(harness.Main(func(t harness.T) { run(t, *faults, *limit, *seed) }))
+	os.Exit(harness.Main(o.run))
+}
+
+type options struct {
+	faults, nodes, upsets int
+	limit                 time.Duration
+	seed                  uint64
 }
 
 // soak is one run. Its workers use whichever replicas are alive.
@@ -40,10 +49,23 @@ type soak struct {
 	ingests [replicas]atomic.Pointer[harness.Ingest]
 	queries [replicas]atomic.Pointer[harness.Query]
 	ledger  ledger
+	// A read that began before this time, in Unix nanoseconds, may have met a node that was just waking.
+	staleUntil atomic.Int64
 }
 
-func run(t harness.T, faults int, limit time.Duration, seed uint64) {
-	suite, store := harness.NewSuite(t), harness.NewStore(t, harness.Elastic)
+func (o options) run(t harness.T) {
+	faults, seed, suite := o.faults, o.seed, harness.NewSuite(t)
+	var cluster *harness.Cluster
+	var store harness.Store
+	switch {
+	case o.nodes == 0:
+		store = harness.NewStore(t, harness.Elastic)
+	case o.nodes < 3:
+		t.Fatalf("-nodes is %d, and a cluster needs 3 to outlive the loss of any one", o.nodes)
+	default:
+		cluster = startNodes(t, o.nodes)
+		store = cluster.NewStore(t)
+	}
 	calm := suite.Stack(t, store)
 	proxy := harness.NewProxy(t, store)
 	s := &soak{t: t}
@@ -53,7 +75,7 @@ func run(t harness.T, faults int, limit time.Duration, seed uint64) {
 	}
 
 	began := time.Now()
-	ctx, stop := context.WithTimeout(t.Context(), limit)
+	ctx, stop := context.WithTimeout(t.Context(), o.limit)
 	defer stop()
 	injections := inject(proxy, rand.New(rand.NewPCG(seed, 0)))
 	var workers sync.WaitGroup
@@ -63,8 +85,15 @@ func run(t harness.T, faults int, limit time.Duration, seed uint64) {
 	for i := range uint64(readers) {
 		workers.Go(func() { s.read(ctx, rand.New(rand.NewPCG(seed, 200+i))) })
 	}
+	var upsetting atomic.Bool
+	if upsetting.Store(cluster != nil); cluster != nil {
+		workers.Go(func() {
+			defer upsetting.Store(false)
+			s.upset(ctx, cluster, o.upsets)
+		})
+	}
 	kills := 0
-	for injections.hits() < faults && ctx.Err() == nil && !t.Failed() {
+	for (injections.hits() < faults || upsetting.Load()) && ctx.Err() == nil && !t.Failed() {
 		if injections.hits() < (kills+1)*killEvery {
 			time.Sleep(20 * time.Millisecond)
 			continue
@@ -76,10 +105,13 @@ func run(t harness.T, faults int, limit time.Duration, seed uint64) {
 			s.startIngest(suite, proxy, kills%replicas)
 		}
 	}
+	if injections.hits() < faults || upsetting.Load() {
+		t.Errorf("stopped early, after %d faults", injections.hits())
+	}
 	stop()
 	workers.Wait()
-	if injections.hits() < faults {
-		t.Errorf("stopped after %d of %d faults", injections.hits(), faults)
+	for i := range replicas {
+		s.ingests[i].Load().Kill()
 	}
 
 	for _, name := range slices.Sorted(maps.Keys(injections)) {

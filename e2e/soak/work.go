@@ -32,12 +32,14 @@ func (s *soak) push(ctx context.Context, random *rand.Rand) {
 	}
 }
 
+// conversation has one model call in each round.
 func conversation(id string, random *rand.Rand) *harness.Chain {
 	c := harness.NewChain(id)
 	for range 1 + random.IntN(5) {
 		for range 1 + random.IntN(3) {
 			c.Say(strings.Repeat(fmt.Sprint(random.Uint64()), 1+random.IntN(2000)))
 		}
+		c.Land(fmt.Sprintf(`{"call":"call-%d","flags":["finished"],"usage":{"out":1},"parts":[{"k":"text","text":"done"}]}`, len(c.Rounds)))
 		c.Round()
 	}
 	return c
@@ -60,7 +62,8 @@ func (s *soak) deliver(ctx context.Context, random *rand.Rand, sender harness.Se
 	return false
 }
 
-// read asks for complete conversations. An answer may fail, but may not be wrong.
+// read asks for complete conversations. An answer may fail, but may not be wrong,
+// unless a node was just waking.
 func (s *soak) read(ctx context.Context, random *rand.Rand) {
 	for ; ctx.Err() == nil; time.Sleep(pause) {
 		c, ok := s.ledger.pick(random)
@@ -73,6 +76,7 @@ func (s *soak) read(ctx context.Context, random *rand.Rand) {
 			seqs = slices.DeleteFunc(seqs, func(seq int) bool { return seq == 0 })
 			path, digestsIn, want = c.sender.FilesPath(c.Conversation, c.Session, seqs...), digestsInFrames, c.Data
 		}
+		began := time.Now()
 		r, err := s.queries[random.IntN(replicas)].Load().With("Accept-Encoding", "gzip").Do(s.t.Context(), http.MethodGet, path, nil)
 		if err != nil || r.StatusCode >= http.StatusInternalServerError {
 			s.ledger.failedReads.Add(1)
@@ -80,6 +84,10 @@ func (s *soak) read(ctx context.Context, random *rand.Rand) {
 		}
 		got, err := digestsIn(r.Body)
 		if err != nil || !slices.EqualFunc(got, want, func(digest string, f harness.File) bool { return digest == harness.Digest(f.Body) }) {
+			if began.UnixNano() < s.staleUntil.Load() {
+				s.ledger.staleReads.Add(1)
+				continue
+			}
 			s.t.Errorf("%s\nwhich is wrong (%v)", r, err)
 			return
 		}
