@@ -18,6 +18,7 @@ services:
     image: elasticsearch:8.19.21
     environment:
       discovery.type: single-node
+      cluster.no_master_block: all
       xpack.security.enabled: "false"
       ES_JAVA_OPTS: -Xms1g -Xmx1g
     volumes: ["data:/usr/share/elasticsearch/data"]

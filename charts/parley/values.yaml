@@ -20,8 +20,9 @@ store:
   # http(s)://HOST:9200 of Elasticsearch or OpenSearch, without credentials.
   url: ""
   indexPrefix: parley
-  # Both apply when an index is created. auto is one replica where there is a second node.
+  # Applies when an index is created.
   shards: 1
+  # auto leaves the number to the cluster, once that has a second node.
   replicas: auto
   # ingest, query and sweep can each override any of these under storeCredentials.
   credentials:

@@ -29,7 +29,11 @@ func main() {
 func run(t harness.T, engine harness.Engine, variable string, command []string) int {
 	if os.Getenv(variable) == "" {
 		t.Logf("Starting %s, which its first use installs. To use a cluster of your own, set %s.", engine, variable)
-		node := harness.StartCluster(t, harness.ClusterConfig{Engine: engine, Heap: "2g"}).Nodes[0]
+		config := harness.ClusterConfig{Engine: engine, Heap: "2g", Settings: []string{"cluster.no_master_block: all"}}
+		if engine == harness.OpenSearch {
+			config.Settings = []string{"cluster.no_cluster_manager_block: all"}
+		}
+		node := harness.StartCluster(t, config).Nodes[0]
 		harness.Check(t, os.Setenv(variable, node.Reach(harness.Store{}).URL))
 		t.Logf("It is at %s", os.Getenv(variable))
 	}

@@ -41,7 +41,7 @@ func Defaults() Config {
 // Declare adds a flag for each limit.
 func (c *Config) Declare(fs *pflag.FlagSet) {
 	fs.Var(config.Positive(&c.MaxRequestBytes), "max-request-bytes",
-		"largest request, before and after gunzip; it protects memory, and must stay well above --max-file-bytes so that an oversize file is rejected alone")
+		"largest request, compressed and decompressed; it protects memory, and must stay well above --max-file-bytes so that an oversize file is rejected alone")
 	fs.Var(config.Positive(&c.MaxRequestRecords), "max-request-records",
 		"most records in a request, counted before it is decoded, since even an empty one takes memory; a request also holds at most 2,000,000 attributes and list elements, nested at most 256 deep")
 	fs.Var(config.Positive(&c.AdmissionBytes), "admission-bytes",

@@ -23,6 +23,7 @@ const (
 type cause struct {
 	Type      string  `json:"type"`
 	Reason    string  `json:"reason"`
+	Index     string  `json:"index"`
 	RootCause []cause `json:"root_cause"`
 	CausedBy  *cause  `json:"caused_by"`
 }
@@ -50,6 +51,9 @@ func (r *refusal) Error() string {
 	text := fmt.Sprintf("the store answered %d %s", r.status, r.Type)
 	if r.Reason != "" {
 		text += ": " + strings.ToValidUTF8(r.Reason[:min(len(r.Reason), maxReasonBytes)], "")
+	}
+	if !strings.Contains(r.Reason, r.Index) {
+		text += " [" + r.Index + "]"
 	}
 	kind := r.Unwrap()
 	switch {

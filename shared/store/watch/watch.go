@@ -59,7 +59,7 @@ func (w *Watcher) Wake() {
 func (w *Watcher) Run(ctx context.Context, check func(context.Context) error) error {
 	var found []store.Problem
 	var inspected time.Time
-	for started, well := false, false; ; {
+	for started, well := false, false; ctx.Err() == nil; {
 		limited, cancel := context.WithTimeout(ctx, lookTimeout)
 		err := check(limited)
 		if err == nil || started && time.Since(inspected) > wellEvery {
@@ -71,12 +71,9 @@ func (w *Watcher) Run(ctx context.Context, check func(context.Context) error) er
 		}
 		cancel()
 		switch {
-		case ctx.Err() != nil:
-			return nil
+		case ctx.Err() != nil: // The look was cut short.
 		case errors.Is(err, store.ErrNewerFormat) && !started:
 			return err
-		case errors.Is(err, store.ErrNoSchema) && !started:
-			w.report([]store.Problem{{Kind: store.ProblemUnready, Detail: store.ErrNoSchema.Error()}})
 		case err != nil:
 			w.report(append(slices.Clip(found), store.ProblemOf(err, store.ProblemUnready)))
 		default:
@@ -88,6 +85,7 @@ func (w *Watcher) Run(ctx context.Context, check func(context.Context) error) er
 		started = started || well
 		w.pause(ctx, well)
 	}
+	return nil
 }
 
 func (w *Watcher) pause(ctx context.Context, well bool) {
