@@ -85,6 +85,14 @@ func TestChangedShardsAndReplicasAreNotIgnored(t *testing.T) {
 	in := suite.Ingest(t, store, "--index-replicas=0", "--index-shards=3")
 	harness.Equal(t, "replicas", settingOf(t, store, "index.number_of_replicas"), []string{"0"})
 	awaitProblem(t, &in.Service, "setup", "--index-shards is 3", store.Prefix+"-files-v1")
+
+	sharded := harness.NewStore(t, harness.Elastic)
+	suite.Ingest(t, sharded, "--index-shards=2", "--index-replicas=2").Stop(t)
+	dropIndex(t, sharded, "heads")
+	cliOK(t, onStore("reindex", sharded)...)
+	var heads map[string]struct{ Settings map[string]any }
+	sharded.Ask(t, http.MethodGet, "/"+sharded.Prefix+"-heads/_settings/index.number_of_shards,index.number_of_replicas?flat_settings", "", &heads)
+	harness.Equal(t, "an index that reindex made again", heads[sharded.Prefix+"-heads-v1"].Settings, map[string]any{"index.number_of_shards": "2", "index.number_of_replicas": "2"})
 }
 
 func TestOnOpenSearchsOwnFeatures(t *testing.T) {

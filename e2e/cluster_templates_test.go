@@ -3,7 +3,9 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -43,6 +45,7 @@ func TestNoIndexTemplateLosesAFile(t *testing.T) {
 		"synthetic source":     {"*", `{"mappings":{"_source":{"mode":"synthetic"}}}`},
 		"synthetic by setting": {"parley-*", `{"settings":{"index.mapping.source.mode":"synthetic"}}`},
 		"logsdb":               {"parley-*", `{"settings":{"index.mode":"logsdb"}}`},
+		"a runtime field":      {"*", `{"mappings":{"runtime":{"terms":{"type":"keyword"}}}}`},
 		"a pipeline":           {"parley-*", `{"settings":{"default_pipeline":"other","final_pipeline":"other","hidden":true,"max_terms_count":1}}`},
 	} {
 		t.Run(name+" is overruled", func(t *testing.T) {
@@ -88,6 +91,35 @@ func TestNoIndexTemplateLosesAFile(t *testing.T) {
 		wantDeferred(t, in, "_source.excludes")
 		store.Ask(t, http.MethodGet, "/"+store.Prefix+"-files/_doc/1", "", nil)
 	})
+	t.Run("a change by hand bars pushes until it is undone", func(t *testing.T) {
+		store := cluster.NewStore(t)
+		lift := withTemplate(t, store, "*", withoutBodies)
+		s, files := suite.Stack(t, store), store.Prefix+"-files"
+		lift()
+		sender := wantWorking(t, s)
+		var aliased map[string]any
+		store.Ask(t, http.MethodGet, "/_alias/"+files, "", &aliased)
+		replaced := slices.Collect(maps.Keys(aliased))[0]
+		ignoreAbove := func(n int) {
+			store.Ask(t, http.MethodPut, "/"+files+"/_mapping", fmt.Sprintf(`{"properties":{"service":{"type":"keyword","ignore_above":%d}}}`, n), nil)
+		}
+		wantBarred := func(words ...string) {
+			awaitUnready(t, &s.Ingest.Service, words...)
+			awaitProblem(t, &s.Ingest.Service, "unsafe", words...)
+			wantDeferred(t, s.Ingest, words...)
+		}
+		ignoreAbove(3)
+		wantBarred("service.ignore_above: 3")
+		ignoreAbove(8191)
+		store.Ask(t, http.MethodPost, "/"+files+"/_rollover/"+files+"-000002", `{"settings":{"number_of_replicas":0}}`, nil)
+		wantBarred("names several indices")
+		store.Ask(t, http.MethodDelete, "/"+files+"-000002", "", nil)
+		store.Ask(t, http.MethodDelete, "/"+replaced+"/_alias/"+files, "", nil)
+		wantBarred(replaced + " exists without its alias")
+		store.Ask(t, http.MethodPut, "/"+replaced+"/_alias/"+files, "", nil)
+		s.Ingest.AwaitReady(t)
+		wantWhole(t, s.Query, sender)
+	})
 	t.Run("what was acknowledged survives the node's kill -9", func(t *testing.T) {
 		store := cluster.NewStore(t)
 		const async = `{"translog.durability":"async","translog.sync_interval":"1h"}`
@@ -97,6 +129,7 @@ func TestNoIndexTemplateLosesAFile(t *testing.T) {
 		harness.Equal(t, "durability", settingOf(t, store, "index.translog.durability"), []string{"request"})
 		setIndices(t, store, `{"translog.durability":"async"}`)
 		awaitSetting(t, store, "index.translog.durability", "request")
+		s.Ingest.AwaitLog(t, "changed an index", "translog.durability")
 		sender := harness.NewSender()
 		s.Ingest.Push(t, sender, streamedCall().Files()...)
 		cluster.Nodes[0].Kill()

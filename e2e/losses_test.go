@@ -38,6 +38,9 @@ func TestAnswersSayBehindUntilALostIndexIsFilled(t *testing.T) {
 			s.Ingest.Stop(t)
 			lose(t, s.Store, tc.part)
 			s.Query.Get(t, "/readyz").Want(t, http.StatusOK)
+			if kind == harness.Elastic && tc.usage {
+				wantWords(t, "the answer", s.Query.Get(t, "/api/v1/usage").Problem(t, http.StatusServiceUnavailable), "index is gone")
+			}
 			s.Ingest = suite.Ingest(t, s.Store)
 			awaitProblem(t, &s.Ingest.Service, "lost", `"level":"error"`, tc.part, "parley reindex")
 			harness.Equal(t, "without "+tc.part+", usage is behind", usageNow(t, s.Query.Client, sender).Behind, tc.usage)

@@ -39,7 +39,7 @@ func permissionsFor(r *http.Request) (cluster, index string) {
 		return "indices:data/read/scroll/clear", "read"
 	case path == "/_search/scroll":
 		return "indices:data/read/scroll", "read"
-	case strings.HasSuffix(path, "/_search"):
+	case strings.HasSuffix(path, "/_search"), strings.HasSuffix(path, "/_field_caps"):
 		return "", "read"
 	case path == "/_bulk":
 		return "indices:data/write/bulk", "write"

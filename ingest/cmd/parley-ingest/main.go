@@ -48,7 +48,7 @@ func (s *settings) run(ctx context.Context, svc *service.Service) error {
 	if s.maxFileBytes >= s.limits.MaxRequestBytes {
 		return fmt.Errorf("--max-file-bytes is %s, which no request could carry: --max-request-bytes is %s", s.maxFileBytes, s.limits.MaxRequestBytes)
 	}
-	st, err := s.store.Open(connect.Options{Metrics: svc.Metrics})
+	st, err := s.store.Open(connect.Options{Metrics: svc.Metrics, Log: svc.Log})
 	if err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/rs/zerolog"
 	"github.com/spf13/pflag"
 
 	"parley/shared/store"
@@ -86,19 +87,21 @@ type Options struct {
 	ReadOnly bool
 	// Metrics may be nil.
 	Metrics prometheus.Registerer
+	// Log is told what the adapter changes in the store's setup. The zero value logs nothing.
+	Log zerolog.Logger
 }
 
 // Open checks the settings and returns the store, which need not be up or exist yet.
 func (s *Settings) Open(o Options) (store.Store, error) {
 	m := newMetrics(o.Metrics)
-	adapter, err := s.adapter(o.ReadOnly, m)
+	adapter, err := s.adapter(o, m)
 	if err != nil {
 		return nil, err
 	}
 	return &metered{adapter, m}, nil
 }
 
-func (s *Settings) adapter(readOnly bool, m *metrics) (store.Store, error) {
+func (s *Settings) adapter(o Options, m *metrics) (store.Store, error) {
 	if s.Store == "" {
 		return nil, errors.New("--store is required: " + storeForms)
 	}
@@ -114,16 +117,17 @@ func (s *Settings) adapter(readOnly bool, m *metrics) (store.Store, error) {
 			return nil, fmt.Errorf("--store: %s is a directory, and sqlite: needs the path of a file", path)
 		}
 		// A reader waits for the file, but a writer would wait for a directory that nobody makes.
-		if _, err := os.Stat(filepath.Dir(path) + "/"); err != nil && !readOnly {
+		if _, err := os.Stat(filepath.Dir(path) + "/"); err != nil && !o.ReadOnly {
 			return nil, fmt.Errorf("--store: the directory of %s must exist: %w", path, err)
 		}
-		return sqlite.Open(sqlite.Config{Path: path, ReadOnly: readOnly, BodyRead: m.bodyRead})
+		return sqlite.Open(sqlite.Config{Path: path, ReadOnly: o.ReadOnly, BodyRead: m.bodyRead})
 	}
 	if err := s.connection(&cfg); err != nil {
 		return nil, err
 	}
-	cfg.ReadOnly = readOnly
+	cfg.ReadOnly = o.ReadOnly
 	cfg.Hooks = elastic.Hooks{Request: m.httpRequests.Inc, BodyRead: m.bodyRead, Scrolls: m.openScrolls.Add}
+	cfg.Hooks.Changed = func(what string) { o.Log.Info().Str("change", what).Msg("changed an index") }
 	return elastic.Open(cfg)
 }
 

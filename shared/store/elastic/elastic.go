@@ -58,6 +58,8 @@ type Hooks struct {
 	BodyRead func(bytes int)
 	// Scrolls is told of each change in the number of open scrolls.
 	Scrolls func(delta float64)
+	// Changed is told of each change to an index's settings.
+	Changed func(what string)
 }
 
 // Store is the adapter.
@@ -126,6 +128,9 @@ func (h *Hooks) fillIn() {
 	}
 	if h.BodyRead == nil {
 		h.BodyRead = func(int) {}
+	}
+	if h.Changed == nil {
+		h.Changed = func(string) {}
 	}
 	if h.Scrolls == nil {
 		h.Scrolls = func(float64) {}

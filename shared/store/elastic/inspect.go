@@ -2,6 +2,7 @@ package elastic
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -30,10 +31,16 @@ func (s *Store) Inspect(ctx context.Context) ([]store.Problem, error) {
 	}
 	var f findings
 	for _, d := range schema() {
+		err := v.failing[d.index]
 		if slices.Contains(v.missing, d.index) {
-			f = append(f, store.ProblemOf(s.absence(ctx, v, d.index), store.ProblemUnavailable))
-		} else if err := v.failing[d.index]; err != nil {
-			f = append(f, store.ProblemOf(err, store.ProblemUnavailable))
+			err = s.absence(ctx, v, d.index)
+		}
+		switch {
+		case err == nil, slices.Contains(viewsNeed, d.index): // Check reports those.
+		case errors.Is(err, store.ErrLost):
+			f = append(f, store.Problem{Kind: store.ProblemLost, Detail: err.Error()})
+		default:
+			f = append(f, store.Problem{Kind: store.ProblemUnavailable, Detail: err.Error()})
 		}
 	}
 	for _, loss := range v.losses {
@@ -93,11 +100,13 @@ func (s *Store) inspectIndices(ctx context.Context, f *findings) error {
 		return err
 	}
 	want := s.cfg.Replicas
+	f.add(store.ProblemFull, those(func(x *described) bool { return x.setting("index.blocks.read_only_allow_delete") == "true" }),
+		"a node's disk is at its flood stage, which blocks writes to")
 	f.add(store.ProblemUnavailable, those(func(x *described) bool { return h.Indices[x.name].Status == "red" }), "a shard has no copy on any node")
 	f.add(store.ProblemCopies, those(func(x *described) bool { return h.Indices[x.name].Status == "yellow" }), "a replica is missing")
 	f.add(store.ProblemCopies, those(func(x *described) bool { return want == nil && h.DataNodes > 1 && x.number(replicasKey) == 0 }),
 		"there is no replica, though there are nodes for one; say so with --index-replicas=0 if that is meant")
-	f.add(store.ProblemSetup, those(func(x *described) bool { return x.number("index.number_of_shards") != s.shards(x.definition) }),
+	f.add(store.ProblemSetup, those(func(x *described) bool { return x.number(shardsKey) != s.shards(x.definition) }),
 		"--index-shards is %d, but an index keeps the shards that it was created with", s.cfg.Shards)
 	if want != nil {
 		f.add(store.ProblemSetup, those(func(x *described) bool { return x.number(replicasKey) != *want }),

@@ -2,9 +2,12 @@ package elastic
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"time"
+
+	"parley/shared/store"
 
 	"github.com/elastic/go-elasticsearch/v8/esapi"
 )
@@ -41,8 +44,21 @@ func (s *Store) read(ctx context.Context, req esapi.Request, out any) error {
 	if err := s.confirmMaster(ctx); err != nil {
 		return err
 	}
-	return s.do(ctx, req, out)
+	err := s.do(ctx, req, out)
+	if errors.Is(err, store.ErrNoSchema) && s.established.Load() {
+		return missingError{err}
+	}
+	return err
 }
+
+// missingError is ErrNoSchema for a store that has had its schema.
+type missingError struct{ error }
+
+func (e missingError) Error() string {
+	return "an index is gone, or its alias is; the log says which, and what to do: " + refused(e.error).Reason
+}
+
+func (e missingError) Unwrap() error { return e.error }
 
 func (s *Store) confirmMaster(ctx context.Context) error {
 	l, wanted := &s.master, time.Now()

@@ -12,10 +12,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/elastic/go-elasticsearch/v8/esapi"
-	"golang.org/x/sync/errgroup"
 
 	"parley/shared/store"
 )
@@ -53,7 +53,7 @@ func (s *Store) migrate(ctx context.Context, remake []index) error {
 		return err
 	}
 	created, err := s.supply(ctx, v, remake)
-	if err = cmp.Or(s.tune(ctx, created), err); err != nil {
+	if err = cmp.Or(s.tune(ctx, v, created), err); err != nil {
 		return err
 	}
 	if err := s.tryWriting(ctx); err != nil || v.stamped {
@@ -73,35 +73,38 @@ func (s *Store) supply(ctx context.Context, v *survey, remake []index) (created 
 	if !v.established {
 		return s.createAll(ctx, v.missing)
 	}
+	// Pushes go on without the others, and Inspect reports those. A reindex needs all.
+	needed := func(i index) bool { return i == metaIndex || slices.Contains(pushesNeed, i) || len(remake) > 0 }
 	var lost []index
 	for _, i := range v.missing {
 		switch why := s.absence(ctx, v, i); {
 		case errors.Is(why, store.ErrLost) && (!i.Vital() || slices.Contains(remake, i)):
 			lost = append(lost, i)
-		case slices.Contains(viewsNeed, i), slices.Contains(pushesNeed, i), len(remake) > 0:
+		case needed(i):
 			return nil, why
 		}
 	}
-	// Meta goes first, to hold the losses. Each is recorded before its index can pass for whole.
+	// Meta is the last in the schema, and must be there first to hold the losses.
 	for _, i := range slices.Backward(lost) {
-		record := []*write{{action: replace, ref: s.lossRef(i), doc: []byte("{}")}}
-		if i != metaIndex {
-			err = s.bulk(ctx, record)
-		}
-		if err == nil {
-			var made []index
-			made, err = s.createAll(ctx, []index{i})
-			created = append(created, made...)
-		}
-		if err == nil && i == metaIndex {
-			err = s.bulk(ctx, record)
-		}
-		if err != nil && (i == metaIndex || slices.Contains(pushesNeed, i) || len(remake) > 0) {
+		made, err := s.createLost(ctx, i)
+		if created = append(created, made...); err != nil && needed(i) {
 			return created, err
 		}
-		err = nil // Inspect reports it, and pushes go on.
 	}
 	return created, nil
+}
+
+// createLost records the loss before the index can pass for whole.
+func (s *Store) createLost(ctx context.Context, i index) (created []index, err error) {
+	record := []*write{{action: replace, ref: s.lossRef(i), doc: []byte("{}")}}
+	if i == metaIndex {
+		created, err = s.createAll(ctx, []index{i})
+		return created, cmp.Or(err, s.bulk(ctx, record))
+	}
+	if err := s.bulk(ctx, record); err != nil {
+		return nil, err
+	}
+	return s.createAll(ctx, []index{i})
 }
 
 func (s *Store) createAll(ctx context.Context, missing []index) (created []index, err error) {
@@ -109,30 +112,34 @@ func (s *Store) createAll(ctx context.Context, missing []index) (created []index
 		return nil, nil
 	}
 	alone := s.dataNodes(ctx) == 1
-	failures := make([]error, len(missing))
-	var creating errgroup.Group
-	for n, i := range missing {
-		creating.Go(func() error {
-			failures[n] = s.create(ctx, s.backing(i), s.creation(i, alone, true))
-			return nil
-		})
+	var survivors []*described
+	if s.established.Load() {
+		survivors, _ = s.describe(ctx, s.aliases()...)
 	}
-	_ = creating.Wait()
+	failures := make([]error, len(missing))
+	var creating sync.WaitGroup
+	for n, i := range missing {
+		creating.Go(func() { failures[n] = s.create(ctx, s.backing(i), s.creation(i, alone, true, survivors)) })
+	}
+	creating.Wait()
 	for n, i := range missing {
 		failure := failures[n]
 		if refused(failure).status == http.StatusBadRequest && !taken(failure) {
 			// A template may be at odds with this index. Its effect on the others shows how.
 			others, _ := s.describe(ctx, s.aliases()...)
-			failure = s.create(ctx, s.backing(i), s.creation(i, alone, true).apart(others))
+			failure = s.create(ctx, s.backing(i), s.creation(i, alone, true, survivors).apart(others))
 		}
 		switch {
 		case failure == nil:
 			created = append(created, i)
 		case !taken(failure):
+			if refused(failure).status == http.StatusBadRequest {
+				failure = fmt.Errorf("%w (if an index template is the cause, keep it off %s-*)", failure, s.cfg.Prefix)
+			}
 			err = cmp.Or(err, wrap("create the index "+s.name(i), failure))
 		default:
 			if v, failure := s.survey(ctx); failure == nil && slices.Contains(v.missing, i) {
-				err = cmp.Or(err, s.unaliased(i))
+				err = cmp.Or(err, s.unaliased(i, s.backing(i)))
 			}
 		}
 	}
@@ -152,13 +159,22 @@ type creation struct {
 	Mappings object `json:"mappings"`
 }
 
-func (s *Store) creation(i index, alone, aliased bool) *creation {
+// creation takes after the survivors, since whoever makes a lost index again may not have ingest's settings.
+func (s *Store) creation(i index, alone, aliased bool, survivors []*described) *creation {
 	d := definitionOf(i)
 	// Stating the interval keeps an idle shard from putting off its refreshes.
-	c := &creation{Settings: object{"index.number_of_shards": s.shards(d), "index.refresh_interval": "1s"}, Mappings: d.mappings()}
+	c := &creation{Settings: object{shardsKey: s.shards(d), "index.refresh_interval": "1s"}, Mappings: d.mappings()}
 	for _, r := range rules {
 		if r.universal {
 			c.Settings[r.key] = r.want
+		}
+	}
+	if len(survivors) > 0 {
+		if x := survivors[0]; !d.small && !x.small {
+			c.Settings[shardsKey] = max(s.cfg.Shards, x.number(shardsKey))
+		}
+		if n := survivors[0].number(replicasKey); n > 1 {
+			c.Settings[replicasKey] = n
 		}
 	}
 	if aliased {

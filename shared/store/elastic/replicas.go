@@ -15,6 +15,7 @@ import (
 // never falls by itself: a cluster that has lost a node must show it.
 
 const (
+	shardsKey     = "index.number_of_shards"
 	replicasKey   = "index.number_of_replicas"
 	autoExpandKey = "index.auto_expand_replicas"
 	provisionalAt = "replicas_provisional"

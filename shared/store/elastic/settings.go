@@ -42,7 +42,7 @@ var rules = []rule{
 }
 
 // fieldParameters change what a search for a field finds.
-var fieldParameters = []string{"type", "index", "doc_values", "enabled", "normalizer", "analyzer", "search_analyzer", "index_options", "null_value"}
+var fieldParameters = []string{"type", "index", "doc_values", "enabled", "normalizer", "analyzer", "search_analyzer", "index_options", "null_value", "ignore_above"}
 
 // described is an index as the cluster has it.
 type described struct {
@@ -51,8 +51,9 @@ type described struct {
 	Aliases  object `json:"aliases"`
 	Settings object `json:"settings"`
 	Mappings struct {
-		Meta   object `json:"_meta"`
-		Source struct {
+		Meta    object `json:"_meta"`
+		Runtime object `json:"runtime"`
+		Source  struct {
 			Enabled            *bool
 			Mode               string
 			Includes, Excludes []string
@@ -107,11 +108,13 @@ func (x *described) fault() string {
 	ours := x.properties()
 	for _, field := range slices.Sorted(maps.Keys(ours)) {
 		for _, parameter := range fieldParameters {
-			if got := x.Mappings.Properties[field][parameter]; got != ours[field][parameter] {
+			if got := x.Mappings.Properties[field][parameter]; fmt.Sprint(got) != fmt.Sprint(ours[field][parameter]) {
 				return fmt.Sprintf("%s.%s: %v", field, parameter, got)
 			}
 		}
 		switch {
+		case x.Mappings.Runtime[field] != nil:
+			return "a runtime field in place of " + field
 		case field == x.unkept:
 		case matchesAny(source.Excludes, field), field == "fragments" && slices.ContainsFunc(fragmentFields(), func(f string) bool { return matchesAny(source.Excludes, f) }):
 			return "_source.excludes: " + string(encode(source.Excludes))

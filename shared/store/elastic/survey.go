@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/elastic/go-elasticsearch/v8/esapi"
 
@@ -58,6 +59,9 @@ func (s *Store) survey(ctx context.Context) (*survey, error) {
 		switch failure := doc.err(); {
 		case errors.Is(failure, store.ErrNoSchema):
 			v.missing = append(v.missing, d.index)
+		case strings.Contains(refused(failure).Reason, "more than one index"):
+			v.failing[d.index] = fmt.Errorf("%w: the alias %s names several indices, as after a rollover; point it at the oldest alone, "+
+				"and have senders push again what came since", store.ErrUnsafe, s.name(d.index))
 		case failure != nil:
 			v.failing[d.index] = wrap("read "+s.name(d.index), failure)
 		case doc.Source.Version > store.FormatVersion:
@@ -120,15 +124,16 @@ func (v *survey) failure(of ...index) (err error) {
 
 // absence says why an alias is missing.
 func (s *Store) absence(ctx context.Context, v *survey, i index) error {
-	var answer outcome
-	req := esapi.SearchRequest{Index: []string{s.backing(i) + "*"}, Size: new(0), TrackTotalHits: false}
+	// This is the one listing of indices that the read privilege allows.
+	var answer struct{ Indices []string }
+	req := esapi.FieldCapsRequest{Index: []string{s.backing(i) + "*"}, Fields: []string{"_index"}}
 	switch err := s.do(ctx, req, &answer); {
 	case err != nil:
 		return wrap("look for the index behind "+s.name(i), err)
-	case answer.Shards.Total > 0:
+	case len(answer.Indices) > 0:
 		// A rival may have made both since the survey.
 		if again, err := s.survey(ctx); err != nil || slices.Contains(again.missing, i) {
-			return cmp.Or(err, s.unaliased(i))
+			return cmp.Or(err, s.unaliased(i, answer.Indices[0]))
 		}
 	case v.established:
 		return i.Gone("the index " + s.name(i))
@@ -136,8 +141,8 @@ func (s *Store) absence(ctx context.Context, v *survey, i index) error {
 	return fmt.Errorf("there is no index %s: %w", s.name(i), store.ErrNoSchema)
 }
 
-func (s *Store) unaliased(i index) error {
-	return fmt.Errorf("%w: the index %s exists without its alias %s; add the alias", store.ErrUnsafe, s.backing(i), s.name(i))
+func (s *Store) unaliased(i index, name string) error {
+	return fmt.Errorf("%w: the index %s exists without its alias %s; add the alias", store.ErrUnsafe, name, s.name(i))
 }
 
 // Check implements [store.Reader]. It does not retry, as a probe asks about this moment.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -40,17 +41,22 @@ func (s *Store) putSettings(ctx context.Context, settings object, names ...strin
 	if len(names) == 0 || len(settings) == 0 {
 		return nil
 	}
-	return s.exchange(ctx, esapi.IndicesPutSettingsRequest{Index: names, Body: jsonBody(settings)})
+	err := s.exchange(ctx, esapi.IndicesPutSettingsRequest{Index: names, Body: jsonBody(settings)})
+	if err == nil {
+		s.cfg.Hooks.Changed(fmt.Sprintf("set %s on %s", encode(settings), strings.Join(names, ", ")))
+	}
+	return err
 }
 
 // tune reads the indices back, and mends them. One that cannot be mended is ErrUnsafe.
-func (s *Store) tune(ctx context.Context, created []index) error {
+func (s *Store) tune(ctx context.Context, v *survey, created []index) error {
 	all, err := s.describe(ctx, s.aliases()...)
 	if refused(err).status == http.StatusForbidden {
 		return nil // Inspect reports it.
 	} else if err != nil {
 		return err
 	}
+	all = slices.DeleteFunc(all, func(x *described) bool { return v.failing[x.index] != nil })
 	s.setReplicas(ctx, all, created)
 	for _, x := range all {
 		if fault := x.fault(); fault != "" {
@@ -58,6 +64,7 @@ func (s *Store) tune(ctx context.Context, created []index) error {
 			if err != nil {
 				return fmt.Errorf("%w: the index %s has %s, and %w", store.ErrUnsafe, x.name, fault, err)
 			}
+			s.cfg.Hooks.Changed(fmt.Sprintf("replaced the empty index %s, which had %s, with %s", x.name, fault, fresh.name))
 			x = fresh
 			s.setReplicas(ctx, []*described{x}, []index{x.index})
 		}
@@ -80,7 +87,7 @@ func (s *Store) replaceEmpty(ctx context.Context, old *described, others []*desc
 		return nil, s.unreplaced.err
 	}
 	name := s.backing(old.index) + "-" + hashID(old.setting("index.uuid"))[:8]
-	fresh, err := s.createSound(ctx, name, s.creation(old.index, s.dataNodes(ctx) == 1, false).apart(others))
+	fresh, err := s.createSound(ctx, name, s.creation(old.index, s.dataNodes(ctx) == 1, false, nil).apart(others))
 	if err != nil {
 		s.unreplaced.at, s.unreplaced.err = time.Now(), err
 		return nil, err
@@ -108,7 +115,7 @@ func (s *Store) confirmEmpty(ctx context.Context, x *described) error {
 	case err != nil, empty:
 		return err
 	case x.index.Vital():
-		return errors.New("holds documents; export what can be read, and push it to a new --index-prefix")
+		return errors.New("holds documents; unless that can be undone, export what can be read, and push it to a new --index-prefix")
 	}
 	return errors.New("holds documents; delete the index, and run parley reindex")
 }
