@@ -4,11 +4,13 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"flag"
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"syscall"
 
 	"parley/e2e/internal/harness"
@@ -37,7 +39,11 @@ func run(t harness.T, engine harness.Engine, variable string, command []string) 
 		harness.Check(t, os.Setenv(variable, node.Reach(harness.Store{}).URL))
 		t.Logf("It is at %s", os.Getenv(variable))
 	}
-	cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
+	// Only SIGTERM is passed on. Ctrl-C reaches the command itself, and a second signal would end it at once.
+	terminated, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+	defer stop()
+	harness.Check(t, t.Context().Err())
+	cmd := exec.CommandContext(terminated, command[0], command[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	// A command that stops cleanly on a signal has not failed.
 	cmd.Cancel = func() error { return errors.Join(cmd.Process.Signal(syscall.SIGTERM), os.ErrProcessDone) }
