@@ -57,11 +57,11 @@ type batch struct {
 // index does the tasks and removes them. A session that is being removed gets no
 // rows, and its tasks go all the same: such a mark outlasts the files.
 func index(ctx context.Context, s store.Store, tasks []store.Task) error {
-	seqs := map[store.SessionKey][]int64{}
+	bySession := map[store.SessionKey][]store.Task{}
 	for _, t := range tasks {
-		seqs[t.SessionKey] = append(seqs[t.SessionKey], t.Seq)
+		bySession[t.SessionKey] = append(bySession[t.SessionKey], t)
 	}
-	sessions, err := s.GetSessions(ctx, slices.Collect(maps.Keys(seqs)))
+	sessions, err := s.GetSessions(ctx, slices.Collect(maps.Keys(bySession)))
 	if err != nil {
 		return err
 	}
@@ -71,7 +71,7 @@ func index(ctx context.Context, s store.Store, tasks []store.Task) error {
 		if !d.Removal.Intact() {
 			continue
 		}
-		if indexed[d.SessionKey], err = dataFiles(ctx, s, d.SessionKey, seqs[d.SessionKey]); err != nil {
+		if indexed[d.SessionKey], err = dataFiles(ctx, s, d.SessionKey, seqsOf(bySession[d.SessionKey])); err != nil {
 			return err
 		}
 		if err := b.add(ctx, indexed[d.SessionKey]); err != nil {
@@ -82,9 +82,8 @@ func index(ctx context.Context, s store.Store, tasks []store.Task) error {
 		return err
 	}
 	var done, doubted []store.Task
-	for _, d := range sessions {
-		own := slices.DeleteFunc(slices.Clone(tasks), func(t store.Task) bool { return t.SessionKey != d.SessionKey })
-		if sure, err := settle(ctx, s, own, indexed[d.SessionKey]); err != nil {
+	for key, own := range bySession {
+		if sure, err := settle(ctx, s, own, indexed[key]); err != nil {
 			return err
 		} else if sure {
 			done = append(done, own...)
@@ -103,11 +102,7 @@ var errUnlisted = errors.New("a file is not listed, and was not removed either; 
 // settle looks at a session's tasks after their rows were written, and mends what a
 // removal or another copy has outdated meanwhile. It reports whether they are done.
 func settle(ctx context.Context, s store.Store, tasks []store.Task, indexed []store.File) (bool, error) {
-	key, seqs := tasks[0].SessionKey, make([]int64, len(tasks))
-	for i := range tasks {
-		seqs[i] = tasks[i].Seq
-	}
-	stored, err := dataFiles(ctx, s, key, seqs)
+	stored, err := dataFiles(ctx, s, tasks[0].SessionKey, seqsOf(tasks))
 	if err != nil {
 		return false, err
 	}
@@ -192,6 +187,14 @@ func Tasks(files []store.File, queued time.Time) []store.Task {
 		}
 	}
 	return tasks
+}
+
+func seqsOf(tasks []store.Task) []int64 {
+	seqs := make([]int64, len(tasks))
+	for i := range tasks {
+		seqs[i] = tasks[i].Seq
+	}
+	return seqs
 }
 
 func seqKey(f *store.File) store.SeqKey {

@@ -12,9 +12,9 @@ import (
 	"net/http"
 	"slices"
 
-	"parley/shared/store"
-
 	"github.com/elastic/go-elasticsearch/v8/esapi"
+
+	"parley/shared/store"
 )
 
 // A bulk request holds at most this much, though one document always passes.

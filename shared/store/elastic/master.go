@@ -7,9 +7,9 @@ import (
 	"net/http"
 	"time"
 
-	"parley/shared/store"
-
 	"github.com/elastic/go-elasticsearch/v8/esapi"
+
+	"parley/shared/store"
 )
 
 // A node that has dropped out of its cluster goes on answering from its stale shards.
