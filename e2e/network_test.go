@@ -1,11 +1,6 @@
 package e2e
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
-	"crypto/x509"
-	"encoding/pem"
 	"fmt"
 	"net"
 	"net/http"
@@ -13,7 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"google.golang.org/grpc/codes"
 
@@ -23,17 +17,8 @@ import (
 // tlsFlags makes a self-signed certificate for the loopback address.
 func tlsFlags(t *testing.T) []string {
 	t.Helper()
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	harness.Check(t, err)
-	template := &x509.Certificate{IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotAfter: time.Now().Add(time.Hour)}
-	cert, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	harness.Check(t, err)
-	private, err := x509.MarshalPKCS8PrivateKey(key)
-	harness.Check(t, err)
-	file := func(kind string, der []byte) string {
-		return harness.TempFile(t, "tls.pem", string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})))
-	}
-	return []string{"--tls-cert", file("CERTIFICATE", cert), "--tls-key", file("PRIVATE KEY", private)}
+	certificate, key := harness.SelfSigned(t)
+	return []string{"--tls-cert", harness.TempFile(t, "tls.crt", certificate), "--tls-key", harness.TempFile(t, "tls.key", key)}
 }
 
 func TestEveryListenerSpeaksTLSAndNothingElse(t *testing.T) {

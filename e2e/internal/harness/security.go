@@ -37,20 +37,27 @@ func (n *Node) secure(t T) []string {
 	n.configure(t, "users", users...)
 	n.configure(t, "users_roles", grants...)
 
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	Check(t, err)
-	self := &x509.Certificate{
-		Subject: pkix.Name{CommonName: n.name}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
-		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour),
-	}
-	certificate, err := x509.CreateCertificate(rand.Reader, self, self, key.Public(), key)
-	Check(t, err)
-	private, err := x509.MarshalPKCS8PrivateKey(key)
-	Check(t, err)
-	n.configure(t, "tls.crt", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})))
-	n.configure(t, "tls.key", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})))
+	certificate, key := SelfSigned(t)
+	n.configure(t, "tls.crt", certificate)
+	n.configure(t, "tls.key", key)
 	n.cluster.caFile = filepath.Join(n.home, "config", "tls.crt")
 	return []string{"xpack.security.enabled: true", "xpack.security.http.ssl: {enabled: true, key: tls.key, certificate: tls.crt}"}
+}
+
+// SelfSigned returns a certificate for the loopback address and its key, as PEM.
+func SelfSigned(t T) (certificate, key string) {
+	t.Helper()
+	signer, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	Check(t, err)
+	self := &x509.Certificate{
+		Subject: pkix.Name{CommonName: "parley-test"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour),
+	}
+	public, err := x509.CreateCertificate(rand.Reader, self, self, signer.Public(), signer)
+	Check(t, err)
+	private, err := x509.MarshalPKCS8PrivateKey(signer)
+	Check(t, err)
+	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: public})), string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}))
 }
 
 // As returns a store on a secured cluster as the user of one of its roles reaches it.
