@@ -39,7 +39,7 @@ func run(t harness.T, engine harness.Engine, variable string, command []string) 
 		harness.Check(t, os.Setenv(variable, node.Reach(harness.Store{}).URL))
 		t.Logf("It is at %s", os.Getenv(variable))
 	}
-	// Only SIGTERM is passed on. Ctrl-C reaches the command itself, and a second signal would end it at once.
+	// Only SIGTERM is passed on. A terminal's signals reach the command itself, and a second would end it at once.
 	terminated, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
 	harness.Check(t, t.Context().Err())

@@ -42,7 +42,7 @@ type T interface {
 // Main runs the body of a program as a test is run, cleans up, and returns the
 // exit status. An interrupt cancels the T's context.
 func Main(body func(T)) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	p := &program{ctx: ctx}
 	p.run(func() { body(p) })
