@@ -64,7 +64,7 @@ func TestADeletedConversationLeavesEveryReplicaAndStaysOutUntilUndelete(t *testi
 		heads, _ := storedParts(t, s.Store.Reader(t), sender.Service)
 		for _, h := range heads {
 			if h.Conversation == "c" {
-				harness.Equal(t, "a tombstone's list fields", h.Standing, store.Standing{HeadKey: h.HeadKey, Arrived: h.Arrived})
+				harness.Equal(t, "a tombstone's list fields", h.ListRow, store.ListRow{HeadKey: h.HeadKey, Arrived: h.Arrived})
 			}
 		}
 		if s.Store.Kind == harness.Elastic {

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"parley/e2e/internal/harness"
+	"parley/shared/format/sessiondata"
 	"parley/shared/sample"
-	"parley/shared/sessiondata"
 	"parley/shared/store"
 	"parley/shared/store/fetch"
 )

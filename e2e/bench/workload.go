@@ -9,10 +9,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"parley/e2e/internal/harness"
+	"parley/shared/format/wire"
 	"parley/shared/push"
 	"parley/shared/sample"
 	"parley/shared/store"
-	"parley/shared/wire"
 )
 
 // workload is a generated conversation, ready to be sent.

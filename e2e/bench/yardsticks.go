@@ -10,10 +10,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"parley/e2e/internal/harness"
+	"parley/shared/format/wire"
 	"parley/shared/push"
 	"parley/shared/store"
 	"parley/shared/store/fetch"
-	"parley/shared/wire"
 )
 
 // plainDecode is the least that a straightforward reader would do: one goroutine

@@ -120,7 +120,7 @@ func entomb(ctx context.Context, s store.Store, heads []store.HeadKey, sessions 
 				h.FirstArrival, h.LastArrival = now, now
 			}
 			*h = store.Head{
-				Standing: store.Standing{HeadKey: h.HeadKey}, Sessions: slices.Compact(slices.Sorted(slices.Values(slices.Concat(h.Sessions, named)))),
+				ListRow: store.ListRow{HeadKey: h.HeadKey}, Sessions: slices.Compact(slices.Sorted(slices.Values(slices.Concat(h.Sessions, named)))),
 				FirstArrival: h.FirstArrival, LastArrival: h.LastArrival, Stage: store.Hot, Removal: store.Deleted, Version: h.Version,
 			}
 			return true

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"parley/shared/format/sessiondata"
 	"parley/shared/lifecycle"
-	"parley/shared/sessiondata"
 	"parley/shared/store"
 	"parley/shared/store/storetest/teststore"
 )
@@ -33,7 +33,7 @@ func fill(t testing.TB, s store.Store, conversations int, instances ...string) {
 			data := store.File{Sender: sender, Format: store.SessionData, Session: id, Number: 1, Digest: sessiondata.Digest(body), Bytes: int64(len(body)), Arrived: at}
 			round := data
 			round.Format, round.Conversation = store.SessionFlow, id
-			head := store.Head{Standing: store.Standing{HeadKey: store.HeadKey{Sender: sender, Conversation: id}}, FirstArrival: at, LastArrival: at, Stage: store.Hot}
+			head := store.Head{ListRow: store.ListRow{HeadKey: store.HeadKey{Sender: sender, Conversation: id}}, FirstArrival: at, LastArrival: at, Stage: store.Hot}
 			head.Merge(&round)
 			uploads = append(uploads, store.Upload{File: data, Packed: store.Pack(body)}, store.Upload{File: round, Packed: store.Pack(body)})
 			heads = append(heads, head)

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"parley/shared/format/wire"
 	"parley/shared/store"
-	"parley/shared/wire"
 )
 
 const (

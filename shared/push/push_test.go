@@ -25,11 +25,11 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"parley/shared/format/wire"
 	"parley/shared/push"
 	"parley/shared/sample"
 	"parley/shared/storageroot"
 	"parley/shared/store"
-	"parley/shared/wire"
 )
 
 // answer is what a receiver says to one request, on either transport.

@@ -9,8 +9,8 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/plog/plogotlp"
 
+	"parley/shared/format/wire"
 	"parley/shared/service"
-	"parley/shared/wire"
 )
 
 const (

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
+	"parley/shared/format/wire"
 	"parley/shared/sample"
 	"parley/shared/storageroot"
 	"parley/shared/store"
-	"parley/shared/wire"
 )
 
 // FromRoot reads a storage root's files one at a time. A sender without a

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"time"
 
-	"parley/shared/sessionflow"
+	"parley/shared/format/sessionflow"
 )
 
 // Usage is the tokens of one model call.

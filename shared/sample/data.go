@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"parley/shared/sessiondata"
+	"parley/shared/format/sessiondata"
 )
 
 // record is a record without its place in the source, which land adds.

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"parley/shared/sessionflow"
+	"parley/shared/format/sessionflow"
 )
 
 type roundHeader struct {

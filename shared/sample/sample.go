@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"parley/shared/sessiondata"
+	"parley/shared/format/sessiondata"
 )
 
 // File is a data file or a round under its path in a storage root.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"parley/shared/sessionflow"
+	"parley/shared/format/sessionflow"
 )
 
 // Stream writes the transcript of one agent: the main one or a subagent.

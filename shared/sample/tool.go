@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"parley/shared/sessionflow"
+	"parley/shared/format/sessionflow"
 )
 
 // workspace is the directory that every sample agent works in.

@@ -16,8 +16,8 @@ import (
 	"strconv"
 	"strings"
 
-	"parley/shared/sessiondata"
-	"parley/shared/sessionflow"
+	"parley/shared/format/sessiondata"
+	"parley/shared/format/sessionflow"
 )
 
 // maxHeaderBytes bounds what is read of a file to list it. A longer first line

@@ -10,7 +10,7 @@ import (
 	"path"
 	"strings"
 
-	"parley/shared/sessiondata"
+	"parley/shared/format/sessiondata"
 )
 
 // maxSegmentBytes is the longest name that common file systems take.

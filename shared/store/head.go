@@ -48,8 +48,8 @@ type HeadKey struct {
 	Conversation string
 }
 
-// Standing is what a set of one head's rounds comes to in a list.
-type Standing struct {
+// ListRow is what a set of one head's rounds comes to in a list.
+type ListRow struct {
 	HeadKey
 	// Round is the highest number. Its first copy gives the four fields below.
 	Round   int64
@@ -63,8 +63,8 @@ type Standing struct {
 
 // Head is the state of one sender's part of a conversation.
 type Head struct {
-	// Standing is over all its rounds. Round is 0 if none can be read back.
-	Standing
+	// ListRow is over all its rounds. Round is 0 if none can be read back.
+	ListRow
 	// Earliest is the least row time of any of its rounds.
 	Earliest int64
 	// Sessions is every session that its rounds name, sorted.
@@ -83,7 +83,7 @@ func (h *Head) Readable() bool {
 }
 
 // Outranks reports whether s gives a conversation's list fields in preference to o.
-func (s *Standing) Outranks(o *Standing) bool {
+func (s *ListRow) Outranks(o *ListRow) bool {
 	return cmp.Or(cmp.Compare(o.Round, s.Round), s.Arrived.Compare(o.Arrived), cmp.Compare(s.Digest, o.Digest)) < 0
 }
 
@@ -100,15 +100,15 @@ func (h *Head) Merge(round *File) {
 	if h.Round > 0 {
 		earliest, latest = min(earliest, h.Earliest), max(latest, h.Latest)
 	}
-	s := Standing{HeadKey: h.HeadKey, Round: round.Number, Digest: round.Digest, Arrived: round.Arrived, Time: round.Time, Summary: round.Summary}
-	if s.Outranks(&h.Standing) {
-		h.Standing = s
+	s := ListRow{HeadKey: h.HeadKey, Round: round.Number, Digest: round.Digest, Arrived: round.Arrived, Time: round.Time, Summary: round.Summary}
+	if s.Outranks(&h.ListRow) {
+		h.ListRow = s
 	}
 	h.Earliest, h.Latest = earliest, latest
 }
 
 // CompareHeads orders heads for lists: the latest row time first, then by key.
-func CompareHeads(a, b *Standing) int {
+func CompareHeads(a, b *ListRow) int {
 	return cmp.Or(
 		cmp.Compare(b.Latest, a.Latest),
 		cmp.Compare(a.Conversation, b.Conversation),
@@ -139,7 +139,7 @@ type HeadQuery struct {
 	Latest, Earliest *Span
 	Stage            Stage
 	// After keeps the heads that come after this one, by its Latest and key.
-	After *Standing
+	After *ListRow
 	// PageSize is how many heads the caller expects to want. It limits nothing.
 	PageSize int
 }

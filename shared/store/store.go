@@ -71,7 +71,7 @@ type Reader interface {
 	GetHeads(ctx context.Context, keys []HeadKey) ([]Head, error)
 	// RoundsIn returns, for each key that has a round numbered 1 or more with
 	// its row time in the span, what those rounds come to. The order is unspecified.
-	RoundsIn(ctx context.Context, keys []HeadKey, s Span) ([]Standing, error)
+	RoundsIn(ctx context.Context, keys []HeadKey, s Span) ([]ListRow, error)
 
 	// Sessions yields the matching sessions, marked ones too, by service, instance and id.
 	Sessions(ctx context.Context, q SessionQuery) iter.Seq2[Session, error]

@@ -14,9 +14,9 @@ import (
 
 	"parley/ingest/internal/intake"
 	"parley/ingest/internal/otlp"
-	"parley/shared/indexing"
+	"parley/shared/format/wire"
+	"parley/shared/index"
 	"parley/shared/store"
-	"parley/shared/wire"
 )
 
 const (
@@ -114,7 +114,7 @@ func (ix *Indexer) pushEnded() {
 // Run indexes until the context ends. It outlasts any failure.
 func (ix *Indexer) Run(ctx context.Context) {
 	var took time.Duration
-	worker := indexing.Worker{Store: ix.store}
+	worker := index.Worker{Store: ix.store}
 	for said := ""; ctx.Err() == nil; {
 		patience := time.Now().Add(min(max(yieldFactor*took, leastYield), mostYield))
 		for ix.outranked() && time.Now().Before(patience) && ctx.Err() == nil {

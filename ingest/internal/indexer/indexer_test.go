@@ -12,11 +12,11 @@ import (
 
 	"parley/ingest/internal/indexer"
 	"parley/ingest/internal/intake"
-	"parley/shared/indexing"
+	"parley/shared/format/wire"
+	"parley/shared/index"
 	"parley/shared/store"
 	"parley/shared/store/storetest"
 	"parley/shared/store/storetest/teststore"
-	"parley/shared/wire"
 )
 
 // pushTime is how long a slowSink takes.
@@ -50,7 +50,7 @@ func TestTheIndexerWaitsForHeavyPushesButNotForEver(t *testing.T) {
 			if _, err := s.PutFiles(ctx, []store.Upload{file}); err != nil {
 				t.Fatal(err)
 			}
-			if _, err := s.PutTasks(ctx, indexing.Tasks(storetest.FilesOf(file), began)); err != nil {
+			if _, err := s.PutTasks(ctx, index.Tasks(storetest.FilesOf(file), began)); err != nil {
 				t.Fatal(err)
 			}
 			ix := indexer.New(s, zerolog.Nop(), prometheus.NewRegistry())

@@ -11,9 +11,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"parley/shared/indexing"
+	"parley/shared/format/wire"
+	"parley/shared/index"
 	"parley/shared/store"
-	"parley/shared/wire"
 )
 
 // ErrRemoving means that a push met the removal of its session or conversation.
@@ -182,7 +182,7 @@ func (f *fence) tasks(data []store.Stored) []store.Task {
 	for i := range data {
 		files[i] = data[i].File
 	}
-	tasks := indexing.Tasks(files, f.arrived)
+	tasks := index.Tasks(files, f.arrived)
 	for i := range tasks {
 		tasks[i].Queued = time.UnixMicro(max(f.arrived.UnixMicro(), f.before.sessions[tasks[i].SessionKey].born))
 	}

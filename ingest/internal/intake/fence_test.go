@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"parley/ingest/internal/intake"
+	"parley/shared/format/wire"
 	"parley/shared/store"
-	"parley/shared/wire"
 )
 
 // overtaken is a real store on which something else happens once, just before

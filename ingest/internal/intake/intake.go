@@ -18,9 +18,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"parley/shared/config"
+	"parley/shared/format/wire"
 	"parley/shared/store"
 	"parley/shared/store/watch"
-	"parley/shared/wire"
 )
 
 const (

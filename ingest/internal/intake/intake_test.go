@@ -16,11 +16,11 @@ import (
 
 	"parley/ingest/internal/intake"
 	"parley/shared/config"
+	"parley/shared/format/wire"
 	"parley/shared/sample"
 	"parley/shared/store"
 	"parley/shared/store/connect"
 	"parley/shared/store/storetest/teststore"
-	"parley/shared/wire"
 )
 
 // scene is one sender, named after the test, and a conversation "c" of three

@@ -4,8 +4,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"parley/shared/format/wire"
 	"parley/shared/store"
-	"parley/shared/wire"
 )
 
 type metrics struct {

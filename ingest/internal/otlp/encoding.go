@@ -10,7 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"parley/ingest/internal/intake"
-	"parley/shared/wire"
+	"parley/shared/format/wire"
 )
 
 const (

@@ -22,7 +22,7 @@ import (
 
 	"parley/shared/auth"
 	"parley/shared/config"
-	"parley/shared/wire"
+	"parley/shared/format/wire"
 )
 
 // nest wraps a message in fields, the outermost first.

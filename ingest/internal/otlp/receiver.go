@@ -19,7 +19,7 @@ import (
 
 	"parley/ingest/internal/intake"
 	"parley/shared/auth"
-	"parley/shared/wire"
+	"parley/shared/format/wire"
 )
 
 // Sink stores the records of a push, as intake.Intake does.

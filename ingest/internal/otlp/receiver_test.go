@@ -35,8 +35,8 @@ import (
 	"parley/ingest/internal/intake"
 	"parley/shared/auth"
 	"parley/shared/config"
+	"parley/shared/format/wire"
 	"parley/shared/store"
-	"parley/shared/wire"
 )
 
 type sinkFunc func([]wire.Incoming) (intake.Outcome, error)

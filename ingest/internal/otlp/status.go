@@ -13,8 +13,8 @@ import (
 
 	"parley/ingest/internal/intake"
 	"parley/shared/auth"
+	"parley/shared/format/wire"
 	"parley/shared/store"
-	"parley/shared/wire"
 )
 
 // retryAfter is how long an overloaded receiver asks its senders to stay away.

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"parley/query/internal/client"
-	"parley/shared/sessionflow"
+	"parley/shared/format/sessionflow"
 )
 
 type promptCommand struct {

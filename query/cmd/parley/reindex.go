@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"parley/shared/indexing"
+	"parley/shared/index"
 	"parley/shared/store/connect"
 )
 
@@ -45,13 +45,13 @@ func (c *reindexCommand) run(ctx context.Context) error {
 	}
 	defer s.Close()
 	bar := newMeter(c.log)
-	done, err := indexing.Reindex(ctx, s, c.acceptLoss, func(p indexing.Progress) {
+	done, err := index.Reindex(ctx, s, c.acceptLoss, func(p index.Progress) {
 		bar.show(int64(p.Sessions+p.Conversations), int64(p.AllSessions+p.AllConversations), fmt.Sprintf("Rebuilt %s of %s (%s) and %s of %s",
 			number(p.Sessions), count(p.AllSessions, "session"), count(p.Files, "file"), number(p.Conversations), count(p.AllConversations, "conversation")))
 	})
 	bar.clear()
 	switch {
-	case err != nil && done == indexing.Progress{}:
+	case err != nil && done == index.Progress{}:
 		return c.store.unopened(err)
 	case err != nil:
 		return unfinished(fmt.Errorf("not all was rebuilt:\n%w", err))

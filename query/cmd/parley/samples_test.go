@@ -11,8 +11,8 @@ import (
 	"parley/query/internal/providerbody"
 	"parley/query/internal/view"
 	"parley/query/internal/withhold"
+	"parley/shared/format/sessiondata"
 	"parley/shared/sample"
-	"parley/shared/sessiondata"
 )
 
 func check(t *testing.T, err error) {

@@ -14,9 +14,9 @@ import (
 	"strings"
 
 	"parley/query/internal/client"
+	"parley/shared/format/sessiondata"
 	"parley/shared/push"
 	"parley/shared/sample"
-	"parley/shared/sessiondata"
 	"parley/shared/store"
 )
 

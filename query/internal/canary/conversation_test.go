@@ -3,7 +3,7 @@ package canary
 import (
 	"testing"
 
-	"parley/shared/sessiondata"
+	"parley/shared/format/sessiondata"
 )
 
 // A new release extends the chains that older ones stored. If package sample has

@@ -9,7 +9,7 @@ import (
 	"fmt"
 	"io"
 
-	"parley/shared/sessiondata"
+	"parley/shared/format/sessiondata"
 )
 
 // ExportedFile is a stored file.

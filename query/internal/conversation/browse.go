@@ -19,7 +19,7 @@ type BrowseQuery struct {
 	Span  store.Span
 	Stage store.Stage
 	// After is the last row of the page before.
-	After *store.Standing
+	After *store.ListRow
 	Limit int
 }
 

@@ -6,8 +6,8 @@ import (
 
 	"parley/query/internal/withhold"
 	"parley/shared/auth"
-	"parley/shared/sessiondata"
-	"parley/shared/sessionflow"
+	"parley/shared/format/sessiondata"
+	"parley/shared/format/sessionflow"
 )
 
 // referenceRounds is how far below the head a readable round is sought. The

@@ -33,7 +33,7 @@ type ListQuery struct {
 
 // List is one row for each conversation, across its senders, newest first.
 type List struct {
-	Rows []store.Standing
+	Rows []store.ListRow
 	// Notice is set when rows were cut by a limit that the caller did not choose.
 	Notice string
 }
@@ -60,7 +60,7 @@ func (s *Service) List(ctx context.Context, grant *auth.Grant, q ListQuery) (Lis
 	if err := l.addEnded(ctx, limit+1); err != nil {
 		return List{}, err
 	}
-	slices.SortFunc(l.rows, func(a, b store.Standing) int { return store.CompareHeads(&a, &b) })
+	slices.SortFunc(l.rows, func(a, b store.ListRow) int { return store.CompareHeads(&a, &b) })
 	if len(l.rows) > limit {
 		return List{Rows: l.rows[:limit], Notice: notice}, nil
 	}
@@ -98,7 +98,7 @@ type lister struct {
 	title titleFilter
 	// seen holds the conversations that have had their turn.
 	seen map[string]bool
-	rows []store.Standing
+	rows []store.ListRow
 }
 
 func (l *lister) headQuery(latest store.Span) store.HeadQuery {
@@ -146,7 +146,7 @@ func (l *lister) addEnded(ctx context.Context, want int) (err error) {
 			continue
 		}
 		rest := q
-		rest.After = &h.Standing
+		rest.After = &h.ListRow
 		if err := l.add(ctx, batch, &rest); err != nil || len(l.rows) >= enough {
 			return err
 		}
@@ -192,12 +192,12 @@ func (l *lister) add(ctx context.Context, heads []store.Head, rest *store.HeadQu
 }
 
 // standings says what each head's rounds in the span come to.
-func (l *lister) standings(ctx context.Context, heads []store.Head) ([]store.Standing, error) {
-	standings := make([]store.Standing, 0, len(heads))
+func (l *lister) standings(ctx context.Context, heads []store.Head) ([]store.ListRow, error) {
+	standings := make([]store.ListRow, 0, len(heads))
 	var outside []store.HeadKey
 	for i := range heads {
 		if h := &heads[i]; l.query.Span.Contains(h.Time) && l.query.Span.Contains(h.Latest) {
-			standings = append(standings, h.Standing)
+			standings = append(standings, h.ListRow)
 		} else {
 			outside = append(outside, h.HeadKey)
 		}
@@ -215,8 +215,8 @@ func (l *lister) standings(ctx context.Context, heads []store.Head) ([]store.Sta
 }
 
 // acrossSenders merges standings by conversation: the highest round, placed by the latest.
-func acrossSenders(standings []store.Standing) map[string]*store.Standing {
-	rows := make(map[string]*store.Standing, len(standings))
+func acrossSenders(standings []store.ListRow) map[string]*store.ListRow {
+	rows := make(map[string]*store.ListRow, len(standings))
 	for i := range standings {
 		next := &standings[i]
 		if row, ok := rows[next.Conversation]; ok {

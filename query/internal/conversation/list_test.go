@@ -14,7 +14,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"parley/shared/auth"
-	"parley/shared/sessiondata"
+	"parley/shared/format/sessiondata"
 	"parley/shared/store"
 	"parley/shared/store/storetest/teststore"
 )
@@ -43,7 +43,7 @@ func newWorld(t *testing.T, s store.Store, random *rand.Rand) *world {
 		key := store.HeadKey{Sender: f.Sender, Conversation: f.Conversation}
 		if w.heads[key] == nil {
 			w.heads[key] = &store.Head{
-				Standing: store.Standing{HeadKey: key}, FirstArrival: f.Arrived, LastArrival: f.Arrived,
+				ListRow: store.ListRow{HeadKey: key}, FirstArrival: f.Arrived, LastArrival: f.Arrived,
 				Stage:   []store.Stage{store.Hot, store.Cold, store.Cold}[random.IntN(3)],
 				Removal: []store.Removal{0: store.Deleted, 1: store.Expiring, 11: store.Live}[random.IntN(12)],
 			}
@@ -156,11 +156,11 @@ func TestListsAgreeWithTheRoundsThemselves(t *testing.T) {
 					Stage: pick(random, "", store.Hot, store.Cold), Title: pick(random, "", "éclair"), Limit: pick(random, 7, 40),
 					Span: pick(random, store.Span{From: math.MinInt64, To: math.MaxInt64}, store.Span{From: 20, To: 25}),
 				}
-				var got, want []*store.Standing
+				var got, want []*store.ListRow
 				for _, h := range w.heads {
 					if visible(grant, h) && h.Latest >= q.Span.From && h.Earliest <= q.Span.To &&
 						(q.Stage == "" || q.Stage == w.stage(grant, h.Conversation)) && (q.Title == "" || h.Summary.Title == "ÉCLAIR") {
-						want = append(want, &h.Standing)
+						want = append(want, &h.ListRow)
 					}
 				}
 				slices.SortFunc(want, store.CompareHeads)
@@ -171,11 +171,11 @@ func TestListsAgreeWithTheRoundsThemselves(t *testing.T) {
 						t.Fatal(err)
 					}
 					for i := range page {
-						q.After = &page[i].Standing
+						q.After = &page[i].ListRow
 						got = append(got, q.After)
 					}
 				}
-				if !slices.EqualFunc(got, want, func(a, b *store.Standing) bool { return a.HeadKey == b.HeadKey }) {
+				if !slices.EqualFunc(got, want, func(a, b *store.ListRow) bool { return a.HeadKey == b.HeadKey }) {
 					t.Fatalf("%+v for %q: got %d rows, want %d, or another order", q, grant.Name, len(got), len(want))
 				}
 			}

@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"parley/shared/auth"
-	"parley/shared/derive"
-	"parley/shared/sessiondata"
+	"parley/shared/format/sessiondata"
+	"parley/shared/index/search"
 	"parley/shared/store"
 )
 
@@ -28,7 +28,7 @@ const (
 // SearchQuery asks for one page of records.
 type SearchQuery struct {
 	Selection
-	derive.Search
+	search.Search
 	Span store.Span
 	// After is the last hit of the page before.
 	After *store.Entry
@@ -38,7 +38,7 @@ type SearchQuery struct {
 // Hit is a record that matches.
 type Hit struct {
 	store.Entry
-	derive.Match
+	search.Match
 	// Conversation is empty while no round names the session.
 	Conversation string
 	Stream       string
@@ -93,7 +93,7 @@ func (s *Service) Search(ctx context.Context, grant *auth.Grant, q SearchQuery) 
 }
 
 // judge returns the candidates that the reader may see and that do match, filled in.
-func (d *derived) judge(ctx context.Context, search *derive.Search, hits []Hit) ([]Hit, error) {
+func (d *derived) judge(ctx context.Context, search *search.Search, hits []Hit) ([]Hit, error) {
 	ids := make([]string, len(hits))
 	for i := range hits {
 		ids[i] = hits[i].Session
@@ -134,7 +134,7 @@ func (d *derived) nameTools(ctx context.Context, key store.SessionKey, hits []*H
 	for _, h := range hits {
 		for use, name := range h.Uses {
 			if name == "" {
-				tags = append(tags, derive.CallTag(use))
+				tags = append(tags, search.CallTag(use))
 			}
 		}
 	}
@@ -163,7 +163,7 @@ func (d *derived) nameTools(ctx context.Context, key store.SessionKey, hits []*H
 }
 
 // findAll holds one session's candidates to the first copies of their files.
-func (d *derived) findAll(ctx context.Context, search *derive.Search, key store.SessionKey, hits []*Hit) error {
+func (d *derived) findAll(ctx context.Context, search *search.Search, key store.SessionKey, hits []*Hit) error {
 	if len(hits) == 0 {
 		return nil
 	}
@@ -194,7 +194,7 @@ func (d *derived) findAll(ctx context.Context, search *derive.Search, key store.
 	return err
 }
 
-func (d *derived) find(search *derive.Search, f *File, raw []byte, hits []*Hit) {
+func (d *derived) find(search *search.Search, f *File, raw []byte, hits []*Hit) {
 	reader, err := sessiondata.NewReader(raw)
 	if err != nil {
 		return

@@ -65,7 +65,7 @@ func (r *resolver) ListConversations(ctx context.Context, args listArguments) (*
 	return &conversationList{ErrorReason: nullable(list.Notice), Conversations: rows, DebuggingTrace: endTrace()}, nil
 }
 
-func newRow(s *store.Standing) conversationRow {
+func newRow(s *store.ListRow) conversationRow {
 	return conversationRow{
 		Conversation:        identifier(s.Conversation),
 		ServiceInstanceID:   identifier(entityid.Instance(s.Sender)),

@@ -95,7 +95,7 @@ func (r *request) browseQuery() (q conversation.BrowseQuery, err error) {
 	after, err := decodeCursor[headCursor](r)
 	if after != nil {
 		sender := store.Sender{Service: after.Service, Instance: after.Instance}
-		q.After = &store.Standing{HeadKey: store.HeadKey{Sender: sender, Conversation: after.Conversation}, Latest: after.Latest}
+		q.After = &store.ListRow{HeadKey: store.HeadKey{Sender: sender, Conversation: after.Conversation}, Latest: after.Latest}
 	}
 	return q, err
 }

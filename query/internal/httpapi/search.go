@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"parley/query/internal/conversation"
-	"parley/shared/derive"
+	"parley/shared/index/search"
 	"parley/shared/store"
 )
 
@@ -24,10 +24,10 @@ type hitRow struct {
 	Seq          int64          `json:"seq"`
 	Row          int64          `json:"row"`
 	Time         int64          `json:"time"`
-	Kind         derive.Kind    `json:"kind"`
+	Kind         search.Kind    `json:"kind"`
 	Tool         *string        `json:"tool"`
 	Snippet      string         `json:"snippet"`
-	Matches      []derive.Range `json:"matches"`
+	Matches      []search.Range `json:"matches"`
 }
 
 // hitCursor is the whole sort key of a page's last hit.
@@ -79,11 +79,11 @@ func (r *request) searchQuery() (q conversation.SearchQuery, err error) {
 	if strings.TrimSpace(words) == "" {
 		return q, badRequest("q is required: the words to search for")
 	}
-	if q.Search, err = derive.ParseSearch(words); err != nil {
+	if q.Search, err = search.ParseSearch(words); err != nil {
 		return q, badRequest("q is too long: %v", err)
 	}
-	if q.Tool, q.Kind = r.QueryParam("tool"), derive.Kind(r.QueryParam("kind")); q.Kind != "" && !slices.Contains(derive.Kinds(), q.Kind) {
-		return q, badRequest("kind %s is none of %v", q.Kind, derive.Kinds())
+	if q.Tool, q.Kind = r.QueryParam("tool"), search.Kind(r.QueryParam("kind")); q.Kind != "" && !slices.Contains(search.Kinds(), q.Kind) {
+		return q, badRequest("kind %s is none of %v", q.Kind, search.Kinds())
 	}
 	if q.Selection, err = r.selection(); err != nil {
 		return q, err

@@ -5,8 +5,8 @@ import (
 	"cmp"
 	"slices"
 
-	"parley/shared/sessiondata"
-	"parley/shared/sessionflow"
+	"parley/shared/format/sessiondata"
+	"parley/shared/format/sessionflow"
 )
 
 // Landed is a record with a manifest, as the join sees it.

@@ -4,8 +4,8 @@
 package providerbody
 
 import (
-	"parley/shared/sessiondata"
-	"parley/shared/strictjson"
+	"parley/shared/format/sessiondata"
+	"parley/shared/format/strictjson"
 )
 
 // Schema is the schema that a manifest names.

@@ -9,8 +9,8 @@ import (
 	"fmt"
 	"slices"
 
-	"parley/shared/sessiondata"
-	"parley/shared/strictjson"
+	"parley/shared/format/sessiondata"
+	"parley/shared/format/strictjson"
 )
 
 // DefaultBudget is the usual bound, in bytes, on what one rebuild may need.

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"parley/query/internal/providerbody"
-	"parley/shared/sessiondata"
+	"parley/shared/format/sessiondata"
 )
 
 const header = `{"h":1,"schema":"sd/1","kind":"provider_body","dialect":"d","src":".","session":"s"}` + "\n"

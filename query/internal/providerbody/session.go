@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 
-	"parley/shared/sessiondata"
-	"parley/shared/sessionflow"
-	"parley/shared/strictjson"
+	"parley/shared/format/sessiondata"
+	"parley/shared/format/sessionflow"
+	"parley/shared/format/strictjson"
 )
 
 // The format's bounds on what a manifest may claim.

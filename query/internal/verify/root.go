@@ -9,7 +9,7 @@ import (
 
 	"parley/query/internal/providerbody"
 	"parley/query/internal/view"
-	"parley/shared/sessiondata"
+	"parley/shared/format/sessiondata"
 	"parley/shared/storageroot"
 )
 

@@ -11,7 +11,7 @@ import (
 	"parley/query/internal/providerbody"
 	"parley/query/internal/view"
 	"parley/query/internal/withhold"
-	"parley/shared/sessiondata"
+	"parley/shared/format/sessiondata"
 )
 
 // MaxProblems bounds a report's list. One lost file can break thousands of bodies.

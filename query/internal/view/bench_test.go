@@ -12,9 +12,9 @@ import (
 
 	"parley/query/internal/view"
 	"parley/query/internal/withhold"
+	"parley/shared/format/sessiondata"
+	"parley/shared/format/sessionflow"
 	"parley/shared/sample"
-	"parley/shared/sessiondata"
-	"parley/shared/sessionflow"
 )
 
 // sources are a conversation's files as a store gives them.

@@ -14,8 +14,8 @@ import (
 	"slices"
 	"unsafe"
 
-	"parley/shared/sessiondata"
-	"parley/shared/sessionflow"
+	"parley/shared/format/sessiondata"
+	"parley/shared/format/sessionflow"
 )
 
 // Revision changes whenever the same files would give other bytes.

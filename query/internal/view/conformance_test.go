@@ -10,9 +10,9 @@ import (
 	"testing"
 
 	"parley/query/internal/view"
-	"parley/shared/sessiondata"
-	"parley/shared/sessionflow"
-	"parley/shared/strictjson"
+	"parley/shared/format/sessiondata"
+	"parley/shared/format/sessionflow"
+	"parley/shared/format/strictjson"
 )
 
 func TestRealConversationsGiveTheirExpectedDocuments(t *testing.T) {

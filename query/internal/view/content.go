@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"parley/shared/sessiondata"
-	"parley/shared/sessionflow"
+	"parley/shared/format/sessiondata"
+	"parley/shared/format/sessionflow"
 )
 
 // content is what a node shows of the records it points to.

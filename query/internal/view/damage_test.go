@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"parley/shared/sessionflow"
+	"parley/shared/format/sessionflow"
 )
 
 // threeRounds has two files in each window.

@@ -7,9 +7,9 @@ import (
 
 	"parley/query/internal/providerbody"
 	"parley/query/internal/withhold"
-	"parley/shared/sessiondata"
-	"parley/shared/sessionflow"
-	"parley/shared/strictjson"
+	"parley/shared/format/sessiondata"
+	"parley/shared/format/sessionflow"
+	"parley/shared/format/strictjson"
 )
 
 // Data is what a document can need of one data file, with its text clipped, or

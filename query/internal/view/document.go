@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"parley/query/internal/withhold"
-	"parley/shared/sessionflow"
-	"parley/shared/strictjson"
+	"parley/shared/format/sessionflow"
+	"parley/shared/format/strictjson"
 )
 
 // keyProviderBodies names the bodies in summary.withheld.

@@ -3,7 +3,7 @@ package view
 import (
 	"strconv"
 
-	"parley/shared/strictjson"
+	"parley/shared/format/strictjson"
 )
 
 // An emitter appends one syntax to a buffer, as the walk of a document calls it.

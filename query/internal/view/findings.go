@@ -4,7 +4,7 @@ import (
 	"iter"
 	"slices"
 
-	"parley/shared/sessionflow"
+	"parley/shared/format/sessionflow"
 )
 
 // Problems returns summary.problems, which is empty for a verified conversation.

@@ -17,9 +17,9 @@ import (
 
 	"parley/query/internal/view"
 	"parley/query/internal/withhold"
-	"parley/shared/sessiondata"
-	"parley/shared/sessionflow"
-	"parley/shared/strictjson"
+	"parley/shared/format/sessiondata"
+	"parley/shared/format/sessionflow"
+	"parley/shared/format/strictjson"
 )
 
 // TestMain seeds the property tests. Pass -rapid.seed=0 for new cases.

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"parley/query/internal/providerbody"
-	"parley/shared/sessiondata"
-	"parley/shared/sessionflow"
-	"parley/shared/strictjson"
+	"parley/shared/format/sessiondata"
+	"parley/shared/format/sessionflow"
+	"parley/shared/format/strictjson"
 )
 
 // entry is an entry of workspace_changes or tool_executions.

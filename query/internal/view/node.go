@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"parley/shared/sessionflow"
-	"parley/shared/strictjson"
+	"parley/shared/format/sessionflow"
+	"parley/shared/format/strictjson"
 )
 
 // The node kinds that the view interprets.

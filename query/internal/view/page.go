@@ -6,7 +6,7 @@ import (
 	"io"
 	"slices"
 
-	"parley/shared/sessionflow"
+	"parley/shared/format/sessionflow"
 )
 
 // defaultTalkLimit is how many nodes a page of a tree holds, unless asked otherwise.

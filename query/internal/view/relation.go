@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"parley/shared/sessiondata"
-	"parley/shared/sessionflow"
+	"parley/shared/format/sessiondata"
+	"parley/shared/format/sessionflow"
 )
 
 type relation struct {

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"parley/shared/strictjson"
+	"parley/shared/format/strictjson"
 )
 
 // stream is an entry of streams.

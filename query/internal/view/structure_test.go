@@ -9,7 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"parley/shared/sessionflow"
+	"parley/shared/format/sessionflow"
 )
 
 func TestChildrenAreInRecordOrder(t *testing.T) {

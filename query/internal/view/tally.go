@@ -3,7 +3,7 @@ package view
 import (
 	"slices"
 
-	"parley/shared/sessiondata"
+	"parley/shared/format/sessiondata"
 )
 
 // A tally sums up a run of nodes in depth-first order. Tallies concatenate, so

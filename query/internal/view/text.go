@@ -5,8 +5,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"parley/shared/sessiondata"
-	"parley/shared/strictjson"
+	"parley/shared/format/sessiondata"
+	"parley/shared/format/strictjson"
 )
 
 const (

@@ -1,7 +1,7 @@
 package view
 
 import (
-	"parley/shared/sessionflow"
+	"parley/shared/format/sessionflow"
 )
 
 // maxDepth is the depth of the deepest nodes that a tree shows. A root has 0.

@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"parley/shared/sessionflow"
+	"parley/shared/format/sessionflow"
 )
 
 // listedRound is a readable round, and whether the chain checks out at it.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"io"
 
-	"parley/shared/sessiondata"
-	"parley/shared/sessionflow"
+	"parley/shared/format/sessiondata"
+	"parley/shared/format/sessionflow"
 )
 
 // Write streams the whole document. It stops when ctx ends or a write fails.

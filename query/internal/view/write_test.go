@@ -14,8 +14,8 @@ import (
 	"pgregory.net/rapid"
 
 	"parley/query/internal/view"
+	"parley/shared/format/strictjson"
 	"parley/shared/sample"
-	"parley/shared/strictjson"
 )
 
 func awkwardText() *rapid.Generator[string] {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strconv"
 
-	"parley/shared/sessionflow"
+	"parley/shared/format/sessionflow"
 )
 
 // Format is a serialisation of the document.

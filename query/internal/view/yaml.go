@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"unicode/utf8"
 
-	"parley/shared/strictjson"
+	"parley/shared/format/strictjson"
 )
 
 // yamlEmitter writes block-style YAML that 1.1 and 1.2 parsers read alike. A

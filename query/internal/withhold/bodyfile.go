@@ -5,9 +5,9 @@ import (
 	"unicode/utf8"
 
 	"parley/query/internal/providerbody"
-	"parley/shared/sessiondata"
-	"parley/shared/sessionflow"
-	"parley/shared/strictjson"
+	"parley/shared/format/sessiondata"
+	"parley/shared/format/sessionflow"
+	"parley/shared/format/strictjson"
 )
 
 // bodyFile serves the records of one provider_body file, in order. A recipe

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"parley/shared/sessiondata"
+	"parley/shared/format/sessiondata"
 )
 
 func TestRealBodiesRebuildAsStoredAndAsServed(t *testing.T) {

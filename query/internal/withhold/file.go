@@ -7,7 +7,7 @@ import (
 	"hash"
 	"io"
 
-	"parley/shared/sessiondata"
+	"parley/shared/format/sessiondata"
 )
 
 // KeepBytes is the most of a rewritten file that is held in memory. Bodies that

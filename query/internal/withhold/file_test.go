@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"parley/query/internal/withhold"
-	"parley/shared/sessiondata"
+	"parley/shared/format/sessiondata"
 )
 
 // serve returns a file's served bytes, having checked that they are as described,

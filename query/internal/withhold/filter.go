@@ -7,9 +7,9 @@ import (
 	"unicode/utf8"
 
 	"parley/query/internal/providerbody"
-	"parley/shared/sessiondata"
-	"parley/shared/sessionflow"
-	"parley/shared/strictjson"
+	"parley/shared/format/sessiondata"
+	"parley/shared/format/sessionflow"
+	"parley/shared/format/strictjson"
 )
 
 var (

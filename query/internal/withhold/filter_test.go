@@ -10,8 +10,8 @@ import (
 
 	"parley/query/internal/providerbody"
 	"parley/query/internal/withhold"
-	"parley/shared/sessiondata"
-	"parley/shared/strictjson"
+	"parley/shared/format/sessiondata"
+	"parley/shared/format/strictjson"
 )
 
 const both = "system_prompt,tool_schemas"

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"parley/shared/sessiondata"
-	"parley/shared/strictjson"
+	"parley/shared/format/sessiondata"
+	"parley/shared/format/strictjson"
 )
 
 const (

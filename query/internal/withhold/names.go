@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"strings"
 
-	"parley/shared/sessiondata"
+	"parley/shared/format/sessiondata"
 )
 
 // Names is the set of hidden names. It is comparable, and the zero value hides

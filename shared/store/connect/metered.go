@@ -37,7 +37,7 @@ func (s *metered) GetHeads(ctx context.Context, keys []store.HeadKey) (_ []store
 	return s.Store.GetHeads(ctx, keys)
 }
 
-func (s *metered) RoundsIn(ctx context.Context, keys []store.HeadKey, span store.Span) (_ []store.Standing, err error) {
+func (s *metered) RoundsIn(ctx context.Context, keys []store.HeadKey, span store.Span) (_ []store.ListRow, err error) {
 	defer s.m.start(ctx, "rounds_in")(&err)
 	return s.Store.RoundsIn(ctx, keys, span)
 }

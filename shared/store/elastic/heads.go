@@ -44,7 +44,7 @@ func headDocOf(h *store.Head, sig signature) *headDoc {
 
 func (d *headDoc) head(r revision) store.Head {
 	return store.Head{
-		Standing: store.Standing{
+		ListRow: store.ListRow{
 			HeadKey: store.HeadKey{Sender: store.Sender(d.senderFields), Conversation: d.Conversation},
 			Round:   d.Round, Digest: d.Digest, Arrived: fromMicros(d.ArrivedUS), Time: d.TimeMS,
 			Summary: d.summary(), Latest: d.LatestMS,
@@ -112,13 +112,13 @@ func (s *Store) DeleteHeads(ctx context.Context, heads ...store.Head) error {
 }
 
 // RoundsIn implements [store.Reader].
-func (s *Store) RoundsIn(ctx context.Context, keys []store.HeadKey, span store.Span) ([]store.Standing, error) {
+func (s *Store) RoundsIn(ctx context.Context, keys []store.HeadKey, span store.Span) ([]store.ListRow, error) {
 	ids := make([]string, len(keys))
 	for i, key := range keys {
 		ids[i] = headID(key)
 	}
 	slices.Sort(ids)
-	var all []store.Standing
+	var all []store.ListRow
 	for rest := slices.Compact(ids); len(rest) > 0; {
 		size, err := s.paged(pageKind(roundsIndex), min(len(rest), pageHits), func(size int) error {
 			standings, err := s.standings(ctx, rest[:size], span)
@@ -135,7 +135,7 @@ func (s *Store) RoundsIn(ctx context.Context, keys []store.HeadKey, span store.S
 
 // standings collapses the heads' rounds twice: to the highest, and to the latest.
 // An aggregation could do both, but would round the time to a float.
-func (s *Store) standings(ctx context.Context, headIDs []string, span store.Span) ([]store.Standing, error) {
+func (s *Store) standings(ctx context.Context, headIDs []string, span store.Span) ([]store.ListRow, error) {
 	query := filter{}.in("head_id", headIDs).between("round", 1, math.MaxInt64).within("time_ms", &span).query()
 	perHead := object{"field": "head_id"}
 	// Not a hit, since collapsing adds doc values that a fileDoc cannot take.
@@ -163,12 +163,12 @@ func (s *Store) standings(ctx context.Context, headIDs []string, span store.Span
 	for _, h := range newest.Hits.Hits {
 		latest[h.Fields.HeadID[0]] = h.Fields.TimeMS[0]
 	}
-	var standings []store.Standing
+	var standings []store.ListRow
 	for i := range highest.Hits.Hits {
 		d := &highest.Hits.Hits[i].Source
 		// A head that only the first search saw is being removed.
 		if t, ok := latest[d.HeadID]; ok {
-			standings = append(standings, store.Standing{
+			standings = append(standings, store.ListRow{
 				HeadKey: store.HeadKey{Sender: store.Sender(d.senderFields), Conversation: d.Conversation},
 				Round:   d.Round, Digest: d.Digest, Arrived: fromMicros(d.ArrivedUS), Time: d.TimeMS,
 				Summary: d.summary(), Latest: max(t, d.TimeMS),

@@ -32,7 +32,7 @@ func failLastItem(c *call, status int, errorType string) {
 }
 
 func (x *rig) head(round int64) store.Head {
-	return store.Head{Standing: store.Standing{HeadKey: store.HeadKey{Sender: x.from, Conversation: "c"}, Round: round}}
+	return store.Head{ListRow: store.ListRow{HeadKey: store.HeadKey{Sender: x.from, Conversation: "c"}, Round: round}}
 }
 
 func (x *rig) expectFirstDeliveries(uploads []store.Upload) {

@@ -227,21 +227,21 @@ func (s *Store) deleteOwned(ctx context.Context, from store.Sender, format store
 }
 
 // RoundsIn implements [store.Reader].
-func (s *Store) RoundsIn(ctx context.Context, keys []store.HeadKey, span store.Span) ([]store.Standing, error) {
-	row := columns[store.Standing]{
+func (s *Store) RoundsIn(ctx context.Context, keys []store.HeadKey, span store.Span) ([]store.ListRow, error) {
+	row := columns[store.ListRow]{
 		`number, digest, arrived_us, time_ms, max(time_ms) OVER (), ` + summaryNames,
-		func(r *store.Standing) []any {
+		func(r *store.ListRow) []any {
 			return append([]any{&r.Round, &r.Digest, micros{&r.Arrived}, &r.Time, &r.Latest}, summaryFields(&r.Summary)...)
 		},
 	}
-	var standings []store.Standing
+	var standings []store.ListRow
 	seen := make(map[store.HeadKey]bool, len(keys))
 	for _, key := range keys {
 		if seen[key] {
 			continue
 		}
 		seen[key] = true
-		standing := store.Standing{HeadKey: key}
+		standing := store.ListRow{HeadKey: key}
 		found, err := row.one(ctx, s.readers, &standing,
 			`files WHERE service = ? AND format = 'sf' AND owner = ? AND number >= 1 AND +instance = ? AND time_ms BETWEEN ? AND ?
 			ORDER BY number DESC, arrived_us, digest LIMIT 1`,

@@ -35,7 +35,7 @@ func (s *Store) Heads(ctx context.Context, q store.HeadQuery) iter.Seq2[store.He
 		table:     "heads",
 		where:     where,
 		order:     "ORDER BY latest_ms DESC, conversation, service, instance",
-		after:     func(_ filter, h *store.Head) filter { return afterHead(where, &h.Standing) },
+		after:     func(_ filter, h *store.Head) filter { return afterHead(where, &h.ListRow) },
 		firstPage: q.PageSize,
 	}
 	if q.After != nil {
@@ -44,7 +44,7 @@ func (s *Store) Heads(ctx context.Context, q store.HeadQuery) iter.Seq2[store.He
 	return l.read(ctx, s)
 }
 
-func afterHead(where filter, h *store.Standing) filter {
+func afterHead(where filter, h *store.ListRow) filter {
 	return where.and("latest_ms <= ? AND (latest_ms < ? OR (conversation, service, instance) > (?, ?, ?))",
 		h.Latest, h.Latest, h.Conversation, h.Service, h.Instance)
 }

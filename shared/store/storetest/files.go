@@ -161,7 +161,7 @@ func testExtremeNumbers(x *fixture) {
 	key := store.HeadKey{Sender: x.sender("i"), Conversation: "c"}
 	standings, err := x.r.RoundsIn(x.Context(), []store.HeadKey{key}, store.Span{From: math.MinInt64, To: math.MaxInt64 - 1})
 	x.ok(err)
-	x.equal("standing", standings, []store.Standing{standingOf(key, FilesOf(sent[len(sent)-2])...)})
+	x.equal("standing", standings, []store.ListRow{standingOf(key, FilesOf(sent[len(sent)-2])...)})
 	x.ok(x.w.DeleteRounds(x.Context(), key))
 	q.Numbers = nil
 	x.equal("after deleting", all(x, x.r.Files(x.Context(), q)), []store.File{})

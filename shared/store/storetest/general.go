@@ -146,7 +146,7 @@ func testOddNames(x *fixture) {
 		x.equal("rounds", files, []store.File{listed(x.round(n, n, 1, n).File)})
 		x.expectBodies(files, store.Window{})
 		x.equal("head by names", x.heads(store.HeadQuery{Conversations: []string{n}, Sessions: []string{n}}), heads[i:i+1])
-		x.equal("heads after", len(x.heads(store.HeadQuery{After: &heads[i].Standing})), len(heads)-i-1)
+		x.equal("heads after", len(x.heads(store.HeadQuery{After: &heads[i].ListRow})), len(heads)-i-1)
 	}
 	split := x.put(x.data("a_b", "c", 1, "x"), x.data("a", "b_c", 1, "x"), x.data("ab", "c", 1, "x"), x.data("a", "bc", 1, "x"))
 	x.equal("keys that join alike collide", slices.ContainsFunc(split, func(s store.Stored) bool { return s.Repeat }), false)

@@ -56,7 +56,7 @@ func (x *fixture) getHeads(heads ...store.Head) []store.Head {
 }
 
 func bare(h store.Head) store.Head {
-	return store.Head{Standing: store.Standing{HeadKey: h.HeadKey}}
+	return store.Head{ListRow: store.ListRow{HeadKey: h.HeadKey}}
 }
 
 func testHeadFields(x *fixture) {
@@ -130,7 +130,7 @@ func testHeadQuery(x *fixture) {
 	check(store.HeadQuery{Latest: &store.Span{From: -10, To: 20}}, "ib ic")
 	check(store.HeadQuery{Earliest: &store.Span{From: 5, To: 19}}, "ib")
 	check(store.HeadQuery{Stage: store.Cold}, "ja")
-	check(store.HeadQuery{Stage: store.Hot, After: &a.Standing}, "ib ic")
+	check(store.HeadQuery{Stage: store.Hot, After: &a.ListRow}, "ib ic")
 	check(store.HeadQuery{PageSize: 1}, "ia ja ib ic")
 	names := []string{"b", "s"}
 	for i := len(names); i < store.MaxTerms; i++ {
@@ -150,7 +150,7 @@ func testHeadPaging(x *fixture) {
 		heads = append(heads, x.head("i", fmt.Sprint("a", t), t), x.head("i", fmt.Sprint("b", t), t))
 	}
 	heads = x.putHeads(heads...)
-	slices.SortFunc(heads, func(a, b store.Head) int { return store.CompareHeads(&a.Standing, &b.Standing) })
+	slices.SortFunc(heads, func(a, b store.Head) int { return store.CompareHeads(&a.ListRow, &b.ListRow) })
 	brief := func(h store.Head) string { return fmt.Sprint(h.Latest, h.HeadKey, h.Version) }
 	want := each(heads, brief)
 	for _, size := range []int{0, 1000, math.MaxInt} {
@@ -158,16 +158,16 @@ func testHeadPaging(x *fixture) {
 	}
 	x.equal("by key", each(x.getHeads(heads...), brief), want)
 	for _, i := range []int{0, 1, 2, 1500, len(heads) - 3, len(heads) - 2, len(heads) - 1} {
-		x.equal(fmt.Sprint("after ", i), each(x.heads(store.HeadQuery{After: &heads[i].Standing, PageSize: 3}), brief), want[i+1:])
+		x.equal(fmt.Sprint("after ", i), each(x.heads(store.HeadQuery{After: &heads[i].ListRow, PageSize: 3}), brief), want[i+1:])
 	}
 }
 
-func standingOf(key store.HeadKey, rounds ...store.File) store.Standing {
-	h := store.Head{Standing: store.Standing{HeadKey: key}}
+func standingOf(key store.HeadKey, rounds ...store.File) store.ListRow {
+	h := store.Head{ListRow: store.ListRow{HeadKey: key}}
 	for _, r := range rounds {
 		h.Merge(&r)
 	}
-	return h.Standing
+	return h.ListRow
 }
 
 func testRoundsIn(x *fixture) {

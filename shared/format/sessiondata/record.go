@@ -1,0 +1,186 @@
+package sessiondata
+
+import (
+	"slices"
+
+	"parley/shared/format/strictjson"
+)
+
+// The flags that change what a reader does. The set of flags is open.
+const (
+	FlagSystemPrompt = "system_prompt"
+	FlagToolSchemas  = "tool_schemas"
+	FlagSynthetic    = "synthetic"
+)
+
+// A Record is one line of a file. Its fields are slices of that line, decoded
+// on request: r.ID.Text(), r.Ord.Int(). An absent field is nil.
+type Record struct {
+	// Row counts from 1, the line after the header.
+	Row int64
+	// Line is the stored line without its LF.
+	Line []byte
+
+	Ord, Off, Bytes strictjson.Value // ints
+
+	SHA, ID, Parent, Call, Run, Continues strictjson.Value // strings
+	Tool, Child, Batch, Label, StartedBy  strictjson.Value
+	From, Time, Trigger, Model            strictjson.Value
+
+	Flags   []strictjson.Value // strings, or nulls that read as ""
+	Parts   []Part
+	Usage   strictjson.Value // an object; see Tokens
+	Dropped strictjson.Value // a list
+}
+
+// A Part is one piece of a record's content. Its types are not checked: a
+// field of another type reads as absent.
+type Part struct {
+	// Kind is text, reasoning, call, result, media, data or unknown.
+	Kind strictjson.Value
+	Text strictjson.Value
+	// Data is the raw data, which is present even when it spells null.
+	Data strictjson.Value
+
+	ID, Name, Of, Server, ServerTool strictjson.Value
+	Failed, Media, Encoding          strictjson.Value
+	State, Bytes                     strictjson.Value
+
+	members []member
+}
+
+// member is a top-level member of a part's data, noted while it was scanned.
+type member struct {
+	key   []byte
+	value strictjson.Value
+}
+
+// Field returns what p.Data.Get(key) does, without scanning the data again.
+func (p *Part) Field(key string) strictjson.Value {
+	for i := len(p.members) - 1; i >= 0; i-- {
+		if string(p.members[i].key) == key {
+			return p.members[i].value
+		}
+	}
+	return nil
+}
+
+// RawData returns the data as it is shown and hashed: as spelled, but for
+// U+FFFD in place of each byte that is not UTF-8.
+func (p *Part) RawData() []byte { return strictjson.ToValidUTF8(p.Data) }
+
+// HasFlag reports whether the record carries the flag.
+func (r *Record) HasFlag(flag string) bool {
+	return slices.ContainsFunc(r.Flags, func(v strictjson.Value) bool { return v.Is(flag) })
+}
+
+// At returns the record's time.
+func (r *Record) At() Time {
+	var buf [40]byte
+	return ParseTime(r.Time.AppendText(buf[:0]))
+}
+
+// Tokens is what a model call used.
+type Tokens struct{ In, Out, CacheRead, CacheWrite int64 }
+
+// Tokens returns the record's usage, and whether it has any.
+func (r *Record) Tokens() (t Tokens, ok bool) {
+	for key, v := range r.Usage.Members() {
+		switch string(key) {
+		case "in":
+			t.In = v.Int()
+		case "out":
+			t.Out = v.Int()
+		case "cache_read":
+			t.CacheRead = v.Int()
+		case "cache_write":
+			t.CacheWrite = v.Int()
+		}
+	}
+	return t, r.Usage.Kind() == strictjson.Object
+}
+
+// field returns where a scalar field is kept, or nil for an unlisted key.
+func (r *Record) field(key []byte) *strictjson.Value {
+	switch string(key) {
+	case "ord":
+		return &r.Ord
+	case "off":
+		return &r.Off
+	case "sha":
+		return &r.SHA
+	case "bytes":
+		return &r.Bytes
+	case "id":
+		return &r.ID
+	case "parent":
+		return &r.Parent
+	case "call":
+		return &r.Call
+	case "run":
+		return &r.Run
+	case "continues":
+		return &r.Continues
+	case "tool":
+		return &r.Tool
+	case "child":
+		return &r.Child
+	case "batch":
+		return &r.Batch
+	case "label":
+		return &r.Label
+	case "started_by":
+		return &r.StartedBy
+	case "from":
+		return &r.From
+	case "time":
+		return &r.Time
+	case "trigger":
+		return &r.Trigger
+	case "usage":
+		return &r.Usage
+	case "model":
+		return &r.Model
+	case "dropped":
+		return &r.Dropped
+	}
+	return nil
+}
+
+func (r *Record) wellTyped() bool {
+	return strictjson.AllFitInt(r.Ord, r.Off, r.Bytes) && r.Ord.Int() >= 0 && r.Off.Int() >= 0 &&
+		strictjson.AllFit(strictjson.String, r.SHA, r.ID, r.Parent, r.Call, r.Run, r.Continues, r.Tool,
+			r.Child, r.Batch, r.Label, r.StartedBy, r.From, r.Time, r.Trigger, r.Model) &&
+		strictjson.AllFit(strictjson.String, r.Flags...) &&
+		r.Usage.Fits(strictjson.Object) && r.Dropped.Fits(strictjson.List)
+}
+
+func (p *Part) field(key []byte) *strictjson.Value {
+	switch string(key) {
+	case "k":
+		return &p.Kind
+	case "text":
+		return &p.Text
+	case "id":
+		return &p.ID
+	case "name":
+		return &p.Name
+	case "of":
+		return &p.Of
+	case "server":
+		return &p.Server
+	case "server_tool":
+		return &p.ServerTool
+	case "failed":
+		return &p.Failed
+	case "media":
+		return &p.Media
+	case "encoding":
+		return &p.Encoding
+	case "state":
+		return &p.State
+	case "bytes":
+		return &p.Bytes
+	}
+	return nil
+}

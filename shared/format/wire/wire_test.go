@@ -1,0 +1,159 @@
+package wire_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"github.com/google/go-cmp/cmp"
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/plog"
+
+	"parley/shared/config"
+	"parley/shared/format/sessiondata"
+	"parley/shared/format/wire"
+	"parley/shared/store"
+)
+
+const (
+	dataFile = `{"h":1,"schema":"sd/1","seq":7,"at":"2026-01-01T00:00:09Z","kind":"transcript","dialect":"d","src":"x","session":"s","stream":"main"}
+{"time":"2026-01-01T05:30:02+05:30"}
+{}
+{"time":"2026-01-01T00:00:01Z"}
+`
+	roundFile = `{"t":"header","conversation":"c","session":"s","round":2,"through_seq":7,"session_from_time":"2026-01-01T00:00:01Z","session_through_time":"2026-01-01T00:00:02Z","title":"T","talks":3,"changes":0}
+{"t":"commit","digest":"0123456789abcdef"}
+`
+	newYear = 1767225600000
+)
+
+// parcel is a request of one file, open to changes on its way.
+type parcel struct {
+	logs            plog.Logs
+	record          plog.LogRecord
+	resource, attrs pcommon.Map
+}
+
+func send(t *testing.T, s wire.Source) parcel {
+	o, err := wire.Describe(s)
+	if err != nil {
+		t.Fatal(err)
+	}
+	b := wire.NewBatch("asz", "1")
+	record := b.Add(store.Sender{Service: "a", Instance: "i"}, o)
+	return parcel{b.Logs, record, b.Logs.ResourceLogs().At(0).Resource().Attributes(), record.Attributes()}
+}
+
+func sendData(t *testing.T) parcel {
+	return send(t, wire.Source{Format: store.SessionData, Body: []byte(dataFile), Path: "p.sd"})
+}
+
+func (p parcel) verify() (store.File, []byte, *wire.Fault) {
+	return wire.Receive(p.logs)[0].Verify(config.KiB, time.UnixMilli(42))
+}
+
+func TestAFileArrivesWithItsAttributes(t *testing.T) {
+	check := func(body string, want store.File) {
+		t.Helper()
+		want.Sender, want.Session, want.Arrived = store.Sender{Service: "a", Instance: "i"}, "s", time.UnixMilli(42)
+		want.Digest, want.Bytes, want.Path, want.Time = sessiondata.Digest([]byte(body)), int64(len(body)), want.Name, newYear+2000
+		got, raw, fault := send(t, wire.Source{Format: want.Format, Body: []byte(body), Owner: "ignored", Number: 99}).verify()
+		if diff := cmp.Diff(want, got); diff != "" || string(raw) != body {
+			t.Error(fault, diff)
+		}
+	}
+	check(dataFile, store.File{
+		Format: store.SessionData, FormatVersion: "sd/1", Number: 7, Lines: 4, Kind: "transcript", Stream: "main",
+		Name: "s/streams/main/transcript-20260101T000009.000000000Z-000007.sd", FromTime: newYear + 1000, ThroughTime: newYear + 2000,
+	})
+	check(roundFile, store.File{
+		Format: store.SessionFlow, FormatVersion: "sf/1", Conversation: "c", Number: 2, Lines: 2, Kind: "round", ThroughSeq: 7,
+		Name:    "_conversations/c/rounds/r000002-0123456789ab.sf",
+		Summary: store.Summary{Title: "T", From: newYear + 1000, Talks: 3, Changes: new(int64(0))},
+	})
+}
+
+func TestADamagedFileTravelsUnderTheKeysItIsGiven(t *testing.T) {
+	source := wire.Source{Format: store.SessionData, Body: []byte("\xff\n")}
+	if _, err := wire.Describe(source); err == nil {
+		t.Error("described a file without keys")
+	}
+	source.Owner, source.Number = "s", 3
+	if f, body, fault := send(t, source).verify(); f.Name != "s/unknown-000003.sd" || string(body) != "\xff\n" {
+		t.Error(f, fault)
+	}
+}
+
+func TestEachFaultHasItsReason(t *testing.T) {
+	check := func(reason, detail string, spoil func(parcel)) {
+		t.Helper()
+		p := sendData(t)
+		spoil(p)
+		_, _, fault := p.verify()
+		if fault == nil || fault.Reason != reason || !strings.Contains(fault.Detail, detail) {
+			t.Fatalf("got %v, want %s: %s", fault, reason, detail)
+		}
+		if r := wire.Receive(p.logs)[0].Rejection(*fault, time.Now()); r.File != "p.sd" || !utf8.ValidString(r.Session) || len(r.Instance) > store.MaxKeyBytes {
+			t.Errorf("kept as %+v", r)
+		}
+	}
+	for _, key := range []string{"asz.format", "asz.file.digest", "asz.lines", "asz.session", "asz.seq"} {
+		check("attributes", key, func(p parcel) { p.attrs.Remove(key) })
+		check("attributes", key, func(p parcel) { p.attrs.PutStr(key, "") })
+	}
+	check("attributes", "asz.seq", func(p parcel) { p.attrs.PutInt("asz.seq", -1) })
+	check("attributes", "asz.seq", func(p parcel) { p.attrs.PutStr("asz.seq", "7.5") })
+	check("attributes", "asz.conversation", func(p parcel) { p.attrs.PutStr("asz.format", "sf") })
+	check("attributes", "UTF-8", func(p parcel) { p.attrs.PutStr("asz.session", "\xff") })
+	check("attributes", "service.name", func(p parcel) { p.resource.Remove("service.name") })
+	check("attributes", "the limit is 4096", func(p parcel) { p.resource.PutStr("service.instance.id", strings.Repeat("i", 4097)) })
+	check("layer", "GENERAL", func(p parcel) { p.resource.PutStr("service.layer", "GENERAL") })
+	check("layer", "service.layer", func(p parcel) { p.resource.Remove("service.layer") })
+	check("size", "1025 bytes; maxFileBytes is 1 KiB", func(p parcel) { p.record.Body().SetStr(strings.Repeat("x", 1025)) })
+	check("digest", "SHA-256", func(p parcel) { p.record.Body().SetInt(1) })
+	check("digest", "SHA-256", func(p parcel) {
+		p.attrs.PutStr("asz.file.digest", strings.ToUpper(sessiondata.Digest([]byte(dataFile))))
+	})
+	check("lines", "4 lines", func(p parcel) { p.attrs.PutInt("asz.lines", 5) })
+}
+
+func TestAbsentAttributesFallBack(t *testing.T) {
+	p := sendData(t)
+	check := func(instance string, rowTime int64) {
+		t.Helper()
+		if f, _, fault := p.verify(); f.Instance != instance || f.Time != rowTime || f.Number != 7 || f.Kind != "transcript" {
+			t.Errorf("%+v, %v", f, fault)
+		}
+	}
+	p.attrs.PutStr("asz.seq", "7")
+	p.attrs.PutStr("asz.file.kind", "journal")
+	p.attrs.PutStr("asz.through_time", "yesterday")
+	p.record.SetTimestamp(5_999_999)
+	p.resource.PutStr("service.instance.id", "")
+	p.resource.PutStr("service.instance", "old")
+	check("old", 5)
+	p.record.SetTimestamp(0)
+	p.resource.Remove("service.instance")
+	check("unknown", 42)
+}
+
+func TestTheFirstOfARepeatedAttributeCounts(t *testing.T) {
+	p := sendData(t)
+	p.attrs.PutInt("asz.twin", 8)
+	text, err := new(plog.JSONMarshaler).MarshalLogs(p.logs)
+	if err == nil {
+		p.logs, err = new(plog.JSONUnmarshaler).UnmarshalLogs([]byte(strings.Replace(string(text), "asz.twin", "asz.seq", 1)))
+	}
+	if f, _, fault := p.verify(); err != nil || f.Number != 7 {
+		t.Error(f.Number, fault, err)
+	}
+}
+
+func TestClipKeepsWholeCharacters(t *testing.T) {
+	for text, want := range map[string]string{"abcd": "abcd", "abcde": "abcd", "a😀": "a", "😀😀": "😀", "a\xffb": "a\uFFFD"} {
+		if got := wire.Clip(text, 4); got != want {
+			t.Errorf("%q: got %q", text, got)
+		}
+	}
+}

@@ -1,0 +1,195 @@
+package search
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+	"unicode"
+	"unicode/utf16"
+
+	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
+
+	"parley/shared/format/sessiondata"
+	"parley/shared/sample"
+	"parley/shared/store"
+)
+
+func fileOf(kind string, records ...string) []byte {
+	return fmt.Appendf(nil, `{"h":1,"schema":"sd/1","kind":%q,"dialect":"d","src":"s","session":"s"}`+"\n%s\n", kind, strings.Join(records, "\n"))
+}
+
+func said(text string) string {
+	quoted, _ := json.Marshal(text)
+	return fmt.Sprintf(`{"parts":[{"k":"text","text":%s}]}`, quoted)
+}
+
+type failer interface {
+	Helper()
+	Fatalf(string, ...any)
+}
+
+// look searches one record both ways, as a store would by its terms and as a
+// reader does in its file, and needs the two to agree.
+func look(t failer, kind, record, q string) (Match, bool) {
+	t.Helper()
+	search, err := ParseSearch(q)
+	if err != nil {
+		t.Fatalf("%q: %v", q, err)
+	}
+	body := fileOf(kind, record)
+	entries := File(&store.File{}, body).Entries
+	indexed := len(entries) == 1 && len(search.Phrases) > 0 && !slices.ContainsFunc(search.Phrases, func(phrase []string) bool {
+		return !strings.Contains(" "+entries[0].Terms, " "+strings.Join(phrase, " ")+" ")
+	})
+	reader, _ := sessiondata.NewReader(body)
+	for r := range reader.Records() {
+		m, found := search.Find(&reader.Header, r, nil)
+		if found != indexed {
+			t.Fatalf("%q in %.200s: the file says %v and the terms say %v", q, record, found, indexed)
+		}
+		return m, found
+	}
+	t.Fatalf("%.200s is no record", record)
+	return Match{}, false
+}
+
+func marked(m Match) (texts []string) {
+	units := utf16.Encode([]rune(m.Snippet))
+	for _, r := range m.Ranges {
+		texts = append(texts, string(utf16.Decode(units[r.Start:r.End])))
+	}
+	return texts
+}
+
+func TestASearchMarksWhatItFinds(t *testing.T) {
+	long := strings.Repeat("x", 40_000)
+	for _, c := range []struct {
+		text, q string
+		want    []string
+	}{
+		{"then RM -rf /tmp", "rm -rf", []string{"RM", "-rf"}},
+		{"rm rf", "rm -rf", nil},
+		{"see src/pkg/a_b.go:12", "a_b.go", []string{"a_b.go"}},
+		{"a/b.go", "a_b.go", nil},
+		{`del C:\tmp\x`, `c:\TMP\x`, []string{`C:\tmp\x`}},
+		{"删除配置文件", "配置", []string{"配置"}},
+		{"配电装置", "配置", nil},
+		{"😀😀 حذف الملف", "الملف", []string{"الملف"}},
+		{"ΟΔΟΣ Straße", "οδος STRASSE", []string{"ΟΔΟΣ", "Straße"}},
+		{"cafe\u0301 か\u3099", "café が", []string{"cafe\u0301", "か\u3099"}},
+		{"\x1b[1;31merror\x1b[0m", "error", []string{"error"}},
+		{"a\x00b", "b", []string{"b"}},
+		{"refused the connection", `"connection refused"`, nil},
+		{"connection\n  refused", `"connection refused"`, []string{"connection\n  refused"}},
+		{"a a a b", `"a a b"`, []string{"a a b"}},
+		{`say "hi`, `"hi`, []string{`"hi`}},
+		{`x = ""`, `""`, []string{`""`}},
+		{"one two", "one OR three", nil},
+		{"configuration", "config*", nil},
+		{"kind message", "kind:message", nil},
+		{"run " + long, long, []string{long[:maxMatchBytes]}},
+		{"run " + long, long[1:], nil},
+		{strings.Repeat("é ", 5000) + "needle", "needle", []string{"needle"}},
+	} {
+		m, _ := look(t, "transcript", said(c.text), c.q)
+		if diff := cmp.Diff(c.want, marked(m)); diff != "" {
+			t.Errorf("%.40q in %.40q (-want +got):\n%.400s", c.q, c.text, diff)
+		}
+	}
+}
+
+func TestWhatOfARecordIsSearched(t *testing.T) {
+	noise := make([]byte, 6000)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	image := base64.StdEncoding.EncodeToString(noise) + "/needle/"
+	change := `{"parts":[{"k":"data","data":{"schema":"changes/1","tool":"u","root":{"path":"/repo"},"changes":[{"path":"needle.go","hunks":[{"lines":["+hunk"]}]}]}}]}`
+	for _, c := range []struct {
+		kind, record, q string
+		want            Kind
+	}{
+		{"transcript", `{"parts":[{"k":"reasoning","text":"needle"}]}`, "needle", Reasoning},
+		{"transcript", `{"parts":[{"k":"call","data":{"a":[{"b":"x\nneedle"}]}}]}`, "needle", Call},
+		{"transcript", `{"parts":[{"k":"call","data":{"needle":8080}}]}`, "needle 8080", Call},
+		{"transcript", `{"parts":[{"k":"call","data":"{\"q\":\"\\u914d\\u7f6e\"}"}]}`, "配置", Call},
+		{"transcript", `{"parts":[{"k":"result","data":{"stdout":"\u914d\u7f6e \ud83d"}}]}`, "配置", Result},
+		{"transcript", `{"parts":[{"k":"text","text":"one"},{"k":"result","text":"two three"}]}`, "one two three", Result},
+		{"transcript", `{"parts":[{"k":"text","text":"one"},{"k":"text","text":"two"}]}`, `"one two"`, ""},
+		{"transcript", `{"from":"external","parts":[{"k":"data","data":{"prompt":"needle"}}]}`, "needle", Message},
+		{"transcript", `{"from":"runtime","parts":[{"k":"data","data":{"title":"needle"}}]}`, "needle", ""},
+		{"changes", change, "/repo/needle.go", Change},
+		{"changes", change, "hunk", ""},
+		{"transcript", `{"parts":[{"k":"media","data":"needle"}]}`, "needle", ""},
+		{"transcript", `{"parts":[{"k":"result","data":{"file":"` + image + `"}}]}`, "needle", ""},
+		{"transcript", `{"parts":[{"k":"result","text":"data:image/png;base64,` + image + `"}]}`, "needle", ""},
+		{"transcript", `{"flags":["system_prompt"],"parts":[{"k":"text","text":"needle"}]}`, "needle", ""},
+		{"transcript", `{"flags":["tool_\u0073chemas"],"parts":[{"k":"text","text":"needle"}]}`, "needle", ""},
+		{"provider_body", said("needle"), "needle", ""},
+	} {
+		if m, _ := look(t, c.kind, c.record, c.q); m.Kind != c.want {
+			t.Errorf("%q in %.120s is of kind %q, want %q", c.q, c.record, m.Kind, c.want)
+		}
+	}
+}
+
+func TestTermsAndFileAgreeOnAnyText(t *testing.T) {
+	alphabet := rapid.SampledFrom([]rune("aAb ß\"\\-:配\u0301😀\x1b[\n"))
+	rapid.Check(t, func(t *rapid.T) {
+		text := rapid.OneOf(rapid.StringOf(alphabet), rapid.String()).Draw(t, "text")
+		look(t, "transcript", said(text), rapid.StringOfN(alphabet, 1, 4, -1).Draw(t, "q"))
+		for token := range tokens(text) {
+			unfit := func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) || 'A' <= r && r <= 'Z' }
+			if len(token.term) > store.MaxTermBytes || strings.ContainsFunc(string(token.term), unfit) {
+				t.Fatalf("no store takes the term %q", token.term)
+			}
+			if _, found := look(t, "transcript", said(text), text[token.start:token.end]); !found {
+				t.Fatalf("%q is not found", text[token.start:token.end])
+			}
+		}
+	})
+}
+
+func TestASearchBeyondALimitNamesIt(t *testing.T) {
+	var words string
+	for i := range MaxPhrases + 1 {
+		words += fmt.Sprint(i, " ")
+	}
+	for q, want := range map[string]string{words: "64 words", strings.Repeat("-", MaxTokens+1): "4096 tokens"} {
+		if _, err := ParseSearch(q); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want the limit of %s", err, want)
+		}
+	}
+}
+
+func TestACallsFragmentIsItsLastFinishedRecordWithAUsage(t *testing.T) {
+	f := &store.File{Number: 3, Time: 5000, Arrived: time.UnixMicro(7)}
+	got := File(f, fileOf("transcript",
+		`{"call":"a","model":"m","flags":["finished"],"usage":{"out":9}}`,
+		`{"call":"a","flags":["finished"],"usage":{"out":159},"time":"1970-01-01T00:00:01Z"}`,
+		`{"call":"a","flags":["finished"]}`,
+		`{"call":"b","usage":{"out":9},"time":"0000-01-01T00:00:00Z"}`,
+		`{"flags":["finished"],"usage":{"out":1}}`,
+	)).Calls
+	want := map[string]*store.Fragment{
+		"a": {Seq: 3, Row: 2, Arrived: 7, Time: 1000, Model: "m", Finished: true, Tokens: store.Tokens{Out: 159}},
+		"b": {Seq: 3, Row: 4, Arrived: 7, Time: 5000},
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func BenchmarkFile(b *testing.B) {
+	c := sample.Typical(sample.Options{}, 0.1)
+	b.SetBytes(int64(c.Size()))
+	for b.Loop() {
+		for _, f := range c.Files() {
+			File(&store.File{}, f.Body)
+		}
+	}
+}

@@ -1,0 +1,181 @@
+package search
+
+import (
+	"slices"
+	"strings"
+
+	"parley/shared/format/sessiondata"
+	"parley/shared/format/strictjson"
+)
+
+// Kind says what a piece of a record's text is.
+type Kind string
+
+// The kinds.
+const (
+	Message   Kind = "message"
+	Reasoning Kind = "reasoning"
+	Call      Kind = "call"
+	Result    Kind = "result"
+	Change    Kind = "change"
+)
+
+// Kinds lists them all.
+func Kinds() []Kind {
+	return []Kind{Message, Reasoning, Call, Result, Change}
+}
+
+// passage is the decoded text of one part.
+type passage struct {
+	kind Kind
+	// use is the tool-use id that the part belongs to, and tool its name if the part has it.
+	use, tool string
+	text      string
+}
+
+// passages returns all that can be searched in a record of a file.
+func passages(h *sessiondata.Header, r *sessiondata.Record) []passage {
+	if h.Kind == sessiondata.KindProviderBody || r.HasFlag(sessiondata.FlagSystemPrompt) || r.HasFlag(sessiondata.FlagToolSchemas) {
+		return nil
+	}
+	var all []passage
+	for i := range r.Parts {
+		part := &r.Parts[i]
+		p := passage{kind: Message}
+		var t text
+		switch kind := part.Kind.Text(); {
+		case kind == "text":
+			t.add(part.Text.Text())
+		case kind == "reasoning":
+			p.kind = Reasoning
+			t.add(part.Text.Text())
+		case kind == "call":
+			p = passage{kind: Call, use: part.ID.Text(), tool: part.Name.Text()}
+			t.addPart(part)
+		case kind == "result":
+			p = passage{kind: Result, use: part.Of.Text()}
+			t.addPart(part)
+		case kind == "data" && part.Field("schema").Is(sessiondata.SchemaChanges):
+			p = passage{kind: Change, use: part.Field("tool").Text(), tool: part.Field("tool_name").Text()}
+			t.addPaths(part)
+		// The runtime's other data is its own bookkeeping.
+		case kind == "data" && h.Kind == sessiondata.KindTranscript && (!r.From.Is("runtime") || r.HasFlag("injected")):
+			t.addPart(part)
+		default:
+			continue
+		}
+		p.use, p.tool, p.text = bounded(p.use), bounded(p.tool), string(t.lines)
+		all = append(all, p)
+	}
+	return all
+}
+
+// text gathers the strings of a part, one a line, each member's after its key.
+type text struct {
+	lines []byte
+	// said is the part's own text, which its data often repeats.
+	said string
+}
+
+func (t *text) add(s string) {
+	if s != "" && len(t.lines) > 0 && t.lines[len(t.lines)-1] != ' ' {
+		t.lines = append(t.lines, '\n')
+	}
+	t.lines = append(t.lines, s...)
+}
+
+func (t *text) addPart(part *sessiondata.Part) {
+	said := part.Text.Text()
+	t.addString(said, false)
+	t.said = said
+	if part.Data != nil {
+		s := strictjson.Scan(part.Data)
+		t.addValue(&s, false)
+	}
+}
+
+func (t *text) addValue(s *strictjson.Scanner, nested bool) {
+	switch {
+	case s.Object():
+		for s.Member() {
+			t.add(string(strictjson.ToValidUTF8(s.Key())) + ": ")
+			t.addValue(s, nested)
+		}
+	case s.List():
+		for s.Element() {
+			t.addValue(s, nested)
+		}
+	default:
+		if v := s.Value(); v.Kind() == strictjson.String {
+			t.addString(v.Text(), nested)
+		} else {
+			t.add(string(v))
+		}
+	}
+}
+
+// addString also decodes a string that is itself JSON with escapes in it, as the
+// arguments and results of many tools are.
+func (t *text) addString(s string, nested bool) {
+	if s == t.said || isMedia(s) {
+		return
+	}
+	t.add(s)
+	if nested || !strings.HasPrefix(s, "{") && !strings.HasPrefix(s, "[") || !strings.Contains(s, `\`) {
+		return
+	}
+	if inner := strictjson.Parse([]byte(s)); inner != nil {
+		scanner := strictjson.Scan(inner)
+		t.addValue(&scanner, true)
+	}
+}
+
+// addPaths adds each changed path under its root, so that either spelling is found.
+func (t *text) addPaths(part *sessiondata.Part) {
+	root, separator := part.Field("root").Get("path").Text(), "/"
+	if strings.Contains(root, `\`) {
+		separator = `\`
+	}
+	for change := range part.Field("changes").Elements() {
+		path := change.Get("path").Text()
+		if root != "" && !strings.HasPrefix(path, "/") && !strings.HasPrefix(path, root+separator) {
+			path = strings.TrimSuffix(root, separator) + separator + path
+		}
+		t.add(path)
+	}
+}
+
+// minMediaBytes is above the length of any key or token that a person might look for.
+const minMediaBytes = 4096
+
+// isMedia reports whether a string is nothing but a long run of base64, bare or as a data URL.
+func isMedia(s string) bool {
+	if len(s) < minMediaBytes {
+		return false
+	}
+	if _, payload, ok := strings.Cut(s[:100], ";base64,"); ok && strings.HasPrefix(s, "data:") {
+		s = s[100-len(payload):]
+	}
+	// Encoded bytes use the whole alphabet, as a long word or path does not.
+	const alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
+	var seen [len(alphabet)]bool
+	for _, b := range []byte(strings.TrimRight(s, "=")) {
+		i := strings.IndexByte(alphabet, b)
+		if i < 0 {
+			return false
+		}
+		seen[i] = true
+	}
+	return !slices.Contains(seen[:], false)
+}
+
+// maxNameBytes bounds a call id, a tool-use id, and the name of a tool or a model.
+const maxNameBytes = 1024
+
+// bounded shortens a longer name, and keeps it apart from others by a hash.
+func bounded(name string) string {
+	if len(name) <= maxNameBytes {
+		return name
+	}
+	return tag(strictjson.Clip(name, maxNameBytes/2), name)
+}

@@ -1,0 +1,73 @@
+package search
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// A search has at most MaxPhrases words and phrases, and MaxTokens tokens in all.
+const (
+	MaxPhrases = 64
+	MaxTokens  = 4096
+)
+
+// Search is what a person asked for.
+type Search struct {
+	// Phrases holds the terms of each word and each quoted phrase. All must occur.
+	Phrases [][]string
+	// Kind and Tool, if set, keep the search to the parts of a record that have them.
+	Kind Kind
+	Tool string
+}
+
+// ParseSearch splits a text at white space. A quote that starts a word opens a
+// phrase if another ends a word. All else is text, so only a limit is an error.
+func ParseSearch(q string) (Search, error) {
+	var s Search
+	total := 0
+	for q = strings.TrimSpace(q); q != ""; q = strings.TrimSpace(q) {
+		var word string
+		var terms []string
+		word, q = cutWord(q)
+		for t := range tokens(word) {
+			terms = append(terms, string(t.term))
+		}
+		if total += len(terms); total > MaxTokens {
+			return s, fmt.Errorf("it has more than %d tokens, counting each punctuation mark and CJK character as one", MaxTokens)
+		}
+		if len(terms) > 0 && !slices.ContainsFunc(s.Phrases, func(p []string) bool { return slices.Equal(p, terms) }) {
+			s.Phrases = append(s.Phrases, terms)
+		}
+		if len(s.Phrases) > MaxPhrases {
+			return s, fmt.Errorf("it has more than %d words; quotes make one of many", MaxPhrases)
+		}
+	}
+	return s, nil
+}
+
+func cutWord(q string) (word, rest string) {
+	for i := 2; q[0] == '"' && i < len(q); i++ {
+		if after := q[i+1:]; q[i] == '"' && (after == "" || strings.TrimLeftFunc(after, unicode.IsSpace) != after) && strings.TrimSpace(q[1:i]) != "" {
+			return q[1:i], after
+		}
+	}
+	if i := strings.IndexFunc(q, unicode.IsSpace); i >= 0 {
+		return q[:i], q[i:]
+	}
+	return q, ""
+}
+
+// Choices are the tags that an entry needs for Kind and Tool. They let through
+// more than Find does, and never less.
+func (s *Search) Choices() [][]string {
+	var choices [][]string
+	if s.Kind != "" {
+		choices = append(choices, []string{kindTag(s.Kind)})
+	}
+	if s.Tool != "" {
+		choices = append(choices, []string{toolTag(s.Tool), unnamedTool})
+	}
+	return choices
+}
