@@ -1,4 +1,4 @@
-# `make build` and `make run` need only Go. See docs/development.md for the rest.
+# `make build` and `make run` need only Go. See docs/internals/development.md for the rest.
 
 PREFIX ?= /usr/local
 VERSION ?= $(shell git describe --always --dirty --abbrev=12 2>/dev/null || echo unknown)

@@ -1,4 +1,4 @@
-# Prices per million tokens, for parley-query --prices-file. See usage.md.
+# Prices per million tokens, for parley-query --prices-file. See reference/usage.md.
 #
 # The models and the figures are made up: they price the conversations of
 # `parley up --demo`. Take real ones from your provider's price list or your contract.

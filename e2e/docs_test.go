@@ -40,7 +40,7 @@ func captured(pattern string, texts ...string) (found []string) {
 
 func TestTheSettingsPageHasEveryFlagAndNoOther(t *testing.T) {
 	t.Parallel()
-	page, err := os.ReadFile(filepath.Join(harness.Root(t), "docs/settings.md"))
+	page, err := os.ReadFile(filepath.Join(harness.Root(t), "docs/reference/settings.md"))
 	harness.Check(t, err)
 	firstCells := map[string][]string{}
 	for section := range strings.SplitSeq(string(page), "\n## ") {
@@ -59,7 +59,7 @@ func TestTheSettingsPageHasEveryFlagAndNoOther(t *testing.T) {
 
 func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
 	t.Parallel()
-	pages := repoFiles(t, "README.md", "docs/*.md")
+	pages := repoFiles(t, "README.md", "docs/*.md", "docs/*/*.md")
 	punctuation := regexp.MustCompile(`[^\w -]`)
 	for path, text := range pages {
 		for _, link := range captured(`\]\(([^):]+)\)`, text) {
@@ -87,7 +87,7 @@ func TestTheReliabilityPageNamesTestsThatExist(t *testing.T) {
 	for _, source := range repoFiles(t, "e2e/*_test.go") {
 		tests = append(tests, captured(`(?m)^func (Test\w+)`, source)...)
 	}
-	for _, page := range repoFiles(t, "docs/reliability.md") {
+	for _, page := range repoFiles(t, "docs/internals/reliability.md") {
 		for _, name := range captured("`(Test\\w+)`", page) {
 			if !slices.Contains(tests, name) {
 				t.Errorf("there is no test %s", name)

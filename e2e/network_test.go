@@ -90,7 +90,7 @@ func TestTheDocumentedProxyGivesBothServicesOneAddress(t *testing.T) {
 	harness.Check(t, err)
 	addr := listener.Addr().String()
 	site := strings.NewReplacer("listen 12800", "listen "+addr, "http://127.0.0.1:4318", s.Ingest.URL, "http://127.0.0.1:12801", s.Query.URL).
-		Replace(string(contentOf(t, filepath.Join("..", "docs", "one-address.nginx.conf"))))
+		Replace(string(contentOf(t, filepath.Join("..", "docs", "guide", "one-address.nginx.conf"))))
 	if !strings.Contains(site, "listen "+addr) {
 		t.Fatal("the file no longer has the address that this test replaces")
 	}

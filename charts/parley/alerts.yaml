@@ -1,4 +1,4 @@
-# The rules of the PrometheusRule. Each has an entry in the runbook of docs/operations.md.
+# The rules of the PrometheusRule. Each has an entry in docs/guide/troubleshoot.md.
 # The word in capitals in each selector becomes the namespace and job of that service.
 - alert: ParleyIngestDown
   expr: absent(up{INGEST} == 1)

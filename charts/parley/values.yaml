@@ -1,4 +1,4 @@
-# store.url is the only required value. docs/chart.md is the manual.
+# store.url is the only required value. docs/reference/chart.md is the manual.
 
 # No image is published. Build one with charts/Dockerfile.
 image:
@@ -42,7 +42,7 @@ tokens:
   # Without one, the chart generates a token to push and one to read, and keeps them across upgrades.
   # A render that cannot see the cluster (`helm template`, Argo CD) generates none: supply the Secret.
   existingSecret: ""
-  # The key of the tokens file, as docs/security.md describes it.
+  # The key of the tokens file, as docs/guide/security.md describes it.
   key: tokens.yaml
   # The keys of two secrets from that file, which only `helm test` reads.
   pushKey: push
@@ -111,7 +111,7 @@ ingest:
 
 query:
   replicas: 2
-  # Prices per million tokens, as in docs/usage.md:
+  # Prices per million tokens, as in docs/reference/usage.md:
   #   - {model: "example-*", in: 3, out: 15, cacheRead: 0.30, cacheWrite: 3.75}
   prices: []
   # Flags of parley-query, in camelCase: hide, timezone, readWindow, cacheBytes, …
@@ -274,7 +274,7 @@ serviceMonitor:
 prometheusRule:
   enabled: false
   labels: {}
-  # Where you publish docs/operations.md. Each alert then links to its entry.
+  # Where you publish docs/guide/troubleshoot.md. Each alert then links to its entry.
   runbookUrl: ""
   # Names of alerts to leave out.
   disabled: []

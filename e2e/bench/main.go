@@ -1,6 +1,6 @@
 // Command bench runs the built binaries on generated workloads, and prints each
 // figure beside its yardstick from the same run. `make bench` runs it, and
-// docs/performance.md explains the rows.
+// docs/internals/performance.md explains the rows.
 package main
 
 import (

@@ -108,7 +108,7 @@ func TestEachAlertIsRaisedByItsTroubleAndHasARunbookEntry(t *testing.T) {
 	raise("ParleyIngestDown", s.Ingest.Kill)
 	raise("ParleyQueryDown", s.Query.Kill)
 
-	runbook := readFile(t, harness.Root(t), "docs", "operations.md")
+	runbook := readFile(t, harness.Root(t), "docs", "guide", "troubleshoot.md")
 	for _, rule := range fromJSON[[]struct{ Alert string }](t, toJSON(t, groups[0]["rules"])) {
 		harness.Equal(t, rule.Alert+" was raised", raised[rule.Alert], true)
 		wantIn(t, runbook, "\n### "+rule.Alert+"\n")

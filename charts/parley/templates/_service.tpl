@@ -38,7 +38,7 @@ metadata:
     parley/required-secret: >-
       This render could not see the cluster, so it made no tokens. Pods wait until you supply
       the Secret {{ include "parley.tokensSecret" .root }} with the key {{ $all.tokens.key }} in the namespace {{ .root.Release.Namespace }},
-      or name another in tokens.existingSecret. See Tokens in docs/chart.md.
+      or name another in tokens.existingSecret. See Tokens in docs/reference/chart.md.
   {{- end }}
 spec:
   {{- if not $own.autoscaling.enabled }}
