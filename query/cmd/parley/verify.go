@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"parley/query/api"
 	"parley/query/internal/client"
 	"parley/query/internal/verify"
 	"parley/shared/storageroot"
@@ -27,9 +28,9 @@ type verification struct {
 	Service      string `json:"service,omitempty"`
 	Conversation string `json:"conversation,omitempty"`
 	Session      string `json:"session,omitempty"`
-	verify.Report
+	api.Verification
 
-	check func(context.Context) (verify.Report, error)
+	check func(context.Context) (api.Verification, error)
 }
 
 func (v *verification) String() string {
@@ -93,18 +94,18 @@ func (c *verifyCommand) find(ctx context.Context, args []string) ([]*verificatio
 }
 
 func (c *verifyCommand) findStored(ctx context.Context) (list []*verification, err error) {
-	api, err := c.query.client()
+	service, err := c.query.client()
 	if err != nil {
 		return nil, err
 	}
 	seen := map[client.Selector]bool{}
-	for row, err := range api.List(ctx, client.Filter{Selector: c.selector.selector(c.selector.conversation)}) {
+	for row, err := range service.List(ctx, client.Filter{Selector: c.selector.selector(c.selector.conversation)}) {
 		if err != nil {
 			return nil, err
 		}
 		if s := (client.Selector{Service: row.Service, Instance: c.selector.instance, Conversation: row.Conversation}); !seen[s] {
 			seen[s] = true
-			check := func(ctx context.Context) (verify.Report, error) { return api.Verify(ctx, s) }
+			check := func(ctx context.Context) (api.Verification, error) { return service.Verify(ctx, s) }
 			list = append(list, &verification{Service: s.Service, Conversation: s.Conversation, check: check})
 		}
 	}
@@ -124,10 +125,10 @@ func (c *verifyCommand) findLocal(dir string) (list []*verification, err error) 
 	}
 	root := verify.NewRoot(listed)
 	for _, id := range root.Conversations() {
-		list = append(list, &verification{Conversation: id, check: func(ctx context.Context) (verify.Report, error) { return root.Conversation(ctx, id) }})
+		list = append(list, &verification{Conversation: id, check: func(ctx context.Context) (api.Verification, error) { return root.Conversation(ctx, id) }})
 	}
 	for _, id := range root.LoneSessions() {
-		list = append(list, &verification{Session: id, check: func(ctx context.Context) (verify.Report, error) { return root.Session(ctx, id) }})
+		list = append(list, &verification{Session: id, check: func(ctx context.Context) (api.Verification, error) { return root.Session(ctx, id) }})
 	}
 	if len(list) == 0 {
 		return nil, fmt.Errorf("%s holds no .sd or .sf file", dir)
@@ -146,14 +147,14 @@ func (c *verifyCommand) run(ctx context.Context, list []*verification) error {
 	for i, v := range list {
 		bar.show(int64(i), int64(len(list)), fmt.Sprintf("Checked %s of %s", number(i), number(len(list))))
 		var err error
-		v.Report, err = v.check(ctx)
+		v.Verification, err = v.check(ctx)
 		switch dial, _ := errors.AsType[*net.OpError](err); {
 		case ctx.Err() != nil, dial != nil && dial.Op == "dial":
 			return errors.Join(err, ctx.Err())
 		case client.IsNotFound(err) && c.selector.conversation == "":
 			continue // It has been removed since it was listed.
 		case err != nil:
-			v.Report = verify.Report{Problems: []string{"it could not be checked: " + err.Error()}, ProblemCount: 1}
+			v.Verification = api.Verification{Problems: []string{"it could not be checked: " + err.Error()}, ProblemCount: 1}
 		}
 		if checked = append(checked, v); v.ProblemCount > 0 && !c.json {
 			bar.clear()
@@ -170,12 +171,12 @@ func (c *verifyCommand) printProblems(v *verification) {
 		fmt.Fprintln(c.out, "  "+safeLine(problem))
 	}
 	if more := v.ProblemCount - len(v.Problems); more > 0 {
-		fmt.Fprintf(c.out, "  and %s more; a report lists at most %s\n", number(more), number(verify.MaxProblems))
+		fmt.Fprintf(c.out, "  and %s more; a report lists at most %s\n", number(more), number(api.MaxProblems))
 	}
 }
 
 func (c *verifyCommand) conclude(checked []*verification) error {
-	var total verify.Report
+	var total api.Verification
 	conversations := 0
 	for _, v := range checked {
 		total.Rounds += v.Rounds

@@ -3,12 +3,12 @@ package client
 import (
 	"context"
 
-	"parley/query/internal/verify"
+	"parley/query/api"
 )
 
 // Verify has the service check a conversation.
-func (c *Client) Verify(ctx context.Context, s Selector) (verify.Report, error) {
-	var report verify.Report
+func (c *Client) Verify(ctx context.Context, s Selector) (api.Verification, error) {
+	var report api.Verification
 	err := c.Get(ctx, s.path("verification"), s.params(), &report)
 	return report, err
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 
+	"parley/query/api"
 	"parley/query/internal/verify"
 	"parley/query/internal/view"
 	"parley/shared/auth"
@@ -12,33 +13,33 @@ import (
 
 // Verify checks a conversation as the store holds it now, so it uses no cache. A
 // report quotes nothing that hide could withhold.
-func (s *Service) Verify(ctx context.Context, grant *auth.Grant, ref Ref) (verify.Report, error) {
+func (s *Service) Verify(ctx context.Context, grant *auth.Grant, ref Ref) (api.Verification, error) {
 	c, err := s.locate(ctx, grant, ref)
 	if err != nil {
-		return verify.Report{}, err
+		return api.Verification{}, err
 	}
 	rounds, err := s.rounds(ctx, c, 1)
 	if err != nil {
-		return verify.Report{}, err
+		return api.Verification{}, err
 	}
 	need, data := totalBytes(rounds), map[string][]File{}
 	for _, session := range c.sessions() {
 		if data[session], err = s.dataFiles(ctx, c, session, seqs{through: math.MaxInt64}); err != nil {
-			return verify.Report{}, err
+			return api.Verification{}, err
 		}
 		need += totalBytes(data[session])
 	}
 	if err := s.confirm(ctx, c); err != nil {
-		return verify.Report{}, err
+		return api.Verification{}, err
 	}
 	if len(rounds) == 0 {
-		return verify.Report{Problems: []string{fmt.Sprintf("the list shows round %d, and no round is stored", c.head)}, ProblemCount: 1}, nil
+		return api.Verification{Problems: []string{fmt.Sprintf("the list shows round %d, and no round is stored", c.head)}, ProblemCount: 1}, nil
 	}
 	s.audit(grant, ref, "verification").Int64("round", c.head).Msg("read")
 
 	release, err := s.memory.Take(ctx, need)
 	if err != nil {
-		return verify.Report{}, err
+		return api.Verification{}, err
 	}
 	defer release()
 	sources := func(files []File) verify.Files {

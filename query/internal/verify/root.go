@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"parley/query/api"
 	"parley/query/internal/providerbody"
 	"parley/query/internal/view"
 	"parley/shared/format/sessiondata"
@@ -47,13 +48,13 @@ func (r *Root) LoneSessions() []string {
 }
 
 // Conversation checks one of Conversations.
-func (r *Root) Conversation(ctx context.Context, id string) (Report, error) {
+func (r *Root) Conversation(ctx context.Context, id string) (api.Verification, error) {
 	dataOf := func(session string) Files { return r.files(ctx, session, r.data[session]) }
 	return Conversation(ctx, r.files(ctx, id, r.rounds[id]), dataOf, providerbody.DefaultBudget)
 }
 
 // Session checks one of LoneSessions.
-func (r *Root) Session(ctx context.Context, id string) (Report, error) {
+func (r *Root) Session(ctx context.Context, id string) (api.Verification, error) {
 	return Session(ctx, r.files(ctx, id, r.data[id]), providerbody.DefaultBudget)
 }
 

@@ -8,39 +8,28 @@ import (
 	"fmt"
 	"slices"
 
+	"parley/query/api"
 	"parley/query/internal/providerbody"
 	"parley/query/internal/view"
 	"parley/query/internal/withhold"
 	"parley/shared/format/sessiondata"
 )
 
-// MaxProblems bounds a report's list. One lost file can break thousands of bodies.
-const MaxProblems = 1000
-
 // Files gives files to use, one copy of each, by ascending number. It may reuse their
 // bytes afterwards. A file that is there but cannot be had comes with the reason.
 type Files func(use func(file view.Source, unreadable error)) error
 
-// Report is what was checked, and what is wrong with it.
-type Report struct {
-	Rounds         int `json:"rounds"`
-	DataFiles      int `json:"data_files"`
-	ProviderBodies int `json:"provider_bodies"`
-	// Problems holds the first MaxProblems of ProblemCount.
-	Problems     []string `json:"problems"`
-	ProblemCount int      `json:"problem_count"`
-}
-
-func (r *Report) problem(format string, args ...any) {
-	if r.ProblemCount++; r.ProblemCount <= MaxProblems {
-		r.Problems = append(r.Problems, fmt.Sprintf(format, args...))
+func (c *checker) problem(format string, args ...any) {
+	c.ProblemCount++
+	if c.ProblemCount <= api.MaxProblems {
+		c.Problems = append(c.Problems, fmt.Sprintf(format, args...))
 	}
 }
 
 // Conversation checks the rounds, and all the data files of the session that they
 // fold to. The budget bounds the rebuild of one body. Damage is never an error.
-func Conversation(ctx context.Context, rounds Files, dataOf func(session string) Files, budget int64) (Report, error) {
-	c := checker{Report: Report{Problems: []string{}}}
+func Conversation(ctx context.Context, rounds Files, dataOf func(session string) Files, budget int64) (api.Verification, error) {
+	c := checker{Verification: api.Verification{Problems: []string{}}}
 	var read []*view.Round
 	err := rounds(func(file view.Source, unreadable error) {
 		if c.Rounds++; unreadable != nil {
@@ -50,41 +39,41 @@ func Conversation(ctx context.Context, rounds Files, dataOf func(session string)
 		read = append(read, view.ReadRound(file))
 	})
 	if err != nil {
-		return Report{}, err
+		return api.Verification{}, err
 	}
 	chain, err := view.Fold(ctx, read)
 	if err != nil {
-		return Report{}, err
+		return api.Verification{}, err
 	}
 	if c.throughSeq = chain.ThroughSeq(); chain.Session() != "" {
 		if err := dataOf(chain.Session())(c.addData); err != nil {
-			return Report{}, err
+			return api.Verification{}, err
 		}
 	}
 	document, err := view.Build(ctx, chain, c.data, withhold.Names{})
 	if err != nil {
-		return Report{}, err
+		return api.Verification{}, err
 	}
 	for _, problem := range document.Problems() {
 		c.problem("%s", problem)
 	}
 	c.checkJoins(document)
 	err = c.checkBodies(ctx, budget)
-	return c.Report, err
+	return c.Verification, err
 }
 
 // Session checks data files that no round covers.
-func Session(ctx context.Context, files Files, budget int64) (Report, error) {
-	c := checker{Report: Report{Problems: []string{}}}
+func Session(ctx context.Context, files Files, budget int64) (api.Verification, error) {
+	c := checker{Verification: api.Verification{Problems: []string{}}}
 	if err := files(c.addData); err != nil {
-		return Report{}, err
+		return api.Verification{}, err
 	}
 	err := c.checkBodies(ctx, budget)
-	return c.Report, err
+	return c.Verification, err
 }
 
 type checker struct {
-	Report
+	api.Verification
 	// throughSeq is the last data file that the chain vouches for.
 	throughSeq int64
 	data       []*view.Data

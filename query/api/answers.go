@@ -1,0 +1,161 @@
+package api
+
+// Problem is the body of every refusal, as RFC 9457 defines it.
+type Problem struct {
+	Type   string `json:"type"`
+	Title  string `json:"title"`
+	Status int    `json:"status"`
+	Detail string `json:"detail"`
+}
+
+// ServiceList is sorted by name.
+type ServiceList struct {
+	Services []Service `json:"services"`
+}
+
+// Service has its instances sorted.
+type Service struct {
+	Name      string   `json:"name"`
+	Instances []string `json:"instances"`
+}
+
+// ConversationPage is one page of the list, newest first.
+type ConversationPage struct {
+	Conversations []Conversation `json:"conversations"`
+	// NextCursor is nil on the last page.
+	NextCursor *string `json:"next_cursor"`
+}
+
+// Conversation is one sender's part of a conversation, as of its highest round.
+type Conversation struct {
+	Service      string `json:"service"`
+	Instance     string `json:"instance"`
+	Conversation string `json:"conversation"`
+	Title        string `json:"title"`
+	Round        int64  `json:"round"`
+	Talks        int64  `json:"talks"`
+	Steps        int64  `json:"steps"`
+	Streams      int64  `json:"streams"`
+	Segments     int64  `json:"segments"`
+	Unresolved   int64  `json:"unresolved"`
+
+	// These are nil when the sender did not count them.
+	Changes      *int64 `json:"changes"`
+	LinesAdded   *int64 `json:"lines_added"`
+	LinesRemoved *int64 `json:"lines_removed"`
+	LLMCalls     *int64 `json:"llm_calls"`
+	Subagents    *int64 `json:"subagents"`
+	BashRuns     *int64 `json:"bash_runs"`
+
+	From        int64  `json:"from"`
+	To          int64  `json:"to"`
+	LastArrival int64  `json:"last_arrival"`
+	Stage       string `json:"stage"`
+}
+
+// HitPage is one page of a search, newest first.
+type HitPage struct {
+	Hits []Hit `json:"hits"`
+	// NextCursor is nil on the last page.
+	NextCursor *string `json:"next_cursor"`
+	// Behind is true if selected files are stored but not yet indexed.
+	Behind bool `json:"behind"`
+}
+
+// Hit is a record that a search found.
+type Hit struct {
+	Service  string `json:"service"`
+	Instance string `json:"instance"`
+	// Conversation is nil while no round names the session.
+	Conversation *string `json:"conversation"`
+	Session      string  `json:"session"`
+	Stream       string  `json:"stream"`
+	Seq          int64   `json:"seq"`
+	Row          int64   `json:"row"`
+	Time         int64   `json:"time"`
+	Kind         string  `json:"kind"`
+	Tool         *string `json:"tool"`
+	Snippet      string  `json:"snippet"`
+	Matches      []Match `json:"matches"`
+}
+
+// Match is a range of a snippet in UTF-16 code units, without its End.
+type Match struct {
+	Start int `json:"start"`
+	End   int `json:"end"`
+}
+
+// MaxProblems bounds the list in a Verification. One lost file can break thousands of bodies.
+const MaxProblems = 1000
+
+// Verification is what was checked of a conversation, and what is wrong with it.
+type Verification struct {
+	Rounds         int `json:"rounds"`
+	DataFiles      int `json:"data_files"`
+	ProviderBodies int `json:"provider_bodies"`
+	// Problems holds the first MaxProblems of ProblemCount.
+	Problems     []string `json:"problems"`
+	ProblemCount int      `json:"problem_count"`
+}
+
+// SenderList is sorted by service and instance.
+type SenderList struct {
+	Senders []Sender `json:"senders"`
+}
+
+// Sender says what became of all that one sender has pushed.
+type Sender struct {
+	Service     string `json:"service"`
+	Instance    string `json:"instance"`
+	LastArrival int64  `json:"last_arrival"`
+	// Version is the Sessionizer's at the last arrival.
+	Version       string `json:"version"`
+	Conversations int64  `json:"conversations"`
+	Sessions      int64  `json:"sessions"`
+	DataFiles     int64  `json:"data_files"`
+	Rounds        int64  `json:"rounds"`
+	Bytes         int64  `json:"bytes"`
+
+	// Each list holds only the latest of those counted.
+	RoundlessCount int                `json:"sessions_without_round_count"`
+	Roundless      []RoundlessSession `json:"sessions_without_round"`
+	RejectionCount int                `json:"rejection_count"`
+	Rejections     []Rejection        `json:"rejections"`
+}
+
+// RoundlessSession has data files, but no round of its sender names it, so no list shows it.
+type RoundlessSession struct {
+	Session     string `json:"session"`
+	DataFiles   int64  `json:"data_files"`
+	LastArrival int64  `json:"last_arrival"`
+}
+
+// Rejection is a file that ingest refused for good.
+type Rejection struct {
+	File    string `json:"file"`
+	Reason  string `json:"reason"`
+	Detail  string `json:"detail"`
+	Arrived int64  `json:"arrived"`
+}
+
+// ExportHeader is the line that comes before each file of an export.
+type ExportHeader struct {
+	Instance string `json:"instance"`
+	// File is the served name. It comes from the sender, and is not safe as a path.
+	File   string `json:"file"`
+	Format string `json:"format"`
+	Owner  string `json:"owner"`
+	Number int64  `json:"number"`
+	Bytes  int64  `json:"bytes"`
+	Digest string `json:"digest"`
+	// OtherCopies holds the digests of later files with the same number.
+	OtherCopies []string `json:"other_copies,omitempty"`
+	// Error says why no bytes follow.
+	Error string `json:"error,omitempty"`
+}
+
+// ExportTrailer is the last line of an export that is whole.
+type ExportTrailer struct {
+	End   bool `json:"end"`
+	Files int  `json:"files"`
+}

@@ -1,0 +1,120 @@
+// Package api declares the requests and answers of the query service's /api/v1 routes.
+// The service, its client and the OpenAPI file all follow these types. Times are Unix
+// milliseconds, where 0 is no time.
+package api
+
+// MaxPage is the most rows that one page of a list or a search holds.
+const MaxPage = 1000
+
+// Selector names a conversation. It is the request of the view and verification routes.
+type Selector struct {
+	Service string `query:"service" required:"true"`
+	// Instance is empty for every instance of the service.
+	Instance     string `query:"instance"`
+	Conversation string `path:"conversation"`
+}
+
+// SenderFilter selects senders. An empty field selects all. It is the request of the senders route.
+type SenderFilter struct {
+	Service  string `query:"service"`
+	Instance string `query:"instance"`
+}
+
+// Time is in Unix milliseconds. A parameter may also give it in RFC 3339.
+type Time int64
+
+// Span is a range of time with both ends included. A nil end is no bound.
+type Span struct {
+	From *Time `query:"from"`
+	To   *Time `query:"to"`
+}
+
+// ListRequest asks for one page of conversations. An empty field selects all.
+type ListRequest struct {
+	SenderFilter
+	Conversation string `query:"conversation"`
+	// Title is a plain substring, matched without regard to case.
+	Title string `query:"title"`
+	// Stage is hot or cold.
+	Stage string `query:"stage"`
+	Limit int    `query:"limit" min:"1" max:"1000" default:"100"`
+	// Span keeps the conversations whose life overlaps it.
+	Span
+	Cursor string `query:"cursor"`
+}
+
+// OutlineRequest asks for a document without its steps.
+type OutlineRequest struct {
+	// Offset and Limit page the talks. Limit is 0 for all.
+	Offset int `query:"offset" min:"0" max:"2147483647"`
+	Limit  int `query:"limit" min:"1" max:"2147483647"`
+	Selector
+}
+
+// TalkRequest asks for the tree that holds a node.
+type TalkRequest struct {
+	// Limit and Offset page the tree's nodes. Offset is nil for the page that holds the node.
+	Limit  int  `query:"limit" min:"1" max:"2147483647"`
+	Offset *int `query:"offset" min:"0" max:"2147483647"`
+	// ID names the node. Without it, Seq and Row name a record that the node stands on.
+	ID  string `query:"id"`
+	Seq int64  `query:"seq"`
+	Row int64  `query:"row"`
+	Selector
+}
+
+// RecordRequest asks for one record, or for the provider body that it holds.
+type RecordRequest struct {
+	Selector
+	// Session is empty for the one that the document is built from.
+	Session string `query:"session"`
+	Seq     int64  `path:"seq"`
+	Row     int64  `path:"row"`
+}
+
+// CallsRequest asks for the model calls of a conversation.
+type CallsRequest struct {
+	Selector
+	// Session is empty for the one that the document is built from.
+	Session string `query:"session"`
+	// FromSeq and ToSeq are included. Zero is no bound.
+	FromSeq int `query:"fromSeq" min:"1"`
+	ToSeq   int `query:"toSeq" min:"1"`
+}
+
+// Selection narrows a search or a sum. An empty field selects all.
+type Selection struct {
+	SenderFilter
+	Conversations []string `query:"conversation" max:"100"`
+}
+
+// SearchRequest asks for one page of the records that hold some words.
+type SearchRequest struct {
+	Words string `query:"q"`
+	Tool  string `query:"tool"`
+	Kind  string `query:"kind"`
+	Selection
+	Limit int `query:"limit" min:"1" max:"1000" default:"50"`
+	Span
+	Cursor string `query:"cursor"`
+}
+
+// UsageRequest asks for tokens and cost, in groups.
+type UsageRequest struct {
+	// GroupBy holds dimensions, of which each element may list several with commas.
+	// Without any, usage is grouped by conversation.
+	GroupBy []string `query:"groupBy"`
+	Selection
+	Span
+	// Timezone divides the days, and is UTC if empty. TZ is its short name.
+	Timezone string `query:"timezone"`
+	TZ       string `query:"tz"`
+}
+
+// ExportRequest asks for stored files. Without a Conversation it asks for all those
+// of the service or the sender.
+type ExportRequest struct {
+	Service      string `query:"service" required:"true"`
+	Instance     string `query:"instance"`
+	Conversation string `query:"conversation"`
+}
