@@ -43,21 +43,24 @@ type Document struct {
 
 // Build makes the document of a chain from the first stored copy of each data
 // file of its session, given in ascending seq and read under the same hidden
-// names. It fails only when ctx ends.
+// names. It fails only when ctx ends or a job panics.
 func Build(ctx context.Context, c *Chain, files []*Data, hide withhold.Names) (*Document, error) {
 	d := &Document{chain: c, problems: slices.Clone(c.problems)}
 	d.load(files)
 	// Jobs that run together write different fields, and read only what earlier stages wrote.
-	stages := []func(){
-		func() { together(d.linkNodes, d.verify, d.count, func() { d.countWithheld(hide) }) },
-		func() { together(d.findTrees, d.joinObservations, d.linkRelations, d.joinBodies) },
-		d.listStreams, d.listSegments,
+	stages := [][]func(){
+		{d.linkNodes, d.verify, d.count, func() { d.countWithheld(hide) }},
+		{d.findTrees, d.joinObservations, d.linkRelations, d.joinBodies},
+		{d.listStreams},
+		{d.listSegments},
 	}
 	for _, stage := range stages {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		stage()
+		if err := together(stage...); err != nil {
+			return nil, err
+		}
 	}
 	return d, nil
 }

@@ -3,32 +3,25 @@ package view
 import (
 	"context"
 	"runtime"
-	"sync"
 
-	"parley/query/internal/cache"
+	"golang.org/x/sync/errgroup"
+
+	"parley/shared/panics"
 )
 
-// together does the jobs at once. A panic in one goes on in the caller when all
-// have ended, because only there can a request contain it.
-func together(jobs ...func()) {
-	var (
-		running sync.WaitGroup
-		first   sync.Once
-		cause   *cache.PanicError
-	)
+// together runs the jobs concurrently and waits for all of them. It returns the
+// first panic as an error.
+func together(jobs ...func()) error {
+	var running errgroup.Group
 	for _, job := range jobs {
-		running.Go(func() {
-			defer func() {
-				if p := recover(); p != nil {
-					first.Do(func() { cause = cache.Recovered(p) })
-				}
-			}()
-			job()
+		running.Go(func() error {
+			return panics.Catch(func() error {
+				job()
+				return nil
+			})
 		})
 	}
-	if running.Wait(); cause != nil {
-		panic(cause)
-	}
+	return running.Wait()
 }
 
 const (
@@ -91,7 +84,9 @@ func (w *writer) inLanes(batches [][]*talk) {
 			}
 		})
 	}
-	together(jobs...)
+	if err := together(jobs...); err != nil {
+		w.err = err
+	}
 }
 
 // A lane is a writer whose chunks wait for their turn.

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"parley/query/internal/cache"
 	"parley/query/internal/view"
+	"parley/shared/panics"
 	"parley/shared/sample"
 )
 
@@ -61,17 +61,15 @@ func TestTalksWrittenTogetherAreThoseWrittenAlone(t *testing.T) {
 func TestAFailureAtAnyChunkReachesTheCaller(t *testing.T) {
 	doc := longTalks(t)
 	write := func(failAt int, fail func() error) (chunks int, err error) {
-		defer func() {
-			if p := recover(); p != nil {
-				err = cache.Recovered(p)
-			}
-		}()
-		err = doc.Write(t.Context(), writerFunc(func(b []byte) (int, error) {
-			if chunks++; chunks == failAt {
-				return 0, fail()
-			}
-			return len(b), nil
-		}), view.JSON)
+		err = panics.Catch(func() error {
+			return doc.Write(t.Context(), writerFunc(func(b []byte) (int, error) {
+				chunks++
+				if chunks == failAt {
+					return 0, fail()
+				}
+				return len(b), nil
+			}), view.JSON)
+		})
 		return chunks, err
 	}
 	total, err := write(0, nil)
@@ -84,8 +82,8 @@ func TestAFailureAtAnyChunkReachesTheCaller(t *testing.T) {
 		}
 		// The message reaches the client, and the stack only the log.
 		chunks, err := write(failAt, func() error { panic("broken") })
-		p, ok := errors.AsType[*cache.PanicError](err)
-		if !ok || p.Error() != "internal error: broken" || !bytes.Contains(p.Stack, []byte("writerFunc.Write")) || chunks != failAt {
+		p, ok := errors.AsType[*panics.Error](err)
+		if !ok || p.Error() != "panic: broken" || !bytes.Contains(p.Stack, []byte("writerFunc.Write")) || chunks != failAt {
 			t.Errorf("%v after %d chunks to a writer that panicked at %d", err, chunks, failAt)
 		}
 	}
