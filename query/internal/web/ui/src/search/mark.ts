@@ -4,7 +4,7 @@ import { useEffect } from "preact/hooks";
 /** More than this many marks help nobody, and a result may have millions. */
 const mostMarks = 200;
 
-function occurrences(within: Element, text: string): Range[] {
+export function occurrences(within: Element, text: string): Range[] {
   const ranges: Range[] = [];
   const nodes = document.createTreeWalker(within, NodeFilter.SHOW_TEXT);
   for (let node = nodes.nextNode(); node; node = nodes.nextNode()) {

@@ -1,0 +1,49 @@
+import { equal, throws } from "node:assert/strict";
+import { test } from "node:test";
+import { addDays, dayAt, dayName, daysBetween, isDay, startOf } from "../src/usage/days";
+
+// No answer may depend on the zone of the reader's machine.
+process.env.TZ = "America/Los_Angeles";
+
+test("only YYYY-MM-DD is a day", () => {
+  equal(isDay("2028-02-29"), true);
+  for (const text of [undefined, "", "2026-1-5", "2026-13-01", "0999-01-01", "2026-01-05T00:00"]) {
+    equal(isDay(text), false, text);
+  }
+});
+
+test("days are counted across leap days, years and changes of clocks", () => {
+  for (const [from, days, to] of [
+    ["2028-02-28", 2, "2028-03-01"],
+    ["2026-01-01", -1, "2025-12-31"],
+    ["2026-03-07", 2, "2026-03-09"],
+  ] as const) {
+    equal(addDays(from, days), to);
+    equal(daysBetween(from, to), days);
+  }
+});
+
+test("an instant's day depends on the zone", () => {
+  const instant = Date.parse("2026-01-01T10:30:00Z");
+  equal(dayAt(instant, "Pacific/Pago_Pago"), "2025-12-31");
+  equal(dayAt(instant, "UTC"), "2026-01-01");
+  equal(dayAt(instant, "Pacific/Kiritimati"), "2026-01-02");
+  throws(() => dayAt(instant, "Nowhere/Else"), RangeError);
+});
+
+test("a day starts at its first instant, also where midnight is skipped or repeated", () => {
+  for (const [day, zone, start] of [
+    ["2026-01-01", "UTC", "2026-01-01T00:00Z"],
+    ["2026-01-01", "Asia/Kathmandu", "2026-01-01T00:00+05:45"],
+    ["2026-01-01", "Pacific/Kiritimati", "2026-01-01T00:00+14:00"],
+    ["2018-11-04", "America/Sao_Paulo", "2018-11-04T01:00-02:00"],
+    ["2023-11-05", "America/Havana", "2023-11-05T00:00-04:00"],
+  ] as const) {
+    equal(startOf(day, zone), Date.parse(start), zone);
+  }
+});
+
+test("a day is named in words, and other text is left as it is", () => {
+  equal(dayName("2026-03-01"), "1 Mar 2026");
+  equal(dayName("unknown"), "unknown");
+});
