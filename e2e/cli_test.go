@@ -16,18 +16,18 @@ import (
 
 	"parley/e2e/internal/harness"
 	"parley/shared/sample"
-	"parley/shared/storageroot"
 )
 
 // cliRoot writes conversations as a storage root.
 func cliRoot(t *testing.T, conversations ...*sample.Conversation) string {
 	dir := harness.TempDir(t)
-	root, err := storageroot.Create(dir)
+	root, err := os.OpenRoot(dir)
 	harness.Check(t, err)
 	defer root.Close()
 	for _, c := range conversations {
 		for _, f := range c.Files() {
-			harness.Check(t, root.Write(f.Name, f.Body))
+			harness.Check(t, root.MkdirAll(filepath.Dir(f.Name), 0o700))
+			harness.Check(t, root.WriteFile(f.Name, f.Body, 0o600))
 		}
 	}
 	return dir
@@ -309,7 +309,7 @@ func TestUpTakesEverySettingOfTheServices(t *testing.T) {
 		}
 		for _, flag := range flags {
 			if r := suite.Parley(t, "up", flag[1]+"=1", "--help"); r.Exit != 0 && flag[1] != "--version" {
-				t.Errorf("%s of %s is missing from passedSettings in query/cmd/parley: %s", flag[1], name, r.Stderr)
+				t.Errorf("%s of %s is missing from passedSettings in query/internal/cli: %s", flag[1], name, r.Stderr)
 			}
 		}
 	}

@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -12,7 +13,6 @@ import (
 
 	"parley/e2e/internal/harness"
 	"parley/shared/sample"
-	"parley/shared/storageroot"
 	"parley/shared/store"
 )
 
@@ -32,13 +32,15 @@ func pushRoot(t *testing.T, in *harness.Ingest, sender harness.Sender, dir strin
 	cliOK(t, "push", dir, "--endpoint", in.URL, "--service", sender.Service, "--instance", sender.Instance)
 }
 
+// namesIn returns the sorted paths of all files under dir.
 func namesIn(t *testing.T, dir string) (names []string) {
 	t.Helper()
-	root, err := storageroot.Open(dir)
-	harness.Check(t, err)
-	for _, e := range root.Entries {
-		names = append(names, e.Name)
-	}
+	harness.Check(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			names = append(names, name)
+		}
+		return err
+	}))
 	slices.Sort(names)
 	return names
 }
@@ -50,9 +52,10 @@ func TestAnExportPushedIntoTheOtherStoreGivesEqualDocumentsAndRows(t *testing.T)
 		ids := []string{"plain", "team/a b#1?x", "..", "../../outside", "/abs", strings.Repeat("long/", 200)}
 		var conversations []*sample.Conversation
 		for _, id := range ids[:5] {
-			conversations = append(conversations, withBodies(id))
+			c := withBodies(id)
+			from.Ingest.PushSample(t, sender, c)
+			conversations = append(conversations, c)
 		}
-		pushRoot(t, from.Ingest, sender, cliRoot(t, conversations...))
 		long := harness.NewChain(ids[5])
 		from.Ingest.Push(t, sender, long.Say("a"), long.Round())
 

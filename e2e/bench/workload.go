@@ -10,10 +10,12 @@ import (
 
 	"parley/e2e/internal/harness"
 	"parley/shared/format/wire"
-	"parley/shared/push"
 	"parley/shared/sample"
 	"parley/shared/store"
 )
+
+// batchBytes is the most bytes of files that the Sessionizer puts in one request.
+const batchBytes = 8 << 20
 
 // workload is a generated conversation, ready to be sent.
 type workload struct {
@@ -25,10 +27,8 @@ type workload struct {
 
 func newWorkload(t harness.T, sender harness.Sender, c *sample.Conversation) *workload {
 	w := &workload{Conversation: c, sender: sender, outgoing: map[string]*wire.Outgoing{}}
-	for f, err := range push.FromSample(c.Files(), store.Sender(sender)) {
-		harness.Check(t, err)
-		w.outgoing[f.Path], err = wire.Describe(f.Source)
-		harness.Check(t, err)
+	for _, f := range c.Files() {
+		w.outgoing[f.Name] = harness.Describe(t, f)
 	}
 	return w
 }
@@ -75,7 +75,7 @@ func (w *workload) batches(files []sample.File) iter.Seq[plog.Logs] {
 		for len(files) > 0 {
 			batch := newBatch()
 			n := 0
-			for size := 0; n < len(files) && (n == 0 || size+len(files[n].Body) <= push.DefaultBatchBytes); n++ {
+			for size := 0; n < len(files) && (n == 0 || size+len(files[n].Body) <= batchBytes); n++ {
 				size += len(files[n].Body)
 				batch.Add(store.Sender(w.sender), w.outgoing[files[n].Name])
 			}

@@ -11,7 +11,6 @@ import (
 
 	"parley/e2e/internal/harness"
 	"parley/shared/format/wire"
-	"parley/shared/push"
 	"parley/shared/store"
 	"parley/shared/store/fetch"
 )
@@ -83,7 +82,7 @@ type verified struct {
 
 func verify(t harness.T, logs plog.Logs) (v verified) {
 	for _, record := range wire.Receive(logs) {
-		file, body, fault := record.Verify(push.DefaultBatchBytes, time.Now())
+		file, body, fault := record.Verify(batchBytes, time.Now())
 		if fault != nil {
 			t.Fatalf("a generated file is rejected: %s", fault.Detail)
 		}

@@ -11,9 +11,7 @@ import (
 	"testing"
 
 	"parley/e2e/internal/harness"
-	"parley/shared/push"
 	"parley/shared/sample"
-	"parley/shared/store"
 )
 
 type savedObject struct {
@@ -188,11 +186,7 @@ func (v dataView) discover(t *testing.T, query any, sort [][2]string) (hits []ma
 
 // pushSample returns once the conversation is indexed.
 func pushSample(t *testing.T, ingest *harness.Ingest, sender harness.Sender, w *sample.Writer) {
-	pusher, err := push.New(push.Config{Endpoint: ingest.URL})
-	harness.Check(t, err)
-	defer pusher.Close()
-	_, err = pusher.Push(t.Context(), push.FromSample(w.Finish().Files(), store.Sender(sender)))
-	harness.Check(t, err)
+	ingest.PushSample(t, sender, w.Finish())
 	harness.Eventually(t, "the indexer", func() bool { return ingest.Metric(t, "parley_index_backlog_files") == 0 })
 }
 

@@ -1,0 +1,99 @@
+// Package cli holds the commands of the parley tool.
+//
+// A command is a file with one constructor, listed in newRoot. It takes the flags
+// that it shares with others from flags.go, and writes through a terminal.Console.
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"parley/query/internal/cli/terminal"
+	"parley/shared/config"
+	"parley/shared/service"
+)
+
+const (
+	exitFailure     = 1
+	exitUsage       = 2
+	exitInterrupted = 130
+)
+
+// app is what every command is given. Results go to out, and all else to log.
+type app struct {
+	out, log *terminal.Console
+}
+
+func newRoot(a *app) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "parley",
+		Short: "Store the conversations of AI agents and read them back, verified",
+		Example: `  parley up --demo                 # run both services, with sample conversations
+  parley push ./data               # send a Sessionizer storage root
+  parley list
+  parley view sample-flaky-test`,
+		Version:       service.Version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetVersionTemplate("parley {{.Version}}\n")
+	config.FileFlag(root.PersistentFlags())
+	root.AddCommand(
+		newUp(a),
+		newPush(a),
+		newList(a),
+		newView(a),
+		newPrompt(a),
+		newSearch(a),
+		newUsage(a),
+		newSenders(a),
+		newVerify(a),
+		newExport(a),
+		newSweep(a),
+		newReindex(a),
+		newDelete(a),
+		newUndelete(a),
+		newCheck(a),
+		newKibana(a),
+	)
+	return root
+}
+
+// Run executes a command line, and returns the exit status.
+func Run(ctx context.Context, args []string, out, log *terminal.Console) int {
+	root := newRoot(&app{out: out, log: log})
+	root.SetArgs(args)
+	root.SetOut(out)
+	root.SetErr(log)
+	started := false // until then, an error is in the command line or the settings
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		for _, check := range []func() error{func() error { return loadSettings(cmd) }, cmd.ValidateRequiredFlags, cmd.ValidateFlagGroups} {
+			if err := check(); err != nil {
+				return err
+			}
+		}
+		started = true
+		return nil
+	}
+
+	cmd, err := root.ExecuteContextC(ctx)
+	switch {
+	case err == nil:
+		return 0
+	case ctx.Err() != nil:
+		fmt.Fprintln(log, "parley: interrupted")
+		return exitInterrupted
+	}
+	fmt.Fprintf(log, "%s %s\n", log.Paint(terminal.Red, "parley:"), terminal.SafeText(strings.TrimSpace(err.Error())))
+	if !started {
+		fmt.Fprintf(log, "Run '%s --help' for usage.\n", cmd.CommandPath())
+		return exitUsage
+	}
+	if hint := hintFor(err); hint != "" {
+		fmt.Fprintln(log, terminal.SafeText(hint))
+	}
+	return exitFailure
+}

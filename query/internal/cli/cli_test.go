@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"parley/query/internal/cli/terminal"
+)
+
+func parley(t *testing.T, args ...string) (stdout, stderr string, exit int) {
+	var out, log strings.Builder
+	exit = Run(t.Context(), args, &terminal.Console{Writer: &out}, &terminal.Console{Writer: &log})
+	return out.String(), log.String(), exit
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantInOrder(t *testing.T, text string, wants ...string) {
+	t.Helper()
+	rest, found := text, false
+	for _, want := range wants {
+		if _, rest, found = strings.Cut(rest, want); !found {
+			t.Fatalf("no %q, or not in its place, in:\n%s", want, text)
+		}
+	}
+}
+
+func wantFailure(t *testing.T, exit int, args []string, wants ...string) {
+	t.Helper()
+	stdout, stderr, got := parley(t, args...)
+	if got != exit || stdout != "" {
+		t.Errorf("%q: exit %d, want %d; printed %q", args, got, exit, stdout)
+	}
+	wantInOrder(t, stderr, wants...)
+}
+
+func TestAMistakeInTheCommandLineIsNamed(t *testing.T) {
+	f := func(line string, wants ...string) {
+		t.Helper()
+		wantFailure(t, exitUsage, strings.Fields(line), append(wants, "--help")...)
+	}
+	f("lsit", "Did you mean", "list")
+	f("view", "CONVERSATION is missing")
+	f("prompt c", "CALL is missing")
+	f("list extra", `unexpected argument "extra"`)
+	f("view c --json --yaml", "json", "yaml")
+	f("list --since soon", "--since")
+	f("push . --batch-bytes 0", "--batch-bytes")
+}
+
+func TestAFailureSaysWhatToTry(t *testing.T) {
+	closed, err := net.Listen("tcp", "127.0.0.1:0")
+	check(t, err)
+	closed.Close()
+	other := httptest.NewServer(http.NotFoundHandler())
+	defer other.Close()
+	private := httptest.NewTLSServer(http.NotFoundHandler())
+	defer private.Close()
+
+	wantFailure(t, exitFailure, []string{"list", "--url", closed.Addr().String()}, closed.Addr().String(), "parley up")
+	wantFailure(t, exitFailure, []string{"list", "--url", other.URL}, "404", "--url")
+	wantFailure(t, exitFailure, []string{"list", "--url", private.URL}, "certificate", "--ca-file")
+	wantFailure(t, exitFailure, []string{"push", t.TempDir(), "--endpoint", other.URL}, "holds no .sd or .sf file", "storage root")
+}
+
+func TestSettingsComeFromTheEnvironmentAndTheFileButOtherFlagsDoNot(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintf(w, `{"conversations":[{"conversation":"c","title":%q}]}`, r.Header.Get("Authorization")+" "+r.URL.RawQuery)
+	}))
+	defer server.Close()
+	file := filepath.Join(t.TempDir(), "parley.yaml")
+	check(t, os.WriteFile(file, []byte("\ufeffurl: "+server.URL+"\r\ntoken: from-file\r\nendpoint: for-push:1\r\nservice: for-push\r\n"), 0o600))
+	t.Setenv("PARLEY_JSON", "true")
+	t.Setenv("PARLEY_TOKEN", "from-env\n")
+
+	stdout, stderr, _ := parley(t, "list", "--config", file)
+	wantInOrder(t, stdout+stderr, "CONVERSATION", "Bearer from-env limit=1000\n")
+
+	check(t, os.WriteFile(file, []byte("json: true\n"), 0o600))
+	wantFailure(t, exitUsage, []string{"list", "--url", server.URL, "--config", file}, `unknown key "json"`)
+}

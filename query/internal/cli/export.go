@@ -1,0 +1,153 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"net/http"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"parley/query/internal/cli/human"
+	"parley/query/internal/cli/storageroot"
+	"parley/query/internal/cli/terminal"
+	"parley/query/internal/client"
+)
+
+// maxNameBytes keeps a name with many slashes within what a system call takes.
+const maxNameBytes = 700
+
+type exportCommand struct {
+	*app
+	query    queryFlags
+	selector selectorFlags
+	dir      string
+
+	bar *terminal.Meter
+	// writer is nil until the first file, so that a refusal leaves no directory.
+	writer         *storageroot.Writer
+	instances      map[string]bool
+	files, corrupt int
+	bytes          int64
+}
+
+func newExport(a *app) *cobra.Command {
+	c := &exportCommand{app: a, bar: terminal.NewMeter(a.log), instances: map[string]bool{}}
+	cmd := &cobra.Command{
+		Use:   "export --service S [--instance I] [--conversation C] --out DIR",
+		Short: "Write stored files to a directory, as the Sessionizer keeps them",
+		Long: `Write stored files to a directory, byte for byte. With --instance, DIR is a
+Sessionizer storage root; without it, DIR holds one for each instance. 'parley push'
+sends a root to another Parley. An interrupted export is finished by running it again.`,
+		Example: `  parley export --service 'Claude Code' --instance me@laptop --out ./data
+  parley export --service 'Claude Code' --conversation 0f3c9a --out ./incident`,
+		Args: cobra.MatchAll(takes(), noEmptySelector, func(*cobra.Command, []string) error {
+			if c.selector.service == "" || c.dir == "" {
+				return errors.New("--service and --out are required")
+			}
+			return nil
+		}),
+		RunE: func(cmd *cobra.Command, _ []string) error { return c.run(cmd.Context()) },
+	}
+	c.selector.declare(cmd)
+	cmd.Flags().StringVar(&c.dir, "out", "", "the `directory` to write to, made if need be")
+	settings(cmd, c.query.declare)
+	return cmd
+}
+
+func (c *exportCommand) run(ctx context.Context) error {
+	api, err := c.query.client()
+	if err != nil {
+		return err
+	}
+	err = api.Export(ctx, c.selector.selector(c.selector.conversation), c.take)
+	if c.bar.Clear(); c.writer != nil {
+		err = errors.Join(err, c.writer.Close())
+	}
+	problem, refused := errors.AsType[*client.Problem](err)
+	switch {
+	case refused && problem.Status == http.StatusForbidden && strings.Contains(problem.Detail, "hide"):
+		return withHint(err, "No token lifts hide.")
+	case err != nil && c.files > 0:
+		return withHint(fmt.Errorf("the export stopped after %s: %w", human.Count(c.files, "file"), err), "Run it again to finish.")
+	case err != nil:
+		return err
+	case c.corrupt > 0:
+		return fmt.Errorf("%s could not be exported, and %s could", human.Count(c.corrupt, "file"), human.Number(c.files))
+	case c.files == 0:
+		return c.selector.nothingStored()
+	}
+	fmt.Fprintf(c.out, "Exported %s (%s). To send them to another Parley:\n", human.Count(c.files, "file"), human.Size(c.bytes))
+	for _, instance := range slices.Sorted(maps.Keys(c.instances)) {
+		root := filepath.Join(c.dir, c.rootOf(instance))
+		fmt.Fprintln(c.out, terminal.SafeLine(fmt.Sprintf("  parley push %s --service %s --instance %s", shellWord(root), shellWord(c.selector.service), shellWord(instance))))
+	}
+	return nil
+}
+
+func (c *exportCommand) take(f *client.ExportedFile) (err error) {
+	if f.Error != "" {
+		c.corrupt++
+		c.note("%s", f.Error)
+		return nil
+	}
+	if c.writer == nil {
+		if c.writer, err = storageroot.Create(c.dir); err != nil {
+			return err
+		}
+	}
+	name := f.File
+	if len(name) > maxNameBytes {
+		name = strings.ReplaceAll(name, "/", "_")
+	}
+	if root := c.rootOf(f.Instance); root != "" {
+		name = root + "/" + name // Not path.Join, which would resolve "..".
+	}
+	if err = c.writer.Write(name, f.Body); errors.Is(err, fs.ErrExist) {
+		taken := storageroot.SafeName(name)
+		name = withDigest(taken, f.Digest)
+		c.note("%s holds other bytes, so this file is written as %s.", taken, storageroot.SafeName(name))
+		err = c.writer.Write(name, f.Body)
+	}
+	if err != nil {
+		return err
+	}
+	for _, digest := range f.OtherCopies {
+		c.note("%s is the first of several copies. The one with the digest %s is not exported.", f.File, digest)
+	}
+	c.instances[f.Instance] = true
+	c.files++
+	c.bytes += f.Bytes
+	c.bar.Show(0, 0, fmt.Sprintf("Exported %s, %s", human.Count(c.files, "file"), human.Size(c.bytes)))
+	return nil
+}
+
+// rootOf returns the directory under DIR that is an instance's root: a single
+// segment, which no other instance has.
+func (c *exportCommand) rootOf(instance string) string {
+	if c.selector.instance != "" {
+		return ""
+	}
+	return storageroot.SafeName(strings.NewReplacer("%", "%25", "/", "%2F").Replace(instance))
+}
+
+// withDigest makes a name distinct, and keeps its number where a push looks for it:
+// at the start of a round's name and at the end of a data file's.
+func withDigest(name, digest string) string {
+	dir, base := path.Split(name)
+	if stem, isRound := strings.CutSuffix(base, ".sf"); isRound {
+		return fmt.Sprintf("%s%s-%.12s.sf", dir, stem, digest)
+	}
+	return fmt.Sprintf("%s%.12s-%s", dir, digest, base)
+}
+
+func (c *exportCommand) note(format string, args ...any) {
+	c.bar.Clear()
+	fmt.Fprintln(c.log, terminal.SafeLine(fmt.Sprintf(format, args...)))
+}

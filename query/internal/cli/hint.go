@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strings"
+
+	"parley/query/internal/cli/push"
+	"parley/query/internal/client"
+)
+
+// hinted is an error that says what to try next.
+type hinted struct {
+	error
+	hint string
+}
+
+func (h hinted) Unwrap() error { return h.error }
+
+func withHint(err error, format string, args ...any) error {
+	return hinted{err, fmt.Sprintf(format, args...)}
+}
+
+// hintFor returns an error's own hint, or one for the faults that any command
+// can meet.
+func hintFor(err error) string {
+	if h, ok := errors.AsType[hinted](err); ok {
+		return h.hint
+	}
+	problem, answered := errors.AsType[*client.Problem](err)
+	untrusted := strings.Contains(err.Error(), "x509: ") // over gRPC, only the text is left
+	_, unreachable := errors.AsType[*net.OpError](err)
+	switch {
+	case errors.Is(err, push.ErrDenied):
+		return "Give a token that can push, with PARLEY_TOKEN or --token."
+	case answered && (problem.Status == http.StatusUnauthorized || problem.Status == http.StatusForbidden):
+		return "Give a token that can read, with PARLEY_TOKEN or --token."
+	case answered && problem.Detail == "":
+		return "--url must lead to the query service, which listens on port 12800 by default."
+	case untrusted:
+		return "If a private authority signed the server's certificate, name it with --ca-file."
+	case unreachable:
+		return "Start Parley with 'parley up', or say where it is with --url or PARLEY_URL."
+	}
+	return ""
+}
+
+// shellWord quotes text, where that is needed, for a command to be pasted.
+func shellWord(text string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789@%+=:,./_-"
+	if text != "" && strings.Trim(text, plain) == "" {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

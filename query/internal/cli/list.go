@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"parley/query/internal/cli/human"
+	"parley/query/internal/cli/terminal"
+	"parley/query/internal/client"
+	"parley/shared/config"
+)
+
+type listCommand struct {
+	*app
+	query        queryFlags
+	sender       senderFlags
+	title, stage string
+	since        config.Duration
+	limit        config.Count
+	json         bool
+}
+
+func newList(a *app) *cobra.Command {
+	c := &listCommand{app: a}
+	cmd := &cobra.Command{
+		Use:   "list",
+		Short: "List conversations, newest first",
+		Long: `List conversations, newest first: one row for each sender's conversation,
+whatever its age, service or stage. Times are local. A narrow terminal gets fewer
+columns.`,
+		Example: `  parley list
+  parley list --service 'Claude Code' --since 7d
+  parley list --title checkout --json`,
+		Args: takes(),
+		RunE: func(cmd *cobra.Command, _ []string) error { return c.run(cmd.Context()) },
+	}
+	fs := cmd.Flags()
+	c.sender.declare(fs)
+	fs.StringVar(&c.title, "title", "", "only titles that contain this `text`, in any case")
+	fs.Var(&c.since, "since", "only conversations active within this long, such as 2h or 7d")
+	fs.StringVar(&c.stage, "stage", "", "only this `stage`: hot or cold")
+	fs.Var(&c.limit, "limit", "at most this many rows; 0 is all")
+	fs.BoolVar(&c.json, "json", false, "print a JSON array with every field")
+	settings(cmd, c.query.declare)
+	return cmd
+}
+
+func (c *listCommand) run(ctx context.Context) error {
+	api, err := c.query.client()
+	if err != nil {
+		return err
+	}
+	filter := client.Filter{Selector: c.sender.selector(""), Title: c.title, Stage: c.stage, Limit: int(c.limit)}
+	if c.since > 0 {
+		filter.From = time.Now().Add(-time.Duration(c.since)).UnixMilli()
+	}
+	rows := []client.Row{}
+	for row, err := range api.List(ctx, filter) {
+		if err != nil {
+			return err
+		}
+		rows = append(rows, row)
+	}
+	switch {
+	case c.json:
+		return c.out.PrintJSON(rows)
+	case len(rows) > 0:
+		return conversationTable(rows).Print(c.out)
+	case filter == client.Filter{Limit: filter.Limit}:
+		fmt.Fprintln(c.log, "No conversations yet. Send some with 'parley push DIR'.")
+	default:
+		fmt.Fprintln(c.log, "No conversations match.")
+	}
+	return nil
+}
+
+func conversationTable(rows []client.Row) *terminal.Table {
+	t := &terminal.Table{Columns: []terminal.Column{
+		{Title: "CONVERSATION"}, {Title: "SERVICE", Spare: 4}, {Title: "INSTANCE", Spare: 3}, {Title: "LAST ACTIVE"},
+		{Title: "TALKS", Number: true, Spare: 1}, {Title: "STEPS", Number: true, Spare: 2}, {Title: "TITLE"},
+	}}
+	const stageAt = 4
+	staged := slices.ContainsFunc(rows, func(r client.Row) bool { return r.Stage == "cold" })
+	if staged {
+		t.Columns = slices.Insert(t.Columns, stageAt, terminal.Column{Title: "STAGE"})
+	}
+	for _, r := range rows {
+		cells := []string{r.Conversation, r.Service, r.Instance, human.LocalTime(r.To, human.ToTheMinute), human.Number(r.Talks), human.Number(r.Steps), r.Title}
+		if staged {
+			cells = slices.Insert(cells, stageAt, r.Stage)
+		}
+		t.Add(cells...)
+	}
+	return t
+}

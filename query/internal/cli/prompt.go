@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"parley/query/internal/client"
+	"parley/shared/format/sessionflow"
+)
+
+type promptCommand struct {
+	*app
+	source   conversationFlags
+	response bool
+}
+
+func newPrompt(a *app) *cobra.Command {
+	c := &promptCommand{app: a}
+	cmd := &cobra.Command{
+		Use:   "prompt CONVERSATION CALL",
+		Short: "Print exactly what a model was sent in one call, or what it answered",
+		Long: `Print the request of one model call, or its response. CALL is the id that
+'parley view' shows beside "Agent", with or without its "call/".
+
+A file or a pipe gets the body byte for byte. A terminal gets it indented.`,
+		Example: `  parley prompt sample-flaky-test call/msg_af19f4e05ffa8d9b | jq .system
+  parley prompt sample-flaky-test msg_af19f4e05ffa8d9b --response`,
+		Args: takes("CONVERSATION", "CALL"),
+		RunE: func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), args[0], args[1]) },
+	}
+	cmd.Flags().BoolVar(&c.response, "response", false, "print the response in place of the request")
+	c.source.declare(cmd)
+	return cmd
+}
+
+func (c *promptCommand) run(ctx context.Context, conversation, id string) error {
+	api, selector, err := c.source.find(ctx, conversation)
+	if err != nil {
+		return err
+	}
+	call, err := api.Node(ctx, selector, id)
+	if client.IsNotFound(err) {
+		call, err = api.Node(ctx, selector, sessionflow.ID("call", id))
+	}
+	if client.IsNotFound(err) || err == nil && call.Kind != "llm.call" {
+		return withHint(fmt.Errorf("conversation %s has no model call %s", conversation, id),
+			`'parley view' shows each call's id beside "Agent".`)
+	}
+	if err != nil {
+		return err
+	}
+
+	role := sessionflow.RoleRequest
+	if c.response {
+		role = sessionflow.RoleResponse
+	}
+	i := slices.IndexFunc(call.Bodies, func(b client.Body) bool { return b.Role == role })
+	if i < 0 {
+		return withHint(fmt.Errorf("no %s was captured for %s", role, call.ID),
+			"A call has its bodies only if the Sessionizer collected provider bodies and could join them to it.")
+	}
+	body, err := api.Body(ctx, selector, call.Bodies[i].Ref)
+	if err != nil {
+		return fmt.Errorf("read the %s of %s: %w", role, call.ID, err)
+	}
+	var indented bytes.Buffer
+	if c.out.Terminal && json.Indent(&indented, body, "", "  ") == nil {
+		body = indented.Bytes()
+	}
+	return c.out.CopyExact(bytes.NewReader(body))
+}

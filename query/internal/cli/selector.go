@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"parley/query/internal/cli/terminal"
+	"parley/shared/lifecycle"
+)
+
+// selectorFlags choose a service, and within it an instance, a conversation or both.
+type selectorFlags struct {
+	senderFlags
+	conversation string
+}
+
+func (f *selectorFlags) declare(cmd *cobra.Command) {
+	f.senderFlags.declare(cmd.Flags())
+	cmd.Flags().StringVar(&f.conversation, "conversation", "", "only the conversation with this `id`")
+}
+
+// declareForRemoval lets no command line stand for a whole service.
+func (f *selectorFlags) declareForRemoval(cmd *cobra.Command) {
+	f.declare(cmd)
+	cmd.Args = cobra.MatchAll(takes(), noEmptySelector, func(*cobra.Command, []string) error {
+		switch {
+		case f.service == "":
+			return errors.New("--service is required")
+		case f.instance == "" && f.conversation == "":
+			return errors.New("without --conversation, --instance is required")
+		}
+		return nil
+	})
+}
+
+// noEmptySelector keeps a script's unset variable from widening a command.
+func noEmptySelector(cmd *cobra.Command, _ []string) error {
+	for _, name := range []string{"service", "instance", "conversation"} {
+		if f := cmd.Flags().Lookup(name); f != nil && f.Changed && f.Value.String() == "" {
+			return fmt.Errorf("--%s is empty", name)
+		}
+	}
+	return nil
+}
+
+func (f *selectorFlags) forStore() lifecycle.Selector {
+	return lifecycle.Selector{Service: f.service, Instance: f.instance, Conversation: f.conversation}
+}
+
+// String is the flags as they would be typed.
+func (f *selectorFlags) String() string {
+	text := "--service " + shellWord(f.service)
+	if f.instance != "" {
+		text += " --instance " + shellWord(f.instance)
+	}
+	if f.conversation != "" {
+		text += " --conversation " + shellWord(f.conversation)
+	}
+	return terminal.SafeLine(text)
+}
+
+func (f *selectorFlags) nothingStored() error {
+	return withHint(fmt.Errorf("nothing is stored for %s", f), "'parley list' and 'parley senders' show what is.")
+}

@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"parley/shared/store"
+	"parley/shared/store/connect"
+)
+
+// storeFlags name the store of a command that writes to it.
+type storeFlags struct {
+	connect.Settings
+}
+
+func (f *storeFlags) declare(cmd *cobra.Command) {
+	settings(cmd, f.Declare)
+}
+
+// use gives work the store. Closing it is part of a removal, so that error counts too.
+func (f *storeFlags) use(ctx context.Context, work func(context.Context, store.Store) error) error {
+	s, err := f.open(ctx)
+	if err != nil {
+		return err
+	}
+	err = work(ctx, s)
+	return cmp.Or(err, s.Close())
+}
+
+// open returns a store that answers and holds a format that this build reads.
+func (f *storeFlags) open(ctx context.Context) (store.Store, error) {
+	s, err := f.Open(connect.Options{})
+	if err != nil {
+		return nil, err
+	}
+	if err := s.Check(ctx); err != nil {
+		return nil, f.unopened(errors.Join(err, s.Close()))
+	}
+	return s, nil
+}
+
+func (f *storeFlags) unopened(err error) error {
+	return storeHint(fmt.Errorf("open the store %s: %w", f, err), "Give the store settings that parley-ingest has, such as --store and --index-prefix.")
+}
+
+// unfinished is for the error of a command that can take up where it stopped.
+func unfinished(err error) error {
+	return storeHint(err, "Run it again to finish.")
+}
+
+// storeHint leaves the usual hint out where the error names a remedy that must come first.
+func storeHint(err error, usual string) error {
+	for _, lasting := range []error{store.ErrFull, store.ErrDenied, store.ErrLost, store.ErrUnsafe} {
+		if errors.Is(err, lasting) {
+			return hinted{error: err}
+		}
+	}
+	return hinted{err, usual}
+}

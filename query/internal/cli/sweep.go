@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"parley/query/internal/cli/human"
+	"parley/query/internal/cli/terminal"
+	"parley/shared/config"
+	"parley/shared/lifecycle"
+	"parley/shared/store"
+)
+
+type sweepCommand struct {
+	*app
+	store                  storeFlags
+	service                string
+	coldAfter, deleteAfter config.Duration
+	dryRun                 bool
+}
+
+func newSweep(a *app) *cobra.Command {
+	c := &sweepCommand{app: a}
+	cmd := &cobra.Command{
+		Use:   "sweep",
+		Short: "Move idle conversations to the cold stage, or remove them",
+		Long: `Move idle conversations to the cold stage, or remove them whole. A conversation
+is idle from the last arrival of any of its files, from any instance. It can be
+pushed again afterwards. Every sweep also finishes one that was interrupted.`,
+		Example: `  parley sweep --store sqlite:parley.db --delete-after 30d --dry-run
+  parley sweep --store http://localhost:9200 --cold-after 7d --delete-after 90d`,
+		Args: cobra.MatchAll(takes(), noEmptySelector),
+		RunE: func(cmd *cobra.Command, _ []string) error { return c.store.use(cmd.Context(), c.run) },
+	}
+	settings(cmd, func(fs *pflag.FlagSet) {
+		fs.Var(&c.coldAfter, "cold-after", "move a conversation to the cold stage once it has been idle this long; 0 is never")
+		fs.Var(&c.deleteAfter, "delete-after", "remove a conversation once it has been idle this long; 0 is never")
+		fs.BoolVar(&c.dryRun, "dry-run", false, "print what would change, and change nothing")
+	})
+	cmd.Flags().StringVar(&c.service, "service", "", "only the service of this `name`")
+	c.store.declare(cmd)
+	return cmd
+}
+
+func (c *sweepCommand) run(ctx context.Context, s store.Store) error {
+	switch {
+	case c.coldAfter == 0 && c.deleteAfter == 0:
+		fmt.Fprintln(c.log, "Neither --cold-after nor --delete-after is set, so nothing is idle.")
+	case c.deleteAfter > 0 && c.coldAfter >= c.deleteAfter:
+		fmt.Fprintln(c.log, "--cold-after is not below --delete-after, so conversations are removed before they turn cold.")
+	}
+
+	bar, changes := terminal.NewMeter(c.log), map[lifecycle.Action]int{}
+	err := lifecycle.Sweep{
+		Store: s, Service: c.service, DryRun: c.dryRun,
+		ColdBefore: ago(c.coldAfter), DeleteBefore: ago(c.deleteAfter),
+		OnChange: func(change lifecycle.Change) {
+			changes[change.Action]++
+			bar.Clear()
+			fmt.Fprintln(c.out, terminal.SafeLine(c.describe(change)))
+		},
+		OnProgress: func(examined int) { bar.Show(0, 0, "Looked at "+human.Number(examined)+" conversations and sessions") },
+	}.Run(ctx)
+	bar.Clear()
+	if err != nil {
+		return unfinished(fmt.Errorf("the sweep stopped: %w", err))
+	}
+	c.printSummary(changes)
+	return nil
+}
+
+// ago gives the zero time for a setting that is off.
+func ago(d config.Duration) time.Time {
+	if d == 0 {
+		return time.Time{}
+	}
+	return time.Now().Add(-time.Duration(d))
+}
+
+func (c *sweepCommand) describe(change lifecycle.Change) string {
+	what := map[lifecycle.Action]string{
+		lifecycle.Cooled:         "move to cold",
+		lifecycle.Expired:        "remove conversation",
+		lifecycle.ExpiredSession: "remove session",
+		lifecycle.Resumed:        "finish removing",
+	}[change.Action]
+	if c.dryRun {
+		what = "would " + what
+	}
+	return fmt.Sprintf("%s %s of %s, idle since %s", what, shellWord(change.ID), shellWord(change.Service), change.LastArrival.Local().Format(human.ToTheMinute))
+}
+
+func (c *sweepCommand) printSummary(changes map[lifecycle.Action]int) {
+	format := "Moved %s to the cold stage. Removed %s, and %s without a round.\n"
+	if c.dryRun {
+		format = "Would move %s to the cold stage. Would remove %s, and %s without a round.\n"
+	}
+	fmt.Fprintf(c.out, format, human.Count(changes[lifecycle.Cooled], "conversation"),
+		human.Count(changes[lifecycle.Expired], "conversation"), human.Count(changes[lifecycle.ExpiredSession], "session"))
+	if resumed := changes[lifecycle.Resumed]; resumed > 0 && !c.dryRun {
+		fmt.Fprintf(c.out, "Finished %s that another sweep began.\n", human.Count(resumed, "removal"))
+	}
+}

@@ -1,0 +1,120 @@
+// Package terminal writes text that is safe to display, and draws tables and progress.
+package terminal
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"unicode"
+
+	"golang.org/x/term"
+)
+
+// Console is standard output or standard error. Text that came from a
+// conversation or a server passes through SafeText or SafeLine on its way there.
+type Console struct {
+	io.Writer
+	Terminal, Color bool
+	Width           int // in columns; 0 if there is no limit
+}
+
+// NewConsole detects whether f is a terminal, how wide it is, and whether it takes color.
+func NewConsole(f *os.File) *Console {
+	c := &Console{Writer: f, Terminal: term.IsTerminal(int(f.Fd()))}
+	if c.Terminal {
+		c.Width, _, _ = term.GetSize(int(f.Fd()))
+		c.Color = os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	}
+	return c
+}
+
+// Style is a terminal's code for a way to show text.
+type Style string
+
+// The styles.
+const (
+	Plain  Style = ""
+	Bold   Style = "1"
+	Dim    Style = "2"
+	Red    Style = "31"
+	Green  Style = "32"
+	Yellow Style = "33"
+	Cyan   Style = "36"
+)
+
+// Paint styles text that is already safe, if the console takes color.
+func (c *Console) Paint(s Style, text string) string {
+	if !c.Color || s == Plain || text == "" {
+		return text
+	}
+	return "\x1b[" + string(s) + "m" + text + "\x1b[0m"
+}
+
+// CopyExact copies a document. A file or a pipe gets its exact bytes. A terminal
+// gets its control characters as escapes, and a final line break.
+func (c *Console) CopyExact(from io.Reader) error {
+	if !c.Terminal {
+		_, err := io.Copy(c, from)
+		return err
+	}
+	in, out := bufio.NewReader(from), bufio.NewWriter(c)
+	for last := '\n'; ; {
+		r, _, err := in.ReadRune()
+		if err != nil {
+			if last != '\n' {
+				fmt.Fprintln(out)
+			}
+			if errors.Is(err, io.EOF) {
+				err = nil
+			}
+			return errors.Join(err, out.Flush())
+		}
+		if _, err := out.WriteString(safeRune(r)); err != nil {
+			return err
+		}
+		last = r
+	}
+}
+
+// PrintJSON prints a value for scripts.
+func (c *Console) PrintJSON(value any) error {
+	var text strings.Builder
+	enc := json.NewEncoder(&text)
+	enc.SetEscapeHTML(false)
+	enc.SetIndent("", "  ")
+	if err := enc.Encode(value); err != nil {
+		return err
+	}
+	return c.CopyExact(strings.NewReader(text.String()))
+}
+
+// safeRune spells out a character that would command a terminal or reorder a line.
+func safeRune(r rune) string {
+	if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+		return fmt.Sprintf(`\u%04x`, r)
+	}
+	return string(r)
+}
+
+// SafeText returns text that a terminal can only display.
+func SafeText(text string) string {
+	var safe strings.Builder
+	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
+		safe.WriteString(safeRune(r))
+	}
+	return safe.String()
+}
+
+// SafeLine is SafeText on one line.
+func SafeLine(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '\n' || r == '\t' {
+			return ' '
+		}
+		return r
+	}, SafeText(text))
+}

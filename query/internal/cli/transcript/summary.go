@@ -1,0 +1,75 @@
+package transcript
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"parley/query/internal/cli/human"
+	"parley/query/internal/cli/terminal"
+	"parley/query/internal/client"
+)
+
+// summary heads a transcript.
+func (t *transcript) summary(selector client.Selector, doc *client.Document) {
+	s := doc.Summary
+	field := func(name, value string) { t.line(t.Paint(terminal.Dim, fmt.Sprintf("%-14s", name)) + value) }
+
+	t.line(t.Paint(terminal.Bold, terminal.SafeLine(cmp.Or(s.Title, "Untitled conversation"))))
+	field("Conversation", terminal.SafeLine(selector.Conversation))
+	field("Service", terminal.SafeLine(selector.Service))
+	state := map[string]terminal.Style{"verified": terminal.Green, "incomplete": terminal.Yellow, "mismatch": terminal.Red}[s.State]
+	field("State", t.Paint(state, terminal.SafeLine(s.State))+", "+human.Count(s.Rounds, "round"))
+	for _, problem := range s.Problems {
+		field("Problem", terminal.SafeLine(problem))
+	}
+	if s.From != 0 && s.To >= s.From {
+		field("Time", fmt.Sprintf("%s to %s (%s)", human.LocalTime(s.From, human.ToTheMinute), human.LocalTime(s.To, human.ToTheMinute+" MST"), human.Elapsed(s.To-s.From)))
+	}
+	field("Work", describeWork(doc))
+	if u := totalUsage(doc); u != (client.Usage{}) {
+		field("Tokens", fmt.Sprintf("%s in, %s out, %s cache read, %s cache write", human.Number(u.In), human.Number(u.Out), human.Number(u.CacheRead), human.Number(u.CacheWrite)))
+	}
+}
+
+func describeWork(doc *client.Document) string {
+	work := []string{human.Count(doc.Summary.Talks, "talk"), human.Count(doc.Summary.Steps, "step")}
+	subagents, paths := 0, map[string]bool{}
+	for _, stream := range doc.Streams {
+		if stream.Role == "child" {
+			subagents++
+		}
+	}
+	for _, change := range doc.Changes {
+		for _, file := range change.Files {
+			paths[file.Path] = true
+		}
+	}
+	if subagents > 0 {
+		work = append(work, human.Count(subagents, "subagent"))
+	}
+	if len(paths) > 0 {
+		work = append(work, human.Count(len(paths), "file")+" changed")
+	}
+	if doc.Summary.Unresolved > 0 {
+		work = append(work, human.Number(doc.Summary.Unresolved)+" unresolved")
+	}
+	return strings.Join(work, ", ")
+}
+
+func totalUsage(doc *client.Document) (total client.Usage) {
+	seen := map[string]bool{} // a damaged conversation can show a call twice
+	for _, root := range slices.Concat(doc.Talks, doc.Loose) {
+		for n := range root.All() {
+			if n.Usage != (client.Usage{}) && !seen[n.ID] {
+				seen[n.ID] = true
+				total.In += n.Usage.In
+				total.Out += n.Usage.Out
+				total.CacheRead += n.Usage.CacheRead
+				total.CacheWrite += n.Usage.CacheWrite
+			}
+		}
+	}
+	return total
+}

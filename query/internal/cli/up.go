@@ -1,0 +1,154 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"golang.org/x/sync/errgroup"
+
+	"parley/shared/sample"
+)
+
+const defaultStore = "sqlite:parley.db"
+
+type upCommand struct {
+	*app
+	demo                         bool
+	store, token, logLevel       string
+	httpAddr, otlpAddr, grpcAddr string
+	passed                       *pflag.FlagSet
+}
+
+func newUp(a *app) *cobra.Command {
+	c := &upCommand{app: a, passed: passedSettings()}
+	cmd := &cobra.Command{
+		Use:   "up",
+		Short: "Run the ingest and query services on this machine",
+		Long: `Run the parley-ingest and parley-query that are installed beside this program,
+until Ctrl-C or until either one ends.
+
+Every other setting in their --help is taken here too, and passed on. Port 0 in
+an address picks a free port.`,
+		Example: `  parley up --demo
+  parley up --store sqlite:$HOME/parley.db --hide system_prompt
+  parley up --store http://localhost:9200 --http-addr 127.0.0.1:8080`,
+		Args: takes(),
+		RunE: func(cmd *cobra.Command, _ []string) error { return c.run(cmd.Context()) },
+	}
+	cmd.Flags().BoolVar(&c.demo, "demo", false, "push a few sample conversations, unless the store has them")
+	settings(cmd, func(fs *pflag.FlagSet) {
+		fs.StringVar(&c.store, "store", defaultStore, "`location` of the store: sqlite:PATH or an Elasticsearch URL")
+		fs.StringVar(&c.httpAddr, "http-addr", "127.0.0.1:12800", "`address` of the web page and the API")
+		fs.StringVar(&c.otlpAddr, "ingest-http-addr", "127.0.0.1:4318", "`address` for OTLP over HTTP")
+		fs.StringVar(&c.grpcAddr, "grpc-addr", "127.0.0.1:11800", "`address` for OTLP over gRPC")
+		fs.StringVar(&c.logLevel, "log-level", "warn", "least severe `level` shown of the services' logs: debug, info, warn or error")
+		fs.AddFlagSet(c.passed)
+		fs.StringVar(&c.token, "token", "", "with --demo and --tokens-file, a `secret` that can push and read")
+	})
+	return cmd
+}
+
+// passedSettings are the services' settings that up hands on unread.
+func passedSettings() *pflag.FlagSet {
+	fs := pflag.NewFlagSet("", pflag.ContinueOnError)
+	fs.String("hide", "", "`names` to withhold from readers: system_prompt, tool_schemas")
+	fs.String("tokens-file", "", "YAML `file` of the tokens that may push and read")
+	fs.String("prices-file", "", "YAML `file` of prices per million tokens, from which cost is estimated")
+	fs.Bool("index", true, "index stored files for search and usage")
+	fs.Bool("allow-anonymous", false, "without tokens, listen beyond loopback and serve anyone")
+	for _, name := range []string{
+		"index-prefix", "index-shards", "index-replicas",
+		"store-user", "store-password", "store-api-key", "store-ca-file",
+		"tls-cert", "tls-key", "shutdown-delay", "shutdown-timeout",
+		"max-file-bytes", "max-request-bytes", "max-request-records", "admission-bytes", "admission-wait", "stall-timeout",
+		"conversation-list-max-limit", "view-request-timeout", "read-window", "max-response-bytes",
+		"cache-bytes", "timezone", "cold-after", "delete-after",
+	} {
+		fs.String(name, "", "")
+		fs.Lookup(name).Hidden = true
+	}
+	return fs
+}
+
+// environment carries the settings to the services. Each takes the variables
+// that it knows, and a process list shows no password.
+func (c *upCommand) environment() []string {
+	env := append(os.Environ(), "PARLEY_CONFIG=", "PARLEY_STORE="+c.store)
+	c.passed.VisitAll(func(f *pflag.Flag) {
+		if f.Changed {
+			env = append(env, "PARLEY_"+strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))+"="+f.Value.String())
+		}
+	})
+	return env
+}
+
+func (c *upCommand) run(ctx context.Context) error {
+	logs, err := newServiceLog(c.log, c.logLevel)
+	if err != nil {
+		return err
+	}
+	if err := c.checkPorts(); err != nil {
+		return err
+	}
+	env := c.environment()
+	if c.pricesSamples() {
+		path, err := writeSamplePrices()
+		if err != nil {
+			return fmt.Errorf("write the samples' prices: %w", err)
+		}
+		defer os.Remove(path)
+		env = append(env, "PARLEY_PRICES_FILE="+path)
+	}
+	ingest := newChild("parley-ingest", env, logs, "--http-addr", c.otlpAddr, "--grpc-addr", c.grpcAddr)
+	query := newChild("parley-query", env, logs, "--http-addr", c.httpAddr)
+
+	group, running := errgroup.WithContext(ctx)
+	group.Go(func() error { return ingest.run(running) })
+	group.Go(func() error { return query.run(running) })
+	group.Go(func() error { return c.greet(running, ingest, query) })
+	if err := group.Wait(); err != nil && !errors.Is(err, context.Canceled) {
+		return err
+	}
+	fmt.Fprintln(c.log, "\nParley has stopped.")
+	return nil
+}
+
+// pricesSamples reports whether the demo brings its own prices.
+func (c *upCommand) pricesSamples() bool { return c.demo && !c.passed.Changed("prices-file") }
+
+func writeSamplePrices() (path string, err error) {
+	f, err := os.CreateTemp("", "parley-sample-prices-*.yaml")
+	if err != nil {
+		return "", err
+	}
+	_, err = f.WriteString(sample.DemoPrices)
+	return f.Name(), errors.Join(err, f.Close())
+}
+
+// checkPorts finds a busy port before a service does, to name this command's flag for it.
+func (c *upCommand) checkPorts() error {
+	var busy, flags []string
+	for _, a := range [][2]string{{"--http-addr", c.httpAddr}, {"--ingest-http-addr", c.otlpAddr}, {"--grpc-addr", c.grpcAddr}} {
+		listener, err := net.Listen("tcp", a[1])
+		switch {
+		case err == nil:
+			defer listener.Close() // held, so that one port given twice is found too
+		case errors.Is(err, syscall.EADDRINUSE):
+			busy, flags = append(busy, a[1]), append(flags, a[0]+" 127.0.0.1:0")
+		default:
+			return fmt.Errorf("%s: %w", a[0], err)
+		}
+	}
+	if busy == nil {
+		return nil
+	}
+	return withHint(fmt.Errorf("address already in use: %s", strings.Join(busy, ", ")),
+		"Is Parley running already? To pick free ports, add:\n  %s", strings.Join(flags, " "))
+}
