@@ -11,18 +11,19 @@ import (
 	"parley/shared/store"
 )
 
-// ErrBarredForAll means that one instance cannot be let in while all are barred.
+// ErrBarredForAll means that Undelete was asked for one instance of a conversation
+// whose tombstone bars every instance.
 var ErrBarredForAll = errors.New("the conversation was deleted for every instance")
 
 // claimAttempts bounds how long a deletion follows a sender that keeps starting sessions.
 const claimAttempts = 10
 
-// Progress is told how many heads and sessions have been emptied. Its first call
-// means that they have all left every read.
+// Progress is told how many heads and sessions have had their files deleted. By the
+// first call, readers see none of them.
 type Progress func(done, total int)
 
-// Delete removes what the selector covers and leaves tombstones. For a conversation
-// without an instance, those bar every instance. It may fail with ErrNoMatch.
+// Delete removes what the selector covers, and leaves tombstones that make ingest reject
+// it. If the selector has no instance, they bar every instance. It may fail with ErrNoMatch.
 func Delete(ctx context.Context, s store.Store, sel Selector, progress Progress) error {
 	tombstones, err := markDeleted(ctx, s, sel)
 	if err != nil {
@@ -40,37 +41,41 @@ func Delete(ctx context.Context, s store.Store, sel Selector, progress Progress)
 	return nil
 }
 
-func markDeleted(ctx context.Context, s store.Store, sel Selector) (tombstones parts, err error) {
+func markDeleted(ctx context.Context, s store.Store, sel Selector) (tombstones docSet, err error) {
 	found, err := sel.read(ctx, s)
 	if err != nil {
 		return tombstones, err
 	}
-	ctx = context.WithoutCancel(ctx) // Claims left behind would hold pushes off.
+	// An interrupt must not leave claims behind, since they block pushes.
+	ctx = context.WithoutCancel(ctx)
 	for range claimAttempts {
-		if found, err = claim(ctx, s, sel, found); err != nil {
+		found, err = claim(ctx, s, sel, found)
+		if err != nil {
 			return tombstones, err
 		}
-		heads, sessions := sel.barring(found)
-		if tombstones, err = entomb(ctx, s, heads, sessions, found.named); err != nil || sel.Instance != "" {
+		heads, sessions := sel.tombstoneKeys(found)
+		tombstones, err = writeTombstones(ctx, s, heads, sessions, found.sessionIDs)
+		if err != nil || sel.Instance != "" {
 			return tombstones, err
 		}
-		// Claims do not hold off an instance that is new to the conversation.
-		if found, err = sel.read(ctx, s); err != nil || found.marked(store.Live).size() == 0 {
+		// Claims do not block an instance that is new to the conversation, so look for one.
+		found, err = sel.read(ctx, s)
+		if err != nil || found.marked(store.Live).size() == 0 {
 			break
 		}
 	}
 	return tombstones, err
 }
 
-// barring returns the keys of the tombstones: all that is stored, and for a
-// conversation also those that bar what has not been pushed yet.
-func (sel Selector) barring(found selection) ([]store.HeadKey, []store.SessionKey) {
+// tombstoneKeys returns the key of every document that was found. For a conversation
+// it adds keys that may not be stored, so that ingest also rejects a first push to them.
+func (sel Selector) tombstoneKeys(found selection) ([]store.HeadKey, []store.SessionKey) {
 	heads, sessions := found.keys()
 	if sel.Conversation == "" {
 		return heads, sessions
 	}
 	sender := store.Sender{Service: sel.Service, Instance: cmp.Or(sel.Instance, store.EveryInstance)}
-	for _, session := range found.own {
+	for _, session := range found.ownSessionIDs {
 		sessions = appendNew(sessions, store.SessionKey{Sender: sender, Session: session})
 	}
 	return appendNew(heads, store.HeadKey{Sender: sender, Conversation: sel.Conversation}), sessions
@@ -83,22 +88,25 @@ func appendNew[K comparable](keys []K, key K) []K {
 	return append(keys, key)
 }
 
-// claim holds pushes off until a reading of the selection finds nothing new.
+// claim claims the live documents of the selection and reads it again, until a read
+// finds none live or the attempts run out. It returns the last read.
 func claim(ctx context.Context, s store.Store, sel Selector, found selection) (selection, error) {
 	for attempt := 0; attempt < claimAttempts && found.marked(store.Live).size() > 0; attempt++ {
 		heads, sessions := found.marked(store.Live).keys()
-		_, err := updateParts(ctx, s, heads, sessions,
+		_, err := updateDocs(ctx, s, heads, sessions,
 			func(h *store.Head) bool { return claimLive(&h.Removal, h.Version) },
 			func(d *store.Session) bool { return claimLive(&d.Removal, d.Version) })
 		if err != nil {
 			return found, err
 		}
-		if found, err = sel.read(ctx, s); err != nil {
+		found, err = sel.read(ctx, s)
+		if err != nil {
 			return found, err
 		}
 	}
-	// Another conversation may have named a session just before its claim.
-	_, err := setMark(ctx, s, parts{sessions: found.spared}.marked(store.Claimed), store.Live)
+	// Another conversation may have named a session just before it was claimed.
+	// That session stays, so release it.
+	_, err := setMark(ctx, s, docSet{sessions: found.spared}.marked(store.Claimed), store.Live)
 	return found, err
 }
 
@@ -110,18 +118,24 @@ func claimLive(mark *store.Removal, stored store.Version) bool {
 	return true
 }
 
-// entomb makes a tombstone of each key, stored or not. That of a head keeps only the
-// arrivals, and the sessions that lead the next run to the rest: its own and named.
-func entomb(ctx context.Context, s store.Store, heads []store.HeadKey, sessions []store.SessionKey, named []string) (parts, error) {
+// writeTombstones writes a tombstone at each key, whether or not a document is there. A
+// head's tombstone keeps only its arrival times and its session ids, with sessionIDs
+// added. The next run finds the sessions of an interrupted deletion through those ids.
+func writeTombstones(ctx context.Context, s store.Store, heads []store.HeadKey, sessions []store.SessionKey, sessionIDs []string) (docSet, error) {
 	now := time.Now().UTC().Truncate(time.Microsecond)
-	return updateParts(ctx, s, heads, sessions,
+	return updateDocs(ctx, s, heads, sessions,
 		func(h *store.Head) bool {
 			if h.Version == "" {
 				h.FirstArrival, h.LastArrival = now, now
 			}
 			*h = store.Head{
-				ListRow: store.ListRow{HeadKey: h.HeadKey}, Sessions: slices.Compact(slices.Sorted(slices.Values(slices.Concat(h.Sessions, named)))),
-				FirstArrival: h.FirstArrival, LastArrival: h.LastArrival, Stage: store.Hot, Removal: store.Deleted, Version: h.Version,
+				ListRow:      store.ListRow{HeadKey: h.HeadKey},
+				Sessions:     slices.Compact(slices.Sorted(slices.Values(slices.Concat(h.Sessions, sessionIDs)))),
+				FirstArrival: h.FirstArrival,
+				LastArrival:  h.LastArrival,
+				Stage:        store.Hot,
+				Removal:      store.Deleted,
+				Version:      h.Version,
 			}
 			return true
 		},
@@ -134,39 +148,41 @@ func entomb(ctx context.Context, s store.Store, heads []store.HeadKey, sessions 
 		})
 }
 
-// updateParts changes all the heads and then the sessions, whoever else writes them.
-func updateParts(
+// updateDocs changes all the heads and then the sessions. Unlike setMark, it reads
+// a document again and retries when another writer has changed it.
+func updateDocs(
 	ctx context.Context, s store.Store, heads []store.HeadKey, sessions []store.SessionKey,
 	changeHead func(*store.Head) bool, changeSession func(*store.Session) bool,
-) (updated parts, err error) {
+) (updated docSet, err error) {
 	for keys := range slices.Chunk(heads, removalBatch) {
 		batch, err := store.UpdateHeads(ctx, s, keys, changeHead)
 		if err != nil {
 			return updated, fmt.Errorf("mark heads: %w", err)
 		}
-		updated.add(parts{heads: batch})
+		updated.add(docSet{heads: batch})
 	}
 	for keys := range slices.Chunk(sessions, removalBatch) {
 		batch, err := store.UpdateSessions(ctx, s, keys, changeSession)
 		if err != nil {
 			return updated, fmt.Errorf("mark sessions: %w", err)
 		}
-		updated.add(parts{sessions: batch})
+		updated.add(docSet{sessions: batch})
 	}
 	return updated, nil
 }
 
-// Undelete lifts the tombstones that the selector covers, and returns how many there
-// were. It first finishes a deletion that was interrupted, or calls it off if that
-// had yet to leave a tombstone. It may fail with ErrNoMatch or ErrBarredForAll.
+// Undelete removes the tombstones that the selector covers, and returns how many it
+// removed. If an interrupted deletion wrote any tombstone, Undelete finishes that deletion
+// first. If it wrote none, Undelete releases its claims. It may fail with ErrNoMatch or
+// ErrBarredForAll.
 func Undelete(ctx context.Context, s store.Store, sel Selector, progress Progress) (int, error) {
 	if sel.Instance != "" && sel.Conversation != "" {
 		key := store.HeadKey{Sender: store.Sender{Service: sel.Service, Instance: store.EveryInstance}, Conversation: sel.Conversation}
-		wide, err := s.GetHeads(ctx, []store.HeadKey{key})
+		heads, err := s.GetHeads(ctx, []store.HeadKey{key})
 		if err != nil {
 			return 0, fmt.Errorf("read heads: %w", err)
 		}
-		if wide[0].Removal == store.Deleted {
+		if heads[0].Removal == store.Deleted {
 			return 0, ErrBarredForAll
 		}
 	}
@@ -174,45 +190,50 @@ func Undelete(ctx context.Context, s store.Store, sel Selector, progress Progres
 	if err != nil {
 		return 0, err
 	}
-	doomed, claims := found.marked(store.Deleted), found.marked(store.Claimed)
-	if doomed.size() == 0 {
+	tombstones := found.marked(store.Deleted)
+	claims := found.marked(store.Claimed)
+	if tombstones.size() == 0 {
 		_, err := setMark(ctx, s, claims, store.Live)
 		return 0, err
 	}
-	doomed.add(sel.claimsOf(doomed, claims))
-	heads, sessions := doomed.keys()
-	if doomed, err = entomb(ctx, s, heads, sessions, nil); err != nil {
+	tombstones.add(sel.claimsOfDeletion(tombstones, claims))
+	heads, sessions := tombstones.keys()
+	// Rewriting the tombstones takes them over from a deletion that is still running.
+	tombstones, err = writeTombstones(ctx, s, heads, sessions, nil)
+	if err != nil {
 		return 0, err
 	}
+	// This skips the claims that became tombstones, since their versions have changed.
 	if _, err := setMark(ctx, s, claims, store.Live); err != nil {
 		return 0, err
 	}
-	left, err := measure(ctx, s, doomed)
+	left, err := countFiles(ctx, s, tombstones)
 	if err != nil {
 		return 0, err
 	}
 	if left.DataFiles+left.Rounds > 0 {
-		progress(0, doomed.size())
+		progress(0, tombstones.size())
 		if err := wait(ctx, takeoverWait); err != nil {
 			return 0, err
 		}
 	}
-	lifted, err := eraseWhole(ctx, s, doomed, func(done int) { progress(done, doomed.size()) })
-	return lifted.size(), err
+	removed, err := eraseFilesAndDocs(ctx, s, tombstones, func(done int) { progress(done, tombstones.size()) })
+	return removed.size(), err
 }
 
-// claimsOf returns the claims that an interrupted deletion left beside its tombstones.
-// Among a whole sender's, those of another conversation may be a sweep's.
-func (sel Selector) claimsOf(tombstones, claims parts) parts {
+// claimsOfDeletion returns the claims that belong to the deletion that wrote the
+// tombstones. Within one conversation they all do. Across a whole sender a claim may be
+// a sweep's, so it takes only the sessions that a tombstone names and no claimed head does.
+func (sel Selector) claimsOfDeletion(tombstones, claims docSet) docSet {
 	if sel.Conversation != "" {
 		return claims
 	}
-	named := map[subject]bool{}
-	for _, session := range namedBy(tombstones.heads...) {
+	named := map[ref]bool{}
+	for _, session := range sessionsNamedBy(tombstones.heads...) {
 		named[session] = true
 	}
-	for _, session := range namedBy(claims.heads...) {
+	for _, session := range sessionsNamedBy(claims.heads...) {
 		delete(named, session)
 	}
-	return parts{sessions: where(claims.sessions, func(d *store.Session) bool { return named[sessionOf(d)] })}
+	return docSet{sessions: where(claims.sessions, func(d *store.Session) bool { return named[sessionOf(d)] })}
 }

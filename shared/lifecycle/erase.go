@@ -10,19 +10,20 @@ import (
 	"parley/shared/store"
 )
 
-// A remover that stalls must not wake to delete files that were pushed again after
-// another run finished its work. So it deletes only within a lease of having seen
-// its own marks, and a run that takes marks over rewrites them and waits that out.
+// A remover may stall while another run finishes its work and a sender pushes the same
+// files again. It must not then delete those files. So a remover deletes only for the
+// length of a lease after it last saw its marks unchanged. A run that takes a removal
+// over rewrites the marks, which ends the renewals, and waits for the lease to run out.
 const (
 	lease      = 5 * time.Second
 	leaseRenew = lease / 5
 	// takeoverWait adds time for a request that the store had already received.
 	takeoverWait = lease + time.Second
-	// maxLapses bounds how often one batch starts over.
-	maxLapses = 10
+	// leaseAttempts bounds how often one batch starts over.
+	leaseAttempts = 10
 )
 
-var errLapsed = fmt.Errorf("the removal marks keep changing, or the store takes over %s to confirm them", lease)
+var errLeaseLost = fmt.Errorf("the removal marks keep changing, or the store takes over %s to confirm them", lease)
 
 func wait(ctx context.Context, d time.Duration) error {
 	select {
@@ -33,36 +34,38 @@ func wait(ctx context.Context, d time.Duration) error {
 	}
 }
 
-// eraseFiles deletes the files of parts that have their final mark. It leaves a
-// part that has changed to the run that changed it, and returns the others.
-func eraseFiles(ctx context.Context, s store.Store, p parts) (parts, error) {
-	for range maxLapses {
+// eraseFiles deletes the files of documents that have their final mark. It skips a
+// document that another run has rewritten, since that run takes over. It returns the rest.
+func eraseFiles(ctx context.Context, s store.Store, docs docSet) (docSet, error) {
+	for range leaseAttempts {
 		asked := time.Now()
 		var err error
-		if p, err = unchanged(ctx, s, p); err != nil {
-			return p, err
+		docs, err = unchanged(ctx, s, docs)
+		if err != nil {
+			return docs, err
 		}
-		if err = eraseUnderLease(ctx, s, p, asked); !errors.Is(err, errLapsed) {
-			return p, err
+		err = eraseUnderLease(ctx, s, docs, asked)
+		if !errors.Is(err, errLeaseLost) {
+			return docs, err
 		}
 	}
-	return p, errLapsed
+	return docs, errLeaseLost
 }
 
-func eraseUnderLease(ctx context.Context, s store.Store, p parts, confirmed time.Time) error {
+func eraseUnderLease(ctx context.Context, s store.Store, docs docSet, confirmed time.Time) error {
 	left := lease - time.Since(confirmed)
 	if left <= 0 {
-		return errLapsed
+		return errLeaseLost
 	}
 	var renewing sync.WaitGroup
 	defer renewing.Wait()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	lapse := time.AfterFunc(left, func() { cancel(errLapsed) })
-	defer lapse.Stop()
-	renewing.Go(func() { cancel(renew(ctx, s, p, lapse)) })
+	leaseEnd := time.AfterFunc(left, func() { cancel(errLeaseLost) })
+	defer leaseEnd.Stop()
+	renewing.Go(func() { cancel(renew(ctx, s, docs, leaseEnd)) })
 
-	heads, sessions := p.keys()
+	heads, sessions := docs.keys()
 	err := s.DeleteSessionFiles(ctx, sessions...)
 	if err == nil {
 		err = s.DeleteRounds(ctx, heads...)
@@ -73,8 +76,8 @@ func eraseUnderLease(ctx context.Context, s store.Store, p parts, confirmed time
 	return err
 }
 
-// renew puts the lapse off for as long as the parts stay as they are.
-func renew(ctx context.Context, r store.Reader, p parts, lapse *time.Timer) error {
+// renew extends the lease for as long as every document stays at its version.
+func renew(ctx context.Context, r store.Reader, docs docSet, leaseEnd *time.Timer) error {
 	for {
 		select {
 		case <-ctx.Done():
@@ -82,20 +85,20 @@ func renew(ctx context.Context, r store.Reader, p parts, lapse *time.Timer) erro
 		case <-time.After(leaseRenew):
 		}
 		asked := time.Now()
-		held, err := unchanged(ctx, r, p)
+		held, err := unchanged(ctx, r, docs)
 		if err != nil {
 			return err
 		}
-		if held.size() < p.size() {
-			return errLapsed
+		if held.size() < docs.size() {
+			return errLeaseLost
 		}
-		lapse.Reset(lease - time.Since(asked))
+		leaseEnd.Reset(lease - time.Since(asked))
 	}
 }
 
-// unchanged returns the parts that are still at their versions.
-func unchanged(ctx context.Context, r store.Reader, p parts) (same parts, err error) {
-	headKeys, sessionKeys := p.keys()
+// unchanged returns the documents that are still at their versions.
+func unchanged(ctx context.Context, r store.Reader, docs docSet) (same docSet, err error) {
+	headKeys, sessionKeys := docs.keys()
 	heads, err := r.GetHeads(ctx, headKeys)
 	if err != nil {
 		return same, fmt.Errorf("confirm the marks: %w", err)
@@ -105,23 +108,24 @@ func unchanged(ctx context.Context, r store.Reader, p parts) (same parts, err er
 		return same, fmt.Errorf("confirm the marks: %w", err)
 	}
 	for i := range heads {
-		if heads[i].Version == p.heads[i].Version {
+		if heads[i].Version == docs.heads[i].Version {
 			same.heads = append(same.heads, heads[i])
 		}
 	}
 	for i := range sessions {
-		if sessions[i].Version == p.sessions[i].Version {
+		if sessions[i].Version == docs.sessions[i].Version {
 			same.sessions = append(same.sessions, sessions[i])
 		}
 	}
 	return same, nil
 }
 
-// eraseWhole deletes the parts' files and then the parts. Heads go last, because
-// they lead the next run to all the rest. It returns those that no other run took over.
-func eraseWhole(ctx context.Context, s store.Store, p parts, progress func(erased int)) (emptied parts, err error) {
+// eraseFilesAndDocs deletes the documents' files and then the documents. Heads go last,
+// because after a crash the next run finds the sessions and the rounds through them.
+// It returns the documents that no other run took over.
+func eraseFilesAndDocs(ctx context.Context, s store.Store, docs docSet, progress func(erased int)) (emptied docSet, err error) {
 	done := 0
-	for batch := range p.batches {
+	for batch := range docs.batches {
 		held, err := eraseFiles(ctx, s, batch)
 		if err != nil {
 			return emptied, err

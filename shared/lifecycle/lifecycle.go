@@ -1,15 +1,16 @@
-// Package lifecycle moves and removes conversations whole while ingest and query
-// keep running.
+// Package lifecycle moves conversations to the cold stage and removes them, each as
+// a whole, while ingest and query keep running.
 //
 // The store has no transactions, so every removal takes the same steps:
 //
-//  1. Claim the heads and sessions. That holds pushes off, and can be taken back.
-//  2. Read them again, since a new head or session may have joined them.
-//  3. Give each its final mark, heads first. That hides them from readers.
+//  1. Claim the heads and sessions. Ingest then tells their senders to retry. The
+//     remover can still release a claim.
+//  2. Read them again, since a push may have added a head or a session.
+//  3. Give each its final mark, Expiring or Deleted, heads first. Readers stop seeing them.
 //  4. Delete the files.
-//  5. Take the sessions and then the heads away, unless they are tombstones.
+//  5. Delete the sessions and then the heads, unless they are tombstones.
 //
-// The marks say how far a removal came, so the next run can take it from there.
+// The marks record how far a removal got, so the next run can continue it.
 package lifecycle
 
 import (
@@ -20,84 +21,93 @@ import (
 	"parley/shared/store"
 )
 
-// removalBatch is how many conversations or sessions are removed together. Their
-// pushes wait for all of them.
+// removalBatch is how many conversations or sessions are removed together. A push
+// to any of them waits for the whole batch.
 const removalBatch = 200
 
-// parts are heads and sessions, each at the version that was last read or written.
-type parts struct {
+// docSet holds heads and sessions, each at the version that was last read or written.
+type docSet struct {
 	heads    []store.Head
 	sessions []store.Session
 }
 
-func (p parts) size() int { return len(p.heads) + len(p.sessions) }
+func (docs docSet) size() int { return len(docs.heads) + len(docs.sessions) }
 
-func (p *parts) add(more parts) {
-	p.heads, p.sessions = append(p.heads, more.heads...), append(p.sessions, more.sessions...)
+func (docs *docSet) add(more docSet) {
+	docs.heads = append(docs.heads, more.heads...)
+	docs.sessions = append(docs.sessions, more.sessions...)
 }
 
-// marked keeps the parts that have one of the marks.
-func (p parts) marked(marks ...store.Removal) parts {
-	return parts{
-		where(p.heads, func(h *store.Head) bool { return slices.Contains(marks, h.Removal) }),
-		where(p.sessions, func(d *store.Session) bool { return slices.Contains(marks, d.Removal) }),
+// marked returns the documents that have one of the marks.
+func (docs docSet) marked(marks ...store.Removal) docSet {
+	return docSet{
+		where(docs.heads, func(h *store.Head) bool { return slices.Contains(marks, h.Removal) }),
+		where(docs.sessions, func(d *store.Session) bool { return slices.Contains(marks, d.Removal) }),
 	}
 }
 
 // batches yields the sessions and then the heads, a batch at a time.
-func (p parts) batches(yield func(parts) bool) {
-	for sessions := range slices.Chunk(p.sessions, removalBatch) {
-		if !yield(parts{sessions: sessions}) {
+func (docs docSet) batches(yield func(docSet) bool) {
+	for sessions := range slices.Chunk(docs.sessions, removalBatch) {
+		if !yield(docSet{sessions: sessions}) {
 			return
 		}
 	}
-	for heads := range slices.Chunk(p.heads, removalBatch) {
-		if !yield(parts{heads: heads}) {
+	for heads := range slices.Chunk(docs.heads, removalBatch) {
+		if !yield(docSet{heads: heads}) {
 			return
 		}
 	}
 }
 
-func (p parts) keys() (heads []store.HeadKey, sessions []store.SessionKey) {
-	for i := range p.heads {
-		heads = append(heads, p.heads[i].HeadKey)
+func (docs docSet) keys() (heads []store.HeadKey, sessions []store.SessionKey) {
+	for i := range docs.heads {
+		heads = append(heads, docs.heads[i].HeadKey)
 	}
-	for i := range p.sessions {
-		sessions = append(sessions, p.sessions[i].SessionKey)
+	for i := range docs.sessions {
+		sessions = append(sessions, docs.sessions[i].SessionKey)
 	}
 	return heads, sessions
 }
 
-// setMark gives the mark to each part that is still at its version, heads first.
-// It returns those at their new versions.
-func setMark(ctx context.Context, s store.Writer, p parts, mark store.Removal) (won parts, err error) {
-	won.heads, err = swap(ctx, p.heads, s.PutHeads, func(h *store.Head) *store.Version { h.Removal = mark; return &h.Version })
-	if err == nil {
-		won.sessions, err = swap(ctx, p.sessions, s.PutSessions, func(d *store.Session) *store.Version { d.Removal = mark; return &d.Version })
+// setMark marks each document that is still at its version, heads first. It returns
+// the documents that it marked, at their new versions.
+func setMark(ctx context.Context, s store.Writer, docs docSet, mark store.Removal) (written docSet, err error) {
+	written.heads, err = compareAndSwap(ctx, docs.heads, s.PutHeads, func(h *store.Head) *store.Version {
+		h.Removal = mark
+		return &h.Version
+	})
+	if err != nil {
+		return written, err
 	}
-	return won, err
+	written.sessions, err = compareAndSwap(ctx, docs.sessions, s.PutSessions, func(d *store.Session) *store.Version {
+		d.Removal = mark
+		return &d.Version
+	})
+	return written, err
 }
 
-// swap writes a changed copy of each document, and returns those that won the
-// race. The function change returns the place of the document's version.
-func swap[D any](ctx context.Context, docs []D, put func(context.Context, []D) ([]store.Version, error), change func(*D) *store.Version) ([]D, error) {
-	var won []D
+// compareAndSwap writes a changed copy of each document that is still at its version,
+// and returns the copies that it wrote. change edits a copy and returns its Version field.
+func compareAndSwap[D any](ctx context.Context, docs []D, put func(context.Context, []D) ([]store.Version, error), change func(*D) *store.Version) ([]D, error) {
+	var written []D
 	for batch := range slices.Chunk(slices.Clone(docs), removalBatch) {
-		places := make([]*store.Version, len(batch))
+		versionFields := make([]*store.Version, len(batch))
 		for i := range batch {
-			places[i] = change(&batch[i])
+			versionFields[i] = change(&batch[i])
 		}
 		versions, err := put(ctx, batch)
 		if err != nil {
 			return nil, fmt.Errorf("mark: %w", err)
 		}
-		for i, v := range versions {
-			if *places[i] = v; v != "" {
-				won = append(won, batch[i])
+		for i, version := range versions {
+			if version != "" {
+				*versionFields[i] = version
+				written = append(written, batch[i])
 			}
 		}
 	}
-	return won, nil
+	return written, nil
 }
 
 func where[T any](all []T, keep func(*T) bool) (kept []T) {

@@ -8,95 +8,98 @@ import (
 	"parley/shared/store"
 )
 
-// sweepSessions removes the idle sessions that no conversation names, and takes off
-// the claims that no removal stands behind.
+// sweepSessions removes the idle sessions that no conversation names, and releases
+// the claims on sessions that no removal will finish.
 func (w *sweeper) sweepSessions(ctx context.Context) error {
-	var batch []subject
-	// settled holds the sessions that the scan will meet again under another instance.
-	settled := map[subject]bool{}
+	var batch []ref
+	// The scan meets a session once for each instance. swept keeps it from being swept twice.
+	swept := map[ref]bool{}
 	for d, err := range w.Store.Sessions(ctx, store.SessionQuery{Service: w.Service}) {
 		if err != nil {
 			return fmt.Errorf("read sessions: %w", err)
 		}
-		switch w.examine(); {
+		w.countExamined()
+		switch {
 		case d.Removal == store.Expiring:
-			w.begunSessions = append(w.begunSessions, sessionOf(&d))
-		case settled[sessionOf(&d)]:
+			w.expiringSessions = append(w.expiringSessions, sessionOf(&d))
+		case swept[sessionOf(&d)]:
 		case d.Removal == store.Claimed, d.Removal == store.Live && d.LastArrival.Before(w.DeleteBefore):
 			batch = append(batch, sessionOf(&d))
 		}
 		if len(batch) == removalBatch {
-			if err := w.settleSessions(ctx, batch, settled); err != nil {
+			if err := w.sweepSessionBatch(ctx, batch, swept); err != nil {
 				return err
 			}
 			batch = nil
 		}
 	}
-	return w.settleSessions(ctx, batch, settled)
+	return w.sweepSessionBatch(ctx, batch, swept)
 }
 
-func (w *sweeper) settleSessions(ctx context.Context, sessions []subject, settled map[subject]bool) error {
+func (w *sweeper) sweepSessionBatch(ctx context.Context, sessions []ref, swept map[ref]bool) error {
 	sessions = distinct(sessions)
-	v, err := surveySessions(ctx, w.Store, sessions)
+	snap, err := snapshotSessions(ctx, w.Store, sessions)
 	if err != nil {
 		return err
 	}
 	for _, session := range sessions {
-		if len(v.sessions[session]) > 1 {
-			settled[session] = true
+		if len(snap.sessions[session]) > 1 {
+			swept[session] = true
 		}
 	}
-	idle, stray := w.judgeSessions(v, sessions)
+	idle, stale := w.classifySessions(snap, sessions)
 	if w.DryRun {
 		w.reportSessions(idle)
 		return nil
 	}
-	if idle.size()+stray.size() == 0 {
+	if idle.size()+stale.size() == 0 {
 		return nil
 	}
-	decided, err := w.decideSessions(ctx, idle, sessions)
+	expiring, err := w.markSessionsExpiring(ctx, idle, sessions)
 	if err != nil {
 		return err
 	}
-	w.reportSessions(decided)
-	return w.erase(ctx, decided)
+	w.reportSessions(expiring)
+	return w.erase(ctx, expiring)
 }
 
-// decideSessions returns the sessions that it marked as expiring.
-func (w *sweeper) decideSessions(ctx context.Context, idle parts, sessions []subject) (parts, error) {
+// markSessionsExpiring claims the idle sessions and reads the batch again. It releases
+// the stale claims, marks the sessions that are still idle Expiring, and returns those.
+func (w *sweeper) markSessionsExpiring(ctx context.Context, idle docSet, sessions []ref) (docSet, error) {
 	ctx, cancel := uninterrupted(ctx)
 	defer cancel()
 	if _, err := setMark(ctx, w.Store, idle, store.Claimed); err != nil {
-		return parts{}, err
+		return docSet{}, err
 	}
-	v, err := surveySessions(ctx, w.Store, sessions)
+	snap, err := snapshotSessions(ctx, w.Store, sessions)
 	if err != nil {
-		return parts{}, err
+		return docSet{}, err
 	}
-	idle, stray := w.judgeSessions(v, sessions)
-	if _, err := setMark(ctx, w.Store, stray, store.Live); err != nil {
-		return parts{}, err
+	idle, stale := w.classifySessions(snap, sessions)
+	if _, err := setMark(ctx, w.Store, stale, store.Live); err != nil {
+		return docSet{}, err
 	}
 	return setMark(ctx, w.Store, idle.marked(store.Claimed), store.Expiring)
 }
 
-// judgeSessions returns the parts to remove, and the claims to take off.
-func (w *sweeper) judgeSessions(v *survey, sessions []subject) (idle, stray parts) {
+// classifySessions returns the documents to remove, and the stale claims to release.
+func (w *sweeper) classifySessions(snap *snapshot, sessions []ref) (idle, stale docSet) {
 	for _, session := range sessions {
-		all := parts{sessions: v.sessions[session]}.marked(store.Live, store.Claimed)
+		all := docSet{sessions: snap.sessions[session]}.marked(store.Live, store.Claimed)
 		switch {
-		case v.named(session, store.Claimed, store.Expiring):
-			// Whoever settles that head settles this.
-		case v.named(session, store.Live):
-			stray.add(all.marked(store.Claimed))
+		case snap.isNamed(session, store.Claimed, store.Expiring):
+			// The run that releases or removes that head does the same to this session.
+		case snap.isNamed(session, store.Live):
+			stale.add(all.marked(store.Claimed))
 		case lastArrivalOf(all.sessions).Before(w.DeleteBefore):
 			idle.add(all)
-		case !v.named(session, store.Deleted):
-			// A claim under a tombstone belongs to a deletion that must be run again.
-			stray.add(all.marked(store.Claimed))
+		case !snap.isNamed(session, store.Deleted):
+			// If a tombstone names the session, its claim stays: it belongs to an
+			// interrupted deletion, which must be run again.
+			stale.add(all.marked(store.Claimed))
 		}
 	}
-	return idle, stray
+	return idle, stale
 }
 
 func lastArrivalOf(sessions []store.Session) (last time.Time) {
@@ -106,10 +109,11 @@ func lastArrivalOf(sessions []store.Session) (last time.Time) {
 	return last
 }
 
-// reportSessions takes parts in which those of one session are adjacent.
-func (w *sweeper) reportSessions(p parts) {
-	for rest := p.sessions; len(rest) > 0; {
-		session, n := sessionOf(&rest[0]), 1
+// reportSessions reports each session once. A session's documents must be adjacent in docs.
+func (w *sweeper) reportSessions(docs docSet) {
+	for rest := docs.sessions; len(rest) > 0; {
+		session := sessionOf(&rest[0])
+		n := 1
 		for n < len(rest) && sessionOf(&rest[n]) == session {
 			n++
 		}

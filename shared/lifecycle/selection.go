@@ -23,11 +23,12 @@ var ErrNoMatch = errors.New("nothing matches")
 
 // selection is what a Selector covers now, whatever its marks.
 type selection struct {
-	parts
+	docSet
 	// spared are the conversation's sessions that another conversation names.
 	spared []store.Session
-	// With a conversation, named is all its sessions, and own those not spared.
-	named, own []string
+	// sessionIDs are all the conversation's sessions, and ownSessionIDs those that are
+	// not spared. Both are empty if the selector has no conversation.
+	sessionIDs, ownSessionIDs []string
 }
 
 func (sel Selector) read(ctx context.Context, r store.Reader) (selection, error) {
@@ -46,7 +47,8 @@ func (sel Selector) read(ctx context.Context, r store.Reader) (selection, error)
 }
 
 func (sel Selector) readSender(ctx context.Context, r store.Reader) (found selection, err error) {
-	if found.sessions, err = store.Collect(r.Sessions(ctx, store.SessionQuery{Service: sel.Service, Instance: sel.Instance})); err != nil {
+	found.sessions, err = store.Collect(r.Sessions(ctx, store.SessionQuery{Service: sel.Service, Instance: sel.Instance}))
+	if err != nil {
 		return found, fmt.Errorf("read sessions: %w", err)
 	}
 	heads, err := store.Collect(r.Heads(ctx, store.HeadQuery{Service: sel.Service, Instance: sel.Instance}))
@@ -55,33 +57,36 @@ func (sel Selector) readSender(ctx context.Context, r store.Reader) (found selec
 	}
 	// A head that changes between two pages can be on both.
 	seen := map[string]bool{}
-	found.heads = where(heads, func(h *store.Head) bool {
-		defer func() { seen[h.Conversation] = true }()
-		return !seen[h.Conversation]
-	})
+	for _, h := range heads {
+		if !seen[h.Conversation] {
+			seen[h.Conversation] = true
+			found.heads = append(found.heads, h)
+		}
+	}
 	return found, nil
 }
 
 func (sel Selector) readConversation(ctx context.Context, r store.Reader) (found selection, err error) {
-	conversation := subject{sel.Service, sel.Conversation}
-	heads, err := readHeads(ctx, r, []subject{conversation})
+	conversation := ref{sel.Service, sel.Conversation}
+	heads, err := readHeads(ctx, r, []ref{conversation})
 	if err != nil {
 		return found, err
 	}
 	found.heads = where(heads[conversation], func(h *store.Head) bool { return sel.covers(h.Instance) })
-	sessions, err := sessionsBehind(ctx, r, conversation, heads[conversation])
+	sessions, err := findSessions(ctx, r, conversation, heads[conversation])
 	if err != nil {
 		return found, err
 	}
-	v, err := surveySessions(ctx, r, sessions)
+	snap, err := snapshotSessions(ctx, r, sessions)
 	if err != nil {
 		return found, err
 	}
 	for _, session := range sessions {
-		stored := where(v.sessions[session], func(d *store.Session) bool { return sel.covers(d.Instance) })
-		found.named = append(found.named, session.id)
-		if len(v.sharers(session, sel.Conversation)) == 0 {
-			found.own, found.sessions = append(found.own, session.id), append(found.sessions, stored...)
+		stored := where(snap.sessions[session], func(d *store.Session) bool { return sel.covers(d.Instance) })
+		found.sessionIDs = append(found.sessionIDs, session.id)
+		if len(snap.otherHeads(session, sel.Conversation)) == 0 {
+			found.ownSessionIDs = append(found.ownSessionIDs, session.id)
+			found.sessions = append(found.sessions, stored...)
 			continue
 		}
 		for _, d := range stored {
@@ -99,13 +104,14 @@ func (sel Selector) covers(instance string) bool {
 	return sel.Instance == "" || sel.Instance == instance
 }
 
-// sessionsBehind is namedBy, but also finds the session of a round that a crash kept
-// from its head. A conversation that has no round yet is the session of its id.
-func sessionsBehind(ctx context.Context, r store.Reader, conversation subject, heads []store.Head) ([]subject, error) {
+// findSessions returns a conversation's sessions. Ingest may have crashed between storing
+// a round and updating its head, so if a head names no session, the stored rounds are read.
+// A conversation that has no head yet is taken to be the session with the same id.
+func findSessions(ctx context.Context, r store.Reader, conversation ref, heads []store.Head) ([]ref, error) {
 	if len(heads) == 0 {
-		return []subject{conversation}, nil
+		return []ref{conversation}, nil
 	}
-	sessions := namedBy(heads...)
+	sessions := sessionsNamedBy(heads...)
 	for _, h := range heads {
 		if len(h.Sessions) > 0 {
 			continue
@@ -115,14 +121,14 @@ func sessionsBehind(ctx context.Context, r store.Reader, conversation subject, h
 				return nil, fmt.Errorf("list the rounds of conversation %s: %w", h.Conversation, err)
 			}
 			if round.Session != "" {
-				sessions = append(sessions, subject{h.Service, round.Session})
+				sessions = append(sessions, ref{h.Service, round.Session})
 			}
 		}
 	}
 	return distinct(sessions), nil
 }
 
-// Plan is what a deletion would take.
+// Plan is what a deletion would remove.
 type Plan struct {
 	// Heads are the conversations that can be read now.
 	Heads []store.Head
@@ -133,13 +139,13 @@ type Plan struct {
 	Bytes                       int64
 }
 
-// PlanDeletion changes nothing. It may fail with ErrNoMatch.
+// PlanDeletion reports what Delete would remove, and changes nothing. It may fail with ErrNoMatch.
 func PlanDeletion(ctx context.Context, r store.Reader, sel Selector) (Plan, error) {
 	found, err := sel.read(ctx, r)
 	if err != nil {
 		return Plan{}, err
 	}
-	plan, err := measure(ctx, r, found.parts)
+	plan, err := countFiles(ctx, r, found.docSet)
 	plan.Heads = where(found.heads, (*store.Head).Readable)
 	for _, d := range found.spared {
 		plan.Spared = append(plan.Spared, d.Session)
@@ -148,17 +154,17 @@ func PlanDeletion(ctx context.Context, r store.Reader, sel Selector) (Plan, erro
 	return plan, err
 }
 
-// measureWorkers is how many listings measure has open at once.
-const measureWorkers = 8
+// countWorkers is how many listings countFiles has open at once.
+const countWorkers = 8
 
-// measure fills in a Plan's counts.
-func measure(ctx context.Context, r store.Reader, p parts) (Plan, error) {
+// countFiles fills in a Plan's counts.
+func countFiles(ctx context.Context, r store.Reader, docs docSet) (Plan, error) {
 	var (
 		plan Plan
 		mu   sync.Mutex
 	)
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(measureWorkers)
+	group.SetLimit(countWorkers)
 	tally := func(q store.FileQuery, files *int) error {
 		listed, err := store.Collect(r.Files(ctx, q))
 		if err != nil {
@@ -166,7 +172,8 @@ func measure(ctx context.Context, r store.Reader, p parts) (Plan, error) {
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		if *files += len(listed); len(listed) > 0 && q.Format == store.SessionData {
+		*files += len(listed)
+		if len(listed) > 0 && q.Format == store.SessionData {
 			plan.Sessions++
 		}
 		for i := range listed {
@@ -174,10 +181,10 @@ func measure(ctx context.Context, r store.Reader, p parts) (Plan, error) {
 		}
 		return nil
 	}
-	for _, h := range p.heads {
+	for _, h := range docs.heads {
 		group.Go(func() error { return tally(roundsOf(h.HeadKey), &plan.Rounds) })
 	}
-	for _, d := range p.sessions {
+	for _, d := range docs.sessions {
 		group.Go(func() error { return tally(dataFilesOf(d.SessionKey), &plan.DataFiles) })
 	}
 	err := group.Wait()

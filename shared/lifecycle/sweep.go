@@ -3,28 +3,39 @@ package lifecycle
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"time"
+
+	"github.com/cenkalti/backoff/v7"
 
 	"parley/shared/store"
 )
 
-// A conversation is judged again after a lost race, with a pause that doubles. The
-// first attempts leave claims alone, since their sweep may be alive.
 const (
-	sweepAttempts  = 7
-	politeAttempts = 3
-	firstPause     = 100 * time.Millisecond
+	// sweepAttempts bounds how often a sweep reads a conversation that keeps changing.
+	sweepAttempts = 7
+	// claimWaitAttempts is for how many of those attempts a sweep leaves a claimed
+	// conversation alone, since the sweep that claimed it may still be running.
+	claimWaitAttempts = 3
 )
+
+// newSweepBackOff gives the pauses between attempts: 100 to 200 ms at first, doubled each time.
+func newSweepBackOff() backoff.BackOff {
+	return &backoff.ExponentialBackOff{
+		InitialInterval:     150 * time.Millisecond,
+		RandomizationFactor: 1.0 / 3,
+		Multiplier:          2,
+		MaxInterval:         backoff.DefaultMaxInterval,
+	}
+}
 
 // Sweep is one pass of retention over a store.
 type Sweep struct {
 	Store store.Store
 	// Service is empty for every service.
 	Service string
-	// What last arrived before one of these moves to the cold stage, or is
-	// removed. The zero time turns that off.
+	// A conversation moves to the cold stage if its last arrival is before ColdBefore,
+	// and is removed if it is before DeleteBefore. A zero time turns that step off.
 	ColdBefore, DeleteBefore time.Time
 	// DryRun reports the changes and makes none.
 	DryRun bool
@@ -61,41 +72,46 @@ type Change struct {
 // sweeper is the state of a Sweep.
 type sweeper struct {
 	Sweep
-	examined, unsettled int
-	// begunConversations and begunSessions are the removals that were found under way.
-	begunConversations, begunSessions []subject
-	// yielded holds the batches that another sweep took over from this one. To take
-	// them back would leave each sweep waiting for the other.
-	yielded map[subject]bool
+	// examined counts the heads and sessions scanned, and contended the conversations
+	// that still had to be retried after the last attempt.
+	examined, contended int
+	// expiringConversations and expiringSessions were already marked Expiring when
+	// this sweep read them. It finishes their removal at its end.
+	expiringConversations, expiringSessions []ref
+	// takenOver holds the batches that another sweep took over from this one. This
+	// sweep does not take them back, or each of the two would wait for the other.
+	takenOver map[ref]bool
 }
 
-// Run sweeps the store. Whatever the settings, it also finishes the removals that an
-// earlier sweep had decided on, and takes back the claims of one that had not.
+// Run sweeps the store. Whatever the settings, it also finishes removing what an
+// earlier sweep marked Expiring, and releases the claims that an earlier sweep abandoned.
 func (s Sweep) Run(ctx context.Context) error {
-	w := &sweeper{Sweep: s, yielded: map[subject]bool{}}
+	w := &sweeper{Sweep: s, takenOver: map[ref]bool{}}
 	if err := w.sweepConversations(ctx); err != nil {
 		return err
 	}
 	if err := w.sweepSessions(ctx); err != nil {
 		return err
 	}
-	if err := w.resume(ctx); err != nil || w.unsettled == 0 {
+	if err := w.resume(ctx); err != nil || w.contended == 0 {
 		return err
 	}
-	return fmt.Errorf("another process kept changing %d of the conversations", w.unsettled)
+	return fmt.Errorf("another process kept changing %d of the conversations", w.contended)
 }
 
-func (w *sweeper) examine() {
-	if w.examined++; w.examined%removalBatch == 0 {
+func (w *sweeper) countExamined() {
+	w.examined++
+	if w.examined%removalBatch == 0 {
 		w.OnProgress(w.examined)
 	}
 }
 
-func (w *sweeper) report(action Action, s subject, lastArrival time.Time) {
+func (w *sweeper) report(action Action, s ref, lastArrival time.Time) {
 	w.OnChange(Change{action, s.service, s.id, lastArrival})
 }
 
-// mayBeDue is true of at least one head of any conversation that a sweep must touch.
+// mayBeDue is the scan's first filter. Every conversation that the sweep must change
+// has a head that passes it, but so may others.
 func (w *sweeper) mayBeDue(h *store.Head) bool {
 	if h.Removal != store.Live {
 		return h.Removal != store.Deleted
@@ -104,201 +120,220 @@ func (w *sweeper) mayBeDue(h *store.Head) bool {
 }
 
 func (w *sweeper) sweepConversations(ctx context.Context) error {
-	var batch []subject
-	// settled holds the conversations that the scan will meet again under another instance.
-	settled := map[subject]bool{}
+	var batch []ref
+	// The scan meets a conversation once for each instance. swept keeps it from being swept twice.
+	swept := map[ref]bool{}
 	for h, err := range w.Store.Heads(ctx, store.HeadQuery{Service: w.Service}) {
 		if err != nil {
 			return fmt.Errorf("read heads: %w", err)
 		}
-		if w.examine(); w.mayBeDue(&h) && !settled[conversationOf(&h)] {
+		w.countExamined()
+		if w.mayBeDue(&h) && !swept[conversationOf(&h)] {
 			batch = append(batch, conversationOf(&h))
 		}
 		if len(batch) == removalBatch {
-			if err := w.settle(ctx, batch, settled); err != nil {
+			if err := w.sweepConversationBatch(ctx, batch, swept); err != nil {
 				return err
 			}
 			batch = nil
 		}
 	}
-	return w.settle(ctx, batch, settled)
+	return w.sweepConversationBatch(ctx, batch, swept)
 }
 
-func (w *sweeper) settle(ctx context.Context, conversations []subject, settled map[subject]bool) error {
+// sweepConversationBatch cools, removes or releases the conversations. It reads again
+// and retries those that another process changed or has claimed.
+func (w *sweeper) sweepConversationBatch(ctx context.Context, conversations []ref, swept map[ref]bool) error {
 	conversations = distinct(conversations)
-	firstSeen := map[subject]store.Version{}
+	firstClaims := map[ref]store.Version{}
+	pauses := newSweepBackOff()
 	for attempt := 0; attempt < sweepAttempts && len(conversations) > 0; attempt++ {
-		if pause := firstPause << attempt / 2; attempt > 0 {
-			if err := wait(ctx, pause+rand.N(pause)); err != nil {
+		if attempt > 0 {
+			if err := wait(ctx, pauses.NextBackOff()); err != nil {
 				return err
 			}
 		}
-		verdicts, err := w.judge(ctx, conversations)
+		candidates, err := w.readCandidates(ctx, conversations)
 		if err != nil {
 			return err
 		}
-		for _, c := range verdicts {
+		var ready []candidate
+		var postponed []ref
+		for _, c := range candidates {
 			if len(c.heads) > 1 {
-				settled[c.subject] = true
+				swept[c.ref] = true
 			}
 			if attempt == 0 {
-				firstSeen[c.subject] = c.claim()
+				firstClaims[c.ref] = c.claimVersion()
+			}
+			switch {
+			case c.claimVersion() != "" && c.claimVersion() != firstClaims[c.ref]:
+				// The claim is newer than the first attempt, so its sweep is running, and
+				// is left alone. Two sweeps that took each other's claims would never finish.
+			case attempt < claimWaitAttempts && !w.DryRun && !c.expiring && c.hasClaimedHead():
+				postponed = append(postponed, c.ref)
+			default:
+				ready = append(ready, c)
 			}
 		}
-		// A claim made since the first look is that of a live sweep, which is left to
-		// finish. Two that took each other's in turn would both come to nothing.
-		verdicts = where(verdicts, func(c *verdict) bool { return c.claim() == "" || c.claim() == firstSeen[c.subject] })
-		spared := func(c verdict) bool {
-			return attempt < politeAttempts && !w.DryRun && !c.begun && len(c.marked(store.Claimed).heads) > 0
-		}
-		putOff := subjectsOf(where(verdicts, func(c *verdict) bool { return spared(*c) }))
-		if conversations, err = w.carryOut(ctx, slices.DeleteFunc(verdicts, spared)); err != nil {
+		retry, err := w.apply(ctx, ready)
+		if err != nil {
 			return err
 		}
-		conversations = append(conversations, putOff...)
+		conversations = slices.Concat(retry, postponed)
 	}
-	w.unsettled += len(conversations)
+	w.contended += len(conversations)
 	return nil
 }
 
-// carryOut returns the conversations that must be judged again.
-func (w *sweeper) carryOut(ctx context.Context, verdicts []verdict) (again []subject, err error) {
-	var expiring, cooling, abandoned []verdict
-	for _, c := range verdicts {
+// apply makes the change that each conversation is due, and returns those that must be read again.
+func (w *sweeper) apply(ctx context.Context, candidates []candidate) (retry []ref, err error) {
+	var toExpire, toCool, toRelease []candidate
+	for _, c := range candidates {
 		switch {
-		case c.begun:
-			w.begunConversations = append(w.begunConversations, c.subject)
+		case c.expiring:
+			w.expiringConversations = append(w.expiringConversations, c.ref)
 		case c.lastArrival.Before(w.DeleteBefore):
-			expiring = append(expiring, c)
-		case !w.DryRun && len(c.marked(store.Claimed).heads) > 0:
-			abandoned, again = append(abandoned, c), append(again, c.subject)
+			toExpire = append(toExpire, c)
+		case !w.DryRun && c.hasClaimedHead():
+			toRelease = append(toRelease, c)
 		case c.lastArrival.Before(w.ColdBefore) && len(c.hotHeads()) > 0:
-			cooling = append(cooling, c)
+			toCool = append(toCool, c)
 		}
 	}
 	if w.DryRun {
-		w.reportAll(Cooled, cooling)
-		w.reportAll(Expired, expiring)
+		w.reportAll(Cooled, toCool)
+		w.reportAll(Expired, toExpire)
 		return nil, nil
 	}
-	if err := w.release(ctx, abandoned); err != nil {
+	if err := w.release(ctx, toRelease); err != nil {
 		return nil, err
 	}
-	lostCooling, err := w.cool(ctx, cooling)
+	notCooled, err := w.cool(ctx, toCool)
 	if err != nil {
 		return nil, err
 	}
-	lostExpiring, err := w.expire(ctx, expiring)
-	return slices.Concat(again, lostCooling, lostExpiring), err
+	notExpired, err := w.expire(ctx, toExpire)
+	return slices.Concat(refsOf(toRelease), notCooled, notExpired), err
 }
 
-func (w *sweeper) reportAll(action Action, verdicts []verdict) {
-	for _, c := range verdicts {
-		w.report(action, c.subject, c.lastArrival)
+func (w *sweeper) reportAll(action Action, candidates []candidate) {
+	for _, c := range candidates {
+		w.report(action, c.ref, c.lastArrival)
 	}
 }
 
-// cool returns the conversations whose heads changed since they were judged.
-func (w *sweeper) cool(ctx context.Context, verdicts []verdict) (lost []subject, err error) {
+// cool moves the conversations to the cold stage, and returns those with a head that
+// has changed since it was read.
+func (w *sweeper) cool(ctx context.Context, candidates []candidate) (changed []ref, err error) {
 	var hot []store.Head
-	left := map[subject]int{}
-	for _, c := range verdicts {
-		hot, left[c.subject] = append(hot, c.hotHeads()...), len(c.hotHeads())
+	left := map[ref]int{}
+	for _, c := range candidates {
+		hot = append(hot, c.hotHeads()...)
+		left[c.ref] = len(c.hotHeads())
 	}
-	cooled, err := swap(ctx, hot, w.Store.PutHeads, func(h *store.Head) *store.Version { h.Stage = store.Cold; return &h.Version })
+	cooled, err := compareAndSwap(ctx, hot, w.Store.PutHeads, func(h *store.Head) *store.Version {
+		h.Stage = store.Cold
+		return &h.Version
+	})
 	if err != nil {
 		return nil, err
 	}
 	for i := range cooled {
 		left[conversationOf(&cooled[i])]--
 	}
-	for _, c := range verdicts {
-		if left[c.subject] > 0 {
-			lost = append(lost, c.subject)
+	for _, c := range candidates {
+		if left[c.ref] > 0 {
+			changed = append(changed, c.ref)
 		} else {
-			w.report(Cooled, c.subject, c.lastArrival)
+			w.report(Cooled, c.ref, c.lastArrival)
 		}
 	}
-	return lost, nil
+	return changed, nil
 }
 
 // resume takes over the removals that are still under way at the sweep's end.
 func (w *sweeper) resume(ctx context.Context) error {
-	begun, err := w.begunParts(ctx)
-	if err != nil || begun.size() == 0 {
+	unfinished, err := w.readUnfinished(ctx)
+	if err != nil || unfinished.size() == 0 {
 		return err
 	}
 	if !w.DryRun {
-		if begun, err = setMark(ctx, w.Store, begun, store.Expiring); err != nil {
+		unfinished, err = setMark(ctx, w.Store, unfinished, store.Expiring)
+		if err != nil {
 			return err
 		}
 	}
-	reported := map[subject]bool{}
-	for _, h := range begun.heads {
+	reported := map[ref]bool{}
+	for _, h := range unfinished.heads {
 		if c := conversationOf(&h); !reported[c] {
 			w.report(Resumed, c, h.LastArrival)
 			reported[c] = true
 		}
 	}
-	for _, session := range namedBy(begun.heads...) {
+	for _, session := range sessionsNamedBy(unfinished.heads...) {
 		reported[session] = true
 	}
-	for _, d := range begun.sessions {
+	for _, d := range unfinished.sessions {
 		if session := sessionOf(&d); !reported[session] {
 			w.report(Resumed, session, d.LastArrival)
 			reported[session] = true
 		}
 	}
-	if w.DryRun || begun.size() == 0 {
+	if w.DryRun || unfinished.size() == 0 {
 		return nil
 	}
 	if err := wait(ctx, takeoverWait); err != nil {
 		return err
 	}
-	return w.erase(ctx, begun)
+	return w.erase(ctx, unfinished)
 }
 
-func (w *sweeper) begunParts(ctx context.Context) (begun parts, err error) {
-	yielded := func(s subject) bool { return w.yielded[s] }
-	w.begunConversations, w.begunSessions = slices.DeleteFunc(w.begunConversations, yielded), slices.DeleteFunc(w.begunSessions, yielded)
-	heads, err := readHeads(ctx, w.Store, w.begunConversations)
+// readUnfinished returns the documents that are left of other runs' removals.
+func (w *sweeper) readUnfinished(ctx context.Context) (unfinished docSet, err error) {
+	takenOver := func(s ref) bool { return w.takenOver[s] }
+	w.expiringConversations = slices.DeleteFunc(w.expiringConversations, takenOver)
+	w.expiringSessions = slices.DeleteFunc(w.expiringSessions, takenOver)
+	heads, err := readHeads(ctx, w.Store, w.expiringConversations)
 	if err != nil {
-		return begun, err
+		return unfinished, err
 	}
-	for _, c := range distinct(w.begunConversations) {
-		if all := (parts{heads: heads[c]}); all.marked(store.Expiring).size() > 0 {
-			begun.add(all.marked(store.Claimed, store.Expiring))
+	for _, c := range distinct(w.expiringConversations) {
+		all := docSet{heads: heads[c]}
+		if all.marked(store.Expiring).size() > 0 {
+			unfinished.add(all.marked(store.Claimed, store.Expiring))
 		}
 	}
-	sessions := distinct(append(w.begunSessions, namedBy(begun.heads...)...))
-	v, err := surveySessions(ctx, w.Store, sessions)
+	sessions := distinct(append(w.expiringSessions, sessionsNamedBy(unfinished.heads...)...))
+	snap, err := snapshotSessions(ctx, w.Store, sessions)
 	if err != nil {
-		return begun, err
+		return unfinished, err
 	}
-	doomed := map[store.HeadKey]bool{}
-	for i := range begun.heads {
-		doomed[begun.heads[i].HeadKey] = true
+	unfinishedHeads := map[store.HeadKey]bool{}
+	for i := range unfinished.heads {
+		unfinishedHeads[unfinished.heads[i].HeadKey] = true
 	}
 	for _, session := range sessions {
-		all := parts{sessions: v.sessions[session]}
-		begun.add(all.marked(store.Expiring))
-		// A claim was decided with its conversation. An instance that has joined
-		// since then has a head and a session of its own, without a mark.
-		if slices.ContainsFunc(v.namers[session], func(h store.Head) bool { return doomed[h.HeadKey] }) {
-			begun.add(all.marked(store.Claimed))
+		all := docSet{sessions: snap.sessions[session]}
+		unfinished.add(all.marked(store.Expiring))
+		// A claimed session is removed with the conversation that names it. An instance
+		// that joined after the marking stays, since its head and session have no mark.
+		if slices.ContainsFunc(snap.headsNaming[session], func(h store.Head) bool { return unfinishedHeads[h.HeadKey] }) {
+			unfinished.add(all.marked(store.Claimed))
 		}
 	}
-	return begun, nil
+	return unfinished, nil
 }
 
-func (w *sweeper) erase(ctx context.Context, p parts) error {
-	emptied, err := eraseWhole(ctx, w.Store, p, func(int) { w.OnProgress(w.examined) })
-	if emptied.size() < p.size() {
-		for i := range p.heads {
-			w.yielded[conversationOf(&p.heads[i])] = true
+// erase finishes a removal, and notes the whole batch if another run took over any of it.
+func (w *sweeper) erase(ctx context.Context, docs docSet) error {
+	emptied, err := eraseFilesAndDocs(ctx, w.Store, docs, func(int) { w.OnProgress(w.examined) })
+	if emptied.size() < docs.size() {
+		for i := range docs.heads {
+			w.takenOver[conversationOf(&docs.heads[i])] = true
 		}
-		for i := range p.sessions {
-			w.yielded[sessionOf(&p.sessions[i])] = true
+		for i := range docs.sessions {
+			w.takenOver[sessionOf(&docs.sessions[i])] = true
 		}
 	}
 	return err
