@@ -14,9 +14,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"parley/query/api"
 	"parley/query/internal/cli/canary"
 	"parley/query/internal/cli/push"
-	"parley/query/internal/client"
 	"parley/shared/config"
 	"parley/shared/store"
 )
@@ -70,7 +70,7 @@ func (c *checkCommand) run(ctx context.Context) error {
 		trust.ServerName = c.serverName
 	}
 	secret := func(own string) string { return cmp.Or(strings.TrimSpace(own), c.query.secret()) }
-	query, err := client.New(client.Config{URL: c.query.url, Token: secret(c.readToken), TLS: trust})
+	query, err := api.NewClient(api.ClientConfig{URL: c.query.url, Token: secret(c.readToken), TLS: trust})
 	if err != nil {
 		return fmt.Errorf("--url: %w", err)
 	}
@@ -121,7 +121,7 @@ func pushCause(err error) string {
 
 func readCause(err error) string {
 	status := 0
-	if problem, answered := errors.AsType[*client.Problem](err); answered {
+	if problem, answered := errors.AsType[*api.StatusError](err); answered {
 		status = problem.Status
 	}
 	_, unreachable := errors.AsType[*net.OpError](err)
@@ -132,7 +132,7 @@ func readCause(err error) string {
 		return "the store lost files, or a sweep ran meanwhile. The canary was sent again whole, so the next check passes if files were only missing"
 	case errors.Is(err, canary.ErrAltered):
 		return "a proxy changes answers, or other files were stored under the canary's name"
-	case errors.Is(err, canary.ErrUnseen), client.IsNotFound(err):
+	case errors.Is(err, canary.ErrUnseen), api.IsNotFound(err):
 		return "the two services differ in --store or --index-prefix, --read-token lacks this --service and --instance in its scope, or a proxy caches answers"
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		return "--read-token is missing or wrong, or cannot read"

@@ -14,10 +14,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"parley/query/api"
 	"parley/query/internal/cli/human"
 	"parley/query/internal/cli/storageroot"
 	"parley/query/internal/cli/terminal"
-	"parley/query/internal/client"
 )
 
 // maxNameBytes keeps a name with many slashes within what a system call takes.
@@ -62,15 +62,15 @@ sends a root to another Parley. An interrupted export is finished by running it 
 }
 
 func (c *exportCommand) run(ctx context.Context) error {
-	api, err := c.query.client()
+	client, err := c.query.client()
 	if err != nil {
 		return err
 	}
-	err = api.Export(ctx, c.selector.selector(c.selector.conversation), c.take)
+	err = client.Export(ctx, api.ExportRequest{Service: c.selector.service, Instance: c.selector.instance, Conversation: c.selector.conversation}, c.take)
 	if c.bar.Clear(); c.writer != nil {
 		err = errors.Join(err, c.writer.Close())
 	}
-	problem, refused := errors.AsType[*client.Problem](err)
+	problem, refused := errors.AsType[*api.StatusError](err)
 	switch {
 	case refused && problem.Status == http.StatusForbidden && strings.Contains(problem.Detail, "hide"):
 		return withHint(err, "No token lifts hide.")
@@ -91,7 +91,7 @@ func (c *exportCommand) run(ctx context.Context) error {
 	return nil
 }
 
-func (c *exportCommand) take(f *client.ExportedFile) (err error) {
+func (c *exportCommand) take(f *api.ExportedFile) (err error) {
 	if f.Error != "" {
 		c.corrupt++
 		c.note("%s", f.Error)

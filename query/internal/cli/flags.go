@@ -7,12 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"parley/query/internal/client"
+	"parley/query/api"
 	"parley/shared/config"
 )
 
@@ -23,11 +24,12 @@ const (
 	settingAnnotation = "parley-setting"
 )
 
-// settings gives a command flags that are also PARLEY_ variables and keys of
-// --config. Any other flag, such as --json or --yes, counts only when it is typed.
+// settings declares flags that can also be set by PARLEY_ variables and by keys of
+// --config. Any other flag, such as --json or --yes, is read only from the command line.
 func settings(cmd *cobra.Command, declare func(*pflag.FlagSet)) {
 	fs := pflag.NewFlagSet("", pflag.ContinueOnError)
-	fs.SortFlags, cmd.Flags().SortFlags = false, false
+	fs.SortFlags = false
+	cmd.Flags().SortFlags = false
 	declare(fs)
 	fs.VisitAll(func(f *pflag.Flag) {
 		f.Annotations = map[string][]string{settingAnnotation: nil}
@@ -42,7 +44,8 @@ func loadSettings(cmd *cobra.Command) error {
 	fs.AddFlag(cmd.Root().PersistentFlags().Lookup("config"))
 	for _, c := range append([]*cobra.Command{cmd}, cmd.Root().Commands()...) {
 		c.Flags().VisitAll(func(f *pflag.Flag) {
-			switch _, setting := f.Annotations[settingAnnotation]; {
+			_, setting := f.Annotations[settingAnnotation]
+			switch {
 			case !setting || fs.Lookup(f.Name) != nil:
 			case c == cmd:
 				fs.AddFlag(f)
@@ -69,7 +72,7 @@ func takes(names ...string) cobra.PositionalArgs {
 	}
 }
 
-// accessFlags say how to get into a service.
+// accessFlags hold the token to present and the authorities to trust.
 type accessFlags struct {
 	token, caFile string
 }
@@ -108,12 +111,12 @@ func (f *queryFlags) declare(fs *pflag.FlagSet) {
 	f.accessFlags.declare(fs)
 }
 
-func (f *queryFlags) client() (*client.Client, error) {
+func (f *queryFlags) client() (*api.Client, error) {
 	trust, err := f.tls()
 	if err != nil {
 		return nil, err
 	}
-	c, err := client.New(client.Config{URL: f.url, Token: f.secret(), TLS: trust})
+	c, err := api.NewClient(api.ClientConfig{URL: f.url, Token: f.secret(), TLS: trust})
 	if err != nil {
 		return nil, fmt.Errorf("--url: %w", err)
 	}
@@ -130,8 +133,8 @@ func (f *senderFlags) declare(fs *pflag.FlagSet) {
 	fs.StringVar(&f.instance, "instance", "", "only the instance of this `name`")
 }
 
-func (f *senderFlags) selector(conversation string) client.Selector {
-	return client.Selector{Service: f.service, Instance: f.instance, Conversation: conversation}
+func (f *senderFlags) filter() api.SenderFilter {
+	return api.SenderFilter{Service: f.service, Instance: f.instance}
 }
 
 // conversationFlags are those of a command that reads one conversation.
@@ -145,30 +148,42 @@ func (f *conversationFlags) declare(cmd *cobra.Command) {
 	settings(cmd, f.query.declare)
 }
 
-// find returns the one service's conversation that the id and the flags name.
-func (f *conversationFlags) find(ctx context.Context, id string) (*client.Client, client.Selector, error) {
-	selector := f.sender.selector(id)
-	c, err := f.query.client()
+// find returns a client, and the selector of a conversation. It looks up the
+// conversation's service, and fails unless exactly one holds the id.
+func (f *conversationFlags) find(ctx context.Context, id string) (*api.Client, api.Selector, error) {
+	client, err := f.query.client()
 	if err != nil {
-		return nil, selector, err
+		return nil, api.Selector{}, err
 	}
-	services, err := c.Services(ctx, selector)
+	service, err := f.serviceOf(ctx, client, id)
+	return client, api.Selector{Service: service, Instance: f.sender.instance, Conversation: id}, err
+}
+
+func (f *conversationFlags) serviceOf(ctx context.Context, client *api.Client, id string) (string, error) {
+	var services []string
+	for row, err := range client.List(ctx, api.ListRequest{SenderFilter: f.sender.filter(), Conversation: id}) {
+		if err != nil {
+			return "", err
+		}
+		if row.Conversation == id {
+			services = append(services, row.Service)
+		}
+	}
+	slices.Sort(services)
+	services = slices.Compact(services)
 	switch {
-	case err != nil:
-		return nil, selector, err
 	case len(services) == 0:
 		where := ""
 		if f.sender != (senderFlags{}) {
 			where = " for this sender"
 		}
-		return nil, selector, withHint(fmt.Errorf("no conversation %s is stored%s", id, where), "'parley list' shows the ones that are.")
+		return "", withHint(fmt.Errorf("no conversation %s is stored%s", id, where), "'parley list' shows the ones that are.")
 	case len(services) > 1:
 		hint := "Choose one:"
 		for _, service := range services {
 			hint += "\n  --service " + shellWord(service)
 		}
-		return nil, selector, withHint(fmt.Errorf("conversation %s is stored under %d services", id, len(services)), "%s", hint)
+		return "", withHint(fmt.Errorf("conversation %s is stored under %d services", id, len(services)), "%s", hint)
 	}
-	selector.Service = services[0]
-	return c, selector, nil
+	return services[0], nil
 }

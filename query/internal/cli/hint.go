@@ -7,8 +7,8 @@ import (
 	"net/http"
 	"strings"
 
+	"parley/query/api"
 	"parley/query/internal/cli/push"
-	"parley/query/internal/client"
 )
 
 // hinted is an error that says what to try next.
@@ -29,7 +29,7 @@ func hintFor(err error) string {
 	if h, ok := errors.AsType[hinted](err); ok {
 		return h.hint
 	}
-	problem, answered := errors.AsType[*client.Problem](err)
+	problem, answered := errors.AsType[*api.StatusError](err)
 	untrusted := strings.Contains(err.Error(), "x509: ") // over gRPC, only the text is left
 	_, unreachable := errors.AsType[*net.OpError](err)
 	switch {

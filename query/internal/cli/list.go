@@ -4,13 +4,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
+	"parley/query/api"
 	"parley/query/internal/cli/human"
 	"parley/query/internal/cli/terminal"
-	"parley/query/internal/client"
 	"parley/shared/config"
 )
 
@@ -50,16 +49,16 @@ columns.`,
 }
 
 func (c *listCommand) run(ctx context.Context) error {
-	api, err := c.query.client()
+	client, err := c.query.client()
 	if err != nil {
 		return err
 	}
-	filter := client.Filter{Selector: c.sender.selector(""), Title: c.title, Stage: c.stage, Limit: int(c.limit)}
+	filter := api.ListRequest{SenderFilter: c.sender.filter(), Title: c.title, Stage: c.stage, Limit: int(c.limit)}
 	if c.since > 0 {
-		filter.From = time.Now().Add(-time.Duration(c.since)).UnixMilli()
+		filter.From = apiTime(ago(c.since))
 	}
-	rows := []client.Row{}
-	for row, err := range api.List(ctx, filter) {
+	rows := []api.Conversation{}
+	for row, err := range client.List(ctx, filter) {
 		if err != nil {
 			return err
 		}
@@ -70,7 +69,7 @@ func (c *listCommand) run(ctx context.Context) error {
 		return c.out.PrintJSON(rows)
 	case len(rows) > 0:
 		return conversationTable(rows).Print(c.out)
-	case filter == client.Filter{Limit: filter.Limit}:
+	case filter == api.ListRequest{Limit: filter.Limit}:
 		fmt.Fprintln(c.log, "No conversations yet. Send some with 'parley push DIR'.")
 	default:
 		fmt.Fprintln(c.log, "No conversations match.")
@@ -78,13 +77,13 @@ func (c *listCommand) run(ctx context.Context) error {
 	return nil
 }
 
-func conversationTable(rows []client.Row) *terminal.Table {
+func conversationTable(rows []api.Conversation) *terminal.Table {
 	t := &terminal.Table{Columns: []terminal.Column{
 		{Title: "CONVERSATION"}, {Title: "SERVICE", Spare: 4}, {Title: "INSTANCE", Spare: 3}, {Title: "LAST ACTIVE"},
 		{Title: "TALKS", Number: true, Spare: 1}, {Title: "STEPS", Number: true, Spare: 2}, {Title: "TITLE"},
 	}}
 	const stageAt = 4
-	staged := slices.ContainsFunc(rows, func(r client.Row) bool { return r.Stage == "cold" })
+	staged := slices.ContainsFunc(rows, func(r api.Conversation) bool { return r.Stage == "cold" })
 	if staged {
 		t.Columns = slices.Insert(t.Columns, stageAt, terminal.Column{Title: "STAGE"})
 	}

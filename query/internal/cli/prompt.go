@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"parley/query/internal/client"
+	"parley/query/api"
 	"parley/shared/format/sessionflow"
 )
 
@@ -39,15 +39,15 @@ A file or a pipe gets the body byte for byte. A terminal gets it indented.`,
 }
 
 func (c *promptCommand) run(ctx context.Context, conversation, id string) error {
-	api, selector, err := c.source.find(ctx, conversation)
+	client, selector, err := c.source.find(ctx, conversation)
 	if err != nil {
 		return err
 	}
-	call, err := api.Node(ctx, selector, id)
-	if client.IsNotFound(err) {
-		call, err = api.Node(ctx, selector, sessionflow.ID("call", id))
+	call, err := client.Node(ctx, selector, id)
+	if api.IsNotFound(err) {
+		call, err = client.Node(ctx, selector, sessionflow.ID("call", id))
 	}
-	if client.IsNotFound(err) || err == nil && call.Kind != "llm.call" {
+	if api.IsNotFound(err) || err == nil && call.Kind != "llm.call" {
 		return withHint(fmt.Errorf("conversation %s has no model call %s", conversation, id),
 			`'parley view' shows each call's id beside "Agent".`)
 	}
@@ -59,12 +59,12 @@ func (c *promptCommand) run(ctx context.Context, conversation, id string) error 
 	if c.response {
 		role = sessionflow.RoleResponse
 	}
-	i := slices.IndexFunc(call.Bodies, func(b client.Body) bool { return b.Role == role })
+	i := slices.IndexFunc(call.Bodies, func(b api.Body) bool { return b.Role == role })
 	if i < 0 {
 		return withHint(fmt.Errorf("no %s was captured for %s", role, call.ID),
 			"A call has its bodies only if the Sessionizer collected provider bodies and could join them to it.")
 	}
-	body, err := api.Body(ctx, selector, call.Bodies[i].Ref)
+	body, err := client.Body(ctx, selector, call.Bodies[i].Ref)
 	if err != nil {
 		return fmt.Errorf("read the %s of %s: %w", role, call.ID, err)
 	}

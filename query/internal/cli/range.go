@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"parley/query/internal/client"
+	"parley/query/api"
 	"parley/shared/config"
 )
 
@@ -28,32 +28,50 @@ func (f *rangeFlags) declare(cmd *cobra.Command) {
 	cmd.MarkFlagsMutuallyExclusive("since", "from")
 }
 
-// read takes dates to be in the zone.
-func (f *rangeFlags) read(zone *time.Location) (r client.Range, err error) {
-	r.Selector = f.sender.selector(f.conversation)
-	if r.From, _, err = parseTime("--from", f.from, zone); err != nil {
-		return r, err
+func (f *rangeFlags) selection() api.Selection {
+	selection := api.Selection{SenderFilter: f.sender.filter()}
+	if f.conversation != "" {
+		selection.Conversations = []string{f.conversation}
 	}
-	if f.since > 0 {
-		r.From = ago(f.since).UnixMilli()
-	}
-	_, r.To, err = parseTime("--to", f.to, zone)
-	return r, err
+	return selection
 }
 
-// parseTime returns the first and last millisecond of a day or an instant, or zeros for no text.
-func parseTime(flag, text string, zone *time.Location) (first, last int64, err error) {
+// span reads the dates in --from and --to as days of the zone.
+func (f *rangeFlags) span(zone *time.Location) (api.Span, error) {
+	from, _, err := parseTime("--from", f.from, zone)
+	if err != nil {
+		return api.Span{}, err
+	}
+	if f.since > 0 {
+		from = apiTime(ago(f.since))
+	}
+	_, to, err := parseTime("--to", f.to, zone)
+	return api.Span{From: from, To: to}, err
+}
+
+// parseTime returns the first and last millisecond of a day or an instant. Both are nil for no text.
+func parseTime(flag, text string, zone *time.Location) (first, last *api.Time, err error) {
 	if text == "" {
-		return 0, 0, nil
+		return nil, nil, nil
 	}
 	if day, err := time.ParseInLocation(time.DateOnly, text, zone); err == nil {
-		return day.UnixMilli(), day.AddDate(0, 0, 1).UnixMilli() - 1, nil
+		return apiTime(day), apiTime(day.AddDate(0, 0, 1).Add(-time.Millisecond)), nil
 	}
 	t, err := time.Parse(time.RFC3339, text)
 	if err != nil {
-		return 0, 0, fmt.Errorf("%s %q is neither a date such as 2026-03-01 nor an RFC 3339 time", flag, text)
+		return nil, nil, fmt.Errorf("%s %q is neither a date such as 2026-03-01 nor an RFC 3339 time", flag, text)
 	}
-	return t.UnixMilli(), t.UnixMilli(), nil
+	return apiTime(t), apiTime(t), nil
+}
+
+func apiTime(t time.Time) *api.Time { return new(api.Time(t.UnixMilli())) }
+
+// ago returns the time d before now, or the zero time if d is 0.
+func ago(d config.Duration) time.Time {
+	if d == 0 {
+		return time.Time{}
+	}
+	return time.Now().Add(-time.Duration(d))
 }
 
 func (a *app) warnIfBehind(behind bool) {

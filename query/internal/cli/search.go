@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"parley/query/api"
 	"parley/query/internal/cli/human"
 	"parley/query/internal/cli/terminal"
-	"parley/query/internal/client"
 	"parley/shared/config"
 )
 
@@ -57,15 +57,15 @@ and all else is text. Put -- before words that start with a dash. Times are loca
 }
 
 func (c *searchCommand) run(ctx context.Context, words string) error {
-	api, err := c.query.client()
+	client, err := c.query.client()
 	if err != nil {
 		return err
 	}
-	within, err := c.within.read(time.Local)
+	span, err := c.within.span(time.Local)
 	if err != nil {
 		return err
 	}
-	found, err := api.Search(ctx, client.Search{Range: within, Words: words, Tool: c.tool, Kind: c.kind, Limit: int(c.limit)})
+	found, err := client.Search(ctx, api.SearchRequest{Selection: c.within.selection(), Span: span, Words: words, Tool: c.tool, Kind: c.kind, Limit: int(c.limit)})
 	if err != nil {
 		return err
 	}
@@ -88,7 +88,7 @@ func (c *searchCommand) run(ctx context.Context, words string) error {
 	return nil
 }
 
-func (c *searchCommand) heading(h *client.Hit) string {
+func (c *searchCommand) heading(h *api.Hit) string {
 	where, what := "session "+h.Session+" (no round yet)", h.Kind
 	if h.Conversation != nil {
 		where = *h.Conversation
@@ -103,7 +103,7 @@ func (c *searchCommand) heading(h *client.Hit) string {
 var spaces = regexp.MustCompile(`\s+`)
 
 // snippet is one line, with the matches in bold.
-func (c *searchCommand) snippet(h *client.Hit) string {
+func (c *searchCommand) snippet(h *api.Hit) string {
 	units := utf16.Encode([]rune(h.Snippet))
 	var line string
 	at := 0

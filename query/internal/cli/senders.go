@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"parley/query/api"
 	"parley/query/internal/cli/human"
 	"parley/query/internal/cli/terminal"
-	"parley/query/internal/client"
 )
 
 type sendersCommand struct {
@@ -38,11 +38,11 @@ have files but no round yet, and the files that ingest rejected. Times are local
 }
 
 func (c *sendersCommand) run(ctx context.Context) error {
-	api, err := c.query.client()
+	client, err := c.query.client()
 	if err != nil {
 		return err
 	}
-	senders, err := api.Senders(ctx, c.sender.selector(""))
+	senders, err := client.Senders(ctx, c.sender.filter())
 	switch {
 	case err != nil:
 		return err
@@ -69,7 +69,7 @@ func (c *sendersCommand) run(ctx context.Context) error {
 	return nil
 }
 
-func (c *sendersCommand) printTrouble(s *client.Sender) {
+func (c *sendersCommand) printTrouble(s *api.Sender) {
 	section := func(total int, what string, lines []string) {
 		if total == 0 {
 			return

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -71,14 +70,6 @@ func (c *sweepCommand) run(ctx context.Context, s store.Store) error {
 	}
 	c.printSummary(changes)
 	return nil
-}
-
-// ago gives the zero time for a setting that is off.
-func ago(d config.Duration) time.Time {
-	if d == 0 {
-		return time.Time{}
-	}
-	return time.Now().Add(-time.Duration(d))
 }
 
 func (c *sweepCommand) describe(change lifecycle.Change) string {

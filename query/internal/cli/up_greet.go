@@ -10,10 +10,10 @@ import (
 	"strings"
 	"time"
 
+	"parley/query/api"
 	"parley/query/internal/cli/human"
 	"parley/query/internal/cli/push"
 	"parley/query/internal/cli/terminal"
-	"parley/query/internal/client"
 	"parley/shared/sample"
 	"parley/shared/store"
 	"parley/shared/store/connect"
@@ -141,13 +141,13 @@ Ctrl-C stops it.
 // loadDemo pushes the samples that the store lacks. Their bytes depend on the
 // time they are written for, so a store that has any gets the rest for that time.
 func loadDemo(ctx context.Context, at addresses, token string) ([]*sample.Conversation, error) {
-	api, err := client.New(client.Config{URL: at.query, Token: token, TLS: ownTLS()})
+	client, err := api.NewClient(api.ClientConfig{URL: at.query, Token: token, TLS: ownTLS()})
 	if err != nil {
 		return nil, err
 	}
-	stored := map[string]client.Row{}
-	sender := client.Selector{Service: sample.DemoService, Instance: sample.DemoInstance}
-	for row, err := range api.List(ctx, client.Filter{Selector: sender}) {
+	stored := map[string]api.Conversation{}
+	sender := api.SenderFilter{Service: sample.DemoService, Instance: sample.DemoInstance}
+	for row, err := range client.List(ctx, api.ListRequest{SenderFilter: sender}) {
 		if err != nil {
 			return nil, err
 		}

@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"parley/query/api"
 	"parley/query/internal/cli/human"
 	"parley/query/internal/cli/terminal"
-	"parley/query/internal/client"
 	"parley/shared/store"
 )
 
@@ -52,7 +52,7 @@ func newUsage(a *app) *cobra.Command {
 }
 
 func (c *usageCommand) run(ctx context.Context) error {
-	api, err := c.query.client()
+	client, err := c.query.client()
 	if err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ func (c *usageCommand) run(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("--timezone: %w", err)
 	}
-	within, err := c.within.read(zone)
+	span, err := c.within.span(zone)
 	if err != nil {
 		return err
 	}
@@ -70,7 +70,7 @@ func (c *usageCommand) run(ctx context.Context) error {
 	for i := range c.by {
 		c.by[i] = strings.TrimSpace(c.by[i])
 	}
-	usage, err := api.Usage(ctx, within, strings.Join(c.by, ","), c.zone)
+	usage, err := client.Usage(ctx, api.UsageRequest{Selection: c.within.selection(), Span: span, GroupBy: []string{strings.Join(c.by, ",")}, Timezone: c.zone})
 	switch {
 	case err != nil:
 		return err
@@ -87,11 +87,11 @@ func (c *usageCommand) run(ctx context.Context) error {
 	return err
 }
 
-func counts(b *client.Bill) []int64 {
+func counts(b api.Bill) []int64 {
 	return []int64{b.Calls, b.Unknown, b.In, b.Out, b.CacheRead, b.CacheWrite}
 }
 
-func (c *usageCommand) printTable(usage *client.UsageReport) error {
+func (c *usageCommand) printTable(usage *api.UsageReport) error {
 	t := &terminal.Table{}
 	for _, by := range c.by {
 		t.Columns = append(t.Columns, terminal.Column{Title: strings.ToUpper(by)})
@@ -99,16 +99,16 @@ func (c *usageCommand) printTable(usage *client.UsageReport) error {
 	for _, title := range []string{"CALLS", "UNKNOWN", "IN", "OUT", "CACHE READ", "CACHE WRITE", "ESTIMATED COST"} {
 		t.Columns = append(t.Columns, terminal.Column{Title: title, Number: true})
 	}
-	add := func(cells []string, b *client.Bill) {
+	add := func(cells []string, b api.Bill) {
 		for _, n := range counts(b) {
 			cells = append(cells, human.Number(n))
 		}
 		t.Add(append(cells, costCell(b))...)
 	}
 	for i := range usage.Rows {
-		add(c.keyCells(&usage.Rows[i], orNone), &usage.Rows[i].Bill)
+		add(c.keyCells(&usage.Rows[i], orNone), usage.Rows[i].Bill())
 	}
-	add(append([]string{"Total"}, make([]string, len(c.by)-1)...), &usage.Total)
+	add(append([]string{"Total"}, make([]string, len(c.by)-1)...), usage.Total)
 	if err := t.Print(c.out); err != nil {
 		return err
 	}
@@ -121,9 +121,9 @@ func (c *usageCommand) printTable(usage *client.UsageReport) error {
 	return nil
 }
 
-func (c *usageCommand) keyCells(row *client.UsageRow, show func(string) string) (cells []string) {
+func (c *usageCommand) keyCells(row *api.UsageRow, show func(string) string) (cells []string) {
 	for _, by := range c.by {
-		cells = append(cells, show(row.Value(by)))
+		cells = append(cells, show(row.Value(api.Dimension(by))))
 	}
 	return cells
 }
@@ -136,7 +136,7 @@ func orNone(name string) string {
 }
 
 // costCell never rounds a cost to nothing, and puts "over" before one that is partial.
-func costCell(b *client.Bill) string {
+func costCell(b api.Bill) string {
 	if b.Cost == nil {
 		return "no price"
 	}
@@ -150,12 +150,12 @@ func costCell(b *client.Bill) string {
 	return text
 }
 
-func (c *usageCommand) printCSV(rows []client.UsageRow) error {
+func (c *usageCommand) printCSV(rows []api.UsageRow) error {
 	records := [][]string{slices.Concat(c.by, []string{"calls", "unknown", "in", "out", "cache_read", "cache_write", "estimated_cost", "unpriced"})}
 	for i := range rows {
 		row := &rows[i]
 		cells, cost := c.keyCells(row, inert), ""
-		for _, n := range counts(&row.Bill) {
+		for _, n := range counts(row.Bill()) {
 			cells = append(cells, strconv.FormatInt(n, 10))
 		}
 		if row.Cost != nil {

@@ -14,7 +14,6 @@ import (
 	"parley/query/internal/cli/human"
 	"parley/query/internal/cli/storageroot"
 	"parley/query/internal/cli/terminal"
-	"parley/query/internal/client"
 )
 
 type verifyCommand struct {
@@ -99,12 +98,12 @@ func (c *verifyCommand) findStored(ctx context.Context) (list []*verification, e
 	if err != nil {
 		return nil, err
 	}
-	seen := map[client.Selector]bool{}
-	for row, err := range service.List(ctx, client.Filter{Selector: c.selector.selector(c.selector.conversation)}) {
+	seen := map[api.Selector]bool{}
+	for row, err := range service.List(ctx, api.ListRequest{SenderFilter: c.selector.filter(), Conversation: c.selector.conversation}) {
 		if err != nil {
 			return nil, err
 		}
-		if s := (client.Selector{Service: row.Service, Instance: c.selector.instance, Conversation: row.Conversation}); !seen[s] {
+		if s := (api.Selector{Service: row.Service, Instance: c.selector.instance, Conversation: row.Conversation}); !seen[s] {
 			seen[s] = true
 			check := func(ctx context.Context) (api.Verification, error) { return service.Verify(ctx, s) }
 			list = append(list, &verification{Service: s.Service, Conversation: s.Conversation, check: check})
@@ -152,7 +151,7 @@ func (c *verifyCommand) run(ctx context.Context, list []*verification) error {
 		switch dial, _ := errors.AsType[*net.OpError](err); {
 		case ctx.Err() != nil, dial != nil && dial.Op == "dial":
 			return errors.Join(err, ctx.Err())
-		case client.IsNotFound(err) && c.selector.conversation == "":
+		case api.IsNotFound(err) && c.selector.conversation == "":
 			continue // It has been removed since it was listed.
 		case err != nil:
 			v.Verification = api.Verification{Problems: []string{"it could not be checked: " + err.Error()}, ProblemCount: 1}

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"parley/query/api"
 	"parley/query/internal/cli/transcript"
-	"parley/query/internal/client"
 )
 
 type viewCommand struct {
@@ -39,22 +39,22 @@ func newView(a *app) *cobra.Command {
 }
 
 func (c *viewCommand) run(ctx context.Context, id string) error {
-	api, selector, err := c.source.find(ctx, id)
+	client, selector, err := c.source.find(ctx, id)
 	if err != nil {
 		return err
 	}
 	if !c.json && !c.yaml {
-		doc, err := api.View(ctx, selector)
+		doc, err := client.View(ctx, selector)
 		if err != nil {
 			return err
 		}
 		return transcript.Print(c.out, selector, doc, c.full)
 	}
-	mediaType := client.JSON
+	mediaType := api.ViewJSON
 	if c.yaml {
-		mediaType = client.YAML
+		mediaType = api.ViewYAML
 	}
-	document, err := api.OpenView(ctx, selector, mediaType)
+	document, err := client.OpenView(ctx, selector, mediaType)
 	if err != nil {
 		return err
 	}

@@ -13,8 +13,8 @@ import (
 	"strconv"
 	"strings"
 
+	"parley/query/api"
 	"parley/query/internal/cli/push"
-	"parley/query/internal/client"
 	"parley/shared/format/sessiondata"
 	"parley/shared/sample"
 	"parley/shared/store"
@@ -55,7 +55,7 @@ func (f *Failure) Unwrap() error { return f.Err }
 // Check is one run.
 type Check struct {
 	Ingest *push.Client
-	Query  *client.Client
+	Query  *api.Client
 	Sender store.Sender
 	// OnStep is told what each step that passed has seen.
 	OnStep func(step Step, seen string)
@@ -104,8 +104,8 @@ func (c *Check) send(ctx context.Context, files []sample.File) error {
 
 // listedRound is 0 if the list lacks the canary.
 func (c *Check) listedRound(ctx context.Context) (int64, error) {
-	selector := client.Selector{Service: c.Sender.Service, Instance: c.Sender.Instance, Conversation: Conversation}
-	for row, err := range c.Query.List(ctx, client.Filter{Selector: selector, Limit: 1}) {
+	sender := api.SenderFilter{Service: c.Sender.Service, Instance: c.Sender.Instance}
+	for row, err := range c.Query.List(ctx, api.ListRequest{SenderFilter: sender, Conversation: Conversation, Limit: 1}) {
 		return max(row.Round, 0), err
 	}
 	return 0, nil
@@ -128,7 +128,7 @@ func (c *Check) route(name string) (path string, params url.Values) {
 
 func (c *Check) view(ctx context.Context) (string, error) {
 	var doc struct {
-		Summary client.Summary
+		Summary api.Summary
 		Files   []struct{ File, Digest string }
 	}
 	path, params := c.route("view")

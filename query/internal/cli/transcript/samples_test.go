@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"parley/query/internal/client"
+	"parley/query/api"
 	"parley/query/internal/providerbody"
 	"parley/query/internal/view"
 	"parley/query/internal/withhold"
@@ -23,7 +23,7 @@ func check(t *testing.T, err error) {
 }
 
 // documentOf builds a sample's document as the query service does.
-func documentOf(t *testing.T, c *sample.Conversation) *client.Document {
+func documentOf(t *testing.T, c *sample.Conversation) *api.Document {
 	t.Helper()
 	var (
 		rounds []*view.Round
@@ -45,7 +45,7 @@ func documentOf(t *testing.T, c *sample.Conversation) *client.Document {
 	check(t, err)
 	var text bytes.Buffer
 	check(t, built.Write(t.Context(), &text, view.JSON))
-	doc := new(client.Document)
+	doc := new(api.Document)
 	check(t, json.Unmarshal(text.Bytes(), doc))
 	return doc
 }
@@ -67,13 +67,13 @@ func TestEverySampleVerifiesAndItsBodiesRebuild(t *testing.T) {
 		for i, f := range c.Files() {
 			session.Hold(int64(i+1), f.Body)
 		}
-		var bodies []client.Body
+		var bodies []api.Body
 		for _, talk := range doc.Talks {
 			for n := range talk.All() {
 				bodies = append(bodies, n.Bodies...)
 			}
 		}
-		requests := slices.DeleteFunc(slices.Clone(bodies), func(b client.Body) bool { return b.Role != "request" })
+		requests := slices.DeleteFunc(slices.Clone(bodies), func(b api.Body) bool { return b.Role != "request" })
 		if len(bodies) == 0 || 2*len(requests) != len(bodies) {
 			t.Errorf("%s has %d bodies, of which %d are requests", c.ID, len(bodies), len(requests))
 		}

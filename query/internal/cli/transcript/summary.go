@@ -6,13 +6,13 @@ import (
 	"slices"
 	"strings"
 
+	"parley/query/api"
 	"parley/query/internal/cli/human"
 	"parley/query/internal/cli/terminal"
-	"parley/query/internal/client"
 )
 
 // summary heads a transcript.
-func (t *transcript) summary(selector client.Selector, doc *client.Document) {
+func (t *transcript) summary(selector api.Selector, doc *api.Document) {
 	s := doc.Summary
 	field := func(name, value string) { t.line(t.Paint(terminal.Dim, fmt.Sprintf("%-14s", name)) + value) }
 
@@ -28,12 +28,12 @@ func (t *transcript) summary(selector client.Selector, doc *client.Document) {
 		field("Time", fmt.Sprintf("%s to %s (%s)", human.LocalTime(s.From, human.ToTheMinute), human.LocalTime(s.To, human.ToTheMinute+" MST"), human.Elapsed(s.To-s.From)))
 	}
 	field("Work", describeWork(doc))
-	if u := totalUsage(doc); u != (client.Usage{}) {
+	if u := totalUsage(doc); u != (api.Tokens{}) {
 		field("Tokens", fmt.Sprintf("%s in, %s out, %s cache read, %s cache write", human.Number(u.In), human.Number(u.Out), human.Number(u.CacheRead), human.Number(u.CacheWrite)))
 	}
 }
 
-func describeWork(doc *client.Document) string {
+func describeWork(doc *api.Document) string {
 	work := []string{human.Count(doc.Summary.Talks, "talk"), human.Count(doc.Summary.Steps, "step")}
 	subagents, paths := 0, map[string]bool{}
 	for _, stream := range doc.Streams {
@@ -58,11 +58,11 @@ func describeWork(doc *client.Document) string {
 	return strings.Join(work, ", ")
 }
 
-func totalUsage(doc *client.Document) (total client.Usage) {
+func totalUsage(doc *api.Document) (total api.Tokens) {
 	seen := map[string]bool{} // a damaged conversation can show a call twice
 	for _, root := range slices.Concat(doc.Talks, doc.Loose) {
 		for n := range root.All() {
-			if n.Usage != (client.Usage{}) && !seen[n.ID] {
+			if n.Usage != (api.Tokens{}) && !seen[n.ID] {
 				seen[n.ID] = true
 				total.In += n.Usage.In
 				total.Out += n.Usage.Out

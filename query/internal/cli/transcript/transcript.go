@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"parley/query/api"
 	"parley/query/internal/cli/human"
 	"parley/query/internal/cli/terminal"
-	"parley/query/internal/client"
 )
 
 const (
@@ -33,17 +33,17 @@ type transcript struct {
 	full   bool
 	margin string
 
-	labels  map[string]string               // of streams, by name
-	started map[string][]*client.Node       // subagents' talks, by the step that started them
-	changes map[string][]client.ChangedFile // by step
-	printed map[*client.Node]bool           // talks
+	labels  map[string]string            // of streams, by name
+	started map[string][]*api.Node       // subagents' talks, by the step that started them
+	changes map[string][]api.ChangedFile // by step
+	printed map[*api.Node]bool           // talks
 	nesting int
 }
 
 // Print writes a summary of the document, and then its talks. With full, it also
 // writes diffs and whole arguments, results and injected text.
-func Print(c *terminal.Console, selector client.Selector, doc *client.Document, full bool) error {
-	t := &transcript{Console: c, out: bufio.NewWriter(c), full: full, printed: map[*client.Node]bool{}}
+func Print(c *terminal.Console, selector api.Selector, doc *api.Document, full bool) error {
+	t := &transcript{Console: c, out: bufio.NewWriter(c), full: full, printed: map[*api.Node]bool{}}
 	delegated := t.index(doc)
 	t.summary(selector, doc)
 
@@ -71,9 +71,9 @@ func Print(c *terminal.Console, selector client.Selector, doc *client.Document, 
 
 // index ties subagents and changes to their steps, and returns the streams that
 // some step started.
-func (t *transcript) index(doc *client.Document) map[string]bool {
-	t.labels, t.started, t.changes = map[string]string{}, map[string][]*client.Node{}, map[string][]client.ChangedFile{}
-	talks, delegated := map[string][]*client.Node{}, map[string]bool{}
+func (t *transcript) index(doc *api.Document) map[string]bool {
+	t.labels, t.started, t.changes = map[string]string{}, map[string][]*api.Node{}, map[string][]api.ChangedFile{}
+	talks, delegated := map[string][]*api.Node{}, map[string]bool{}
 	for _, talk := range doc.Talks {
 		talks[talk.Stream] = append(talks[talk.Stream], talk)
 	}
@@ -90,7 +90,7 @@ func (t *transcript) index(doc *client.Document) map[string]bool {
 	return delegated
 }
 
-func (t *transcript) section(title string, roots ...*client.Node) {
+func (t *transcript) section(title string, roots ...*api.Node) {
 	t.line("")
 	t.line(t.Paint(terminal.Bold, "── "+title+" "+strings.Repeat("─", max(2, min(t.room(), 72)-4-terminal.Width(title)))))
 	for _, root := range roots {
@@ -101,7 +101,7 @@ func (t *transcript) section(title string, roots ...*client.Node) {
 	}
 }
 
-func (t *transcript) node(n *client.Node) {
+func (t *transcript) node(n *api.Node) {
 	switch n.Kind {
 	case "talk", "run", "turn.duration", "agent.launch_ack", "agent.output":
 	case "message.external":
@@ -130,7 +130,7 @@ func (t *transcript) node(n *client.Node) {
 	}
 }
 
-func (t *transcript) heading(s terminal.Style, speaker string, n *client.Node, note string) {
+func (t *transcript) heading(s terminal.Style, speaker string, n *api.Node, note string) {
 	if n.At != 0 {
 		note = human.LocalTime(n.At, time.TimeOnly) + "  " + note
 	}
@@ -139,7 +139,7 @@ func (t *transcript) heading(s terminal.Style, speaker string, n *client.Node, n
 }
 
 // aside shows a step that is the runtime's doing.
-func (t *transcript) aside(n *client.Node) {
+func (t *transcript) aside(n *api.Node) {
 	notes := slices.Concat([]string{cmp.Or(n.Kind, "step")}, n.Flags)
 	notes = slices.DeleteFunc(notes, func(note string) bool { return note == "injected" }) // the kind says so
 	if n.State != "" && n.State != "available" {
@@ -151,7 +151,7 @@ func (t *transcript) aside(n *client.Node) {
 	}
 }
 
-func (t *transcript) tool(n *client.Node) {
+func (t *transcript) tool(n *api.Node) {
 	var outcome []string
 	switch {
 	case n.Failed:
@@ -195,7 +195,7 @@ func subjectOf(arguments string) string {
 	return arguments
 }
 
-func (t *transcript) subagent(talk *client.Node) {
+func (t *transcript) subagent(talk *api.Node) {
 	if t.printed[talk] || t.nesting == maxNesting {
 		return
 	}
@@ -208,7 +208,7 @@ func (t *transcript) subagent(talk *client.Node) {
 	t.line("    └")
 }
 
-func (t *transcript) changedFiles(files []client.ChangedFile) {
+func (t *transcript) changedFiles(files []api.ChangedFile) {
 	for _, f := range files {
 		line := "    " + t.Paint(terminal.Yellow, terminal.SafeLine(f.Operation)) + " " + terminal.SafeLine(f.Path)
 		if f.Additions != nil && f.Deletions != nil {

@@ -6,15 +6,15 @@ import (
 	"time"
 	"unicode"
 
+	"parley/query/api"
 	"parley/query/internal/cli/terminal"
-	"parley/query/internal/client"
 	"parley/shared/sample"
 )
 
-func transcriptOf(t *testing.T, doc *client.Document, width int, full bool) string {
+func transcriptOf(t *testing.T, doc *api.Document, width int, full bool) string {
 	t.Helper()
 	var text strings.Builder
-	check(t, Print(&terminal.Console{Writer: &text, Width: width}, client.Selector{Service: "s", Conversation: doc.Conversation}, doc, full))
+	check(t, Print(&terminal.Console{Writer: &text, Width: width}, api.Selector{Service: "s", Conversation: doc.Conversation}, doc, full))
 	return text.String()
 }
 
@@ -75,11 +75,11 @@ func TestATranscriptCarriesNoControlCharacter(t *testing.T) {
 }
 
 func TestSubagentsThatStartEachOtherAreEachPrintedOnce(t *testing.T) {
-	doc := new(client.Document)
+	doc := new(api.Document)
 	for _, pair := range [][2]string{{"a", "b"}, {"b", "a"}} {
 		name, other := pair[0], pair[1]
-		doc.Streams = append(doc.Streams, client.Stream{Name: name, OpenedBy: []struct{ Step string }{{"tool/" + other}}})
-		doc.Talks = append(doc.Talks, &client.Node{Kind: "talk", Stream: name, Children: []*client.Node{{ID: "tool/" + name, Kind: "agent.call", Name: "from-" + name}}})
+		doc.Streams = append(doc.Streams, api.Stream{Name: name, OpenedBy: []struct{ Step string }{{"tool/" + other}}})
+		doc.Talks = append(doc.Talks, &api.Node{Kind: "talk", Stream: name, Children: []*api.Node{{ID: "tool/" + name, Kind: "agent.call", Name: "from-" + name}}})
 	}
 	if text := transcriptOf(t, doc, 0, false); strings.Count(text, "from-a") != 1 || strings.Count(text, "from-b") != 1 {
 		t.Error(text)

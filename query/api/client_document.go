@@ -1,8 +1,8 @@
-package client
+package api
 
 import "iter"
 
-// Document is the part of an asz.view document that a transcript shows.
+// Document is the part of an asz.view document that the client reads.
 type Document struct {
 	Conversation string
 	Summary      Summary
@@ -34,7 +34,7 @@ type Node struct {
 	Text, State string
 	Bytes       int64
 	Flags       []string
-	Usage       Usage
+	Usage       Tokens
 
 	Name, Result string
 	Failed       bool
@@ -63,8 +63,8 @@ func (n *Node) walk(yield func(*Node) bool) bool {
 	return true
 }
 
-// Usage is a model call's tokens.
-type Usage struct {
+// Tokens is a model call's usage.
+type Tokens struct {
 	In, Out    int64
 	CacheRead  int64 `json:"cache_read"`
 	CacheWrite int64 `json:"cache_write"`

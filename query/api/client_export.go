@@ -1,4 +1,4 @@
-package client
+package api
 
 import (
 	"bufio"
@@ -12,28 +12,17 @@ import (
 	"parley/shared/format/sessiondata"
 )
 
-// ExportedFile is a stored file.
+// ExportedFile is one file of an export.
 type ExportedFile struct {
-	Instance string
-	// File is its served name, which came from its sender and is not safe as a path.
-	File          string
-	Format, Owner string
-	Number, Bytes int64
-	Digest        string
-	// OtherCopies are the digests of later files that have the same number.
-	OtherCopies []string `json:"other_copies"`
-	// Error says why there is no Body.
-	Error string
-	// Body has the Digest, and is valid only during the call that receives it.
+	ExportHeader
+	// Body matches the Digest. It is valid only during the call that receives it.
 	Body []byte `json:"-"`
 }
 
-// Export gives each of the selected files to use. The Conversation may be empty. It
-// fails unless the service says that it has sent them all.
-func (c *Client) Export(ctx context.Context, s Selector, use func(*ExportedFile) error) error {
-	params := s.params()
-	params.Set("conversation", s.Conversation)
-	stream, err := c.Open(ctx, "/api/v1/export", params, "*/*")
+// Export calls use for each selected file. It fails unless the service's trailer
+// confirms that all of them came.
+func (c *Client) Export(ctx context.Context, request ExportRequest, use func(*ExportedFile) error) error {
+	stream, err := c.Open(ctx, "/api/v1/export", Encode(request), "*/*")
 	if err != nil {
 		return err
 	}
@@ -61,8 +50,7 @@ func (c *Client) Export(ctx context.Context, s Selector, use func(*ExportedFile)
 // exportFrame is a file, or the trailer.
 type exportFrame struct {
 	ExportedFile
-	End   bool
-	Files int
+	ExportTrailer
 }
 
 func (f *exportFrame) read(in *bufio.Reader, buf *bytes.Buffer) error {
@@ -80,7 +68,9 @@ func (f *exportFrame) read(in *bufio.Reader, buf *bytes.Buffer) error {
 	if _, err := io.CopyN(buf, in, f.Bytes); err != nil {
 		return err
 	}
-	if f.Body = buf.Bytes(); len(f.Body) > 0 && !bytes.HasSuffix(f.Body, []byte("\n")) {
+	f.Body = buf.Bytes()
+	// The service adds a line break after a body that lacks one.
+	if len(f.Body) > 0 && !bytes.HasSuffix(f.Body, []byte("\n")) {
 		if _, err := in.Discard(1); err != nil {
 			return err
 		}

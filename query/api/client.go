@@ -1,5 +1,4 @@
-// Package client reads from the query service's /api/v1 routes.
-package client
+package api
 
 import (
 	"cmp"
@@ -19,23 +18,23 @@ import (
 // service's own limit on a request.
 const answerTimeout = 10 * time.Minute
 
-// Config says where the query service is and how to get in.
-type Config struct {
-	// URL may have a path, under which the routes are. Without a scheme it is http.
+// ClientConfig says where the query service is and how to authenticate.
+type ClientConfig struct {
+	// URL may have a path prefix. Its scheme defaults to http.
 	URL   string
 	Token string
 	TLS   *tls.Config // nil trusts the system's authorities
 }
 
-// Client is safe for concurrent use.
+// Client reads from the query service. It is safe for concurrent use.
 type Client struct {
 	base  *url.URL
 	token string
 	http  *http.Client
 }
 
-// New checks the settings. It does not connect.
-func New(c Config) (*Client, error) {
+// NewClient checks the settings. It does not connect.
+func NewClient(c ClientConfig) (*Client, error) {
 	address := strings.TrimSpace(c.URL)
 	if !strings.Contains(address, "://") {
 		address = "http://" + address
@@ -45,44 +44,46 @@ func New(c Config) (*Client, error) {
 		return nil, errors.New("want an address such as http://127.0.0.1:12800")
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.TLSClientConfig, transport.ResponseHeaderTimeout = c.TLS.Clone(), answerTimeout
+	transport.TLSClientConfig = c.TLS.Clone()
+	transport.ResponseHeaderTimeout = answerTimeout
 	return &Client{base: base, token: c.Token, http: &http.Client{Transport: transport}}, nil
 }
 
-// Problem is an answer other than 200.
-type Problem struct {
+// StatusError is an answer other than 200.
+type StatusError struct {
 	Status int
-	// Detail is the problem document's. It is empty for any other body, which
+	// Detail comes from the answer's Problem. It is empty if there was none, which
 	// means that something other than the query service answered.
 	Detail string
 	URL    string // of the service
 }
 
-func (p *Problem) Error() string {
-	return cmp.Or(p.Detail, fmt.Sprintf("%s answered %d %s", p.URL, p.Status, http.StatusText(p.Status)))
+func (e *StatusError) Error() string {
+	return cmp.Or(e.Detail, fmt.Sprintf("%s answered %d %s", e.URL, e.Status, http.StatusText(e.Status)))
 }
 
-// IsNotFound reports whether the query service said that something is not there.
-func IsNotFound(err error) bool {
-	p, ok := errors.AsType[*Problem](err)
-	return ok && p.Status == http.StatusNotFound && p.Detail != ""
-}
-
-// Open gets an escaped path and returns the body of a 200, which the caller
-// closes. Parameters with an empty value are left out. A body that the service
-// cuts short fails with an error other than io.EOF.
-func (c *Client) Open(ctx context.Context, path string, params url.Values, accept string) (io.ReadCloser, error) {
-	query := url.Values{}
-	for name, values := range params {
-		if params.Get(name) != "" {
-			query[name] = values
-		}
+// StatusOf returns the status of the StatusError that err wraps, or 0.
+func StatusOf(err error) int {
+	if e, ok := errors.AsType[*StatusError](err); ok {
+		return e.Status
 	}
+	return 0
+}
+
+// IsNotFound reports whether the query service itself answered 404.
+func IsNotFound(err error) bool {
+	e, ok := errors.AsType[*StatusError](err)
+	return ok && e.Status == http.StatusNotFound && e.Detail != ""
+}
+
+// Open gets an escaped path and returns the body of a 200, which the caller closes.
+// Reading a body that the service cuts short fails with an error other than io.EOF.
+func (c *Client) Open(ctx context.Context, path string, params url.Values, accept string) (io.ReadCloser, error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, c.base.String()+path, nil)
 	if err != nil {
 		return nil, err
 	}
-	req.URL.RawQuery = query.Encode()
+	req.URL.RawQuery = params.Encode()
 	req.Header.Set("Accept", accept)
 	if c.token != "" {
 		req.Header.Set("Authorization", "Bearer "+c.token)
@@ -95,9 +96,9 @@ func (c *Client) Open(ctx context.Context, path string, params url.Values, accep
 		return resp.Body, nil
 	}
 	defer resp.Body.Close()
-	var document struct{ Detail string }
-	_ = json.NewDecoder(io.LimitReader(resp.Body, 1<<20)).Decode(&document)
-	return nil, &Problem{Status: resp.StatusCode, Detail: document.Detail, URL: c.base.Redacted()}
+	var problem Problem
+	_ = json.NewDecoder(io.LimitReader(resp.Body, 1<<20)).Decode(&problem) // Any other body leaves Detail empty.
+	return nil, &StatusError{Status: resp.StatusCode, Detail: problem.Detail, URL: c.base.Redacted()}
 }
 
 // Get is Open for a JSON answer, which it decodes into result.
@@ -111,4 +112,10 @@ func (c *Client) Get(ctx context.Context, path string, params url.Values, result
 		return fmt.Errorf("read the answer of %s: %w", c.base.Redacted(), err)
 	}
 	return nil
+}
+
+func get[Answer any](ctx context.Context, c *Client, path string, request any) (Answer, error) {
+	var answer Answer
+	err := c.Get(ctx, path, Encode(request), &answer)
+	return answer, err
 }

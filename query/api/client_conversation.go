@@ -1,0 +1,60 @@
+package api
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/url"
+)
+
+const conversationsPath = "/api/v1/conversations"
+
+func (s Selector) path(route string) string {
+	return conversationsPath + "/" + url.PathEscape(s.Conversation) + "/" + route
+}
+
+// The media types that ask for each form of a document.
+const (
+	ViewJSON = "application/vnd.skywalking.asz.view+json"
+	ViewYAML = "application/vnd.skywalking.asz.view+yaml"
+)
+
+// OpenView streams a conversation's asz.view document as [ViewJSON] or [ViewYAML].
+func (c *Client) OpenView(ctx context.Context, s Selector, mediaType string) (io.ReadCloser, error) {
+	return c.Open(ctx, s.path("view"), Encode(s), mediaType)
+}
+
+// View returns a conversation's document.
+func (c *Client) View(ctx context.Context, s Selector) (*Document, error) {
+	doc, err := get[Document](ctx, c, s.path("view"), s)
+	return &doc, err
+}
+
+// Node returns one node of a conversation, without fetching the whole document.
+func (c *Client) Node(ctx context.Context, s Selector, id string) (*Node, error) {
+	answer, err := get[struct{ Talk Node }](ctx, c, s.path("talk"), TalkRequest{Selector: s, ID: id})
+	if err != nil {
+		return nil, err
+	}
+	for n := range answer.Talk.All() {
+		if n.ID == id {
+			return n, nil
+		}
+	}
+	return nil, fmt.Errorf("the talk that holds %s does not show it", id)
+}
+
+// Body returns the provider body at a ref, byte for byte.
+func (c *Client) Body(ctx context.Context, s Selector, at Ref) ([]byte, error) {
+	body, err := c.Open(ctx, s.path(fmt.Sprintf("bodies/%d/%d", at.Seq, at.Row)), Encode(s), "*/*")
+	if err != nil {
+		return nil, err
+	}
+	defer body.Close()
+	return io.ReadAll(body)
+}
+
+// Verify has the service check a conversation.
+func (c *Client) Verify(ctx context.Context, s Selector) (Verification, error) {
+	return get[Verification](ctx, c, s.path("verification"), s)
+}

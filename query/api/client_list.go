@@ -1,0 +1,77 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"iter"
+)
+
+// List yields conversations, newest first, and fetches pages as it needs them.
+// The request's Limit counts rows over all pages, and is 0 for all. An error ends it.
+func (c *Client) List(ctx context.Context, request ListRequest) iter.Seq2[Conversation, error] {
+	return func(yield func(Conversation, error) bool) {
+		next := request
+		next.Limit = min(cmp.Or(request.Limit, MaxPage), MaxPage)
+		rows := 0
+		for {
+			page, err := get[ConversationPage](ctx, c, conversationsPath, next)
+			if err != nil {
+				yield(Conversation{}, err)
+				return
+			}
+			for _, row := range page.Conversations {
+				rows++
+				if !yield(row, nil) || rows == request.Limit {
+					return
+				}
+			}
+			if page.NextCursor == nil {
+				return
+			}
+			next.Cursor = *page.NextCursor
+		}
+	}
+}
+
+// SearchResult is the hits of several pages, newest first.
+type SearchResult struct {
+	Hits []Hit `json:"hits"`
+	// More is true if the limit left hits out.
+	More bool `json:"more"`
+	// Behind is true if any page was.
+	Behind bool `json:"behind"`
+}
+
+// Search collects pages of hits. The request's Limit counts hits over all pages, and is 0 for all.
+func (c *Client) Search(ctx context.Context, request SearchRequest) (SearchResult, error) {
+	result := SearchResult{Hits: []Hit{}}
+	next := request
+	for {
+		next.Limit = MaxPage
+		if request.Limit > 0 {
+			next.Limit = min(MaxPage, request.Limit-len(result.Hits))
+		}
+		page, err := get[HitPage](ctx, c, "/api/v1/search", next)
+		if err != nil {
+			return SearchResult{}, err
+		}
+		result.Hits = append(result.Hits, page.Hits...)
+		result.More = page.NextCursor != nil
+		result.Behind = result.Behind || page.Behind
+		if !result.More || request.Limit > 0 && len(result.Hits) >= request.Limit {
+			return result, nil
+		}
+		next.Cursor = *page.NextCursor
+	}
+}
+
+// Usage sums up tokens and cost.
+func (c *Client) Usage(ctx context.Context, request UsageRequest) (UsageReport, error) {
+	return get[UsageReport](ctx, c, "/api/v1/usage", request)
+}
+
+// Senders returns the senders that the filter selects.
+func (c *Client) Senders(ctx context.Context, filter SenderFilter) ([]Sender, error) {
+	list, err := get[SenderList](ctx, c, "/api/v1/senders", filter)
+	return list.Senders, err
+}
