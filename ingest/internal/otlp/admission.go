@@ -9,17 +9,18 @@ import (
 	"parley/shared/config"
 )
 
-// budget shares memory among requests. A request claims it as its bytes arrive,
-// so a client that announces much and sends little holds little. Requests that
-// grow at once could each end up waiting for the others, so one at a time may step
-// outside the budget and finish, whatever its size.
+// budget shares memory among requests. A request reserves memory as its bytes arrive,
+// so a client that announces much and sends little holds little. Requests that grow
+// together could deadlock, each waiting for the others' memory. So one request at a
+// time may exceed the budget and finish, whatever its size.
 type budget struct {
 	total config.Size
 	wait  time.Duration
 
-	mu      sync.Mutex
-	used    int64
-	outside *claim
+	mu   sync.Mutex
+	used int64
+	// overBudget is the one reservation that used does not count, or nil.
+	overBudget *reservation
 	// freed is closed, and replaced, when memory comes back.
 	freed chan struct{}
 }
@@ -28,67 +29,68 @@ func newBudget(total config.Size, wait time.Duration) *budget {
 	return &budget{total: total, wait: wait, freed: make(chan struct{})}
 }
 
-// claim is the memory of one request.
-type claim struct {
+// reservation is the memory that one request holds.
+type reservation struct {
 	budget *budget
 	bytes  int64
 	waited time.Duration
 }
 
-// resize waits until the claim may be this large.
-func (c *claim) resize(ctx context.Context, bytes int64) error {
-	b := c.budget
+// resize waits until the reservation may be this large.
+func (r *reservation) resize(ctx context.Context, bytes int64) error {
+	b := r.budget
 	for {
-		freed := b.try(c, bytes)
+		freed := b.try(r, bytes)
 		if freed == nil {
 			return nil
 		}
 		start := time.Now()
 		select {
 		case <-freed:
-			c.waited += time.Since(start)
+			r.waited += time.Since(start)
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(b.wait - c.waited):
+		case <-time.After(b.wait - r.waited):
 			return fmt.Errorf("%w: other requests hold all the memory; admissionBytes is %s", errOverloaded, b.total)
 		}
 	}
 }
 
-func (c *claim) release() { c.budget.try(c, 0) }
+func (r *reservation) release() { r.budget.try(r, 0) }
 
-// try resizes the claim, or returns a channel that says when to try again.
-func (b *budget) try(c *claim, bytes int64) <-chan struct{} {
+// try resizes the reservation, or returns a channel that says when to try again.
+func (b *budget) try(r *reservation, bytes int64) <-chan struct{} {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	used, outside := b.used, b.outside
-	if outside == c {
-		outside = nil
+	used, overBudget := b.used, b.overBudget
+	if overBudget == r {
+		overBudget = nil
 	} else {
-		used -= c.bytes
+		used -= r.bytes
 	}
 	switch {
 	case used+bytes <= int64(b.total):
 		used += bytes
-	case outside == nil:
-		outside = c
+	case overBudget == nil:
+		overBudget = r
 	default:
 		return b.freed
 	}
-	if used < b.used || outside != b.outside {
+	if used < b.used || overBudget != b.overBudget {
 		close(b.freed)
 		b.freed = make(chan struct{})
 	}
-	b.used, b.outside, c.bytes = used, outside, bytes
+	b.used, b.overBudget = used, overBudget
+	r.bytes = bytes
 	return nil
 }
 
-// claimed is the memory of all requests.
-func (b *budget) claimed() float64 {
+// reserved is the memory that all requests hold.
+func (b *budget) reserved() float64 {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.outside != nil {
-		return float64(b.used + b.outside.bytes)
+	if b.overBudget != nil {
+		return float64(b.used + b.overBudget.bytes)
 	}
 	return float64(b.used)
 }

@@ -17,8 +17,8 @@ import (
 	"parley/shared/config"
 )
 
-// firstBuffer is all that a client holds before it has sent anything. Four
-// times over, it quadruples to 12 MiB, which holds the Sessionizer's usual batch.
+// firstBuffer is the buffer that a request gets before any of its body has arrived. It
+// quadruples when full, and after four steps is 12 MiB, enough for the Sessionizer's usual batch.
 const firstBuffer = 48 << 10
 
 // pacedBody is a request's body that fails when its client goes silent, or when
@@ -29,7 +29,7 @@ type pacedBody struct {
 	stall      time.Duration
 	deadline   time.Time
 	renewed    time.Time
-	// err ended the body. No deadline may be set after that: on HTTP/1 it would
+	// err is why the body ended. No deadline may be set after that: on HTTP/1 it would
 	// cancel the request while it is being stored.
 	err error
 }
@@ -61,7 +61,8 @@ func (b *pacedBody) Read(p []byte) (n int, err error) {
 	return n, b.err
 }
 
-// pause stops the clock until the next Read: the receiver's own wait is not the client's silence.
+// pause suspends the stall timeout until the next Read, so that the receiver's wait
+// for memory does not count against the client.
 func (b *pacedBody) pause() {
 	if b.err == nil {
 		_ = b.controller.SetReadDeadline(b.deadline)
@@ -69,7 +70,7 @@ func (b *pacedBody) pause() {
 	}
 }
 
-// compression is the name that HTTP and gRPC both give it, or empty for none.
+// compression is a codec's name, which is the same in HTTP and gRPC. It is empty for none.
 type compression string
 
 const (
@@ -99,12 +100,12 @@ type message struct {
 	length      int64
 	compression compression
 	encoding    *encoding
-	// held is memory that the decompressor needs besides.
-	held int64
+	// decoderBytes is the memory that zstd needs beside the buffer.
+	decoderBytes int64
 }
 
-// read returns the message, unzipped, having claimed the memory to process it.
-func (m *message) read(ctx context.Context, limit config.Size, c *claim) ([]byte, error) {
+// read returns the message, unzipped, having reserved the memory to process it.
+func (m *message) read(ctx context.Context, limit config.Size, memory *reservation) ([]byte, error) {
 	if m.length > int64(limit) {
 		return nil, tooLarge(fmt.Sprintf("it is %d bytes", m.length), limit)
 	}
@@ -112,7 +113,7 @@ func (m *message) read(ctx context.Context, limit config.Size, c *claim) ([]byte
 	if m.length >= 0 {
 		sent.N = m.length
 	}
-	data, err := m.unzip(ctx, sent, int64(limit)+1, c)
+	data, err := m.unzip(ctx, sent, int64(limit)+1, memory)
 	switch {
 	case m.length < 0 && sent.N == 0:
 		return nil, tooLarge("it goes on past the limit", limit)
@@ -126,26 +127,28 @@ func (m *message) read(ctx context.Context, limit config.Size, c *claim) ([]byte
 	return data, nil
 }
 
-func (m *message) unzip(ctx context.Context, sent *io.LimitedReader, most int64, c *claim) ([]byte, error) {
+func (m *message) unzip(ctx context.Context, sent *io.LimitedReader, most int64, memory *reservation) ([]byte, error) {
 	if m.compression == gzipped {
 		unzipped, err := gzip.NewReader(sent)
 		if err != nil {
 			return nil, unreadable(err)
 		}
-		return m.fill(ctx, unzipped, most, c)
+		return m.fill(ctx, unzipped, most, memory)
 	}
-	data, err := m.fill(ctx, sent, sent.N, c)
+	data, err := m.fill(ctx, sent, sent.N, memory)
 	if m.compression != zstandard || err != nil {
 		return data, err
 	}
-	// Only now, so that a client which has sent a few bytes does not hold a window.
-	m.held = int64(cap(data)) + 2*maxWindow
+	// The window is reserved after the whole body has arrived, so that a client
+	// which sends only a few bytes does not hold one.
+	m.decoderBytes = int64(cap(data)) + 2*maxWindow
 	unzipped, err := zstd.NewReader(bytes.NewReader(data), zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxWindow(maxWindow))
 	if err != nil {
 		return nil, err
 	}
 	defer unzipped.Close()
-	if data, err = m.fill(ctx, unzipped, most, c); errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded) {
+	data, err = m.fill(ctx, unzipped, most, memory)
+	if errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded) {
 		return nil, fmt.Errorf("%w: its zstd window is over %s", errUnsupported, config.Size(maxWindow))
 	}
 	return data, err
@@ -153,7 +156,7 @@ func (m *message) unzip(ctx context.Context, sent *io.LimitedReader, most int64,
 
 // fill reads to the end, or up to most bytes. Its buffer grows with what has
 // really arrived, never with what was announced.
-func (m *message) fill(ctx context.Context, r io.Reader, most int64, c *claim) ([]byte, error) {
+func (m *message) fill(ctx context.Context, r io.Reader, most int64, memory *reservation) ([]byte, error) {
 	var data []byte
 	for int64(len(data)) < most {
 		if len(data) == cap(data) {
@@ -162,7 +165,7 @@ func (m *message) fill(ctx context.Context, r io.Reader, most int64, c *claim) (
 				size = most
 			}
 			m.body.pause()
-			if err := c.resize(ctx, m.held+size*m.encoding.copies); err != nil {
+			if err := memory.resize(ctx, m.decoderBytes+size*m.encoding.copies); err != nil {
 				return nil, err
 			}
 			data = append(make([]byte, 0, size), data...)

@@ -16,7 +16,7 @@ import (
 const (
 	// maxNamed bounds the rejections that an answer names. The store keeps more.
 	maxNamed = 100
-	// maxNameBytes bounds a file's name there.
+	// maxNameBytes bounds each file name in an answer.
 	maxNameBytes = 512
 )
 
@@ -28,9 +28,9 @@ type encoding struct {
 	// fullSuccess is the empty response. pdata would write an empty partial_success.
 	fullSuccess []byte
 
-	count      func(*census, []byte, shape) error
+	count      func(*counter, []byte, shape) error
 	decodeLogs func(plogotlp.ExportRequest, []byte) error
-	// checkMetrics stands in for decoding what is not kept.
+	// checkMetrics validates a metrics request without decoding it, since metrics are dropped.
 	checkMetrics   func([]byte) error
 	encodeResponse func(plogotlp.ExportResponse) ([]byte, error)
 	encodeStatus   func(proto.Message) ([]byte, error)
@@ -39,7 +39,7 @@ type encoding struct {
 func protobufEncoding() *encoding {
 	return &encoding{
 		copies:         3,
-		count:          func(c *census, data []byte, s shape) error { return c.walkProto(data, s, 1) },
+		count:          func(c *counter, data []byte, s shape) error { return c.walkProto(data, s, 1) },
 		decodeLogs:     plogotlp.ExportRequest.UnmarshalProto,
 		checkMetrics:   func([]byte) error { return nil }, // counting has walked all of it
 		encodeResponse: plogotlp.ExportResponse.MarshalProto,
@@ -51,7 +51,7 @@ func jsonEncoding() *encoding {
 	return &encoding{
 		copies:      5,
 		fullSuccess: []byte("{}"),
-		count:       func(c *census, data []byte, _ shape) error { return c.walkJSON(data) },
+		count:       func(c *counter, data []byte, _ shape) error { return c.walkJSON(data) },
 		decodeLogs:  plogotlp.ExportRequest.UnmarshalJSON,
 		checkMetrics: func(data []byte) error {
 			return json.Unmarshal(data, &struct{ ResourceMetrics []struct{} }{})

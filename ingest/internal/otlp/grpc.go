@@ -29,7 +29,7 @@ const (
 	maxHealthBytes = 4 * config.KiB
 )
 
-// GRPC returns the handler of OTLP/gRPC and of gRPC's health check, which reports ready.
+// GRPC returns the handler of OTLP/gRPC and of gRPC's health check, which calls ready.
 //
 // It frames these unary calls itself. grpc-go's server reads and unzips a whole
 // message before any code of ours can weigh it, and answers an oversize one with
@@ -81,7 +81,7 @@ func (rc *Receiver) openFrame(w http.ResponseWriter, r *http.Request) (*message,
 	return &message{body: body, length: int64(binary.BigEndian.Uint32(prefix[1:])), compression: compression, encoding: rc.protobuf}, nil
 }
 
-// checkHealth needs no token, and claims no shared memory so that load cannot fail it.
+// checkHealth needs no token, and has a budget of its own so that load cannot fail it.
 func checkHealth(ctx context.Context, open func() (*message, error), ready func(context.Context) error) ([]byte, error) {
 	m, err := open()
 	if err != nil {
@@ -90,7 +90,7 @@ func checkHealth(ctx context.Context, open func() (*message, error), ready func(
 	if m.compression == zstandard {
 		return nil, fmt.Errorf("%w: a health check takes no zstd", errUnsupported)
 	}
-	data, err := m.read(ctx, maxHealthBytes, &claim{budget: newBudget(0, 0)})
+	data, err := m.read(ctx, maxHealthBytes, &reservation{budget: newBudget(0, 0)})
 	if err != nil {
 		return nil, err
 	}
@@ -112,7 +112,7 @@ func answerGRPC(w http.ResponseWriter, response []byte, err error) {
 	w.Header().Set("Content-Type", typeGRPC)
 	w.Header().Set("Grpc-Accept-Encoding", "gzip,zstd")
 	if err != nil {
-		setStatus(w.Header(), judge(err).status(err))
+		setStatus(w.Header(), refusalFor(err).status(err))
 		return
 	}
 	frame := binary.BigEndian.AppendUint32([]byte{0}, uint32(len(response)))

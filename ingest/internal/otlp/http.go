@@ -60,8 +60,8 @@ func (rc *Receiver) negotiate(r *http.Request) (string, *encoding, error) {
 }
 
 func refuse(header http.Header, enc *encoding, err error) (code int, body []byte) {
-	v := judge(err)
-	switch v.http {
+	r := refusalFor(err)
+	switch r.http {
 	case http.StatusTooManyRequests:
 		header.Set("Retry-After", strconv.Itoa(int(retryAfter.Seconds())))
 	case http.StatusUnauthorized:
@@ -70,8 +70,8 @@ func refuse(header http.Header, enc *encoding, err error) (code int, body []byte
 		header.Set("Allow", http.MethodPost)
 	}
 	// A status fails to encode only for invalid UTF-8, which its message is cleared of.
-	body, _ = enc.encodeStatus(v.status(err).Proto())
-	return v.http, body
+	body, _ = enc.encodeStatus(r.status(err).Proto())
+	return r.http, body
 }
 
 func (rc *Receiver) answerHTTP(w http.ResponseWriter, r *http.Request, body *pacedBody, code int, response []byte) {

@@ -87,11 +87,11 @@ func TestElementsAreCountedBeforeTheyAreDecoded(t *testing.T) {
 	inJSON("logRecords", strings.Repeat("[", 1_000_000), 400, "nesting")
 }
 
-func (r *rig) awaitClaimed(some bool) {
+func (r *rig) awaitReserved(some bool) {
 	r.Helper()
-	for deadline := time.Now().Add(time.Minute); (r.budget.claimed() > 0) != some; time.Sleep(time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); (r.budget.reserved() > 0) != some; time.Sleep(time.Millisecond) {
 		if time.Now().After(deadline) {
-			r.Fatalf("%v bytes are claimed", r.budget.claimed())
+			r.Fatalf("%v bytes are reserved", r.budget.reserved())
 		}
 	}
 }
@@ -120,7 +120,7 @@ func TestALargeRequestPassesAloneAndOthersAreToldToWait(t *testing.T) {
 	close(proceed)
 	first.Wait()
 	r.expect(signalLogs, large, false, 200, codes.OK, "")
-	r.awaitClaimed(false)
+	r.awaitReserved(false)
 }
 
 func TestRequestsThatOutgrowTheBudgetTogetherTakeTurns(t *testing.T) {
@@ -136,7 +136,7 @@ func TestRequestsThatOutgrowTheBudgetTogetherTakeTurns(t *testing.T) {
 		})
 	}
 	senders.Wait()
-	r.awaitClaimed(false)
+	r.awaitReserved(false)
 }
 
 func TestAStalledClientHoldsLittleAndIsCutOff(t *testing.T) {
@@ -151,8 +151,8 @@ func TestAStalledClientHoldsLittleAndIsCutOff(t *testing.T) {
 		sending.Go(func() {
 			// As a gRPC prefix, this announces 48 MiB.
 			_, _ = sender.Write([]byte("\x00\x03\x00\x00\x00 and no more"))
-			r.awaitClaimed(true)
-			if held := r.budget.claimed(); held > 1<<20 {
+			r.awaitReserved(true)
+			if held := r.budget.reserved(); held > 1<<20 {
 				t.Errorf("a silent client holds %v bytes", held)
 			}
 		})
@@ -166,7 +166,7 @@ func TestAStalledClientHoldsLittleAndIsCutOff(t *testing.T) {
 		}
 		sender.Close()
 		defer response.Body.Close()
-		r.awaitClaimed(false)
+		r.awaitReserved(false)
 		return response.StatusCode, response.Header.Get("Grpc-Status")
 	}
 	if code, _ := stall(r.web.URL+"/v1/logs", typeProtobuf, nil); code != 503 {
@@ -196,15 +196,15 @@ func (s patientSink) Push(ctx context.Context, _ []wire.Incoming) (intake.Outcom
 	return intake.Outcome{}, ctx.Err()
 }
 
-// FuzzCensus holds the count to what pdata then decodes: no record may slip past it.
-func FuzzCensus(f *testing.F) {
+// FuzzCounter checks that the counter sees every record that pdata then decodes.
+func FuzzCounter(f *testing.F) {
 	f.Add(must(push("a", 1, 2).MarshalProto()))
 	f.Add(must(push("a", 1, 2).MarshalJSON()))
 	f.Add(nest(empties(2, 3), 1, 1000))
 	shape, _ := requestShapes()
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, e := range []*encoding{protobufEncoding(), jsonEncoding()} {
-			c, request := census{maxRecords: 1000}, plogotlp.NewExportRequest()
+			c, request := counter{maxRecords: 1000}, plogotlp.NewExportRequest()
 			if e.count(&c, data, shape) != nil || e.decodeLogs(request, data) != nil {
 				continue
 			}

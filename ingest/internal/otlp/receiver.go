@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"runtime/debug"
 	"strings"
 	"time"
 
@@ -20,6 +19,7 @@ import (
 	"parley/ingest/internal/intake"
 	"parley/shared/auth"
 	"parley/shared/format/wire"
+	"parley/shared/panics"
 )
 
 // Sink stores the records of a push, as intake.Intake does.
@@ -72,14 +72,14 @@ func New(c Config, sink Sink, guard *auth.Guard, log zerolog.Logger, registry pr
 			Buckets: []float64{.01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30, 60},
 		}, []string{"protocol", "signal"}),
 	}
-	// A series that starts at zero shows its first event in a rate.
+	// rate() misses a series' first event unless the series already exists at zero.
 	for _, outcome := range alerted {
 		rc.requests.WithLabelValues("grpc", string(signalLogs), outcome)
 		rc.requests.WithLabelValues("http", string(signalLogs), outcome)
 	}
 	factory.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "parley_ingest_admitted_bytes", Help: "Memory claimed by requests under way, to compare with admissionBytes.",
-	}, rc.budget.claimed)
+	}, rc.budget.reserved)
 	return rc
 }
 
@@ -88,44 +88,54 @@ type call struct {
 	protocol string
 	signal   signal
 	request  *http.Request
-	// open is called once the caller is known.
+	// open is called only after the request is authorized.
 	open func() (*message, error)
 }
 
-// export returns the encoded response to a call, and accounts for it.
-func (rc *Receiver) export(c call) (response []byte, err error) {
-	start, outcome := time.Now(), intake.Outcome{}
-	defer func() {
-		if cause := recover(); cause != nil {
-			rc.log.Error().Str("panic", fmt.Sprint(cause)).Bytes("stack", debug.Stack()).Msg("a request caused a panic")
-			err = errors.New("internal error; the log of parley-ingest has the cause")
-		}
-		rc.account(c, outcome, err, time.Since(start))
-	}()
+// export returns the encoded response to a call, and records it in the log and the metrics.
+func (rc *Receiver) export(c call) ([]byte, error) {
+	start := time.Now()
+	var outcome intake.Outcome
+	var response []byte
+	err := panics.Catch(func() (err error) {
+		outcome, response, err = rc.handle(c)
+		return err
+	})
+	if p, ok := errors.AsType[*panics.Error](err); ok {
+		rc.log.Error().Str("panic", fmt.Sprint(p.Value)).Bytes("stack", p.Stack).Msg("a request caused a panic")
+		err = errors.New("internal error; the log of parley-ingest has the cause")
+	}
+	rc.account(c, outcome, err, time.Since(start))
+	return response, err
+}
+
+func (rc *Receiver) handle(c call) (outcome intake.Outcome, response []byte, err error) {
 	grant, err := rc.guard.Authorize(c.request, auth.Push)
 	if err != nil {
-		return nil, err
+		return outcome, nil, err
 	}
 	m, err := c.open()
 	if err != nil {
-		return nil, err
+		return outcome, nil, err
 	}
 	ctx, cancel := context.WithDeadline(c.request.Context(), m.body.deadline)
 	defer cancel()
-	if outcome, err = rc.receive(ctx, c.signal, m, grant); err != nil {
-		return nil, err
+	outcome, err = rc.receive(ctx, c.signal, m, grant)
+	if err != nil {
+		return outcome, nil, err
 	}
-	return m.encoding.response(outcome)
+	response, err = m.encoding.response(outcome)
+	return outcome, response, err
 }
 
 func (rc *Receiver) receive(ctx context.Context, s signal, m *message, grant *auth.Grant) (none intake.Outcome, err error) {
-	memory := &claim{budget: rc.budget}
+	memory := &reservation{budget: rc.budget}
 	defer memory.release()
 	data, err := m.read(ctx, rc.config.MaxRequestBytes, memory)
 	if err != nil {
 		return none, err
 	}
-	elements := census{maxRecords: int(rc.config.MaxRequestRecords)}
+	elements := counter{maxRecords: int(rc.config.MaxRequestRecords)}
 	if err := m.encoding.count(&elements, data, rc.shapes[s]); err != nil {
 		return none, err
 	}
@@ -155,8 +165,8 @@ func undecodable(err error) error {
 	return fmt.Errorf("%w: it is not an OTLP export request: %s", errMalformed, cause)
 }
 
-// checkScope refuses a push whole, so that it comes again once the scope is mended.
-// A record without a service has no sender, and is rejected alone further on.
+// checkScope refuses the whole push, so that the sender sends it again once the token's
+// scope is corrected. It skips a record without a service, which intake rejects by itself.
 func checkScope(grant *auth.Grant, records []wire.Incoming) error {
 	var checked *wire.Origin
 	for _, r := range records {
@@ -175,7 +185,8 @@ func (rc *Receiver) account(c call, o intake.Outcome, err error, took time.Durat
 	}
 	if err != nil {
 		level := zerolog.WarnLevel
-		if outcome = judge(err).outcome; outcome == outcomeUnavailable {
+		outcome = refusalFor(err).outcome
+		if outcome == outcomeUnavailable {
 			level = zerolog.ErrorLevel
 		}
 		rc.log.WithLevel(level).Err(err).Str("protocol", c.protocol).Str("signal", string(c.signal)).

@@ -288,13 +288,13 @@ func TestAPushNeedsATokenThatCoversEverySender(t *testing.T) {
 		pushes.Add(1)
 		return intake.Outcome{}, nil
 	})
-	inside, outside := must(push("team-a", 1).MarshalProto()), must(push("other", 1).MarshalProto())
+	inside, overBudget := must(push("team-a", 1).MarshalProto()), must(push("other", 1).MarshalProto())
 	r.expect(signalLogs, inside, false, 401, codes.Unauthenticated, "token")
 	r.expect(signalMetrics, nil, false, 401, codes.Unauthenticated, "token")
 	r.token = "r"
 	r.expect(signalLogs, inside, false, 403, codes.PermissionDenied, "cannot push")
 	r.token = "p"
-	r.expect(signalLogs, append(bytes.Clone(inside), outside...), false, 403, codes.PermissionDenied, `"other"`)
+	r.expect(signalLogs, append(bytes.Clone(inside), overBudget...), false, 403, codes.PermissionDenied, `"other"`)
 	if pushes.Load() > 0 {
 		t.Error("part of a refused push was passed on")
 	}

@@ -34,8 +34,8 @@ var (
 	errMethod         = errors.New("method not allowed")
 )
 
-// verdict is one kind of answer, on both transports.
-type verdict struct {
+// refusal is how both transports answer one kind of failure.
+type refusal struct {
 	// outcome labels it in metrics.
 	outcome string
 	grpc    codes.Code
@@ -51,43 +51,43 @@ const (
 // alerted are the outcomes that the chart's alerts look at.
 var alerted = []string{"malformed", "too_large", "unsupported", "unauthenticated", "forbidden", "overloaded", outcomeUnavailable}
 
-// judge maps a failure to its answer. The Sessionizer sends everything again, but
+// refusalFor maps a failure to its answer. The Sessionizer sends everything again, but
 // a Collector drops its data unless the status is retryable, so that is the default.
-func judge(err error) verdict {
+func refusalFor(err error) refusal {
 	is := func(target error) bool { return errors.Is(err, target) }
 	switch {
 	case is(errMalformed):
-		return verdict{"malformed", codes.InvalidArgument, http.StatusBadRequest}
+		return refusal{"malformed", codes.InvalidArgument, http.StatusBadRequest}
 	case is(errTooLarge):
 		// Not RESOURCE_EXHAUSTED: the Sessionizer would stop at this request on
 		// every pass, and never send the ones behind it.
-		return verdict{"too_large", codes.InvalidArgument, http.StatusRequestEntityTooLarge}
+		return refusal{"too_large", codes.InvalidArgument, http.StatusRequestEntityTooLarge}
 	case is(errUnsupported):
-		return verdict{"unsupported", codes.Unimplemented, http.StatusUnsupportedMediaType}
+		return refusal{"unsupported", codes.Unimplemented, http.StatusUnsupportedMediaType}
 	case is(errNoRoute):
-		return verdict{"unsupported", codes.Unimplemented, http.StatusNotFound}
+		return refusal{"unsupported", codes.Unimplemented, http.StatusNotFound}
 	case is(errUnknownService):
-		return verdict{"unsupported", codes.NotFound, http.StatusNotFound}
+		return refusal{"unsupported", codes.NotFound, http.StatusNotFound}
 	case is(errMethod):
-		return verdict{"unsupported", codes.Unimplemented, http.StatusMethodNotAllowed}
+		return refusal{"unsupported", codes.Unimplemented, http.StatusMethodNotAllowed}
 	case is(auth.ErrUnauthenticated):
-		return verdict{"unauthenticated", codes.Unauthenticated, http.StatusUnauthorized}
+		return refusal{"unauthenticated", codes.Unauthenticated, http.StatusUnauthorized}
 	case is(auth.ErrForbidden):
-		return verdict{"forbidden", codes.PermissionDenied, http.StatusForbidden}
+		return refusal{"forbidden", codes.PermissionDenied, http.StatusForbidden}
 	case is(errOverloaded), is(store.ErrOverloaded):
-		return verdict{"overloaded", codes.ResourceExhausted, http.StatusTooManyRequests}
+		return refusal{"overloaded", codes.ResourceExhausted, http.StatusTooManyRequests}
 	case is(errAbandoned), is(context.Canceled):
-		return verdict{"abandoned", codes.Unavailable, http.StatusServiceUnavailable}
+		return refusal{"abandoned", codes.Unavailable, http.StatusServiceUnavailable}
 	case is(intake.ErrRemoving):
-		return verdict{"removing", codes.Unavailable, http.StatusServiceUnavailable}
+		return refusal{"removing", codes.Unavailable, http.StatusServiceUnavailable}
 	}
-	return verdict{outcomeUnavailable, codes.Unavailable, http.StatusServiceUnavailable}
+	return refusal{outcomeUnavailable, codes.Unavailable, http.StatusServiceUnavailable}
 }
 
 // status is the google.rpc.Status that both transports carry.
-func (v verdict) status(err error) *status.Status {
-	s := status.New(v.grpc, wire.Clip(err.Error(), maxMessageBytes))
-	if v.grpc == codes.ResourceExhausted {
+func (r refusal) status(err error) *status.Status {
+	s := status.New(r.grpc, wire.Clip(err.Error(), maxMessageBytes))
+	if r.grpc == codes.ResourceExhausted {
 		// Without this detail a standard client takes the code as final.
 		if detailed, err := s.WithDetails(&errdetails.RetryInfo{RetryDelay: durationpb.New(retryAfter)}); err == nil {
 			return detailed

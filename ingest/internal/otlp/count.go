@@ -18,21 +18,21 @@ const (
 	value           // an attribute, or an element of any other list
 )
 
-// What an element takes from decoding to storing, in bytes, beyond its own text.
+// The bytes of memory that an element needs until it is stored, not counting its text.
 const (
 	groupCost  = 256
 	recordCost = 2048
 	valueCost  = 128
 )
 
-// census counts a request's elements before any is decoded. A limit on bytes does
+// counter counts a request's elements before any is decoded. A limit on bytes does
 // not bound memory: an empty record is 2 bytes on the wire and 140 in the heap.
-type census struct {
+type counter struct {
 	maxRecords int
 	counts     [value + 1]int
 }
 
-func (c *census) add(k class) error {
+func (c *counter) add(k class) error {
 	c.counts[k]++
 	switch n := c.counts[k]; {
 	case k == record && n > c.maxRecords:
@@ -45,7 +45,7 @@ func (c *census) add(k class) error {
 	return nil
 }
 
-func (c *census) cost() int64 {
+func (c *counter) cost() int64 {
 	return int64(c.counts[group])*groupCost + int64(c.counts[record])*recordCost + int64(c.counts[value])*valueCost
 }
 
@@ -85,7 +85,7 @@ func requestShapes() (logs, metrics shape) {
 	return request(logRecord), request(metric)
 }
 
-func (c *census) walkProto(data []byte, s shape, depth int) error {
+func (c *counter) walkProto(data []byte, s shape, depth int) error {
 	if depth > maxDepth {
 		return tooDeep()
 	}
@@ -114,9 +114,10 @@ func (c *census) walkProto(data []byte, s shape, depth int) error {
 // walkJSON counts the elements of every list. It goes by depth, since a key can be
 // spelled in many ways: in an export request, the only lists at depths 2, 4 and 6
 // are those of resources, scopes and records.
-func (c *census) walkJSON(data []byte) error {
+func (c *counter) walkJSON(data []byte) error {
 	var lists [maxDepth + 1]class // by depth; uncounted stands for an object
-	depth, expecting := 0, false
+	depth := 0
+	expecting := false // the last token was a comma or an opening bracket
 	for i := 0; i < len(data) && depth >= 0; i++ {
 		b := data[i]
 		if b <= ' ' {
@@ -132,7 +133,8 @@ func (c *census) walkJSON(data []byte) error {
 		case '"':
 			i = endOfString(data, i)
 		case '{', '[':
-			if depth++; depth > maxDepth {
+			depth++
+			if depth > maxDepth {
 				return tooDeep()
 			}
 			lists[depth] = classAt(b, depth)
@@ -140,7 +142,7 @@ func (c *census) walkJSON(data []byte) error {
 			depth--
 		}
 	}
-	// pdata alone would take a request with anything after it.
+	// pdata would accept a request that has trailing data.
 	if !json.Valid(data) {
 		return fmt.Errorf("%w: it is not JSON: %w", errMalformed, json.Unmarshal(data, &struct{}{}))
 	}
