@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"parley/e2e/internal/harness"
+	"parley/shared/format/sessiondata"
 	"parley/shared/sample"
 )
 
@@ -82,7 +83,7 @@ func TestOfAConversationsTextTheReadersRoleReachesOnlyTheTitle(t *testing.T) {
 	ingest, sender := suite.Ingest(t, s), harness.NewSender()
 	w := sample.New(sample.Options{ID: "c", Title: "headline"})
 	w.Input("confidential")
-	w.Call(sample.Turn{Text: "confidential", Usage: sample.Usage{In: 1}})
+	w.Call(sample.Turn{Text: "confidential", Usage: sessiondata.Tokens{In: 1}})
 	pushSample(t, ingest, sender, w)
 	spoiled := harness.Talk("spoiled", "confidential").Data[0].With("asz.lines", 99)
 	harness.Equal(t, "rejected", ingest.Send(t.Context(), harness.Transport{}, sender.Logs(spoiled)).Rejected, 1)
@@ -196,7 +197,7 @@ func fillForKibana(t *testing.T) harness.Store {
 	ingest, sender := suite.Ingest(t, s), harness.Sender{Service: "common", Instance: "laptop"}
 	w := sample.New(sample.Options{ID: "priced"})
 	w.Input("hello")
-	w.Call(sample.Turn{Text: "hi", Usage: sample.Usage{In: 1, Out: 20, CacheRead: 300, CacheWrite: 4000}})
+	w.Call(sample.Turn{Text: "hi", Usage: sessiondata.Tokens{In: 1, Out: 20, CacheRead: 300, CacheWrite: 4000}})
 	pushSample(t, ingest, sender, w)
 
 	// No data view is over the search index, and the rest has no usage.

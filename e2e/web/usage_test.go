@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"parley/e2e/internal/harness"
+	"parley/shared/format/sessiondata"
 	"parley/shared/sample"
 )
 
@@ -24,12 +25,12 @@ func priced(t *testing.T) site {
 	w.Input("A little.")
 	w.Call(sample.Turn{
 		Reasoning: "Briefly.", Text: "Done.", Between: w.Cut,
-		Usage: sample.Usage{In: 200, Out: 159, CacheRead: 5000, CacheWrite: 1000},
+		Usage: sessiondata.Tokens{In: 200, Out: 159, CacheRead: 5000, CacheWrite: 1000},
 	})
 	w.Wait(48 * time.Hour)
 	w.Input("A lot.")
-	w.Call(sample.Turn{Text: "Dear.", Usage: sample.Usage{In: 1_000_000, Out: 100_000}})
-	w.Call(sample.Turn{Text: "Local.", Model: "homemade", Usage: sample.Usage{In: 700, Out: 30}})
+	w.Call(sample.Turn{Text: "Dear.", Usage: sessiondata.Tokens{In: 1_000_000, Out: 100_000}})
+	w.Call(sample.Turn{Text: "Local.", Model: "homemade", Usage: sessiondata.Tokens{In: 700, Out: 30}})
 	w.Call(sample.Turn{Text: "Cut off", Unfinished: true})
 	s.push(w.Finish().Files())
 	s.awaitIndex()

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+
+	"parley/shared/format/writer"
 )
 
 const (
@@ -17,7 +19,7 @@ const (
 // Body is a captured request or response in the shape of the Anthropic Messages
 // API.
 type Body struct {
-	Ref   Ref
+	Ref   writer.Ref
 	Bytes []byte
 }
 
@@ -45,7 +47,7 @@ func (c *chunks) lit(text string) { *c = append(*c, chunk{text: []byte(text)}) }
 func (c *chunks) piece(data []byte) { *c = append(*c, chunk{text: data, digest: digest(data)}) }
 
 func (c *chunks) text(text string) {
-	if quoted := encode(text); len(quoted) >= pieceBytes {
+	if quoted := writer.MustJSON(text); len(quoted) >= pieceBytes {
 		c.piece(quoted)
 	} else {
 		c.lit(string(quoted))
@@ -53,10 +55,10 @@ func (c *chunks) text(text string) {
 }
 
 func (c *chunks) block(b block) {
-	c.lit(b.open)
-	if !b.plain {
+	c.lit(b.prefix)
+	if !b.noText {
 		c.text(b.text)
-		c.lit(b.shut)
+		c.lit(b.suffix)
 	}
 }
 
@@ -130,7 +132,7 @@ func (s *Stream) captureRequest(model string) Body {
 	shared := len(h.chunks)
 	h.add(s.context.blocks)
 	s.context.blocks = nil
-	head := chunks{{text: fmt.Appendf(nil, `{"model":%s,"messages":[`, encode(model))}}
+	head := chunks{{text: fmt.Appendf(nil, `{"model":%s,"messages":[`, writer.MustJSON(model))}}
 	tail := w.requestTail(h.role != "")
 	all := slices.Concat(head, h.chunks, tail)
 	body := all.join()
@@ -140,11 +142,12 @@ func (s *Stream) captureRequest(model string) Body {
 		m.Run = s.prompt
 	}
 	if h.base != nil && h.model == model && h.depth < maxDepth {
-		m.Depth, m.Segments = h.depth+1, []segment{{Copy: h.base}}
+		m.Depth = h.depth + 1
+		m.Segments = []segment{{Copy: h.base}}
 		all = all[len(head)+shared:]
 	}
 	id := w.uuid() + ".request"
-	ref := w.landBody(record{ID: id, Run: s.prompt}, &m, all, body)
+	ref := w.appendBody(writer.Record{ID: id, Run: s.prompt}, &m, all, body)
 	h.base = &copied{From: id, SHA256: m.SHA256, Len: len(body) - len(tail.join())}
 	h.model, h.depth = model, m.Depth
 	return Body{Ref: ref, Bytes: body}
@@ -171,7 +174,7 @@ func (w *Writer) requestTail(inMessage bool) (tail chunks) {
 	return tail
 }
 
-func (s *Stream) captureResponse(turn Turn, parts []part) Body {
+func (s *Stream) captureResponse(turn Turn, parts []writer.Part) Body {
 	w := s.w
 	request := w.token("req_")
 	s.context.lastRequest = request
@@ -179,7 +182,7 @@ func (s *Stream) captureResponse(turn Turn, parts []part) Body {
 		return Body{}
 	}
 	var all chunks
-	all.lit(fmt.Sprintf(`{"id":%s,"type":"message","role":"assistant","model":%s,"content":[`, encode(turn.ID), encode(turn.Model)))
+	all.lit(fmt.Sprintf(`{"id":%s,"type":"message","role":"assistant","model":%s,"content":[`, writer.MustJSON(turn.ID), writer.MustJSON(turn.Model)))
 	for i, p := range parts {
 		if i > 0 {
 			all.lit(",")
@@ -190,17 +193,17 @@ func (s *Stream) captureResponse(turn Turn, parts []part) Body {
 	if len(turn.Tools) > 0 {
 		stop = "tool_use"
 	}
-	all.lit(fmt.Sprintf(`],"stop_reason":"%s","usage":%s}`, stop, encode(object{
+	all.lit(fmt.Sprintf(`],"stop_reason":"%s","usage":%s}`, stop, writer.MustJSON(object{
 		"input_tokens": turn.Usage.In, "output_tokens": turn.Usage.Out,
 		"cache_read_input_tokens": turn.Usage.CacheRead, "cache_creation_input_tokens": turn.Usage.CacheWrite,
 	})))
 	body := all.join()
 	m := manifest{Role: "response", Model: turn.Model, Call: turn.ID, Request: request}
-	return Body{Ref: w.landBody(record{ID: request + ".response", Call: turn.ID}, &m, all, body), Bytes: body}
+	return Body{Ref: w.appendBody(writer.Record{ID: request + ".response", Call: turn.ID}, &m, all, body), Bytes: body}
 }
 
-// landBody completes the manifest with a recipe for the chunks, and writes the record.
-func (w *Writer) landBody(rec record, m *manifest, recipe chunks, body []byte) Ref {
+// appendBody completes the manifest with a recipe for the chunks, and writes the record.
+func (w *Writer) appendBody(rec writer.Record, m *manifest, recipe chunks, body []byte) writer.Ref {
 	m.Schema, m.Src, m.Session = "provider_body/1", rec.ID+".json", w.opts.Session
 	m.SHA256, m.Bytes = digest(body), len(body)
 	var own []string // the digests of this record's pieces, by part
@@ -217,8 +220,9 @@ func (w *Writer) landBody(rec record, m *manifest, recipe chunks, body []byte) R
 		default:
 			index := slices.Index(own, c.digest)
 			if index < 0 {
-				index, own = len(own), append(own, c.digest)
-				rec.Parts = append(rec.Parts, dataPart("data", c.text))
+				index = len(own)
+				own = append(own, c.digest)
+				rec.Parts = append(rec.Parts, writer.DataPart("data", c.text))
 			}
 			m.Segments = append(m.Segments, segment{Part: &index})
 		}
@@ -231,6 +235,7 @@ func (w *Writer) landBody(rec record, m *manifest, recipe chunks, body []byte) R
 		w.capture.pieces[piece] = true
 	}
 	w.capture.landed++
-	rec.Model, rec.Parts = m.Model, append(rec.Parts, dataPart("data", encode(m)))
-	return w.land("provider_body", "", encode(rec), body)
+	rec.Model = m.Model
+	rec.Parts = append(rec.Parts, writer.DataPart("data", writer.MustJSON(m)))
+	return w.appendRecord("provider_body", "", writer.MustJSON(rec), body)
 }

@@ -4,16 +4,10 @@ import (
 	"cmp"
 	"time"
 
+	"parley/shared/format/sessiondata"
 	"parley/shared/format/sessionflow"
+	"parley/shared/format/writer"
 )
-
-// Usage is the tokens of one model call.
-type Usage struct {
-	In         int64 `json:"in,omitempty"`
-	Out        int64 `json:"out,omitempty"`
-	CacheRead  int64 `json:"cache_read,omitempty"`
-	CacheWrite int64 `json:"cache_write,omitempty"`
-}
 
 // Turn is what the model answers in one call. The reasoning, the text and each
 // tool are streamed as one record each. All carry the usage, but only the last
@@ -23,8 +17,8 @@ type Turn struct {
 	Reasoning string
 	Text      string
 	Tools     []Tool
-	Model     string // default: the stream's
-	Usage     Usage  // default: estimated from the text
+	Model     string             // default: the stream's
+	Usage     sessiondata.Tokens // default: estimated from the text
 
 	NoUsage    bool // no record has a usage
 	Unfinished bool // no record is flagged finished
@@ -36,7 +30,7 @@ type Turn struct {
 // Call is a model call that was written.
 type Call struct {
 	Step
-	Usage Usage
+	Usage sessiondata.Tokens
 	Tools []ToolUse
 	// Request and Response are zero unless bodies are captured.
 	Request, Response Body
@@ -68,8 +62,8 @@ func (s *Stream) Call(turn Turn) Call {
 	call.Response = s.captureResponse(turn, parts)
 	if w.opts.Bodies == JoinedBodies && call.Request.Bytes != nil {
 		n.Attrs["provider_bodies"] = []object{
-			{"role": "request", "ref": call.Request.Ref.attr()},
-			{"role": "response", "ref": call.Response.Ref.attr()},
+			{"role": "request", "ref": refAttr(call.Request.Ref)},
+			{"role": "response", "ref": refAttr(call.Response.Ref)},
 		}
 	}
 	s.context.assistant(parts)
@@ -79,13 +73,13 @@ func (s *Stream) Call(turn Turn) Call {
 	return call
 }
 
-func turnParts(turn Turn, uses []*use) []part {
-	var parts []part
+func turnParts(turn Turn, uses []*use) []writer.Part {
+	var parts []writer.Part
 	if turn.Reasoning != "" {
-		parts = append(parts, textPart("reasoning", turn.Reasoning))
+		parts = append(parts, writer.TextPart("reasoning", turn.Reasoning))
 	}
 	if turn.Text != "" || len(parts)+len(uses) == 0 {
-		parts = append(parts, textPart("text", turn.Text))
+		parts = append(parts, writer.TextPart("text", turn.Text))
 	}
 	for _, u := range uses {
 		parts = append(parts, u.call)
@@ -94,9 +88,9 @@ func turnParts(turn Turn, uses []*use) []part {
 }
 
 // fragments writes a record and a step for each part, and returns the call's node.
-func (s *Stream) fragments(turn Turn, parts []part, uses []*use) *node {
+func (s *Stream) fragments(turn Turn, parts []writer.Part, uses []*use) *writer.Node {
 	w := s.w
-	var call *node
+	var call *writer.Node
 	for i, p := range parts {
 		if i > 0 && turn.Between != nil {
 			turn.Between()
@@ -105,21 +99,21 @@ func (s *Stream) fragments(turn Turn, parts []part, uses []*use) *node {
 		rec := fragment(turn, p, i == len(parts)-1)
 		ref := s.write(rec)
 		if call == nil {
-			call = s.add(sessionflow.ID("call", turn.ID), node{Kind: "llm.call", Parent: s.run, Ref: ref.whole(), Attrs: object{}})
+			call = s.add(sessionflow.ID("call", turn.ID), writer.Node{Kind: "llm.call", Parent: s.run, Ref: ref.Whole(), Attrs: object{}})
 			w.chain.totals.llmCalls++
 		}
-		call.Refs = append(call.Refs, ref.whole())
+		call.Refs = append(call.Refs, ref.Whole())
 		if rec.Usage != nil && rec.Flags != nil {
-			call.Attrs["usage"], call.Attrs["usage_at"] = "observed_replayable", ref.attr()
+			call.Attrs["usage"], call.Attrs["usage_at"] = "observed_replayable", refAttr(ref)
 			call.Attrs["usage_from"] = "last_fragment_in_line_order"
 		}
-		w.chain.put(call)
+		w.chain.Put(call)
 
 		switch p.Kind {
 		case "reasoning":
-			s.add(rowID("think", ref)+":0", node{Kind: "thinking", Parent: call.ID, Ref: ref.first()})
+			s.add(rowID("think", ref)+":0", writer.Node{Kind: "thinking", Parent: call.ID, Ref: ref.Part(0)})
 		case "text":
-			s.add(rowID("msg", ref)+":0", node{Kind: "message.assistant", Parent: call.ID, Ref: ref.first()})
+			s.add(rowID("msg", ref)+":0", writer.Node{Kind: "message.assistant", Parent: call.ID, Ref: ref.Part(0)})
 			s.lastText, s.lastTextAt = p.Text, ref
 		default:
 			s.startUse(uses[0], call.ID, ref)
@@ -129,8 +123,8 @@ func (s *Stream) fragments(turn Turn, parts []part, uses []*use) *node {
 	return call
 }
 
-func fragment(turn Turn, p part, last bool) record {
-	rec := record{Call: turn.ID, From: "agent", Model: turn.Model, Parts: []part{p}}
+func fragment(turn Turn, p writer.Part, last bool) writer.Record {
+	rec := writer.Record{Call: turn.ID, From: "agent", Model: turn.Model, Parts: []writer.Part{p}}
 	usage := turn.Usage
 	if last && !turn.Unfinished {
 		rec.Flags = []string{"finished"}

@@ -3,6 +3,8 @@ package sample
 import (
 	"slices"
 	"strings"
+
+	"parley/shared/format/writer"
 )
 
 // Change is one file that a tool changed. With no Before the file is created,
@@ -13,7 +15,7 @@ type Change struct {
 
 // reportChanges records what u changed, and returns any part that belongs
 // beside its result.
-func (s *Stream) reportChanges(u *use) []part {
+func (s *Stream) reportChanges(u *use) []writer.Part {
 	totals := &s.w.chain.totals
 	totals.changes++
 	files := make([]object, len(u.Changes))
@@ -32,11 +34,11 @@ func (s *Stream) reportChanges(u *use) []part {
 	}
 	if u.Name == "Edit" || u.Name == "Write" {
 		fields["captured_by"], fields["basis"] = "claude-code", "runtime_reported"
-		return []part{dataPart("data", s.observation(u, fields))}
+		return []writer.Part{writer.DataPart("data", s.observation(u, fields))}
 	}
 	fields["captured_by"], fields["basis"], fields["coverage"] = "asz-plugin", "tool_window", "complete"
 	fields["outcome"] = object{"state": u.outcome()}
-	s.w.timed("changes", s.name, record{ID: u.ID, Tool: u.ID, Parts: []part{dataPart("data", s.observation(u, fields))}})
+	s.w.appendTimed("changes", s.name, writer.Record{ID: u.ID, Tool: u.ID, Parts: []writer.Part{writer.DataPart("data", s.observation(u, fields))}})
 	return nil
 }
 

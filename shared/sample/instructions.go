@@ -1,6 +1,10 @@
 package sample
 
-import "encoding/json"
+import (
+	"encoding/json"
+
+	"parley/shared/format/writer"
+)
 
 const systemPrompt = `You are a coding agent working in a developer's repository, at /workspace.
 
@@ -28,7 +32,7 @@ func toolDefinitions() []json.RawMessage {
 		for _, p := range parameters {
 			properties[p] = object{"type": "string"}
 		}
-		return encode(object{
+		return writer.MustJSON(object{
 			"name": name, "description": description,
 			"input_schema": object{"type": "object", "properties": properties, "required": parameters},
 		})

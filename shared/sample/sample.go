@@ -1,6 +1,5 @@
-// Package sample writes valid conversations as the Sessionizer lands them: data
-// files and the chain of rounds over them. The same calls always give the same
-// bytes.
+// Package sample makes up valid conversations: data files and the chain of rounds
+// over them, written by package writer. The same calls always give the same bytes.
 //
 // A [Writer] scripts one exact conversation. [Typical], [Large], [Fleet] and
 // [Chain] generate them at any size, and [Demo] gives a few that read like real
@@ -8,9 +7,6 @@
 package sample
 
 import (
-	"encoding/json"
-	"fmt"
-	"strings"
 	"time"
 
 	"parley/shared/format/sessiondata"
@@ -62,12 +58,6 @@ func (c *Conversation) Size() (bytes int) {
 	return bytes
 }
 
-// Ref is the position of a record. The zero Ref is no position.
-type Ref struct {
-	Seq int64 `json:"seq"`
-	Row int64 `json:"row"`
-}
-
 // Bodies says whether provider bodies are captured, and who joins them to calls.
 type Bodies int
 
@@ -88,7 +78,7 @@ type Options struct {
 	Title   string    // default: none
 	Start   time.Time // of the first record; default: 2026-01-01T00:00:00Z
 	Model   string    // default: example-large
-	Seed    uint64    // of the ids and pauses that a script leaves open
+	Seed    uint64    // of the ids and pauses that a script does not set
 	Bodies  Bodies
 	// SystemPrompt is what requests and [Stream.Instructions] carry. The default
 	// is a coding agent's.
@@ -98,17 +88,6 @@ type Options struct {
 }
 
 func digest[T string | []byte](data T) string { return sessiondata.Digest([]byte(data)) }
-
-// encode returns v as compact JSON with <, > and & left as they are.
-func encode(v any) json.RawMessage {
-	var out strings.Builder
-	enc := json.NewEncoder(&out)
-	enc.SetEscapeHTML(false)
-	if err := enc.Encode(v); err != nil {
-		panic(fmt.Sprintf("sample: %v", err))
-	}
-	return json.RawMessage(strings.TrimSuffix(out.String(), "\n"))
-}
 
 // stamp formats a time for a file, the zero time as "".
 func stamp(t time.Time) string {

@@ -8,12 +8,13 @@ import (
 	"time"
 
 	"parley/shared/format/sessionflow"
+	"parley/shared/format/writer"
 )
 
 // workspace is the directory that every sample agent works in.
 const workspace = "/workspace"
 
-// Tool is one use of a tool and what came of it.
+// Tool is one use of a tool and its result.
 type Tool struct {
 	ID string // the tool-use id; default: drawn from the seed
 	// Name is the tool's. One of the form mcp__SERVER__TOOL also gets an
@@ -26,7 +27,7 @@ type Tool struct {
 	Failed bool
 	Took   time.Duration // default: under a second
 	// Changes are reported by the runtime, beside the result, for the tools Edit
-	// and Write. For any other they land in a changes file.
+	// and Write. For any other they go in a changes file.
 	Changes []Change
 
 	NoResult bool // the result never comes
@@ -40,7 +41,7 @@ type Tool struct {
 // ToolUse is a tool step that was written.
 type ToolUse struct {
 	Step
-	Result Ref
+	Result writer.Ref
 }
 
 // Bash is a shell command and its output.
@@ -48,7 +49,7 @@ func Bash(command, output string) Tool {
 	return Tool{Name: "Bash", Args: object{"command": command}, Result: output}
 }
 
-// Edit replaces the first old in a file, whose text was before, by replacement.
+// Edit changes a file whose text is before: the first old in it becomes replacement.
 func Edit(path, before, old, replacement string) Tool {
 	return Tool{
 		Name:    "Edit",
@@ -82,8 +83,8 @@ type agent struct {
 // use is a tool between its call and its result.
 type use struct {
 	Tool
-	call part
-	node *node
+	call writer.Part
+	node *writer.Node
 }
 
 func (w *Writer) newUse(tool Tool) *use {
@@ -91,7 +92,7 @@ func (w *Writer) newUse(tool Tool) *use {
 	if tool.Args == nil {
 		tool.Args = object{}
 	}
-	call := dataPart("call", encode(tool.Args))
+	call := writer.DataPart("call", writer.MustJSON(tool.Args))
 	call.ID, call.Name = tool.ID, tool.Name
 	if rest, ok := strings.CutPrefix(tool.Name, "mcp__"); ok {
 		call.Server, call.ServerTool, _ = strings.Cut(rest, "__")
@@ -99,13 +100,13 @@ func (w *Writer) newUse(tool Tool) *use {
 	return &use{Tool: tool, call: call}
 }
 
-func (s *Stream) startUse(u *use, call string, ref Ref) {
+func (s *Stream) startUse(u *use, call string, ref writer.Ref) {
 	kind := "tool"
 	if u.agent != nil {
 		kind = "agent.call"
 	}
-	u.node = s.add(sessionflow.ID("tool", u.ID), node{
-		Kind: kind, Parent: call, Ref: ref.first(), Refs: []blockRef{ref.first()},
+	u.node = s.add(sessionflow.ID("tool", u.ID), writer.Node{
+		Kind: kind, Parent: call, Ref: ref.Part(0), Refs: []writer.BlockRef{ref.Part(0)},
 		Attrs: object{"result": "unavailable", "timing": "unavailable"},
 	})
 	if u.Name == "Bash" {
@@ -121,7 +122,7 @@ func (s *Stream) finishUse(u *use) ToolUse {
 	if u.Meanwhile != nil {
 		u.Meanwhile()
 	}
-	rec := record{Run: s.prompt, From: "external"}
+	rec := writer.Record{Run: s.prompt, From: "external"}
 	if u.agent != nil {
 		child := s.delegate(u)
 		rec.Child, u.Result = child.name, child.lastText
@@ -129,7 +130,8 @@ func (s *Stream) finishUse(u *use) ToolUse {
 	if u.NoResult {
 		return done
 	}
-	if w.Wait(u.Took); u.Took == 0 {
+	w.Wait(u.Took)
+	if u.Took == 0 {
 		w.pause(20*time.Millisecond, 600*time.Millisecond)
 	}
 
@@ -141,23 +143,23 @@ func (s *Stream) finishUse(u *use) ToolUse {
 	if u.call.Server != "" {
 		s.reportExecution(u, w.now.Sub(started))
 	}
-	u.node.Refs = append(u.node.Refs, done.Result.first())
+	u.node.Refs = append(u.node.Refs, done.Result.Part(0))
 	u.node.Attrs["result"], u.node.Attrs["result_join"] = "available", "exact_unique"
-	w.chain.put(u.node)
+	w.chain.Put(u.node)
 	w.chain.resolve(u.ID)
 	s.context.result(u)
 	return done
 }
 
-func resultParts(u *use) []part {
-	result := textPart("result", u.Result)
+func resultParts(u *use) []writer.Part {
+	result := writer.TextPart("result", u.Result)
 	result.Of, result.Failed = u.ID, u.Failed
 	if u.Image == nil {
-		return []part{result}
+		return []writer.Part{result}
 	}
-	image := dataPart("media", encode(base64.StdEncoding.EncodeToString(u.Image)))
+	image := writer.DataPart("media", writer.MustJSON(base64.StdEncoding.EncodeToString(u.Image)))
 	image.Media, image.Bytes = "image/png", len(u.Image)
-	return []part{result, image}
+	return []writer.Part{result, image}
 }
 
 // delegate writes the stream of the subagent that u starts.
@@ -166,16 +168,16 @@ func (s *Stream) delegate(u *use) *Stream {
 	child := &Stream{w: w, name: w.token("a"), model: "example-small", label: u.agent.label}
 	w.pause(40*time.Millisecond, 200*time.Millisecond)
 	child.Input(u.agent.prompt)
-	meta := encode(object{"agentType": "general-purpose", "description": child.label, "spawnDepth": 1, "toolUseId": u.ID})
-	w.land("agent_meta", child.name, encode(record{
-		Child: child.name, Label: child.label, From: "runtime", Parts: []part{dataPart("data", meta)},
+	meta := writer.MustJSON(object{"agentType": "general-purpose", "description": child.label, "spawnDepth": 1, "toolUseId": u.ID})
+	w.appendRecord("agent_meta", child.name, writer.MustJSON(writer.Record{
+		Child: child.name, Label: child.label, From: "runtime", Parts: []writer.Part{writer.DataPart("data", meta)},
 	}), meta)
 	w.chain.totals.subagents++
 	w.chain.relate("starts", u.node.ID, child.node.ID, "the tool-use id in the agent's description", u.node.Ref.Ref)
 
 	u.agent.work(child)
-	if ref := child.lastTextAt; ref != (Ref{}) {
-		output := child.add(sessionflow.ID("output", child.name), node{Kind: "agent.output", Parent: child.run, Ref: ref.whole()})
+	if ref := child.lastTextAt; ref != (writer.Ref{}) {
+		output := child.add(sessionflow.ID("output", child.name), writer.Node{Kind: "agent.output", Parent: child.run, Ref: ref.Whole()})
 		w.chain.relate("ends_with", child.node.ID, output.ID, "the child's last response", ref)
 	}
 	return child
@@ -186,7 +188,7 @@ func (s *Stream) reportExecution(u *use, took time.Duration) {
 		return object{"state": "size_only", "bytes": len(text), "sha256": digest(text)}
 	}
 	id := u.ID + "/client_hook"
-	s.w.timed("execution", s.name, record{ID: id, Tool: u.ID, Parts: []part{dataPart("data", s.observation(u, object{
+	s.w.appendTimed("execution", s.name, writer.Record{ID: id, Tool: u.ID, Parts: []writer.Part{writer.DataPart("data", s.observation(u, object{
 		"schema": "execution/1", "id": id, "observed_by": "asz-plugin", "boundary": "client_hook",
 		"cwd": workspace, "protocol": "mcp", "server": object{"name": u.call.Server, "source": "project"},
 		"duration_ms": took.Milliseconds(), "outcome": u.outcome(),
@@ -198,7 +200,7 @@ func (s *Stream) reportExecution(u *use, took time.Duration) {
 func (s *Stream) observation(u *use, fields object) json.RawMessage {
 	fields["session"], fields["stream"], fields["time"] = s.w.opts.Session, s.name, stamp(s.w.now)
 	fields["tool"], fields["tool_name"] = u.ID, u.Name
-	return encode(fields)
+	return writer.MustJSON(fields)
 }
 
 func (u *use) outcome() string {

@@ -40,7 +40,7 @@ type shape struct {
 const (
 	// contextBytes is the size of context at which the agent compacts it.
 	contextBytes = 500_000
-	// captureEvery says that the bodies of one epoch in so many are captured.
+	// captureEvery is how many epochs there are for each one whose bodies are captured.
 	captureEvery = 12
 )
 
@@ -111,7 +111,7 @@ func (g *generator) work(s *Stream, calls int) {
 		if g.chance(0.45) {
 			turn.Text = g.text(g.prose, g.size(g.proseMedian/2, 0.8))
 		}
-		// A collector's pass mostly finds a tool running.
+		// The Sessionizer usually writes a round while a tool is running.
 		turn.Tools[0].Meanwhile = g.commitIfDue
 		s.Call(turn)
 	}
@@ -146,7 +146,8 @@ func (g *generator) tool(s *Stream) Tool {
 	}
 	tool := Bash(g.fill("go test ./internal/#/... -run Test&^ -count=1"), g.text(g.log, size))
 	tool.Took = time.Duration(g.size(2500, 1.2)+1) * time.Millisecond
-	if tool.Failed = g.chance(0.12); tool.Failed {
+	tool.Failed = g.chance(0.12)
+	if tool.Failed {
 		tool.Result += g.fill("--- FAIL: Test&^ (0.~s)\nFAIL\n")
 	}
 	return tool

@@ -38,13 +38,14 @@ func New(opts Options) *Writer {
 	if opts.Start.IsZero() {
 		opts.Start = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 	}
-	w.opts, w.now = opts, opts.Start
+	w.opts = opts
+	w.now = opts.Start
 	w.capture.on = opts.Bodies != NoBodies
 	w.Stream = &Stream{w: w, name: "main", model: opts.Model}
 	return w
 }
 
-// Now returns the writer's clock, which each model call and tool moves on.
+// Now returns the writer's clock, which each model call and tool advances.
 func (w *Writer) Now() time.Time { return w.now }
 
 // Wait moves the clock by d.
@@ -56,7 +57,7 @@ func (w *Writer) SetTitle(title string) { w.opts.Title = title }
 // Finish commits what no round covers yet and returns the conversation so far.
 // The writer can go on afterwards.
 func (w *Writer) Finish() *Conversation {
-	if len(w.rounds) == 0 || w.files.seq > w.chain.throughSeq {
+	if len(w.rounds) == 0 || len(w.files.window) > 0 {
 		w.Commit()
 	}
 	return &Conversation{

@@ -80,8 +80,13 @@ func (r *Record) At() Time {
 	return ParseTime(r.Time.AppendText(buf[:0]))
 }
 
-// Tokens is what a model call used.
-type Tokens struct{ In, Out, CacheRead, CacheWrite int64 }
+// Tokens is what a model call used. It marshals as a record's usage.
+type Tokens struct {
+	In         int64 `json:"in,omitempty"`
+	Out        int64 `json:"out,omitempty"`
+	CacheRead  int64 `json:"cache_read,omitempty"`
+	CacheWrite int64 `json:"cache_write,omitempty"`
+}
 
 // Tokens returns the record's usage, and whether it has any.
 func (r *Record) Tokens() (t Tokens, ok bool) {
