@@ -57,25 +57,75 @@ func TestTheSettingsPageHasEveryFlagAndNoOther(t *testing.T) {
 	}
 }
 
+// pages returns the text of the README and of every page under docs/, by its path,
+// without the code blocks, whose comments would pass for headings.
+func pages(t *testing.T) map[string]string {
+	t.Helper()
+	texts := repoFiles(t, "README.md", "docs/*.md", "docs/*/*.md")
+	codeBlock := regexp.MustCompile("(?s)```.*?```")
+	for path, text := range texts {
+		texts[path] = codeBlock.ReplaceAllString(text, "")
+	}
+	return texts
+}
+
+// link is a Markdown link to a file of the repository.
+type link struct{ path, anchor string }
+
+func linksOf(path, text string) (links []link) {
+	for _, target := range captured(`\]\(([^):]+)\)`, text) {
+		file, anchor, _ := strings.Cut(target, "#")
+		if file == "" {
+			file = filepath.Base(path)
+		}
+		links = append(links, link{filepath.Join(filepath.Dir(path), file), anchor})
+	}
+	return links
+}
+
+// anchorsOf returns the anchors that GitHub gives to a page's headings.
+func anchorsOf(text string) (anchors []string) {
+	punctuation := regexp.MustCompile(`[^\w -]`)
+	for _, heading := range captured(`(?m)^#+ (.*)$`, text) {
+		words := punctuation.ReplaceAllString(strings.ToLower(heading), "")
+		anchors = append(anchors, strings.ReplaceAll(words, " ", "-"))
+	}
+	return anchors
+}
+
 func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
 	t.Parallel()
-	pages := repoFiles(t, "README.md", "docs/*.md", "docs/*/*.md")
-	punctuation := regexp.MustCompile(`[^\w -]`)
-	for path, text := range pages {
-		for _, link := range captured(`\]\(([^):]+)\)`, text) {
-			file, anchor, _ := strings.Cut(link, "#")
-			target := path
-			if file != "" {
-				target = filepath.Join(filepath.Dir(path), file)
+	texts := pages(t)
+	for path, text := range texts {
+		for _, l := range linksOf(path, text) {
+			if _, err := os.Stat(l.path); err != nil {
+				t.Errorf("%s has a broken link: %v", path, err)
+			} else if l.anchor != "" && !slices.Contains(anchorsOf(texts[l.path]), l.anchor) {
+				t.Errorf("%s links to %s#%s, which is no heading", path, l.path, l.anchor)
 			}
-			if _, err := os.Stat(target); err != nil {
-				t.Errorf("%s links to %s: %v", path, link, err)
-			}
-			named := func(heading string) bool {
-				return anchor == strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(heading), ""), " ", "-")
-			}
-			if anchor != "" && !slices.ContainsFunc(captured(`(?m)^#+ (.*)$`, pages[target]), named) {
-				t.Errorf("%s links to %s, which is no heading", path, link)
+		}
+	}
+}
+
+func TestTheReadmeLinksToEveryPage(t *testing.T) {
+	t.Parallel()
+	texts := pages(t)
+	readme := filepath.Join(harness.Root(t), "README.md")
+	links := linksOf(readme, texts[readme])
+	for path := range texts {
+		if path != readme && !slices.Contains(links, link{path: path}) {
+			t.Errorf("the README does not link to %s", path)
+		}
+	}
+}
+
+func TestPagesThatTheChartAndTheMakefileNameExist(t *testing.T) {
+	t.Parallel()
+	texts := pages(t)
+	for path, text := range repoFiles(t, "Makefile", "charts/parley/*.yaml", "charts/parley/templates/*.*") {
+		for _, page := range captured(`(docs/[\w/-]+\.md)`, text) {
+			if _, ok := texts[filepath.Join(harness.Root(t), page)]; !ok {
+				t.Errorf("%s names %s, which is no page", path, page)
 			}
 		}
 	}
