@@ -187,11 +187,8 @@ func (c *verifyCommand) conclude(checked []*verification) error {
 			conversations++
 		}
 	}
-	bodies := human.Number(total.ProviderBodies) + " provider bodies"
-	if total.ProviderBodies == 1 {
-		bodies = "1 provider body"
-	}
-	extent := fmt.Sprintf("%s: %s, %s and %s", human.Count(conversations, "conversation"), human.Count(total.Rounds, "round"), human.Count(total.DataFiles, "data file"), bodies)
+	extent := fmt.Sprintf("%s: %s, %s and %s", human.Count(conversations, "conversation"), human.Count(total.Rounds, "round"),
+		human.Count(total.DataFiles, "data file"), human.Count(total.ProviderBodies, "provider body"))
 	if c.json {
 		if err := c.out.PrintJSON(checked); err != nil {
 			return err

@@ -3,42 +3,27 @@ package human
 
 import (
 	"fmt"
-	"strconv"
 	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 )
 
 // Number groups digits in threes.
-func Number[N int | int64](n N) string {
-	digits := strconv.FormatInt(int64(n), 10)
-	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits
-}
+func Number[N int | int64](n N) string { return humanize.Comma(int64(n)) }
 
 // Count is a number with its noun, such as "1 file" or "2,048 files".
-func Count[N int | int64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return Number(n) + " " + noun
-}
+func Count[N int | int64](n N, noun string) string { return english.Plural(int(n), noun, "") }
 
-// Size gives bytes in binary units, such as "5.0 KiB".
+// Size gives bytes in binary units, such as "512 bytes", "5.0 KiB" or "48 MiB".
 func Size(n int64) string {
-	switch size := float64(n); {
-	case n < 1<<10:
+	if n < humanize.KiByte {
 		return Count(n, "byte")
-	case n < 1<<20:
-		return fmt.Sprintf("%.1f KiB", size/(1<<10))
-	case n < 1<<30:
-		return fmt.Sprintf("%.1f MiB", size/(1<<20))
-	default:
-		return fmt.Sprintf("%.1f GiB", size/(1<<30))
 	}
+	return humanize.IBytes(uint64(n))
 }
 
-// LocalTime formats Unix milliseconds, of which 0 is no time.
+// LocalTime formats Unix milliseconds in the local zone. It gives "-" for 0.
 func LocalTime(ms int64, layout string) string {
 	if ms == 0 {
 		return "-"

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 )
 
@@ -32,18 +33,18 @@ func NewConsole(f *os.File) *Console {
 	return c
 }
 
-// Style is a terminal's code for a way to show text.
-type Style string
+// Style is a color or a weight of text.
+type Style ansi.Attr
 
 // The styles.
 const (
-	Plain  Style = ""
-	Bold   Style = "1"
-	Dim    Style = "2"
-	Red    Style = "31"
-	Green  Style = "32"
-	Yellow Style = "33"
-	Cyan   Style = "36"
+	Plain  = Style(ansi.AttrReset)
+	Bold   = Style(ansi.AttrBold)
+	Dim    = Style(ansi.AttrFaint)
+	Red    = Style(ansi.AttrRedForegroundColor)
+	Green  = Style(ansi.AttrGreenForegroundColor)
+	Yellow = Style(ansi.AttrYellowForegroundColor)
+	Cyan   = Style(ansi.AttrCyanForegroundColor)
 )
 
 // Paint styles text that is already safe, if the console takes color.
@@ -51,7 +52,7 @@ func (c *Console) Paint(s Style, text string) string {
 	if !c.Color || s == Plain || text == "" {
 		return text
 	}
-	return "\x1b[" + string(s) + "m" + text + "\x1b[0m"
+	return ansi.SGR(ansi.Attr(s)) + text + ansi.ResetStyle
 }
 
 // CopyExact copies a document. A file or a pipe gets its exact bytes. A terminal
@@ -61,7 +62,8 @@ func (c *Console) CopyExact(from io.Reader) error {
 		_, err := io.Copy(c, from)
 		return err
 	}
-	in, out := bufio.NewReader(from), bufio.NewWriter(c)
+	in := bufio.NewReader(from)
+	out := bufio.NewWriter(c)
 	for last := '\n'; ; {
 		r, _, err := in.ReadRune()
 		if err != nil {
@@ -92,7 +94,7 @@ func (c *Console) PrintJSON(value any) error {
 	return c.CopyExact(strings.NewReader(text.String()))
 }
 
-// safeRune spells out a character that would command a terminal or reorder a line.
+// safeRune escapes a character that would control a terminal or reorder a line.
 func safeRune(r rune) string {
 	if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
 		return fmt.Sprintf(`\u%04x`, r)
@@ -100,7 +102,7 @@ func safeRune(r rune) string {
 	return string(r)
 }
 
-// SafeText returns text that a terminal can only display.
+// SafeText escapes every control character but line breaks and tabs.
 func SafeText(text string) string {
 	var safe strings.Builder
 	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {

@@ -8,6 +8,7 @@ import (
 	"testing/iotest"
 
 	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
 )
 
 func check(t *testing.T, err error) {
@@ -44,6 +45,32 @@ a             5  long long long long long l…
 `
 	if diff := cmp.Diff(want, got.String()); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestWrappedLinesFitAndLoseOnlySpaces(t *testing.T) {
+	pieces := rapid.SampledFrom([]string{"a", "word", " ", "    ", "-", "--------", "配置", "é", "👍", "\x1b[2J", "\u009b"})
+	rapid.Check(t, func(t *rapid.T) {
+		line := SafeLine(strings.Join(rapid.SliceOfN(pieces, 0, 80).Draw(t, "pieces"), ""))
+		limit := rapid.IntRange(MinTextWidth, 60).Draw(t, "limit")
+		lines := Wrap(line, limit)
+		for _, got := range append(lines, Shorten(line, limit)) {
+			if Width(got) > limit {
+				t.Fatalf("%q takes %d columns", got, Width(got))
+			}
+		}
+		if got, want := strings.ReplaceAll(strings.Join(lines, ""), " ", ""), strings.ReplaceAll(line, " ", ""); got != want {
+			t.Fatalf("got %q, want %q", got, want)
+		}
+	})
+}
+
+func TestTextIsPaintedOnlyWhereColorIsOn(t *testing.T) {
+	for color, want := range map[bool]string{false: "ab", true: "\x1b[31ma\x1b[mb"} {
+		c := &Console{Color: color}
+		if got := c.Paint(Red, "a") + c.Paint(Plain, "b"); got != want {
+			t.Errorf("color %t: got %q, want %q", color, got, want)
+		}
 	}
 }
 

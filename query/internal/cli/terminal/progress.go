@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/charmbracelet/x/ansi"
 )
 
 // Progress is a line that is redrawn on a terminal, and silent anywhere else.
@@ -27,14 +29,14 @@ func (p *Progress) Show(done, total int64, text string) {
 	if p.Width > 0 {
 		line = Shorten(line, p.Width-1) // a line that wraps cannot be redrawn
 	}
-	fmt.Fprint(p, "\r"+line+"\x1b[K")
+	fmt.Fprint(p, "\r"+line+ansi.EraseLineRight)
 	p.drawn = true
 }
 
 // Clear erases the line.
 func (p *Progress) Clear() {
 	if p.drawn {
-		fmt.Fprint(p, "\r\x1b[K")
+		fmt.Fprint(p, "\r"+ansi.EraseLineRight)
 		p.drawn = false
 	}
 }

@@ -44,7 +44,8 @@ func (t *Table) Print(c *Console) error {
 	header := make([]string, len(t.Columns))
 	widths := make([]int, len(t.Columns))
 	for i, col := range t.Columns {
-		header[i], widths[i] = col.Title, Width(col.Title)
+		header[i] = col.Title
+		widths[i] = Width(col.Title)
 		for _, row := range t.rows {
 			widths[i] = max(widths[i], min(Width(row[i]), maxPadding))
 		}
@@ -70,7 +71,8 @@ func (t *Table) fit(widths []int, limit int) {
 	for rank := 1; rank <= last; rank++ {
 		for i, col := range t.Columns {
 			if col.Spare == rank && needed > limit {
-				needed, widths[i] = needed-widths[i]-len(ColumnGap), 0
+				needed -= widths[i] + len(ColumnGap)
+				widths[i] = 0
 			}
 		}
 	}
