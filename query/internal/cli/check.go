@@ -6,7 +6,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"strings"
 	"time"
@@ -21,7 +20,7 @@ import (
 	"parley/shared/store"
 )
 
-// checkRetryFor lets a push outlast a moment of overload.
+// checkRetryFor lets a push outlast a brief overload.
 const checkRetryFor = 6 * time.Second
 
 type checkCommand struct {
@@ -97,14 +96,23 @@ func (c *checkCommand) likelyCause(f *canary.Failure) string {
 	switch {
 	case errors.Is(f, context.DeadlineExceeded):
 		return fmt.Sprintf("the service or its store is overloaded, or a firewall drops the connection; --timeout is %s", c.timeout)
-	case strings.Contains(f.Error(), "x509: "): // over gRPC, only the text is left
+	case isUntrusted(f):
 		return "the certificate is from an authority that --ca-file must name, or for a name that --server-name must give"
-	case strings.Contains(f.Error(), "answered 400 Bad Request"):
+	case isBadRequest(f):
 		return "the service has TLS, and its address lacks https://, or a proxy changes requests"
 	case f.Step == canary.Push:
 		return pushCause(f.Err)
 	}
 	return readCause(f.Err)
+}
+
+// isBadRequest reports a 400 to a push, or a 400 to a read that the query service did not send.
+func isBadRequest(err error) bool {
+	if pushed, ok := errors.AsType[*push.StatusError](err); ok {
+		return pushed.Status == http.StatusBadRequest
+	}
+	read, ok := errors.AsType[*api.StatusError](err)
+	return ok && read.Status == http.StatusBadRequest && read.Detail == ""
 }
 
 func pushCause(err error) string {
@@ -120,11 +128,6 @@ func pushCause(err error) string {
 }
 
 func readCause(err error) string {
-	status := 0
-	if problem, answered := errors.AsType[*api.StatusError](err); answered {
-		status = problem.Status
-	}
-	_, unreachable := errors.AsType[*net.OpError](err)
 	switch {
 	case errors.Is(err, canary.ErrFull):
 		return "checks have run very often; start another canary with a new --instance"
@@ -134,11 +137,11 @@ func readCause(err error) string {
 		return "a proxy changes answers, or other files were stored under the canary's name"
 	case errors.Is(err, canary.ErrUnseen), api.IsNotFound(err):
 		return "the two services differ in --store or --index-prefix, --read-token lacks this --service and --instance in its scope, or a proxy caches answers"
-	case status == http.StatusUnauthorized, status == http.StatusForbidden:
+	case isDenied(api.StatusOf(err)):
 		return "--read-token is missing or wrong, or cannot read"
-	case status >= http.StatusInternalServerError:
+	case api.StatusOf(err) >= http.StatusInternalServerError:
 		return "the query service is down behind a proxy, or cannot read the store, in which case its /readyz says why"
-	case unreachable:
+	case isUnreachable(err):
 		return "the query service is not running at --url"
 	}
 	return "--url does not lead to the query service, which listens on port 12800, or a proxy does not pass this route on"

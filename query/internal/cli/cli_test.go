@@ -74,6 +74,35 @@ func TestAFailureSaysWhatToTry(t *testing.T) {
 	wantFailure(t, exitFailure, []string{"push", t.TempDir(), "--endpoint", other.URL}, "holds no .sd or .sf file", "storage root")
 }
 
+func TestAnUntrustedCertificateIsNamedOnBothTransports(t *testing.T) {
+	private := httptest.NewUnstartedServer(http.NotFoundHandler())
+	private.EnableHTTP2 = true
+	private.StartTLS()
+	defer private.Close()
+	empty := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "{}") }))
+	defer empty.Close()
+	root := t.TempDir()
+	check(t, os.WriteFile(filepath.Join(root, "a.sd"), []byte(`{"h":1,"seq":1,"session":"a"}`), 0o600))
+
+	for _, endpoint := range []string{private.URL, "grpcs://" + private.Listener.Addr().String()} {
+		wantFailure(t, exitFailure, []string{"push", root, "--endpoint", endpoint}, "x509", "name it with --ca-file")
+		wantFailure(t, exitFailure, []string{"check", "--endpoint", endpoint, "--url", empty.URL}, "the push step failed", "--server-name")
+	}
+}
+
+func TestARefusedExportTellsHideFromTheToken(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/api/v1/export" || r.Header.Get("Authorization") != "Bearer reader" {
+			w.WriteHeader(http.StatusForbidden)
+		}
+		fmt.Fprint(w, `{"detail":"refused"}`)
+	}))
+	defer server.Close()
+	for token, hint := range map[string]string{"reader": "No token lifts hide.", "pusher": "Give a token that can read"} {
+		wantFailure(t, exitFailure, []string{"export", "--service", "s", "--out", t.TempDir(), "--url", server.URL, "--token", token}, "refused", hint)
+	}
+}
+
 func TestSettingsComeFromTheEnvironmentAndTheFileButOtherFlagsDoNot(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprintf(w, `{"conversations":[{"conversation":"c","title":%q}]}`, r.Header.Get("Authorization")+" "+r.URL.RawQuery)

@@ -20,7 +20,8 @@ import (
 	"parley/query/internal/cli/terminal"
 )
 
-// maxNameBytes keeps a name with many slashes within what a system call takes.
+// maxNameBytes is the longest name that keeps its directories. A longer path could
+// exceed the system's limit, so its slashes are replaced.
 const maxNameBytes = 700
 
 type exportCommand struct {
@@ -66,13 +67,13 @@ func (c *exportCommand) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = client.Export(ctx, api.ExportRequest{Service: c.selector.service, Instance: c.selector.instance, Conversation: c.selector.conversation}, c.take)
-	if c.bar.Clear(); c.writer != nil {
+	err = client.Export(ctx, api.ExportRequest{Service: c.selector.service, Instance: c.selector.instance, Conversation: c.selector.conversation}, c.write)
+	c.bar.Clear()
+	if c.writer != nil {
 		err = errors.Join(err, c.writer.Close())
 	}
-	problem, refused := errors.AsType[*api.StatusError](err)
 	switch {
-	case refused && problem.Status == http.StatusForbidden && strings.Contains(problem.Detail, "hide"):
+	case api.StatusOf(err) == http.StatusForbidden && c.canList(ctx, client):
 		return withHint(err, "No token lifts hide.")
 	case err != nil && c.files > 0:
 		return withHint(fmt.Errorf("the export stopped after %s: %w", human.Count(c.files, "file"), err), "Run it again to finish.")
@@ -91,14 +92,24 @@ func (c *exportCommand) run(ctx context.Context) error {
 	return nil
 }
 
-func (c *exportCommand) take(f *api.ExportedFile) (err error) {
+// canList tells two causes of a 403 apart. A token that cannot read is refused on
+// every route, while hide refuses only the export.
+func (c *exportCommand) canList(ctx context.Context, client *api.Client) bool {
+	for _, err := range client.List(ctx, api.ListRequest{SenderFilter: c.selector.filter(), Limit: 1}) {
+		return err == nil
+	}
+	return true
+}
+
+func (c *exportCommand) write(f *api.ExportedFile) (err error) {
 	if f.Error != "" {
 		c.corrupt++
 		c.note("%s", f.Error)
 		return nil
 	}
 	if c.writer == nil {
-		if c.writer, err = storageroot.Create(c.dir); err != nil {
+		c.writer, err = storageroot.Create(c.dir)
+		if err != nil {
 			return err
 		}
 	}
@@ -109,7 +120,8 @@ func (c *exportCommand) take(f *api.ExportedFile) (err error) {
 	if root := c.rootOf(f.Instance); root != "" {
 		name = root + "/" + name // Not path.Join, which would resolve "..".
 	}
-	if err = c.writer.Write(name, f.Body); errors.Is(err, fs.ErrExist) {
+	err = c.writer.Write(name, f.Body)
+	if errors.Is(err, fs.ErrExist) {
 		taken := storageroot.SafeName(name)
 		name = withDigest(taken, f.Digest)
 		c.note("%s holds other bytes, so this file is written as %s.", taken, storageroot.SafeName(name))

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -29,22 +30,34 @@ func hintFor(err error) string {
 	if h, ok := errors.AsType[hinted](err); ok {
 		return h.hint
 	}
-	problem, answered := errors.AsType[*api.StatusError](err)
-	untrusted := strings.Contains(err.Error(), "x509: ") // over gRPC, only the text is left
-	_, unreachable := errors.AsType[*net.OpError](err)
+	refusal, answered := errors.AsType[*api.StatusError](err)
 	switch {
 	case errors.Is(err, push.ErrDenied):
 		return "Give a token that can push, with PARLEY_TOKEN or --token."
-	case answered && (problem.Status == http.StatusUnauthorized || problem.Status == http.StatusForbidden):
+	case isDenied(api.StatusOf(err)):
 		return "Give a token that can read, with PARLEY_TOKEN or --token."
-	case answered && problem.Detail == "":
+	case answered && refusal.Detail == "":
 		return "--url must lead to the query service, which listens on port 12800 by default."
-	case untrusted:
+	case isUntrusted(err):
 		return "If a private authority signed the server's certificate, name it with --ca-file."
-	case unreachable:
+	case isUnreachable(err):
 		return "Start Parley with 'parley up', or say where it is with --url or PARLEY_URL."
 	}
 	return ""
+}
+
+func isDenied(status int) bool {
+	return status == http.StatusUnauthorized || status == http.StatusForbidden
+}
+
+func isUntrusted(err error) bool {
+	_, ok := errors.AsType[*tls.CertificateVerificationError](err)
+	return ok
+}
+
+func isUnreachable(err error) bool {
+	_, ok := errors.AsType[*net.OpError](err)
+	return ok
 }
 
 // shellWord quotes text, where that is needed, for a command to be pasted.

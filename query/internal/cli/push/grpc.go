@@ -2,8 +2,12 @@ package push
 
 import (
 	"context"
+	"crypto/tls"
+	"errors"
 	"fmt"
+	"net"
 	"strings"
+	"sync/atomic"
 
 	"go.opentelemetry.io/collector/pdata/plog/plogotlp"
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
@@ -19,15 +23,16 @@ import (
 type grpcTransport struct {
 	addr, token string
 	conn        *grpc.ClientConn
+	creds       *watchedCredentials
 }
 
 func newGRPC(addr string, secure bool, c Config) (*grpcTransport, error) {
-	creds := insecure.NewCredentials()
+	creds := &watchedCredentials{TransportCredentials: insecure.NewCredentials()}
 	if secure {
-		creds = credentials.NewTLS(c.TLS)
+		creds.TransportCredentials = credentials.NewTLS(c.TLS)
 	}
 	conn, err := grpc.NewClient("passthrough:///"+addr, grpc.WithTransportCredentials(creds), grpc.WithUserAgent(userAgent))
-	return &grpcTransport{addr: addr, token: c.Token, conn: conn}, err
+	return &grpcTransport{addr: addr, token: c.Token, conn: conn, creds: creds}, err
 }
 
 func (t *grpcTransport) close() error { return t.conn.Close() }
@@ -38,36 +43,66 @@ func (t *grpcTransport) export(ctx context.Context, request plogotlp.ExportReque
 	}
 	t.conn.ResetConnectBackoff() // the caller has waited already
 	response, err := plogotlp.NewGRPCClient(t.conn).Export(ctx, request)
-	if err == nil {
-		return response, nil
+	if err != nil {
+		return response, t.failure(status.Convert(err))
 	}
-	s := status.Convert(err)
-	err = fmt.Errorf("gRPC to %s: %s: %s", t.addr, s.Code(), s.Message())
-	retry := &temporary{error: err, unreachable: t.conn.GetState() == connectivity.TransientFailure}
+	return response, nil
+}
+
+func (t *grpcTransport) failure(s *status.Status) error {
+	err := fmt.Errorf("gRPC to %s: %s: %s", t.addr, s.Code(), s.Message())
+	if cause := t.creds.untrusted.Load(); cause != nil {
+		return &untrusted{err, cause}
+	}
+	retry := &temporary{error: err, message: s.Message(), unreachable: t.conn.GetState() == connectivity.TransientFailure}
 	asked := false
 	for _, detail := range s.Details() {
 		if info, ok := detail.(*errdetails.RetryInfo); ok {
-			retry.after, asked = info.GetRetryDelay().AsDuration(), true
+			retry.after = info.GetRetryDelay().AsDuration()
+			asked = true
 		}
 	}
 	switch s.Code() {
 	case codes.Canceled, codes.DeadlineExceeded, codes.Aborted, codes.OutOfRange, codes.Unavailable, codes.DataLoss:
-		// gRPC keeps only the text of a failed handshake.
-		if !strings.Contains(s.Message(), "tls: failed to verify certificate") {
-			return response, retry
-		}
+		return retry
 	case codes.ResourceExhausted:
 		if asked {
-			return response, retry
+			return retry
 		}
-		return response, &tooLarge{err}
+		return &tooLarge{err}
 	case codes.InvalidArgument:
-		// Parley's ingest avoids gRPC's own code for this, on which the Sessionizer stalls.
-		if strings.HasPrefix(s.Message(), "request too large") {
-			return response, &tooLarge{err}
+		if saysTooLarge(s) {
+			return &tooLarge{err}
 		}
 	case codes.Unauthenticated, codes.PermissionDenied:
-		return response, fmt.Errorf("%w: %w", ErrDenied, err)
+		return fmt.Errorf("%w: %w", ErrDenied, err)
 	}
-	return response, err
+	return err
 }
+
+// saysTooLarge recognizes ingest's refusal of a request for its size. Ingest avoids
+// ResourceExhausted, on which the Sessionizer stalls, and sends InvalidArgument with no
+// details, as it does for a malformed request. Only the message tells the two apart.
+func saysTooLarge(s *status.Status) bool { return strings.HasPrefix(s.Message(), "request too large") }
+
+// watchedCredentials keep the certificate error of the last handshake, which gRPC
+// passes on only as text.
+type watchedCredentials struct {
+	credentials.TransportCredentials
+	untrusted atomic.Pointer[tls.CertificateVerificationError]
+}
+
+func (c *watchedCredentials) ClientHandshake(ctx context.Context, authority string, raw net.Conn) (net.Conn, credentials.AuthInfo, error) {
+	conn, info, err := c.TransportCredentials.ClientHandshake(ctx, authority, raw)
+	cause, _ := errors.AsType[*tls.CertificateVerificationError](err)
+	c.untrusted.Store(cause)
+	return conn, info, err
+}
+
+// untrusted is gRPC's report of a failed handshake, with its cause attached.
+type untrusted struct {
+	error
+	cause *tls.CertificateVerificationError
+}
+
+func (u *untrusted) Unwrap() error { return u.cause }

@@ -94,22 +94,33 @@ func isProtobuf(resp *http.Response) bool {
 }
 
 func (t *httpTransport) refusal(resp *http.Response, answer []byte) error {
-	err := fmt.Errorf("%s answered %s", t.url.Redacted(), resp.Status)
-	var detail status.Status
-	if isProtobuf(resp) && proto.Unmarshal(answer, &detail) == nil && detail.GetMessage() != "" {
-		err = fmt.Errorf("%w: %s", err, detail.GetMessage())
-	} else if strings.HasPrefix(resp.Header.Get("Content-Type"), "text/plain") && len(answer) > 0 {
-		err = fmt.Errorf("%w: %.400s", err, bytes.TrimSpace(answer))
+	text := fmt.Sprintf("%s answered %s", t.url.Redacted(), resp.Status)
+	message := messageOf(resp, answer)
+	if message != "" {
+		text += ": " + message
 	}
+	err := &StatusError{errors.New(text), resp.StatusCode}
 	switch resp.StatusCode {
 	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
-		return &temporary{error: err, after: retryAfter(resp.Header.Get("Retry-After"))}
+		return &temporary{error: err, after: retryAfter(resp.Header.Get("Retry-After")), message: message}
 	case http.StatusRequestEntityTooLarge:
 		return &tooLarge{err}
 	case http.StatusUnauthorized, http.StatusForbidden:
 		return fmt.Errorf("%w: %w", ErrDenied, err)
 	}
 	return err
+}
+
+// messageOf returns what a receiver or a proxy gives as the reason of a refusal, or "".
+func messageOf(resp *http.Response, answer []byte) string {
+	var detail status.Status
+	switch {
+	case isProtobuf(resp) && proto.Unmarshal(answer, &detail) == nil:
+		return detail.GetMessage()
+	case strings.HasPrefix(resp.Header.Get("Content-Type"), "text/plain"):
+		return fmt.Sprintf("%.400s", bytes.TrimSpace(answer))
+	}
+	return ""
 }
 
 // retryAfter reads seconds or a date.

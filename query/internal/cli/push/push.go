@@ -19,7 +19,7 @@ import (
 const (
 	userAgent = "parley"
 
-	// DefaultBatchBytes is the Sessionizer's.
+	// DefaultBatchBytes is the Sessionizer's default.
 	DefaultBatchBytes = 8 << 20
 	// maxBatchFiles bounds a batch of tiny files, whose attributes outweigh them.
 	maxBatchFiles = 4096
@@ -51,8 +51,8 @@ type Config struct {
 type File struct {
 	store.Sender
 	wire.Source
-	// SessionTime, if known, is the session's last activity. It stamps a file
-	// that has no timed record.
+	// SessionTime, if known, is the session's last activity. It becomes the time of
+	// a file in which no record has one.
 	SessionTime time.Time
 }
 
@@ -89,7 +89,7 @@ func New(c Config) (*Client, error) {
 // Close releases the connection.
 func (c *Client) Close() error { return c.transport.close() }
 
-// outgoing is a described file.
+// outgoing is a file with its attributes and its sender.
 type outgoing struct {
 	sender store.Sender
 	*wire.Outgoing
@@ -110,8 +110,10 @@ func (c *Client) Push(ctx context.Context, files iter.Seq2[File, error]) (Report
 		if err != nil {
 			return err
 		}
-		report.Files, report.Bytes = report.Files+len(batch), report.Bytes+int64(bytes)
-		batch, bytes = nil, 0
+		report.Files += len(batch)
+		report.Bytes += int64(bytes)
+		batch = nil
+		bytes = 0
 		if c.config.OnProgress != nil {
 			c.config.OnProgress(report)
 		}
@@ -123,7 +125,8 @@ func (c *Client) Push(ctx context.Context, files iter.Seq2[File, error]) (Report
 		}
 		o, err := wire.Describe(f.Source)
 		if err != nil || o.Number < 1 {
-			report.Files, report.Bytes = report.Files+1, report.Bytes+int64(len(f.Body))
+			report.Files++
+			report.Bytes += int64(len(f.Body))
 			report.Rejected = append(report.Rejected, Rejection{f.Path, "not sent: neither its header nor its path gives its session and seq, or its conversation and round"})
 			continue
 		}
@@ -133,48 +136,50 @@ func (c *Client) Push(ctx context.Context, files iter.Seq2[File, error]) (Report
 				return report, err
 			}
 		}
-		batch, bytes = append(batch, outgoing{f.Sender, o}), bytes+len(o.Body)
+		batch = append(batch, outgoing{f.Sender, o})
+		bytes += len(o.Body)
 	}
 	err := flush()
 	return report, err
 }
 
-// deliver sends files and names each one that is rejected. An answer may name
-// only some, or refuse a request whole for its size; the files in doubt are then
-// sent again in halves.
+// deliver sends files and returns each one that is rejected. If the receiver names
+// only some of those, or refuses the request for its size, deliver sends the files in
+// doubt again in two halves.
 func (c *Client) deliver(ctx context.Context, files []outgoing) ([]Rejection, error) {
 	if len(files) == 0 {
 		return nil, nil
 	}
-	count, message, err := c.send(ctx, files)
+	result, err := c.send(ctx, files)
 	if _, oversize := errors.AsType[*tooLarge](err); oversize {
-		count, message = len(files), err.Error()
-	} else if err != nil || count <= 0 {
+		result = outcome{len(files), err.Error()}
+	} else if err != nil || result.rejected <= 0 {
 		return nil, err
 	}
 
-	rejected, inDoubt := attribute(files, message)
+	rejected, inDoubt := splitNamed(files, result.message)
 	switch {
-	case len(rejected) == count:
+	case len(rejected) == result.rejected:
 		return rejected, nil
 	case len(files) == 1:
-		return []Rejection{{files[0].Path, cmp.Or(message, "the receiver gave no reason")}}, nil
-	case len(rejected) > count: // files of two senders share a name
+		return []Rejection{{files[0].Path, cmp.Or(result.message, "the receiver gave no reason")}}, nil
+	case len(rejected) > result.rejected: // files of two senders share a name
 		rejected, inDoubt = nil, files
 	}
 	half := len(inDoubt) / 2
 	for _, part := range [][]outgoing{inDoubt[:half], inDoubt[half:]} {
 		more, err := c.deliver(ctx, part)
-		if rejected = append(rejected, more...); err != nil {
+		rejected = append(rejected, more...)
+		if err != nil {
 			return rejected, err
 		}
 	}
 	return rejected, nil
 }
 
-// attribute finds the files that a message names, as Parley's ingest does: each
-// on a line of the form "name: reason".
-func attribute(files []outgoing, message string) (named []Rejection, others []outgoing) {
+// splitNamed separates the files that a receiver's message names from the others.
+// OTLP has no field for them, so Parley's ingest lists each on a line "name: reason".
+func splitNamed(files []outgoing, message string) (named []Rejection, others []outgoing) {
 	message = "\n" + message
 	for _, f := range files {
 		if _, rest, ok := strings.Cut(message, "\n"+f.Path+": "); ok {

@@ -23,6 +23,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"parley/query/internal/cli/push"
@@ -81,7 +82,7 @@ func (r *receiver) receive(request plogotlp.ExportRequest, token string) (answer
 
 func (r *receiver) Export(ctx context.Context, request plogotlp.ExportRequest) (plogotlp.ExportResponse, error) {
 	a, response := r.receive(request, strings.Join(metadata.ValueFromIncomingContext(ctx, "authorization"), ","))
-	s := status.New(a.code, "scripted")
+	s := status.New(a.code, a.message)
 	if a.after > 0 {
 		s, _ = s.WithDetails(&errdetails.RetryInfo{RetryDelay: durationpb.New(a.after)})
 	}
@@ -101,6 +102,9 @@ func (r *receiver) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	w.Header().Set("Content-Type", "application/x-protobuf")
 	w.WriteHeader(max(a.status, http.StatusOK))
 	body, _ := response.MarshalProto()
+	if a.status > http.StatusOK {
+		body, _ = proto.Marshal(status.New(a.code, a.message).Proto())
+	}
 	_, _ = w.Write(body)
 }
 
@@ -248,6 +252,18 @@ func TestEveryRejectedFileIsNamed(t *testing.T) {
 			}
 			return answer{}
 		},
+		"ingest refuses the request for its size": func(_ int, files []store.File) answer {
+			if slices.ContainsFunc(files, bad) {
+				return answer{status: 413, code: codes.InvalidArgument, message: "request too large: 9 MiB"}
+			}
+			return answer{}
+		},
+		"a temporary failure names them": func(attempt int, files []store.File) answer {
+			if a := naming(100)(attempt, files); a.rejected > 0 {
+				return answer{status: 503, code: codes.Unavailable, message: "stored all but these:" + a.message}
+			}
+			return answer{}
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			onEachTransport(t, func(t *testing.T, r *receiver, endpoint string) {
@@ -302,7 +318,8 @@ func TestTheReceiversCertificateIsChecked(t *testing.T) {
 	roots := x509.NewCertPool()
 	roots.AddCert(server.Certificate())
 	for _, endpoint := range []string{server.URL + "/otlp", "grpcs://" + server.Listener.Addr().String()} {
-		if _, err := send(t, push.Config{Endpoint: endpoint, RetryFor: time.Second}, chain()); err == nil || errors.Is(err, push.ErrGaveUp) {
+		_, err := send(t, push.Config{Endpoint: endpoint, RetryFor: time.Second}, chain())
+		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); !untrusted || errors.Is(err, push.ErrGaveUp) {
 			t.Errorf("%s, untrusted: got %v", endpoint, err)
 		}
 		if _, err := send(t, push.Config{Endpoint: endpoint, TLS: &tls.Config{RootCAs: roots}}, chain()); err != nil {

@@ -1,77 +1,83 @@
 package push
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"time"
 
+	"github.com/cenkalti/backoff/v7"
 	"go.opentelemetry.io/collector/pdata/plog/plogotlp"
 
 	"parley/shared/format/wire"
 	"parley/shared/service"
 )
 
-const (
-	// requestTimeout is twice the time in which a receiver must answer, to leave
-	// room for the upload.
-	requestTimeout = 2 * time.Minute
+// requestTimeout is twice the time in which a receiver must answer, to leave room
+// for the upload.
+const requestTimeout = 2 * time.Minute
 
-	firstBackoff = 250 * time.Millisecond
-	maxBackoff   = 8 * time.Second
-)
+// outcome is how many files of a request the receiver did not store, and its message.
+type outcome struct {
+	rejected int
+	message  string
+}
 
-// send makes one request of the files, again and again while that may help. It
-// returns how many were rejected, with the receiver's message.
-func (c *Client) send(ctx context.Context, files []outgoing) (rejected int, message string, err error) {
+// send puts the files in one request, and retries it after a temporary failure.
+func (c *Client) send(ctx context.Context, files []outgoing) (outcome, error) {
 	batch := wire.NewBatch(userAgent, service.Version())
 	for _, f := range files {
 		batch.Add(f.sender, f.Outgoing)
 	}
 	request := plogotlp.NewExportRequestFromLogs(batch.Logs)
 
+	waits := &backoff.ExponentialBackOff{InitialInterval: 200 * time.Millisecond, MaxInterval: 6 * time.Second, Multiplier: 2, RandomizationFactor: 0.3}
 	started := time.Now()
-	for attempts, backoff := 1, firstBackoff; ; attempts, backoff = attempts+1, min(2*backoff, maxBackoff) {
-		response, err := c.attempt(ctx, request)
+	attempts := 0
+	result, err := backoff.Retry(ctx, func() (outcome, error) {
+		attempts++
+		result, err := c.attempt(ctx, request)
 		failure, retryable := errors.AsType[*temporary](err)
 		c.connected = c.connected || !retryable || !failure.unreachable
-		switch {
-		case err == nil:
-			return int(response.PartialSuccess().RejectedLogRecords()), response.PartialSuccess().ErrorMessage(), nil
-		case ctx.Err() != nil:
-			return 0, "", ctx.Err()
-		case !retryable:
-			return 0, "", err
+		if !retryable {
+			return result, backoff.Permanent(err)
 		}
-		// A failure that names files is theirs alone, and must not hold up the others.
-		if named, _ := attribute(files, err.Error()); len(named) > 0 {
-			return len(files), err.Error(), nil
+		// A failure that names files concerns only those, and must not hold up the others.
+		if named, _ := splitNamed(files, failure.message); len(named) > 0 {
+			return outcome{len(files), failure.message}, nil
 		}
-
+		// The library's time limit is fixed, while patience grows with the first connection.
 		left := c.patience() - time.Since(started)
 		switch {
 		case left <= 0:
-			return 0, "", fmt.Errorf("%w at attempt %d: %w", ErrGaveUp, attempts, err)
+			return result, backoff.Permanent(fmt.Errorf("%w at attempt %d: %w", ErrGaveUp, attempts, err))
 		case failure.after > left:
-			return 0, "", fmt.Errorf("%w when asked to wait %s: %w", ErrGaveUp, failure.after.Round(time.Second), err)
+			return result, backoff.Permanent(fmt.Errorf("%w when asked to wait %s: %w", ErrGaveUp, failure.after.Round(time.Second), err))
 		}
-		wait := max(failure.after, min(backoff/2+rand.N(backoff/2), left))
-		if c.config.OnRetry != nil {
-			c.config.OnRetry(err, wait)
-		}
-		select {
-		case <-ctx.Done():
-			return 0, "", ctx.Err()
-		case <-time.After(wait):
-		}
+		return result, backoff.RetryAfter(max(failure.after, min(waits.NextBackOff(), left)), err)
+	}, backoff.WithMaxElapsedTime(0), backoff.WithNotify(c.notify))
+	if err != nil {
+		return result, cmp.Or(ctx.Err(), backoff.AsRetryError(err).LastErr)
 	}
+	return result, nil
 }
 
-func (c *Client) attempt(ctx context.Context, request plogotlp.ExportRequest) (plogotlp.ExportResponse, error) {
+func (c *Client) attempt(ctx context.Context, request plogotlp.ExportRequest) (outcome, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	return c.transport.export(ctx, request)
+	response, err := c.transport.export(ctx, request)
+	if err != nil {
+		return outcome{}, err
+	}
+	partial := response.PartialSuccess()
+	return outcome{int(partial.RejectedLogRecords()), partial.ErrorMessage()}, nil
+}
+
+func (c *Client) notify(retryAfter error, wait time.Duration) {
+	if c.config.OnRetry != nil {
+		c.config.OnRetry(errors.Unwrap(retryAfter), wait)
+	}
 }
 
 func (c *Client) patience() time.Duration {

@@ -13,8 +13,8 @@ import (
 	"parley/shared/store"
 )
 
-// FromRoot reads a storage root's files one at a time. A sender without a
-// service stands for each session's runtime, as it does in the Sessionizer.
+// FromRoot reads a storage root's files one at a time. If the sender has no service,
+// each session is sent under the name of its runtime, as the Sessionizer does.
 func FromRoot(root *storageroot.Root, sender store.Sender) iter.Seq2[File, error] {
 	runtimes, lastActive := map[string]string{}, map[string]time.Time{} // by session
 	for _, e := range root.Entries {
@@ -29,7 +29,9 @@ func FromRoot(root *storageroot.Root, sender store.Sender) iter.Seq2[File, error
 			body, err := root.Read(e)
 			f := File{Sender: sender, Source: wire.Source{Format: store.SessionFlow, Body: body, Path: e.Name, Owner: e.Conversation, Number: e.Number}}
 			if !e.Round {
-				f.Format, f.Owner, f.SessionTime = store.SessionData, e.Session, lastActive[e.Session]
+				f.Format = store.SessionData
+				f.Owner = e.Session
+				f.SessionTime = lastActive[e.Session]
 			}
 			f.Service = cmp.Or(f.Service, runtimes[e.Session], "unknown")
 			if !yield(f, err) {

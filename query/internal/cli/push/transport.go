@@ -18,8 +18,14 @@ var (
 	ErrGaveUp = errors.New("gave up")
 )
 
-// transport makes one OTLP logs request. A failure that is neither a *temporary
-// nor a *tooLarge will not pass.
+// StatusError is an HTTP answer other than a success.
+type StatusError struct {
+	error
+	Status int
+}
+
+// transport makes one OTLP logs request. A failure is permanent unless it is a
+// *temporary or a *tooLarge.
 type transport interface {
 	export(context.Context, plogotlp.ExportRequest) (plogotlp.ExportResponse, error)
 	close() error
@@ -28,7 +34,8 @@ type transport interface {
 // temporary is a failure after which the same request may succeed.
 type temporary struct {
 	error
-	after time.Duration // what the receiver asked for, if anything
+	after   time.Duration // the wait that the receiver asked for, if any
+	message string        // the receiver's own, if any
 	// unreachable means that no connection was made.
 	unreachable bool
 }
