@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"database/sql"
 	"net/http"
 	"os"
 	"slices"
@@ -125,25 +126,58 @@ func TestDeletingASenderTakesAllItsFilesAndBarsNothingNew(t *testing.T) {
 	})
 }
 
+// stallDeletion returns a way to the store on which a deletion of 2,000 data files stalls
+// after its first batch, a test of whether it has come that far, and a way to end the fault.
+func stallDeletion(t *testing.T, s harness.Store, service string) (through harness.Store, stalled func() bool, lift func()) {
+	t.Helper()
+	if s.Kind == harness.Elastic {
+		proxy := harness.NewProxy(t, s)
+		hold, _ := harness.Hold()
+		held := proxy.Inject(harness.Nth(2, harness.Mentions(`{"delete":`)), 1, hold)
+		return proxy.Store, func() bool { return held.Hits() == 1 }, held.Lift
+	}
+	db, err := sql.Open("sqlite", strings.TrimPrefix(s.URL, "sqlite:")+"?_pragma=busy_timeout(60000)")
+	harness.Check(t, err)
+	t.Cleanup(func() { harness.Check(t, db.Close()) })
+	exec := func(statement string) {
+		_, err := db.Exec(statement)
+		harness.Check(t, err)
+	}
+	// A trigger cannot sleep, so this one counts for some minutes.
+	exec(`CREATE TRIGGER stall BEFORE DELETE ON files WHEN old.number = 1000 BEGIN
+		SELECT count(*) FROM (WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 2e9) SELECT i FROM n);
+	END`)
+	before := s.CountFiles(t, service)
+	return s, func() bool { return s.CountFiles(t, service) < before }, func() { exec(`DROP TRIGGER stall`) }
+}
+
 func TestAKilledDeletionOfALargeConversationHoldsAndIsFinishedByRunningItAgain(t *testing.T) {
-	suite.OnEachStore(t, func(t *testing.T, s *harness.Stack) {
-		sender, c, through := harness.NewSender(), chainOf("large", 2000), s.Store
+	harness.OnEachKind(t, func(t *testing.T, kind harness.Kind) {
+		s := suite.Stack(t, harness.NewStore(t, kind))
+		sender := harness.NewSender()
+		c := chainOf("large", 2000)
 		pushInBatches(t, s.Ingest, sender, c.Files())
 		searchable := func() bool {
 			var answer struct{ Hits []any }
 			s.Query.Get(t, "/api/v1/search?q=next&limit=1&service="+sender.Service).Want(t, http.StatusOK).Decode(t, &answer)
 			return len(answer.Hits) > 0
 		}
-		harness.Eventually(t, "the conversation to be indexed", searchable)
-		if s.Store.Kind == harness.Elastic {
-			proxy := harness.NewProxy(t, s.Store)
-			hold, _ := harness.Hold()
-			proxy.Inject(harness.Nth(2, harness.Mentions(`{"delete":`)), 1, hold)
-			through = proxy.Store
-		}
+		// An indexer that is still at work would delete from the store too.
+		harness.Eventually(t, "the conversation to be indexed", func() bool { return !searchNow(t, s.Query.Client, sender, "next").Behind })
+		harness.Equal(t, "whether a search finds it at first", searchable(), true)
+
+		through, stalled, lift := stallDeletion(t, s.Store, sender.Service)
 		killed := harness.Start(t, suite.Command(t, "parley", onService("delete", through, sender, "--conversation", "large", "--yes")...))
-		harness.Eventually(t, "the deletion to begin", func() bool { return strings.Contains(killed.Log(), "Deleting 2,001 files") })
+		killed.Await(t, "to delete some of the files", stalled)
 		killed.Kill()
+		lift()
+		wantWords(t, "the killed deletion", killed.Log(), "Deleting 2,001 files")
+		if kind == harness.Elastic {
+			s.Store.Ask(t, http.MethodPost, "/"+s.Store.Prefix+"*/_refresh", "", nil)
+		}
+		if left := s.Store.CountFiles(t, sender.Service); left <= len(c.Rounds) || left >= len(c.Files()) {
+			t.Fatalf("the kill left %d of %d files, so it did not come among the data files", left, len(c.Files()))
+		}
 		wantAbsent(t, s.Query, sender, c)
 		wantBarred(t, s.Ingest, sender, c.Data[1000])
 		harness.Equal(t, "whether a search finds it in mid-deletion", searchable(), false)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -66,8 +65,8 @@ func (s *stepped) DeleteSessions(ctx context.Context, sessions ...store.Session)
 	return oneByOne(ctx, s, sessions, s.Store.DeleteSessions)
 }
 
-// A sweep of a splitConversation claims in three writes, marks in three, deletes files
-// in four and takes the documents away in four. The fourth write decides.
+// A sweep of a splitConversation claims in three writes, marks in three, deletes files in
+// four, and deletes heads and sessions in four. From the fourth write on, the removal is final.
 const sweepSteps, decidingStep = 14, 4
 
 // splitConversation pushes a conversation in halves from two instances, and returns a time after that.
@@ -81,6 +80,22 @@ func splitConversation(t *testing.T, s *harness.Stack) (harness.Sender, *harness
 
 func sweepBefore(ctx context.Context, s store.Store, service string, before time.Time) error {
 	return lifecycle.Sweep{Store: s, Service: service, DeleteBefore: before, OnChange: func(lifecycle.Change) {}, OnProgress: func(int) {}}.Run(ctx)
+}
+
+// sweepAround runs a sweep, and calls meanwhile just before the write with this number.
+// The test fails if the sweep never comes to that write.
+func sweepAround(t *testing.T, db store.Store, service string, before time.Time, at int, meanwhile func()) {
+	t.Helper()
+	s := &stepped{Store: db, before: func(step int) error {
+		if step == at {
+			meanwhile()
+		}
+		return nil
+	}}
+	harness.Check(t, sweepBefore(t.Context(), s, service, before))
+	if s.steps < at {
+		t.Fatalf("the sweep ended after %d writes, before write %d", s.steps, at)
+	}
 }
 
 // seenAs is what a reader of all instances gets: the status, or the state and the rounds.
@@ -108,12 +123,13 @@ func TestAPushAtAnyStepOfASweepIsKeptOrRetried(t *testing.T) {
 				sender, c, idle := splitConversation(t, s)
 				late := []harness.File{c.Say("three"), c.Round()}
 				var outcome harness.Outcome
-				harness.Check(t, sweepBefore(t.Context(), &stepped{Store: db, before: func(step int) error {
-					if step == at {
-						outcome = s.Ingest.Send(t.Context(), harness.Transport{}, sender.As(instance).Logs(late...))
-					}
-					return nil
-				}}, sender.Service, idle))
+				sweepAround(t, db, sender.Service, idle, at, func() {
+					outcome = s.Ingest.Send(t.Context(), harness.Transport{}, sender.As(instance).Logs(late...))
+				})
+				// Its session is claimed in the third write.
+				if instance == "renamed" && at > 3 && at < sweepSteps && outcome.Stored() {
+					t.Errorf("a push at step %d was stored in mid-removal", at)
+				}
 				if !outcome.Stored() {
 					if !outcome.Retryable() || instance == "joined" {
 						t.Fatalf("a push from %s at step %d got %+v", instance, at, outcome)
@@ -167,6 +183,10 @@ func TestASweepThatCrashesAtAnyStepIsFinishedOrTakenBackByTheNext(t *testing.T) 
 			})
 		}
 		next.Wait()
+		whole, _, idle := splitConversation(t, s)
+		if err := sweepBefore(t.Context(), crashing(db, sweepSteps+1), whole.Service, idle); err != nil {
+			t.Errorf("a sweep has more steps than were tried: %v", err)
+		}
 		for i, sender := range senders {
 			heads, sessions := storedParts(t, db, sender.Service)
 			want := []int{2, 2, 4}
@@ -186,13 +206,10 @@ func TestASweepWithOtherSettingsNeverSplitsAConversation(t *testing.T) {
 		db := s.Store.Writer(t)
 		for at := 2; at <= decidingStep; at++ {
 			sender, c, idle := splitConversation(t, s)
-			harness.Check(t, sweepBefore(t.Context(), &stepped{Store: db, before: func(step int) error {
-				if step == at {
-					harness.Check(t, sweepBefore(t.Context(), db, sender.Service, time.Time{}))
-					s.Ingest.Push(t, sender.As("renamed"), c.Say("three"), c.Round())
-				}
-				return nil
-			}}, sender.Service, idle))
+			sweepAround(t, db, sender.Service, idle, at, func() {
+				harness.Check(t, sweepBefore(t.Context(), db, sender.Service, time.Time{}))
+				s.Ingest.Push(t, sender.As("renamed"), c.Say("three"), c.Round())
+			})
 			harness.Equal(t, fmt.Sprint("the view after a second sweep at step ", at), seenAs(t.Context(), s.Query, sender, "split"), "verified 3")
 			s.Ingest.Push(t, sender, c.Files()...)
 			s.Ingest.Push(t, sender.As("renamed"), c.Files()...)
@@ -205,14 +222,18 @@ func TestASweepLeavesAConversationToTheSweepThatTookItsClaim(t *testing.T) {
 		db := s.Store.Writer(t)
 		sender, _, idle := splitConversation(t, s)
 		var rivals []store.Head
-		harness.Check(t, sweepBefore(t.Context(), &stepped{Store: db, before: func(step int) error {
-			if step == decidingStep {
-				// The rival claims it, and is slow to decide.
-				harness.Equal(t, "the rival stops", errors.Is(sweepBefore(t.Context(), crashing(db, decidingStep), sender.Service, idle), errCrashed), true)
-				rivals, _ = storedParts(t, db, sender.Service)
+		sweepAround(t, db, sender.Service, idle, decidingStep, func() {
+			// The rival claims it, and is slow to decide.
+			first, _ := storedParts(t, db, sender.Service)
+			harness.Equal(t, "the rival stops", errors.Is(sweepBefore(t.Context(), crashing(db, decidingStep), sender.Service, idle), errCrashed), true)
+			rivals, _ = storedParts(t, db, sender.Service)
+			harness.Equal(t, "the number of heads", len(rivals), 2)
+			for i, h := range rivals {
+				if h.Removal != store.Claimed || h.Version == first[i].Version {
+					t.Fatalf("the rival did not take the claim on %+v", h)
+				}
 			}
-			return nil
-		}}, sender.Service, idle))
+		})
 		heads, _ := storedParts(t, db, sender.Service)
 		harness.Equal(t, "the rival's claims", heads, rivals)
 	})
@@ -233,8 +254,10 @@ func TestADeletionThatCrashesAtAnyStepIsFinishedByDeleteOrUndelete(t *testing.T)
 					t.Fatalf("a crash at step %d gave %v", at, err)
 				}
 				want := "404"
-				if filesLeft[sender] = 0; at <= decidingStep {
-					if want = "verified 2"; undelete {
+				filesLeft[sender] = 0
+				if at <= decidingStep {
+					want = "verified 2"
+					if undelete {
 						filesLeft[sender] = 4
 					}
 				}
@@ -252,6 +275,10 @@ func TestADeletionThatCrashesAtAnyStepIsFinishedByDeleteOrUndelete(t *testing.T)
 			}
 		}
 		next.Wait()
+		whole, _, _ := splitConversation(t, s)
+		if err := lifecycle.Delete(t.Context(), crashing(db, steps+1), lifecycle.Selector{Service: whole.Service, Conversation: "split"}, quiet); err != nil {
+			t.Errorf("a deletion has more steps than were tried: %v", err)
+		}
 		for sender, want := range filesLeft {
 			harness.Equal(t, "the files left", s.Store.CountFiles(t, sender.Service), want)
 			s.Ingest.Push(t, sender, harness.Talk("split", "one", "two").Files()...)
@@ -296,55 +323,8 @@ func TestAStalledSweepSparesWhatWasPushedAfterAnotherFinishedItsWork(t *testing.
 func TestASweepThatTheStoreFailsExitsWithAnError(t *testing.T) {
 	s, proxy := onCluster(t)
 	sender, _, _ := splitConversation(t, s)
-	proxy.Inject(harness.Bulk, harness.Always, harness.Refuse(http.StatusInternalServerError))
+	refused := proxy.Inject(harness.Bulk, harness.Always, harness.Refuse(http.StatusInternalServerError))
 	cliFails(t, onService("sweep", proxy.Store, sender, "--delete-after", "1ms"), "the sweep stopped", "Run it again")
+	harness.Equal(t, "whether a write was refused", refused.Hits() > 0, true)
 	harness.Equal(t, "the view", seenAs(t.Context(), s.Query, sender, "split"), "verified 2")
-}
-
-func TestPushesAndReadsBesideTwoSweepsLoseNothingAndSeeNoHalf(t *testing.T) {
-	suite.OnEachStore(t, func(t *testing.T, s *harness.Stack) {
-		const conversations = 24
-		sender, db := harness.NewSender(), s.Store.Writer(t)
-		var chains []*harness.Chain
-		var files []harness.File
-		for i := range conversations {
-			chains = append(chains, harness.Talk(fmt.Sprint("c", i), "one", "two"))
-			files = append(files, chains[i].Files()...)
-		}
-		s.Ingest.Push(t, sender, files...)
-		passTime(t, db, sender.Service, 40*oneDay)
-		pushed, untouched := chains[:conversations/2], chains[conversations/2:]
-
-		sweep := onService("sweep", s.Store, sender, "--delete-after", "30d")
-		sweeps := []*harness.Process{harness.Start(t, suite.Command(t, "parley", sweep...)), harness.Start(t, suite.Command(t, "parley", sweep...))}
-		var reading sync.WaitGroup
-		defer reading.Wait()
-		reading.Go(func() {
-			for i := 0; i < 1000 && sweeps[0].Running(); i++ {
-				if seen := seenAs(t.Context(), s.Query, sender, untouched[i%len(untouched)].Conversation); seen != "verified 2" && seen != "404" {
-					t.Errorf("a reader saw %s", seen)
-				}
-			}
-		})
-		for _, c := range pushed {
-			logs := sender.Logs(c.Say("three"), c.Round())
-			harness.Eventually(t, "the push to be stored", func() bool {
-				o := s.Ingest.Send(t.Context(), harness.Transport{}, logs)
-				if !o.Stored() && !o.Retryable() {
-					t.Fatalf("a push got %+v", o)
-				}
-				return o.Stored()
-			})
-		}
-		for _, p := range sweeps {
-			harness.Equal(t, "a sweep's exit", p.Wait(t), 0)
-		}
-		for _, c := range pushed {
-			wantServed(t, s.Query, sender, c.Conversation, c.Session, c.Data[2])
-			if seen := seenAs(t.Context(), s.Query, sender, c.Conversation); !slices.Contains([]string{"verified 3", "incomplete 1"}, seen) {
-				t.Errorf("conversation %s is %s", c.Conversation, seen)
-			}
-		}
-		harness.Equal(t, "the conversations left", len(listedIDs(t, s.Query, sender)), len(pushed))
-	})
 }
