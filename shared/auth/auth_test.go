@@ -99,9 +99,10 @@ func TestGlobsLimitAGrant(t *testing.T) {
 
 func TestABadFileIsExplainedWithoutItsSecret(t *testing.T) {
 	for file, want := range map[string]string{
-		"":                  "want one key",
-		"tokens: hunter2":   "want one key",
-		"tokens: [hunter2]": "want the keys",
+		"":                                 "want one key",
+		"tokens: hunter2":                  "want one key",
+		"tokens: [hunter2]":                "want the keys",
+		"tokens:\n- secret: *hunter2\n- [": "line 3",
 		"tokens: [{name: a, secret:hunter2, can: [read]}]":                                           "has no value",
 		"tokens: [{name: a, secret: *hunter2, can: [read]}]":                                         "in quotes",
 		"tokens: [{name: a, secret: x, can: hunter2}]":                                               "can has the wrong form",

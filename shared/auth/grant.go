@@ -43,7 +43,7 @@ func (g *Grant) AllowsService(name string) bool {
 	return g.services.match(name)
 }
 
-// Scope is equal for grants with the same globs, and empty for an unrestricted one.
+// Scope returns a key that grants with the same globs share. It is empty for an unrestricted grant.
 func (g *Grant) Scope() string {
 	var scope string
 	if g.services != nil {

@@ -2,38 +2,34 @@
 package auth
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/netip"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
-	"sync/atomic"
-	"time"
 
 	"github.com/rs/zerolog"
+
+	"parley/shared/service/reload"
 )
 
-// A Guard's refusals wrap one of these. Their text is fit for the caller.
+// A Guard's refusals wrap one of these. Their text may be sent to the caller.
 var (
 	ErrUnauthenticated = errors.New("unauthenticated")
 	ErrForbidden       = errors.New("forbidden")
 )
 
-const pollInterval = 500 * time.Millisecond
-
-// Config says who gets in. With neither field set, only this machine's own callers do.
+// Config says who is admitted. With neither field set, only callers on this machine are.
 type Config struct {
 	TokensFile string
 	// AllowAnonymous admits everyone, unless there is a TokensFile.
 	AllowAnonymous bool
 }
 
-// LoopbackOnly reports whether a service must keep to this machine.
+// LoopbackOnly reports whether a service may listen only on loopback.
 func (c Config) LoopbackOnly() bool {
 	return c.TokensFile == "" && !c.AllowAnonymous
 }
@@ -41,80 +37,46 @@ func (c Config) LoopbackOnly() bool {
 // Guard checks requests.
 type Guard struct {
 	config Config
-	tokens atomic.Pointer[tokenSet]
-	// initial is the file as NewGuard read it.
-	initial []byte
+	tokens *reload.Value[tokenSet] // nil without a tokens file
 }
 
 // NewGuard reads the tokens file, if there is one. Watch keeps it current.
 func NewGuard(c Config) (*Guard, error) {
-	g := &Guard{config: c}
 	if c.TokensFile == "" {
-		return g, nil
+		return &Guard{config: c}, nil
 	}
-	var err error
-	if g.initial, err = os.ReadFile(c.TokensFile); err == nil {
-		err = g.load(g.initial)
-	}
+	tokens, err := reload.Open(func(files [][]byte) (tokenSet, error) { return parseTokens(files[0]) }, c.TokensFile)
 	if err != nil {
 		return nil, fmt.Errorf("read --tokens-file %s: %w", c.TokensFile, err)
 	}
-	return g, nil
+	return &Guard{config: c, tokens: tokens}, nil
 }
 
-func (g *Guard) load(data []byte) error {
-	set, err := parseTokens(data)
-	if err == nil {
-		g.tokens.Store(&set)
-	}
-	return err
-}
-
-// Watch follows the tokens file until the context ends. It compares contents, so
-// it does not matter whether the file is rewritten, renamed or relinked.
+// Watch follows the tokens file until the context ends.
 func (g *Guard) Watch(ctx context.Context, log zerolog.Logger) {
-	if g.config.TokensFile == "" {
+	if g.tokens == nil {
 		return
 	}
 	log = log.With().Str("file", g.config.TokensFile).Logger()
-	ticker := time.NewTicker(pollInterval)
-	defer ticker.Stop()
-	for last, judged := g.initial, true; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
-		data, err := os.ReadFile(g.config.TokensFile)
-		if !bytes.Equal(data, last) {
-			// Half a file can be valid and lack a token's scope, so it must hold still first.
-			last, judged = data, false
-			continue
-		}
-		if judged {
-			continue
-		}
-		if judged = true; err == nil {
-			err = g.load(data)
-		}
+	g.tokens.Watch(ctx, func(set tokenSet, err error) {
 		if err != nil {
 			log.Error().Err(err).Msg("the tokens file is invalid; the last good tokens stay in force")
-			continue
+			return
 		}
-		log.Info().Int("tokens", len(*g.tokens.Load())).Msg("reloaded the tokens file")
-	}
+		log.Info().Int("tokens", len(set)).Msg("reloaded the tokens file")
+	})
 }
 
-// Authorize returns what the request may reach with the permission. gRPC metadata
-// are a request's headers, so it serves both protocols.
+// Authorize returns what the request may reach with the permission. It also serves
+// gRPC, whose metadata are HTTP headers.
 func (g *Guard) Authorize(r *http.Request, need Permission) (*Grant, error) {
-	set := g.tokens.Load()
-	if set == nil {
+	if g.tokens == nil {
 		if err := g.CheckOrigin(r); err != nil {
 			return nil, err
 		}
 		return &Grant{Name: "anonymous"}, nil
 	}
+	set := g.tokens.Get()
 	refusal := fmt.Errorf("%w: send a token as Authorization: Bearer, as the password of Basic, or in Authentication", ErrUnauthenticated)
 	for _, secret := range secrets(r) {
 		switch t := set.find(secret); {
@@ -144,9 +106,10 @@ func secrets(r *http.Request) []string {
 	return found
 }
 
-// CheckOrigin is the part of Authorize for routes that need no token. Where only
-// loopback protects the service, it refuses what a web page could send there: a
-// Host that the page's own name was rebound to, or the page's Origin.
+// CheckOrigin is the part of Authorize for routes that need no token. A service that
+// only loopback protects can still be reached by a foreign web page in the user's
+// browser. Such a request has the page's Origin, or after DNS rebinding the page's
+// Host, and CheckOrigin refuses both.
 func (g *Guard) CheckOrigin(r *http.Request) error {
 	if !g.config.LoopbackOnly() {
 		return nil

@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"crypto/subtle"
 	"errors"
@@ -12,7 +13,7 @@ import (
 )
 
 type token struct {
-	// digest stands for the secret, so that comparing does not show its length.
+	// digest is the secret's. Comparing digests takes a time that does not depend on the secret's length.
 	digest [sha256.Size]byte
 	can    []Permission
 	grant  *Grant
@@ -33,15 +34,12 @@ func (s tokenSet) find(secret string) *token {
 	return &s[found]
 }
 
-// parseTokens reads a tokens file. The library's decoding errors quote the input,
-// where a slip can put a secret anywhere, so only its syntax errors are passed on.
+// parseTokens reads a tokens file. A typo can put a secret anywhere in it, and the
+// library's decoding errors quote the input, so only syntax errors are passed on.
 func parseTokens(data []byte) (tokenSet, error) {
 	var doc yaml.Node
-	if err := yaml.Unmarshal(data, &doc); err != nil {
-		if strings.Contains(err.Error(), "anchor") {
-			return nil, errors.New("a value that begins with * must be in quotes")
-		}
-		return nil, err
+	if yaml.Unmarshal(data, &doc) != nil {
+		return nil, syntaxError(data)
 	}
 	var file map[string]yaml.Node
 	if doc.Decode(&file) != nil || len(file) != 1 || file["tokens"].Kind != yaml.SequenceNode {
@@ -59,6 +57,15 @@ func parseTokens(data []byte) (tokenSet, error) {
 		set = append(set, t)
 	}
 	return set, nil
+}
+
+// syntaxError explains why data is not YAML. The library reads an unquoted *word as an
+// alias and quotes the word, so the error comes from a copy that has no asterisk.
+func syntaxError(data []byte) error {
+	if err := yaml.Unmarshal(bytes.ReplaceAll(data, []byte("*"), []byte("x")), new(yaml.Node)); err != nil {
+		return err
+	}
+	return errors.New("a value that begins with * must be in quotes")
 }
 
 func parseToken(node *yaml.Node) (token, error) {
@@ -84,7 +91,8 @@ func parseToken(node *yaml.Node) (token, error) {
 		}
 	}
 	// HTTP strips the space around a header's value, so a secret cannot include any.
-	switch secret = strings.TrimSpace(secret); {
+	secret = strings.TrimSpace(secret)
+	switch {
 	case name == "":
 		return token{}, errors.New("name is missing")
 	case secret == "":

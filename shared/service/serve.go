@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"log"
@@ -56,6 +55,7 @@ func (s *Service) Serve(ctx context.Context, handler http.Handler, ready Check, 
 	watching, stopWatching := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopWatching()
 	running.Go(func() { s.Guard.Watch(watching, s.Log) })
+	running.Go(func() { s.watchCertificate(watching) })
 
 	servers := make([]*http.Server, len(endpoints))
 	failed := make(chan error, len(endpoints))
@@ -111,7 +111,7 @@ func (s *Service) accept(server *http.Server, listener net.Listener) error {
 	if s.certificate == nil {
 		return server.Serve(listener)
 	}
-	server.TLSConfig = &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: s.certificate.get}
+	server.TLSConfig = s.tlsConfig()
 	return server.ServeTLS(listener, "", "")
 }
 

@@ -4,6 +4,7 @@ package service
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -20,6 +21,7 @@ import (
 
 	"parley/shared/auth"
 	"parley/shared/config"
+	"parley/shared/service/reload"
 )
 
 // Program describes a service.
@@ -42,7 +44,7 @@ type Service struct {
 	Guard   *auth.Guard
 
 	settings    settings
-	certificate *certificate
+	certificate *reload.Value[*tls.Certificate] // nil when TLS is off
 	stopping    atomic.Bool
 }
 
@@ -125,10 +127,11 @@ const helpFooter = `A flag such as --http-addr is also the variable PARLEY_HTTP_
 Sizes take KiB, MiB and GiB, and durations ms, s, m, h and d. A bare number is bytes or seconds.`
 
 func (p Program) run(ctx context.Context, s *Service) (err error) {
-	if s.Guard, err = auth.NewGuard(s.settings.auth); err != nil {
+	s.Guard, err = auth.NewGuard(s.settings.auth)
+	if err != nil {
 		return err
 	}
-	if s.certificate, err = loadCertificate(s.settings.tlsCert, s.settings.tlsKey, s.Log); err != nil {
+	if err := s.loadCertificate(); err != nil {
 		return err
 	}
 	s.Metrics = prometheus.NewRegistry()

@@ -1,60 +1,54 @@
 package service
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"sync"
-	"time"
 
-	"github.com/rs/zerolog"
+	"parley/shared/service/reload"
 )
 
-// certificateMaxAge is how long a key pair is used before its files are read again.
-const certificateMaxAge = time.Second
-
-// certificate is a key pair that follows its files.
-type certificate struct {
-	certFile, keyFile string
-	log               zerolog.Logger
-
-	mu      sync.Mutex
-	pair    *tls.Certificate
-	read    time.Time
-	failing bool
-}
-
-// loadCertificate returns nil when TLS is off.
-func loadCertificate(certFile, keyFile string, log zerolog.Logger) (*certificate, error) {
+// loadCertificate leaves s.certificate nil when TLS is off.
+func (s *Service) loadCertificate() (err error) {
+	certFile, keyFile := s.settings.tlsCert, s.settings.tlsKey
 	if certFile == "" && keyFile == "" {
-		return nil, nil
+		return nil
 	}
 	if certFile == "" || keyFile == "" {
-		return nil, errors.New("--tls-cert and --tls-key must be set together")
+		return errors.New("--tls-cert and --tls-key must be set together")
 	}
-	c := &certificate{certFile: certFile, keyFile: keyFile, log: log}
-	return c, c.load()
-}
-
-func (c *certificate) load() error {
-	c.read = time.Now()
-	pair, err := tls.LoadX509KeyPair(c.certFile, c.keyFile)
+	s.certificate, err = reload.Open(parseKeyPair, certFile, keyFile)
 	if err != nil {
-		return fmt.Errorf("read --tls-cert %s and --tls-key %s: %w", c.certFile, c.keyFile, err)
+		return s.certificateError(err)
 	}
-	c.pair = &pair
 	return nil
 }
 
-func (c *certificate) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if time.Since(c.read) > certificateMaxAge {
-		err := c.load()
-		if err != nil && !c.failing {
-			c.log.Error().Err(err).Msg("the last good certificate stays in use")
-		}
-		c.failing = err != nil
+func parseKeyPair(files [][]byte) (*tls.Certificate, error) {
+	pair, err := tls.X509KeyPair(files[0], files[1])
+	return &pair, err
+}
+
+func (s *Service) certificateError(err error) error {
+	return fmt.Errorf("read --tls-cert %s and --tls-key %s: %w", s.settings.tlsCert, s.settings.tlsKey, err)
+}
+
+// watchCertificate follows the files of the key pair until the context ends.
+func (s *Service) watchCertificate(ctx context.Context) {
+	if s.certificate == nil {
+		return
 	}
-	return c.pair, nil
+	s.certificate.Watch(ctx, func(_ *tls.Certificate, err error) {
+		if err != nil {
+			s.Log.Error().Err(s.certificateError(err)).Msg("the last good certificate stays in use")
+		}
+	})
+}
+
+func (s *Service) tlsConfig() *tls.Config {
+	return &tls.Config{
+		MinVersion:     tls.VersionTLS12,
+		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.certificate.Get(), nil },
+	}
 }

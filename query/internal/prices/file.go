@@ -1,24 +1,18 @@
 package prices
 
 import (
-	"bytes"
 	"fmt"
-	"os"
-	"sync"
 
 	"github.com/rs/zerolog"
+
+	"parley/shared/service/reload"
 )
 
 // File is a prices file that may be edited while it is in use. A nil File prices nothing.
 type File struct {
-	path string
-	log  zerolog.Logger
-
-	mu    sync.Mutex
-	text  []byte
-	table *Table
-	// fault is the last one logged.
-	fault string
+	path  string
+	log   zerolog.Logger
+	table *reload.Value[*Table]
 }
 
 // Open reads the file, and returns nil for an empty path.
@@ -26,42 +20,29 @@ func Open(path string, log zerolog.Logger) (*File, error) {
 	if path == "" {
 		return nil, nil
 	}
-	f := &File{path: path, log: log}
-	if err := f.load(); err != nil {
-		return nil, err
+	table, err := reload.Open(func(files [][]byte) (*Table, error) { return Parse(files[0]) }, path)
+	if err != nil {
+		return nil, fmt.Errorf("--prices-file %s: %w", path, err)
 	}
+	f := &File{path: path, log: log, table: table}
+	f.report(table.Get(), nil)
 	return f, nil
 }
 
-func (f *File) load() error {
-	text, err := os.ReadFile(f.path)
-	if err != nil {
-		return fmt.Errorf("--prices-file: %w", err)
-	}
-	if f.table != nil && bytes.Equal(text, f.text) {
-		return nil
-	}
-	table, err := Parse(text)
-	if err != nil {
-		return fmt.Errorf("--prices-file %s: %w", f.path, err)
-	}
-	f.text, f.table = text, table
-	f.log.Info().Str("file", f.path).Int("prices", len(table.entries)).Msg("read the prices")
-	return nil
-}
-
-// Table returns what the file holds now, or what it last held that was sound.
+// Table reads the file again and returns its prices. If the file is invalid, it
+// returns the last good ones.
 func (f *File) Table() *Table {
 	if f == nil {
 		return &Table{}
 	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if err := f.load(); err == nil {
-		f.fault = ""
-	} else if err.Error() != f.fault {
-		f.fault = err.Error()
-		f.log.Error().Err(err).Msg("keeping the prices that were read before")
+	f.table.Refresh(f.report)
+	return f.table.Get()
+}
+
+func (f *File) report(table *Table, err error) {
+	if err != nil {
+		f.log.Error().Err(fmt.Errorf("--prices-file %s: %w", f.path, err)).Msg("keeping the prices that were read before")
+		return
 	}
-	return f.table
+	f.log.Info().Str("file", f.path).Int("prices", len(table.entries)).Msg("read the prices")
 }

@@ -1,0 +1,117 @@
+// Package reload keeps a value in step with the files that it is parsed from.
+//
+// It compares contents, so a file may be rewritten, renamed or relinked. While the
+// files cannot be read or parsed, the last good value stays.
+package reload
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const pollInterval = 500 * time.Millisecond
+
+// Value is safe for concurrent use.
+type Value[T any] struct {
+	paths   []string
+	parse   func(contents [][]byte) (T, error)
+	current atomic.Pointer[T]
+
+	mu sync.Mutex
+	// seen is the last snapshot that was applied, good or bad.
+	seen snapshot
+}
+
+// Report is called once for each change of the files. It gets the value that is
+// in force afterwards, and the error if the change was refused.
+type Report[T any] func(T, error)
+
+// Open reads the files, and gives parse their contents in the same order.
+func Open[T any](parse func(contents [][]byte) (T, error), paths ...string) (*Value[T], error) {
+	v := &Value[T]{paths: paths, parse: parse}
+	if err := v.load(v.read()); err != nil {
+		return nil, err
+	}
+	return v, nil
+}
+
+// Get returns the last good value. It reads no file.
+func (v *Value[T]) Get() T { return *v.current.Load() }
+
+// Refresh reads the files, and applies any change at once.
+func (v *Value[T]) Refresh(report Report[T]) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.apply(v.read(), report)
+}
+
+// Watch polls the files until the context ends. It applies a change once two polls
+// in a row agree, because a file that is half written can be valid and mean something else.
+func (v *Value[T]) Watch(ctx context.Context, report Report[T]) {
+	ticker := time.NewTicker(pollInterval)
+	defer ticker.Stop()
+	var previous snapshot
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		v.mu.Lock()
+		latest := v.read()
+		if latest.equal(previous) {
+			v.apply(latest, report)
+		}
+		v.mu.Unlock()
+		previous = latest
+	}
+}
+
+func (v *Value[T]) apply(s snapshot, report Report[T]) {
+	if s.equal(v.seen) {
+		return
+	}
+	err := v.load(s)
+	report(v.Get(), err)
+}
+
+func (v *Value[T]) load(s snapshot) error {
+	v.seen = s
+	if s.err != nil {
+		return s.err
+	}
+	value, err := v.parse(s.contents)
+	if err != nil {
+		return err
+	}
+	v.current.Store(&value)
+	return nil
+}
+
+// snapshot is the files' contents, up to the first that cannot be read.
+type snapshot struct {
+	contents [][]byte
+	err      error
+}
+
+func (v *Value[T]) read() snapshot {
+	var s snapshot
+	for _, path := range v.paths {
+		content, err := os.ReadFile(path)
+		if err != nil {
+			s.err = err
+			break
+		}
+		s.contents = append(s.contents, content)
+	}
+	return s
+}
+
+func (s snapshot) equal(other snapshot) bool {
+	return (s.err == nil) == (other.err == nil) && slices.EqualFunc(s.contents, other.contents, bytes.Equal)
+}
