@@ -18,7 +18,7 @@ import (
 //   - required refuses a request without it, and default stands in for it;
 //   - min and max bound an int, and max also the length of a list.
 //
-// An int64 is a position, and so is positive. An empty value counts as absent.
+// An int64 is a position, and so is positive. An empty query parameter counts as absent.
 
 // Encode returns the query parameters of a request, leaving out the fields that are zero.
 func Encode(request any) url.Values {
@@ -74,7 +74,7 @@ func decodeField(target any, name string, tag reflect.StructTag, values []string
 	if given == "" && tag.Get("required") != "" {
 		return fmt.Errorf("%s is required", name)
 	}
-	if given == "" {
+	if given == "" && tag.Get("path") == "" {
 		return nil
 	}
 	switch target := target.(type) {

@@ -10,10 +10,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"parley/query/internal/conversation"
+	"parley/query/internal/access"
+	"parley/query/internal/document"
 	"parley/query/internal/graph"
 	"parley/query/internal/httpapi"
 	"parley/query/internal/prices"
+	"parley/query/internal/usage"
 	"parley/shared/service"
 	"parley/shared/store"
 	"parley/shared/store/connect"
@@ -47,24 +49,26 @@ func (s *settings) run(ctx context.Context, svc *service.Service) error {
 	}
 	defer reader.Close()
 
-	conversations := conversation.New(reader, conversation.Settings{
-		ListMaxLimit:   int(s.listMaxLimit),
+	gate := access.NewGate(reader, access.Settings{
 		Window:         store.Window{Files: int(s.readWindow), Bytes: int64(s.maxResponseBytes)},
-		Hide:           s.hide.Names,
 		CacheBytes:     int64(s.cacheBytes),
 		AdmissionBytes: int64(s.admissionBytes),
 		ColdAfter:      time.Duration(s.coldAfter),
 	}, svc.Log, svc.Metrics)
+	documents := document.New(svc.Metrics)
 	server := &httpapi.Server{
-		Conversations: conversations,
-		Graph: graph.New(conversations, graph.Settings{
-			Zone:        s.zone.Location,
-			ColdAfter:   time.Duration(s.coldAfter),
-			DeleteAfter: time.Duration(s.deleteAfter),
-			AnswerBytes: int64(s.admissionBytes+1) / 2,
+		Guard:     svc.Guard,
+		Gate:      gate,
+		Hide:      s.hide.Names,
+		Documents: documents,
+		Usage:     usage.New(priced),
+		Graph: graph.New(documents, graph.Settings{
+			ListMaxLimit: int(s.listMaxLimit),
+			Zone:         s.zone.Location,
+			ColdAfter:    time.Duration(s.coldAfter),
+			DeleteAfter:  time.Duration(s.deleteAfter),
+			AnswerBytes:  int64(s.admissionBytes+1) / 2,
 		}, svc.Log),
-		Guard:   svc.Guard,
-		Prices:  priced,
 		Timeout: time.Duration(s.requestTimeout),
 		Log:     svc.Log,
 	}

@@ -5,8 +5,6 @@ package entityid
 import (
 	"encoding/base64"
 	"strings"
-
-	"parley/shared/store"
 )
 
 // normal ends the id of a real service, as against one that is only inferred.
@@ -18,8 +16,8 @@ func Service(name string) string {
 }
 
 // Instance returns the id of a sender.
-func Instance(s store.Sender) string {
-	return Service(s.Service) + "_" + encode(s.Instance)
+func Instance(service, instance string) string {
+	return Service(service) + "_" + encode(instance)
 }
 
 // ParseService returns the name in a service id, or "" if no service can have that id.
@@ -31,11 +29,12 @@ func ParseService(id string) string {
 	return decode(encoded)
 }
 
-// ParseInstance returns the sender in an instance id, and whether there is one.
-func ParseInstance(id string) (store.Sender, bool) {
-	service, instance, _ := strings.Cut(id, "_")
-	s := store.Sender{Service: ParseService(service), Instance: decode(instance)}
-	return s, s.Service != "" && s.Instance != ""
+// ParseInstance returns the names in an instance id, and whether it has both.
+func ParseInstance(id string) (service, instance string, ok bool) {
+	serviceID, encoded, _ := strings.Cut(id, "_")
+	service = ParseService(serviceID)
+	instance = decode(encoded)
+	return service, instance, service != "" && instance != ""
 }
 
 func encode(name string) string {

@@ -1,20 +1,17 @@
 package entityid
 
-import (
-	"testing"
-
-	"parley/shared/store"
-)
+import "testing"
 
 func TestIDsHaveTheFormThatClientsDecode(t *testing.T) {
-	if got, want := Instance(store.Sender{Service: "Claude Code", Instance: "me@laptop"}), "Q2xhdWRlIENvZGU=.1_bWVAbGFwdG9w"; got != want {
+	if got, want := Instance("Claude Code", "me@laptop"), "Q2xhdWRlIENvZGU=.1_bWVAbGFwdG9w"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
 
 func TestAnIDGivesItsNamesBack(t *testing.T) {
-	for _, want := range []store.Sender{{Service: "a_b", Instance: "c"}, {Service: "a", Instance: "b_c"}, {Service: "团队.1", Instance: "~~~???"}} {
-		if got, ok := ParseInstance(Instance(want)); !ok || got != want {
+	for _, want := range [][2]string{{"a_b", "c"}, {"a", "b_c"}, {"团队.1", "~~~???"}} {
+		service, instance, ok := ParseInstance(Instance(want[0], want[1]))
+		if got := [2]string{service, instance}; !ok || got != want {
 			t.Errorf("got %+v (%t), want %+v", got, ok, want)
 		}
 	}
@@ -25,8 +22,8 @@ func TestOtherIDsNameNothing(t *testing.T) {
 		if name := ParseService(id); name != "" {
 			t.Errorf("%q names the service %q", id, name)
 		}
-		if s, ok := ParseInstance(id + "_Yg=="); ok {
-			t.Errorf("%q names the sender %+v", id, s)
+		if service, instance, ok := ParseInstance(id + "_Yg=="); ok {
+			t.Errorf("%q names the sender %q, %q", id, service, instance)
 		}
 	}
 }

@@ -2,14 +2,15 @@ package graph
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/graph-gophers/graphql-go"
 
-	"parley/query/internal/conversation"
+	"parley/query/api"
+	"parley/query/internal/access"
+	"parley/query/internal/files"
 	"parley/query/internal/view"
 	"parley/shared/config"
 	"parley/shared/store"
@@ -26,14 +27,14 @@ type conversationCondition struct {
 	Instance     *instanceCondition
 }
 
-func (c conversationCondition) ref() conversation.Ref {
+func (c conversationCondition) ref() access.Ref {
 	from := sender(c.Service, c.Instance)
-	return conversation.Ref{Service: from.Service, Instance: from.Instance, Conversation: string(c.Conversation)}
+	return access.Ref{Selector: api.Selector{Service: from.Service, Instance: from.Instance, Conversation: string(c.Conversation)}}
 }
 
 // reason turns "not found" into an errorReason, and leaves any other error as one.
 func (r *resolver) reason(ctx context.Context, c conversationCondition, err error) (*string, error) {
-	if errors.As(err, new(conversation.NotFoundError)) {
+	if access.IsNotFound(err) {
 		return new(fmt.Sprintf("no round of conversation %s is stored for this service", c.Conversation)), nil
 	}
 	return nil, r.failed(ctx, err)
@@ -60,9 +61,9 @@ func (r *resolver) GetConversationView(ctx context.Context, args viewArguments) 
 	return &conversationView{ErrorReason: reason, YAML: text, DebuggingTrace: endTrace()}, nil
 }
 
-func (r *resolver) yaml(ctx context.Context, ref conversation.Ref) (*string, error) {
+func (r *resolver) yaml(ctx context.Context, ref access.Ref) (*string, error) {
 	call := callOf(ctx)
-	v, err := r.conversations.View(ctx, call.grant, ref, "view")
+	v, err := r.documents.Open(ctx, call.reader, ref)
 	if err != nil {
 		return nil, err
 	}
@@ -104,10 +105,11 @@ type conversationRawFile struct {
 
 func (r *resolver) GetConversationRawFiles(ctx context.Context, args rawFilesArguments) (*conversationRawFiles, error) {
 	ctx, endTrace := startTrace(ctx, args.Debug, "Query AI agent conversation raw files", args)
-	answer, err := r.rawFiles(ctx, args)
+	answer, err := rawFiles(ctx, args)
 	if err != nil {
 		answer = &conversationRawFiles{}
-		if answer.ErrorReason, err = r.reason(ctx, args.Condition, err); err != nil {
+		answer.ErrorReason, err = r.reason(ctx, args.Condition, err)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -115,7 +117,7 @@ func (r *resolver) GetConversationRawFiles(ctx context.Context, args rawFilesArg
 	return answer, nil
 }
 
-func (r *resolver) rawFiles(ctx context.Context, args rawFilesArguments) (*conversationRawFiles, error) {
+func rawFiles(ctx context.Context, args rawFilesArguments) (*conversationRawFiles, error) {
 	var names []string
 	if args.Files != nil {
 		names = make([]string, len(*args.Files))
@@ -124,7 +126,7 @@ func (r *resolver) rawFiles(ctx context.Context, args rawFilesArguments) (*conve
 		}
 	}
 	call := callOf(ctx)
-	chosen, err := r.conversations.RawFiles(ctx, call.grant, args.Condition.ref(), names)
+	chosen, err := files.OpenRaw(ctx, call.reader, args.Condition.ref(), names)
 	if err != nil {
 		return nil, err
 	}
@@ -144,9 +146,10 @@ func (r *resolver) rawFiles(ctx context.Context, args rawFilesArguments) (*conve
 		return nil, err
 	}
 	var total int64
-	return answer, chosen.Read(ctx, func(f conversation.Served) error {
+	return answer, chosen.Read(ctx, func(f access.Served) error {
 		// Under hide, a file can be served larger than it is stored.
-		if total += f.Body.Bytes; total > maxInlineBytes {
+		total += f.Body.Bytes
+		if total > maxInlineBytes {
 			return errTooLarge
 		}
 		var body strings.Builder
@@ -165,9 +168,12 @@ func (r *resolver) rawFiles(ctx context.Context, args rawFilesArguments) (*conve
 func newRawFile(f *store.File) *conversationRawFile {
 	file := &conversationRawFile{ID: identifier(f.Name), Digest: f.Digest, Bytes: toInt(f.Bytes), Timestamp: long(f.Time)}
 	if f.Format == store.SessionFlow {
-		file.Format, file.Round = "SF", new(toInt(f.Number))
+		file.Format = "SF"
+		file.Round = new(toInt(f.Number))
 	} else {
-		file.Format, file.Seq, file.Session = "SD", new(toInt(f.Number)), new(identifier(f.Session))
+		file.Format = "SD"
+		file.Seq = new(toInt(f.Number))
+		file.Session = new(identifier(f.Session))
 	}
 	return file
 }

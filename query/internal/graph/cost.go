@@ -12,8 +12,7 @@ import (
 	"github.com/graph-gophers/graphql-go/trace/tracer"
 )
 
-// Aliases let one request run a root field, or have any other written out, any
-// number of times, so they are counted.
+// With aliases, one request can select a field any number of times. These limits bound that.
 const (
 	maxLargeFields = 8
 	maxRootFields  = 64
@@ -36,17 +35,18 @@ type counting struct {
 
 type countingKey struct{}
 
-// price refuses a request that asks for too much, before any of it runs. It returns
+// checkCost refuses a request that asks for too much, before any of it runs. It returns
 // how many times the answer may hold a whole conversation.
 //
 // The library does not expose a parsed query. So the request is first executed on
 // samples, under a tracer that counts each field. A root field with no sample gets
-// a dead context, for which the library calls no resolver. Fragments and directives
+// a cancelled context, for which the library calls no resolver. Fragments and directives
 // count as they would run.
-func (g *Graph) price(ctx context.Context, r Request) (large int64, err error) {
+func (g *Graph) checkCost(ctx context.Context, r Request) (large int64, err error) {
 	c := &cost{roots: map[string]int64{}, nested: map[string]int64{}}
 	g.counter.Exec(context.WithValue(ctx, countingKey{}, counting{cost: c}), r.Query, r.OperationName, r.Variables)
-	if large = c.roots["getConversationView"] + c.roots["getConversationRawFiles"]; large > maxLargeFields {
+	large = c.roots["getConversationView"] + c.roots["getConversationRawFiles"]
+	if large > maxLargeFields {
 		return 0, fmt.Errorf("the request has %d costly root fields (getConversationView and getConversationRawFiles); the limit is %d", large, maxLargeFields)
 	}
 	texts := c.nested["getConversationView.yaml"] + c.nested["getConversationRawFiles.files.body"]
@@ -106,7 +106,7 @@ func (fieldCounter) TraceField(ctx context.Context, _, _, field string, _ bool, 
 	if field == "listConversations" || field == "getConversationView" || field == "getConversationRawFiles" {
 		return ctx, done
 	}
-	dead, cancel := context.WithCancel(ctx)
+	cancelled, cancel := context.WithCancel(ctx)
 	cancel()
-	return dead, done
+	return cancelled, done
 }

@@ -18,12 +18,12 @@ func aliases(n int, field string) string {
 
 func TestFieldsAreCountedWithoutRunningAny(t *testing.T) {
 	var log strings.Builder
-	// A resolver that ran would panic on the missing service, and say so in the log.
+	// A resolver that ran would panic on the missing reader, and say so in the log.
 	g := New(nil, Settings{}, zerolog.New(&log))
 	check := func(query, refusal string) {
 		t.Helper()
 		got := ""
-		if _, err := g.price(t.Context(), Request{Query: query}); err != nil {
+		if _, err := g.checkCost(t.Context(), Request{Query: query}); err != nil {
 			got = err.Error()
 		}
 		if (got == "") != (refusal == "") || !strings.Contains(got, refusal) || log.Len() > 0 {

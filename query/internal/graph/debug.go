@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"parley/query/api"
 	"parley/query/internal/trace"
 )
 
@@ -45,7 +46,9 @@ func startTrace(ctx context.Context, debug *bool, operation string, arguments an
 		for _, span := range t.Spans() {
 			out.Spans = append(out.Spans, newSpan(span))
 		}
-		out.StartTime, out.EndTime, out.Duration = out.Spans[0].StartTime, out.Spans[0].EndTime, out.Spans[0].Duration
+		out.StartTime = out.Spans[0].StartTime
+		out.EndTime = out.Spans[0].EndTime
+		out.Duration = out.Spans[0].Duration
 		return out
 	}
 }
@@ -54,10 +57,11 @@ func newSpan(s trace.Span) debuggingSpan {
 	if s.End.IsZero() {
 		s.End = time.Now()
 	}
-	start, took := long(s.Start.UnixNano()), long(s.End.Sub(s.Start))
+	start := long(s.Start.UnixNano())
+	took := long(s.End.Sub(s.Start))
 	span := debuggingSpan{
 		SpanID: int32(s.ID), ParentSpanID: int32(s.Parent), Operation: s.Operation,
-		StartTime: start, EndTime: start + took, Duration: took, Msg: nullable(s.Message),
+		StartTime: start, EndTime: start + took, Duration: took, Msg: api.Nullable(s.Message),
 	}
 	if s.Err != nil {
 		span.Error = new(s.Err.Error())

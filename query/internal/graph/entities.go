@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"parley/query/internal/catalog"
 	"parley/query/internal/entityid"
-	"parley/shared/store"
 )
 
 type service struct {
@@ -28,12 +28,10 @@ func newService(name string) *service {
 
 // services returns the named service, or all if the name is empty.
 func (r *resolver) services(ctx context.Context, name string) ([]*service, error) {
-	senders, err := r.conversations.Senders(ctx, callOf(ctx).grant, name)
-	var services []*service
-	for i, s := range senders {
-		if i == 0 || s.Service != senders[i-1].Service {
-			services = append(services, newService(s.Service))
-		}
+	found, err := catalog.Services(ctx, callOf(ctx).reader, name)
+	services := make([]*service, len(found))
+	for i, s := range found {
+		services[i] = newService(s.Name)
 	}
 	return services, r.failed(ctx, err)
 }
@@ -80,9 +78,9 @@ type serviceInstance struct {
 	InstanceUUID string
 }
 
-func newInstance(s store.Sender) *serviceInstance {
-	id := entityid.Instance(s)
-	return &serviceInstance{ID: identifier(id), Name: s.Instance, Language: "UNKNOWN", InstanceUUID: id}
+func newInstance(service, name string) *serviceInstance {
+	id := entityid.Instance(service, name)
+	return &serviceInstance{ID: identifier(id), Name: name, Language: "UNKNOWN", InstanceUUID: id}
 }
 
 func (r *resolver) ListInstances(ctx context.Context, args struct {
@@ -104,22 +102,22 @@ func (r *resolver) instances(ctx context.Context, service string, d duration) ([
 	if err != nil {
 		return nil, err
 	}
-	senders, err := r.conversations.Instances(ctx, callOf(ctx).grant, service, span)
-	instances := make([]*serviceInstance, len(senders))
-	for i, s := range senders {
-		instances[i] = newInstance(s.Sender)
+	names, err := catalog.Instances(ctx, callOf(ctx).reader, service, span)
+	instances := make([]*serviceInstance, len(names))
+	for i, name := range names {
+		instances[i] = newInstance(service, name)
 	}
 	return instances, r.failed(ctx, err)
 }
 
 func (r *resolver) GetInstance(ctx context.Context, args struct{ InstanceID string }) (*serviceInstance, error) {
-	wanted, ok := entityid.ParseInstance(args.InstanceID)
+	service, name, ok := entityid.ParseInstance(args.InstanceID)
 	if !ok {
 		return nil, nil
 	}
-	senders, err := r.conversations.Senders(ctx, callOf(ctx).grant, wanted.Service)
-	if !slices.ContainsFunc(senders, func(a store.SenderActivity) bool { return a.Sender == wanted }) {
+	found, err := catalog.Services(ctx, callOf(ctx).reader, service)
+	if len(found) == 0 || !slices.Contains(found[0].Instances, name) {
 		return nil, r.failed(ctx, err)
 	}
-	return newInstance(wanted), nil
+	return newInstance(service, name), nil
 }

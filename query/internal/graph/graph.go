@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -15,9 +16,9 @@ import (
 	gqlerrors "github.com/graph-gophers/graphql-go/errors"
 	"github.com/rs/zerolog"
 
-	"parley/query/internal/cache"
-	"parley/query/internal/conversation"
-	"parley/shared/auth"
+	"parley/query/internal/access"
+	"parley/query/internal/document"
+	"parley/shared/panics"
 )
 
 //go:embed schema.graphql
@@ -39,6 +40,8 @@ type Settings struct {
 	Zone *time.Location
 	// ColdAfter and DeleteAfter are only reported. Zero is unset.
 	ColdAfter, DeleteAfter time.Duration
+	// ListMaxLimit is the most rows that one list holds.
+	ListMaxLimit int
 	// AnswerBytes is the memory for answers that hold a document or file bodies.
 	AnswerBytes int64
 }
@@ -47,26 +50,26 @@ type Settings struct {
 type Graph struct {
 	schema  *graphql.Schema
 	counter *graphql.Schema
-	answers *conversation.Allowance
+	answers *access.MemoryLimiter
 }
 
 // New returns the schema bound to its resolvers.
-func New(conversations *conversation.Service, settings Settings, log zerolog.Logger) *Graph {
-	root := &resolver{conversations: conversations, settings: settings, log: log}
+func New(documents *document.Service, settings Settings, log zerolog.Logger) *Graph {
+	root := &resolver{documents: documents, settings: settings, log: log}
 	parse := func(root any, more ...graphql.SchemaOpt) *graphql.Schema {
 		return graphql.MustParseSchema(schemaText, root, append(more,
 			graphql.UseFieldResolvers(),
 			graphql.MaxQueryLength(maxQueryBytes),
 			graphql.MaxDepth(maxDepth),
 			graphql.MaxSelections(maxSelections),
-			graphql.PanicHandler(panics{log}),
-			graphql.Logger(panics{log}),
+			graphql.PanicHandler(panicHandler{log}),
+			graphql.Logger(panicHandler{log}),
 		)...)
 	}
 	return &Graph{
 		schema:  parse(root),
 		counter: parse(&samples{root}, graphql.Tracer(fieldCounter{})),
-		answers: conversation.NewAllowance(settings.AnswerBytes),
+		answers: access.NewMemoryLimiter(settings.AnswerBytes),
 	}
 }
 
@@ -122,12 +125,12 @@ func Failure(err error) Answer {
 
 // Execute runs a request and gives its answer to send. The memory of a large
 // answer is held until send returns.
-func (g *Graph) Execute(ctx context.Context, grant *auth.Grant, r Request, send func(Answer) error) error {
-	large, err := g.price(ctx, r)
+func (g *Graph) Execute(ctx context.Context, reader *access.Reader, r Request, send func(Answer) error) error {
+	large, err := g.checkCost(ctx, r)
 	if err != nil {
 		return send(Failure(err))
 	}
-	call := &call{grant: grant, answers: g.answers, largeFields: large}
+	call := &call{reader: reader, answers: g.answers, largeFields: large}
 	defer call.finish()
 	response := g.schema.Exec(context.WithValue(ctx, callKey{}, call), r.Query, r.OperationName, r.Variables)
 	if ctx.Err() != nil {
@@ -138,8 +141,8 @@ func (g *Graph) Execute(ctx context.Context, grant *auth.Grant, r Request, send 
 
 // call is what the resolvers of one request share.
 type call struct {
-	grant       *auth.Grant
-	answers     *conversation.Allowance
+	reader      *access.Reader
+	answers     *access.MemoryLimiter
 	largeFields int64
 
 	reserved sync.Once
@@ -158,9 +161,9 @@ func callOf(ctx context.Context) *call {
 const answerCopies = 4
 
 // reserve waits for the memory of a large string. A request waits once, for all
-// of its large fields, because one that waited while holding could wait for itself.
+// of its large fields. If it waited again while holding memory, it could deadlock.
 func (c *call) reserve(ctx context.Context, bytes int64) error {
-	c.reserved.Do(func() { c.release, c.refusal = c.answers.Take(ctx, bytes*answerCopies*c.largeFields) })
+	c.reserved.Do(func() { c.release, c.refusal = c.answers.Reserve(ctx, bytes*answerCopies*c.largeFields) })
 	return c.refusal
 }
 
@@ -171,28 +174,28 @@ func (c *call) finish() {
 }
 
 type resolver struct {
-	conversations *conversation.Service
-	settings      Settings
-	log           zerolog.Logger
+	documents *document.Service
+	settings  Settings
+	log       zerolog.Logger
 }
 
 // failed logs an error that is about to become a GraphQL error, unless the caller has left.
 func (r *resolver) failed(ctx context.Context, err error) error {
 	if err != nil && !errors.Is(ctx.Err(), context.Canceled) {
-		conversation.LogFailure(r.log, err).Msg("a GraphQL query failed")
+		access.LogFailure(r.log, err).Msg("a GraphQL query failed")
 	}
 	return err
 }
 
-// panics keeps a panic's value and stack in the log, and out of the answer.
-type panics struct {
+// panicHandler keeps a panic's value and stack in the log, and out of the answer.
+type panicHandler struct {
 	log zerolog.Logger
 }
 
-func (p panics) LogPanic(_ context.Context, value any) {
-	conversation.LogFailure(p.log, cache.Recovered(value)).Msg("a GraphQL resolver panicked")
+func (p panicHandler) LogPanic(_ context.Context, value any) {
+	access.LogFailure(p.log, &panics.Error{Value: value, Stack: debug.Stack()}).Msg("a GraphQL resolver panicked")
 }
 
-func (panics) MakePanicError(context.Context, any) *gqlerrors.QueryError {
+func (panicHandler) MakePanicError(context.Context, any) *gqlerrors.QueryError {
 	return gqlerrors.Errorf("internal error; the query service's log has the cause")
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"time"
 
+	"parley/query/api"
 	"parley/shared/store"
 )
 
@@ -43,7 +44,7 @@ func (id *identifier) UnmarshalGraphQL(input any) error {
 	return fmt.Errorf("%v is not an ID", input)
 }
 
-// toInt fits a count that a sender may have claimed into GraphQL's 32 bits.
+// toInt fits a count, which a sender may have stated at any size, into GraphQL's 32 bits.
 func toInt(n int64) int32 {
 	return int32(max(math.MinInt32, min(n, math.MaxInt32)))
 }
@@ -61,14 +62,6 @@ func value[T any](optional *T) (v T) {
 		v = *optional
 	}
 	return v
-}
-
-// nullable writes an empty string as null.
-func nullable(s string) *string {
-	if s == "" {
-		return nil
-	}
-	return &s
 }
 
 func isOurs(name *string) bool {
@@ -94,15 +87,15 @@ func (c serviceCondition) name() string {
 	return c.ServiceName
 }
 
-// sender has no instance if the conditions name none, and no service if they can match nothing.
-func sender(service serviceCondition, instance *instanceCondition) store.Sender {
+// sender returns the filter of two conditions. Its service is empty if they can match nothing.
+func sender(service serviceCondition, instance *instanceCondition) api.SenderFilter {
 	switch {
 	case instance == nil:
-		return store.Sender{Service: service.name()}
+		return api.SenderFilter{Service: service.name()}
 	case instance.ServiceName != service.ServiceName || instance.InstanceName == "" || !isOurs(instance.Layer):
-		return store.Sender{Instance: instance.InstanceName}
+		return api.SenderFilter{Instance: instance.InstanceName}
 	}
-	return store.Sender{Service: service.name(), Instance: instance.InstanceName}
+	return api.SenderFilter{Service: service.name(), Instance: instance.InstanceName}
 }
 
 type duration struct {
@@ -127,7 +120,8 @@ func (d duration) span(zone *time.Location) (store.Span, error) {
 	for i, text := range []string{d.Start, d.End} {
 		var err error
 		// The library would also take a one-digit hour, or a fraction of a second.
-		if clock[i], err = time.Parse(layout, text); err != nil || clock[i].Format(layout) != text {
+		clock[i], err = time.Parse(layout, text)
+		if err != nil || clock[i].Format(layout) != text {
 			return store.Span{}, fmt.Errorf("the duration's %q is not a time of the form %q, which step %s needs", text, layout, d.Step)
 		}
 	}

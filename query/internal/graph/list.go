@@ -3,7 +3,8 @@ package graph
 import (
 	"context"
 
-	"parley/query/internal/conversation"
+	"parley/query/api"
+	"parley/query/internal/catalog"
 	"parley/query/internal/entityid"
 	"parley/shared/store"
 )
@@ -46,31 +47,32 @@ func (r *resolver) ListConversations(ctx context.Context, args listArguments) (*
 	}
 	ctx, endTrace := startTrace(ctx, args.Debug, "Query AI agent conversations", args)
 	from := sender(args.Condition.Service, args.Condition.Instance)
-	list, err := r.conversations.List(ctx, callOf(ctx).grant, conversation.ListQuery{
+	listed, notice, err := catalog.List(ctx, callOf(ctx).reader, catalog.ListQuery{
 		Service:      from.Service,
 		Instance:     from.Instance,
 		Conversation: string(value(args.Condition.Conversation)),
 		Title:        value(args.Condition.Title),
 		Limit:        int(value(args.Condition.Limit)),
+		MaxLimit:     r.settings.ListMaxLimit,
 		Span:         span,
 		Stage:        args.Duration.stage(),
 	})
 	if err != nil {
 		return nil, r.failed(ctx, err)
 	}
-	rows := make([]conversationRow, len(list.Rows))
-	for i := range list.Rows {
-		rows[i] = newRow(&list.Rows[i])
+	rows := make([]conversationRow, len(listed))
+	for i := range listed {
+		rows[i] = newRow(&listed[i])
 	}
-	return &conversationList{ErrorReason: nullable(list.Notice), Conversations: rows, DebuggingTrace: endTrace()}, nil
+	return &conversationList{ErrorReason: api.Nullable(notice), Conversations: rows, DebuggingTrace: endTrace()}, nil
 }
 
 func newRow(s *store.ListRow) conversationRow {
 	return conversationRow{
 		Conversation:        identifier(s.Conversation),
-		ServiceInstanceID:   identifier(entityid.Instance(s.Sender)),
+		ServiceInstanceID:   identifier(entityid.Instance(s.Service, s.Instance)),
 		ServiceInstanceName: s.Instance,
-		Title:               nullable(s.Summary.Title),
+		Title:               api.Nullable(s.Summary.Title),
 		Round:               toInt(s.Round),
 		Talks:               toInt(s.Summary.Talks),
 		Steps:               toInt(s.Summary.Steps),

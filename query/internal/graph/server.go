@@ -26,7 +26,7 @@ const healthTimeout = 3 * time.Second
 func (r *resolver) CheckHealth(ctx context.Context) healthStatus {
 	ctx, cancel := context.WithTimeout(ctx, healthTimeout)
 	defer cancel()
-	if err := r.conversations.Check(ctx); err != nil {
+	if err := callOf(ctx).reader.Check(ctx); err != nil {
 		return healthStatus{Score: 1, Details: new(err.Error())}
 	}
 	return healthStatus{Details: new("")}
@@ -81,7 +81,7 @@ const forever = 36500
 // ttl gives the idle days after which a conversation leaves each stage. A cold
 // TTL of -1 tells Horizon that there is no such stage.
 func (r *resolver) ttl(ctx context.Context) (hot, cold int32, err error) {
-	hasCold, err := r.conversations.HasColdStage(ctx)
+	hasCold, err := callOf(ctx).reader.HasColdStage(ctx)
 	kept := days(r.settings.DeleteAfter)
 	if !hasCold {
 		return kept, -1, r.failed(ctx, err)

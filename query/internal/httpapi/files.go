@@ -2,18 +2,23 @@ package httpapi
 
 import (
 	"context"
+	"encoding/json"
 	"io"
 	"slices"
+	"strings"
 
-	"parley/query/internal/conversation"
+	"parley/query/api"
+	"parley/query/internal/access"
+	"parley/query/internal/export"
+	"parley/query/internal/files"
 	"parley/query/internal/withhold"
 )
 
 // maxSeqs is fixed by the protocol.
 const maxSeqs = 32
 
-// namingLine comes before each file.
-type namingLine struct {
+// fileHeader is the line that comes before each file of the files route.
+type fileHeader struct {
 	File         string   `json:"file"`
 	Seq          int64    `json:"seq"`
 	Lines        int64    `json:"lines"`
@@ -24,57 +29,74 @@ type namingLine struct {
 	ServedDigest string   `json:"served_digest,omitempty"`
 }
 
-func (s *Server) files(ctx context.Context, r *request) error {
-	ref := conversation.Ref{Service: r.QueryParam("service"), Instance: r.QueryParam("instance"), Conversation: r.conversation()}
-	if ref.Service == "" || ref.Instance == "" {
-		return badRequest("service and instance are required")
+// sendFiles is SkyWalking's files route.
+func sendFiles(ctx context.Context, r *request) error {
+	selector := r.selector()
+	if selector.Service == "" || selector.Instance == "" {
+		return access.Invalid("service and instance are required")
 	}
-	var err error
-	if ref.Stage, err = r.coldStage(); err != nil {
+	stage, err := r.coldStage()
+	if err != nil {
 		return err
 	}
 	session := r.QueryParam("session")
 	if session == "" {
-		return badRequest("session is required")
+		return access.Invalid("session is required")
 	}
 	seqs, err := parseSeqs(r.QueryParams()["seq"])
 	if err != nil {
 		return err
 	}
 	return r.respond(ctx, "application/vnd.skywalking.asz.files+ndjson; charset=utf-8").stream(func(w io.Writer) error {
-		return s.Conversations.Files(ctx, r.grant, ref, session, seqs, func(f conversation.Served) error {
-			return writeFramed(ctx, w, newNamingLine(f), f.Body)
+		return files.Serve(ctx, r.reader, access.Ref{Selector: selector, Stage: stage}, session, seqs, func(f access.Served) error {
+			return writeFramed(ctx, w, newFileHeader(f), f.Body)
 		})
 	})
 }
 
 func parseSeqs(given []string) ([]int64, error) {
 	if len(given) == 0 {
-		return nil, badRequest("at least one seq is required")
+		return nil, access.Invalid("at least one seq is required")
 	}
 	if len(given) > maxSeqs {
-		return nil, badRequest("at most %d seqs are read at once, %d were named", maxSeqs, len(given))
+		return nil, access.Invalid("at most %d seqs are read at once, %d were named", maxSeqs, len(given))
 	}
 	seqs := make([]int64, len(given))
 	for i, text := range given {
-		var err error
-		if seqs[i], err = positive("seq", text); err != nil {
-			return nil, err
+		seq, err := api.ParsePosition("seq", text)
+		if err != nil {
+			return nil, access.Invalid("%v", err)
 		}
+		seqs[i] = seq
 	}
 	slices.Sort(seqs)
 	return slices.Compact(seqs), nil
 }
 
-func newNamingLine(f conversation.Served) namingLine {
-	line := namingLine{File: f.Name, Seq: f.Number, Lines: f.Body.Lines, Bytes: f.Body.Bytes, Digest: f.Digest}
+func newFileHeader(f access.Served) fileHeader {
+	line := fileHeader{File: f.Name, Seq: f.Number, Lines: f.Body.Lines, Bytes: f.Body.Bytes, Digest: f.Digest}
 	if len(f.Others) > 0 {
 		line.Copies = 1 + len(f.Others)
 	}
 	if f.Withheld != nil {
-		line.Withheld, line.ServedDigest = f.Withheld, f.Body.Digest
+		line.Withheld = f.Withheld
+		line.ServedDigest = f.Body.Digest
 	}
 	return line
+}
+
+func sendExport(ctx context.Context, r *request, req api.ExportRequest) error {
+	return r.respond(ctx, "application/vnd.parley.export+ndjson").stream(func(w io.Writer) error {
+		trailer := api.ExportTrailer{End: true}
+		err := export.Files(ctx, r.reader, req, func(header api.ExportHeader, body []byte) error {
+			trailer.Files++
+			return writeFramed(ctx, w, header, withhold.Unchanged(body))
+		})
+		if err != nil {
+			return err
+		}
+		return writeJSON(w, trailer)
+	})
 }
 
 // writeFramed sends a line that names a file, and the file, ended by a newline if it has any bytes.
@@ -91,4 +113,22 @@ func writeFramed(ctx context.Context, w io.Writer, line any, body *withhold.File
 		}
 	}
 	return flush(w)
+}
+
+func sendRecord(ctx context.Context, r *request, req api.RecordRequest) error {
+	return files.Record(ctx, r.reader, req, func(line []byte) error { return r.respond(ctx, jsonType).send(line) })
+}
+
+func sendBody(ctx context.Context, r *request, req api.RecordRequest) error {
+	return files.Body(ctx, r.reader, req, func(body []byte, withheld []string) error {
+		contentType := jsonType
+		if !json.Valid(body) {
+			contentType = "application/octet-stream"
+		}
+		out := r.respond(ctx, contentType)
+		if withheld != nil {
+			out.header.Set("Parley-Withheld", strings.Join(withheld, ","))
+		}
+		return out.send(body)
+	})
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"parley/query/internal/access"
 	"parley/query/internal/graph"
 	"parley/shared/config"
 )
@@ -24,13 +25,13 @@ func (s *Server) graphQL(ctx context.Context, r *request) error {
 		return problem{http.StatusRequestEntityTooLarge, fmt.Sprintf("the request is too large; the limit of a GraphQL request is %s", config.Size(graph.MaxRequestBytes))}
 	}
 	if err != nil {
-		return badRequest("read the request: %v", err)
+		return access.Invalid("read the request: %v", err)
 	}
 	query, err := graph.ParseRequest(body)
 	if err != nil {
-		return badRequest("%v", err)
+		return access.Invalid("%v", err)
 	}
-	err = s.Graph.Execute(ctx, r.grant, query, func(answer graph.Answer) error { return sendAnswer(ctx, r, answer) })
+	err = s.Graph.Execute(ctx, r.reader, query, func(answer graph.Answer) error { return sendAnswer(ctx, r, answer) })
 	if err != nil && !r.Response().Committed && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		s.logFailure(r, err, "a GraphQL request timed out")
 		return sendAnswer(context.WithoutCancel(ctx), r, graph.Failure(err))

@@ -8,7 +8,8 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"parley/query/internal/conversation"
+	"parley/query/api"
+	"parley/query/internal/access"
 	"parley/query/internal/graph"
 	"parley/shared/auth"
 	"parley/shared/store"
@@ -22,10 +23,6 @@ type problem struct {
 
 func (p problem) Error() string { return p.detail }
 
-func badRequest(format string, args ...any) error {
-	return problem{http.StatusBadRequest, fmt.Sprintf(format, args...)}
-}
-
 func classify(c echo.Context, err error) problem {
 	if p, ok := errors.AsType[problem](err); ok {
 		return p
@@ -36,11 +33,13 @@ func classify(c echo.Context, err error) problem {
 		return problem{http.StatusNotFound, "there is no route " + r.URL.EscapedPath()}
 	case errors.Is(err, echo.ErrMethodNotAllowed):
 		return problem{http.StatusMethodNotAllowed, fmt.Sprintf("%s does not take %s", r.URL.EscapedPath(), r.Method)}
+	case errors.As(err, new(access.InvalidError)):
+		status = http.StatusBadRequest
 	case errors.Is(err, auth.ErrUnauthenticated):
 		status = http.StatusUnauthorized
-	case errors.Is(err, auth.ErrForbidden), errors.As(err, new(conversation.WithheldError)):
+	case errors.Is(err, auth.ErrForbidden), errors.As(err, new(access.WithheldError)):
 		status = http.StatusForbidden
-	case errors.As(err, new(conversation.NotFoundError)):
+	case access.IsNotFound(err):
 		status = http.StatusNotFound
 	case errors.Is(err, store.ErrNoSchema), errors.Is(err, store.ErrLost):
 		status = http.StatusServiceUnavailable
@@ -59,16 +58,12 @@ func (s *Server) refuse(c echo.Context, err error) {
 		c.Response().Header().Set(echo.HeaderWWWAuthenticate, `Bearer realm="parley"`)
 	}
 	contentType := "application/problem+json; charset=utf-8"
-	var body any = struct {
-		Type   string `json:"type"`
-		Title  string `json:"title"`
-		Status int    `json:"status"`
-		Detail string `json:"detail"`
-	}{"about:blank", http.StatusText(p.status), p.status, p.detail}
+	var body any = api.Problem{Type: "about:blank", Title: http.StatusText(p.status), Status: p.status, Detail: p.detail}
 	if c.Path() == graphQLPath {
-		contentType, body = jsonType, map[string]any{"errors": graph.Failure(p).Errors}
+		contentType = jsonType
+		body = map[string]any{"errors": graph.Failure(p).Errors}
 	}
 	text, _ := json.Marshal(body) // Strings and numbers cannot fail.
-	// Nothing can be told to a caller that this does not reach.
+	// If this fails the caller has gone, and there is nobody to tell.
 	_ = c.Blob(p.status, contentType, text)
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/labstack/echo/v4"
 
-	"parley/query/internal/conversation"
+	"parley/query/internal/document"
 )
 
 const jsonType = "application/json; charset=utf-8"
@@ -26,7 +26,7 @@ const (
 )
 
 // response is a 200 that is held back until its first byte, so that a failure
-// before then can still be a problem.
+// before then can still be answered with its own status.
 type response struct {
 	to *echo.Response
 	// header is sent only with the 200.
@@ -86,8 +86,10 @@ func (r *response) commit(status int) {
 	}
 }
 
-// unchanged tags the answer, and sends 304 if the caller has that tag already.
-func (r *response) unchanged(req *request, tag string) bool {
+// unchanged tags the answer by its version and the reader's policy, and sends 304 if
+// the caller has that tag already.
+func (r *response) unchanged(req *request, version string) bool {
+	tag := req.reader.Tag(version)
 	if r.gzip {
 		tag += "-gzip"
 	}
@@ -103,7 +105,7 @@ func (r *response) unchanged(req *request, tag string) bool {
 }
 
 // stream sends what produce writes, through gzip if the caller takes it. The gzip
-// trailer follows only success, so a cut shows even where the framing hides it.
+// trailer is written only after success, so a client can always tell a cut answer.
 func (r *response) stream(produce func(w io.Writer) error) error {
 	if !r.gzip {
 		err := produce(r)
@@ -112,14 +114,14 @@ func (r *response) stream(produce func(w io.Writer) error) error {
 		}
 		return err
 	}
-	zipped := conversation.NewGzipWriter(r)
+	zipped, _ := gzip.NewWriterLevel(r, document.GzipLevel) // Only a bad level fails.
 	if err := produce(zipped); err != nil {
 		return err
 	}
 	return zipped.Close()
 }
 
-// flush sends on what the writer given by stream holds back.
+// flush sends what is buffered in the writer that stream gave.
 func flush(w io.Writer) error {
 	if zipped, ok := w.(*gzip.Writer); ok {
 		return zipped.Flush()
@@ -138,10 +140,6 @@ func writeAll(w io.Writer, parts ...[]byte) error {
 		}
 	}
 	return nil
-}
-
-func (r *request) sendJSON(ctx context.Context, value any) error {
-	return r.respond(ctx, jsonType).stream(func(w io.Writer) error { return writeJSON(w, value) })
 }
 
 // writeJSON writes one compact line.

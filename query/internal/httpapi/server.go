@@ -1,5 +1,6 @@
-// Package httpapi is the query service's HTTP surface: SkyWalking's two routes
-// and GraphQL endpoint, Parley's own API, and the page.
+// Package httpapi is the query service's HTTP transport: SkyWalking's two routes and
+// GraphQL endpoint, Parley's own API, and the page. It decodes a request, calls a read,
+// and sends the answer.
 package httpapi
 
 import (
@@ -16,21 +17,27 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/rs/zerolog"
 
-	"parley/query/internal/cache"
-	"parley/query/internal/conversation"
+	"parley/query/internal/access"
+	"parley/query/internal/document"
 	"parley/query/internal/graph"
-	"parley/query/internal/prices"
+	"parley/query/internal/usage"
 	"parley/query/internal/web"
+	"parley/query/internal/withhold"
 	"parley/shared/auth"
+	"parley/shared/panics"
 )
 
 // Server holds what the routes need.
 type Server struct {
-	Conversations *conversation.Service
-	Graph         *graph.Graph
-	Guard         *auth.Guard
-	// Prices is nil when there are none.
-	Prices *prices.File
+	Guard *auth.Guard
+	Gate  *access.Gate
+	// Hide is withheld from every caller.
+	Hide withhold.Names
+
+	Documents *document.Service
+	Usage     *usage.Service
+	Graph     *graph.Graph
+
 	// Timeout bounds a whole request.
 	Timeout time.Duration
 	Log     zerolog.Logger
@@ -56,24 +63,17 @@ func (s *Server) Handler(registry prometheus.Registerer) http.Handler {
 
 	e := echo.New()
 	e.Use(s.edge)
-	e.POST(graphQLPath, s.read(s.graphQL))
-	e.GET("/ai-agent/conversations/:conversation/v1/view", s.read(s.view))
-	e.GET("/ai-agent/conversations/:conversation/v1/files", s.read(s.files))
+	e.POST(graphQLPath, s.admit(s.timed(s.graphQL)))
+	e.GET("/ai-agent/conversations/:conversation/v1/view", s.admit(s.timed(s.view)))
+	e.GET("/ai-agent/conversations/:conversation/v1/files", s.admit(s.timed(sendFiles)))
 
 	e.GET("/api/v1/openapi.yaml", s.public(http.HandlerFunc(serveOpenAPI)))
-	e.GET("/api/v1/services", s.read(s.services))
-	e.GET("/api/v1/conversations", s.read(s.browse))
-	e.GET("/api/v1/conversations/:conversation/view", s.read(s.eitherStageView))
-	e.GET("/api/v1/conversations/:conversation/outline", s.read(s.outline))
-	e.GET("/api/v1/conversations/:conversation/talk", s.read(s.talk))
-	e.GET("/api/v1/conversations/:conversation/records/:seq/:row", s.read(s.record))
-	e.GET("/api/v1/conversations/:conversation/bodies/:seq/:row", s.read(s.body))
-	e.GET("/api/v1/conversations/:conversation/usage", s.read(s.calls))
-	e.GET("/api/v1/search", s.read(s.search))
-	e.GET("/api/v1/usage", s.read(s.usage))
-	e.GET("/api/v1/conversations/:conversation/verification", s.read(s.verification))
-	e.GET("/api/v1/senders", s.read(s.senders))
-	e.GET("/api/v1/export", s.readWithoutTimeout(s.export))
+	for _, route := range s.apiRoutes() {
+		if !route.noTimeout {
+			route.handle = s.timed(route.handle)
+		}
+		e.GET("/api/v1"+route.path, s.admit(route.handle))
+	}
 
 	page := s.public(web.Handler())
 	e.Match([]string{http.MethodGet, http.MethodHead}, "/", page)
@@ -84,9 +84,9 @@ func (s *Server) Handler(registry prometheus.Registerer) http.Handler {
 // handler is a route that reads conversations.
 type handler func(ctx context.Context, r *request) error
 
-// read admits a reader, and bounds its request by the timeout.
-func (s *Server) read(next handler) echo.HandlerFunc {
-	return s.readWithoutTimeout(func(ctx context.Context, r *request) error {
+// timed bounds a request by the timeout.
+func (s *Server) timed(next handler) handler {
+	return func(ctx context.Context, r *request) error {
 		seconds := strconv.FormatFloat(s.Timeout.Seconds(), 'f', -1, 64)
 		late := problem{http.StatusServiceUnavailable, fmt.Sprintf("the request took longer than the %s seconds allowed", seconds)}
 		ctx, cancel := context.WithTimeoutCause(ctx, s.Timeout, late)
@@ -96,23 +96,23 @@ func (s *Server) read(next handler) echo.HandlerFunc {
 			return context.Cause(ctx)
 		}
 		return err
-	})
+	}
 }
 
-// readWithoutTimeout is for an answer of any length, which ends only if its reader stalls.
-func (s *Server) readWithoutTimeout(next handler) echo.HandlerFunc {
+// admit checks the caller's token, and gives the handler a reader for that caller.
+func (s *Server) admit(next handler) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		grant, err := s.Guard.Authorize(c.Request(), auth.Read)
 		if err != nil {
 			return err
 		}
-		// Go drops a parameter that it cannot parse, which would widen the read unseen.
+		// Go drops a parameter that it cannot parse, which would silently widen the read.
 		target := c.Request().URL
 		target.RawQuery = strings.ReplaceAll(target.RawQuery, ";", "%3B")
 		if _, err := url.ParseQuery(target.RawQuery); err != nil {
-			return badRequest("the query string is not form-encoded: %v", err)
+			return access.Invalid("the query string is not form-encoded: %v", err)
 		}
-		return next(c.Request().Context(), &request{Context: c, grant: grant})
+		return next(c.Request().Context(), &request{Context: c, reader: s.Gate.Reader(grant, s.Hide)})
 	}
 }
 
@@ -132,7 +132,7 @@ func (s *Server) edge(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		start := time.Now()
 		c.Response().Header().Set(echo.HeaderXContentTypeOptions, "nosniff")
-		err := contain(next, c)
+		err := panics.Catch(func() error { return next(c) })
 		cut := ""
 		switch {
 		case err == nil:
@@ -151,22 +151,13 @@ func (s *Server) edge(next echo.HandlerFunc) echo.HandlerFunc {
 		}
 		s.seconds.WithLabelValues(c.Path(), status).Observe(time.Since(start).Seconds())
 		if cut != "" {
-			// A clean end would pass for a whole answer.
+			// Break the connection, so that the client does not take a cut answer for a whole one.
 			panic(http.ErrAbortHandler)
 		}
 		return nil
 	}
 }
 
-func contain(next echo.HandlerFunc, c echo.Context) (err error) {
-	defer func() {
-		if p := recover(); p != nil {
-			err = cache.Recovered(p)
-		}
-	}()
-	return next(c)
-}
-
 func (s *Server) logFailure(c echo.Context, err error, message string) {
-	conversation.LogFailure(s.Log, err).Str("path", c.Request().URL.EscapedPath()).Msg(message)
+	access.LogFailure(s.Log, err).Str("path", c.Request().URL.EscapedPath()).Msg(message)
 }

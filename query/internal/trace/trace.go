@@ -70,5 +70,7 @@ func (s *Stage) End(err error, format string, args ...any) {
 	s.trace.mu.Lock()
 	defer s.trace.mu.Unlock()
 	span := &s.trace.spans[s.id]
-	span.End, span.Err, span.Message = time.Now(), err, fmt.Sprintf(format, args...)
+	span.End = time.Now()
+	span.Err = err
+	span.Message = fmt.Sprintf(format, args...)
 }

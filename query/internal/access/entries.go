@@ -1,0 +1,121 @@
+package access
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"math"
+	"slices"
+
+	"parley/shared/format/sessiondata"
+	"parley/shared/store"
+)
+
+// Entries gives the matching search entries to use in batches, newest first. It sets the
+// query's scope. The first batch is drawn from q.PageSize entries, and use returns the
+// size of the next, or 0 to stop.
+//
+// An entry only proposes a record, which may be hidden. Records gives those that are not.
+func (x *Index) Entries(ctx context.Context, q store.EntryQuery, use func([]store.Entry) (next int, err error)) error {
+	if x.scope == nil {
+		return nil
+	}
+	q.Scope = *x.scope
+	size := q.PageSize
+	var batch []store.Entry
+	flush := func() error {
+		visible, err := keepVisible(ctx, x, batch, func(e *store.Entry) store.SessionKey { return e.SessionKey })
+		if err != nil {
+			return err
+		}
+		batch = nil
+		size, err = use(visible)
+		return err
+	}
+	for entry, err := range x.reader.gate.store.Entries(ctx, q) {
+		if err != nil {
+			return fmt.Errorf("search: %w", err)
+		}
+		batch = append(batch, entry)
+		if len(batch) < size {
+			continue
+		}
+		if err := flush(); err != nil || size == 0 {
+			return err
+		}
+	}
+	return flush()
+}
+
+// Tagged yields the entries that have one of the tags, in a session that Entries gave.
+// Several goroutines may call it at once.
+func (x *Index) Tagged(ctx context.Context, key store.SessionKey, tags []string) iter.Seq2[store.Entry, error] {
+	return filter("look up tagged entries", x.reader.gate.store.Entries(ctx, store.EntryQuery{
+		Scope:   store.Scope{Services: []string{key.Service}, Instances: []string{key.Instance}, Sessions: []string{key.Session}},
+		Span:    store.Span{From: math.MinInt64, To: math.MaxInt64},
+		Choices: [][]string{tags},
+	}), func(e *store.Entry) bool { return x.sees(e.SessionKey) })
+}
+
+// ErrRemoved means that a session was removed while its records were being read.
+var ErrRemoved = errors.New("the session is being removed")
+
+// Records gives use the record of each entry, with the entry's index. The entries come
+// from Entries and share a session. It leaves out a record that is hidden, or whose entry
+// was not made from the first copy of its file. It calls use from several goroutines, and
+// several may call it at once.
+func (x *Index) Records(ctx context.Context, entries []store.Entry, use func(int, *sessiondata.Header, *sessiondata.Record)) error {
+	if len(entries) == 0 || !x.sees(entries[0].SessionKey) {
+		return nil
+	}
+	bySeq := map[int64][]int{}
+	for i := range entries {
+		bySeq[entries[i].Seq] = append(bySeq[entries[i].Seq], i)
+	}
+	key := entries[0].SessionKey
+	copies, err := x.reader.listFiles(ctx, store.FileQuery{
+		Service: key.Service, Instance: key.Instance, Format: store.SessionData, Owner: key.Session, Numbers: slices.Collect(maps.Keys(bySeq)),
+	})
+	if err != nil {
+		return err
+	}
+	files := firstCopies(copies)
+	release, err := x.reader.gate.reserveWindow(ctx, files, 0)
+	if err != nil {
+		return err
+	}
+	defer release()
+	_, err = x.reader.gate.load(ctx, files, func(n int, raw []byte) {
+		byRow := map[int64]int{}
+		for _, i := range bySeq[files[n].Number] {
+			if entries[i].Digest == files[n].Digest {
+				byRow[entries[i].Row] = i
+			}
+		}
+		x.reader.readRows(raw, byRow, use)
+	})
+	if errors.Is(err, store.ErrGone) {
+		return ErrRemoved
+	}
+	return err
+}
+
+// readRows gives use the records of a file that are in wanted and are not hidden, each
+// with its value in wanted.
+func (r *Reader) readRows(raw []byte, wanted map[int64]int, use func(int, *sessiondata.Header, *sessiondata.Record)) {
+	file, err := sessiondata.NewReader(raw)
+	if err != nil {
+		return
+	}
+	for record := range file.Records() {
+		if i, ok := wanted[record.Row]; ok && !r.hide.Hides(record) {
+			use(i, &file.Header, record)
+		}
+		delete(wanted, record.Row)
+		if len(wanted) == 0 {
+			return
+		}
+	}
+}

@@ -1,0 +1,194 @@
+package access
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+
+	"parley/query/api"
+	"parley/shared/store"
+)
+
+// Index reads the rows of one derived table. Those rows name a sender and a session, so
+// Index looks up the conversation and the removal marks of each session that it meets.
+type Index struct {
+	// Behind is true if, before any row was read, selected files were waiting for the
+	// indexer or the table had been lost.
+	Behind bool
+
+	reader *Reader
+	asked  api.Selection
+	// scope holds every row that the reader selected and may see, and perhaps more.
+	// It is nil if there can be none.
+	scope *store.Scope
+
+	// visible has the owner, or "", of each selected session that the reader may see,
+	// among those with an id in resolved.
+	visible  map[store.SessionKey]string
+	resolved map[string]bool
+}
+
+// Index opens the selected rows of a table, and logs the read under its purpose.
+func (r *Reader) Index(ctx context.Context, table store.Part, asked api.Selection, purpose string) (*Index, error) {
+	if storable(asked.Service, asked.Instance) {
+		r.audit(purpose, asked.Service, asked.Instance, "conversations", asked.Conversations)
+	}
+	return r.index(ctx, table, asked)
+}
+
+// Index opens the rows of the conversation's sessions. As in its document, they are this
+// conversation's even if another one owns the session.
+func (l *Listing) Index(ctx context.Context, table store.Part) (*Index, error) {
+	ref := l.c.ref
+	x, err := l.c.reader.index(ctx, table, api.Selection{
+		SenderFilter:  api.SenderFilter{Service: ref.Service, Instance: ref.Instance},
+		Conversations: []string{ref.Conversation},
+	})
+	if err != nil {
+		return nil, err
+	}
+	x.asked.Conversations = nil
+	return x, nil
+}
+
+func (r *Reader) index(ctx context.Context, table store.Part, asked api.Selection) (*Index, error) {
+	x := &Index{reader: r, asked: asked, visible: map[store.SessionKey]string{}, resolved: map[string]bool{}}
+	scope, err := r.senderScope(ctx, asked.SenderFilter)
+	if scope == nil {
+		return x, err
+	}
+	x.scope = scope
+	if len(asked.Conversations) > 0 {
+		var sessions []string
+		for h, err := range r.Heads(ctx, store.HeadQuery{Service: asked.Service, Conversations: asked.Conversations}) {
+			if err != nil {
+				return nil, err
+			}
+			sessions = append(sessions, h.Sessions...)
+		}
+		scope.Sessions = terms(sessions)
+		if len(sessions) == 0 {
+			x.scope = nil
+		}
+	}
+	x.Behind, err = r.behind(ctx, table, *scope)
+	return x, err
+}
+
+// behind reports whether the table may lack rows of files that are stored in the scope.
+func (r *Reader) behind(ctx context.Context, table store.Part, scope store.Scope) (bool, error) {
+	backlogs, err := store.Collect(r.gate.store.Backlogs(ctx, scope))
+	if err != nil {
+		return false, fmt.Errorf("read the backlog: %w", err)
+	}
+	// Losses are read last, because ingest records one before it replaces a lost backlog by an empty one.
+	losses, err := r.gate.store.Losses(ctx)
+	if err != nil {
+		return false, err
+	}
+	waiting := slices.ContainsFunc(backlogs, func(b store.Backlog) bool { return r.grant.Allows(b.Sender) })
+	lost := slices.ContainsFunc(losses, func(l store.Loss) bool {
+		return l.Part == table || l.Part == store.PartBacklog || l.Part == store.PartMeta
+	})
+	return waiting || lost, nil
+}
+
+// senderScope turns the grant's globs into names, so that the store skips other senders.
+// It returns nil if no sender is selected.
+func (r *Reader) senderScope(ctx context.Context, asked api.SenderFilter) (*store.Scope, error) {
+	if !r.CanMatch(asked.Service, asked.Instance) {
+		return nil, nil
+	}
+	if r.grant.Scope() == "" {
+		return &store.Scope{Services: terms([]string{asked.Service}), Instances: terms([]string{asked.Instance})}, nil
+	}
+	var services, instances []string
+	for sender, err := range r.Senders(ctx, asked.Service) {
+		if err != nil {
+			return nil, err
+		}
+		if asked.Instance == "" || asked.Instance == sender.Instance {
+			services = append(services, sender.Service)
+			instances = append(instances, sender.Instance)
+		}
+	}
+	if len(services) == 0 {
+		return nil, nil
+	}
+	return &store.Scope{Services: terms(services), Instances: terms(instances)}, nil
+}
+
+// terms makes one list of a scope. With too many names the list is empty, which keeps every row.
+func terms(names []string) []string {
+	names = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), func(name string) bool { return name == "" })
+	if len(names) > store.MaxTerms {
+		return nil
+	}
+	return names
+}
+
+// resolve finds out which of the sessions with these ids the reader may see, and their owners.
+func (x *Index) resolve(ctx context.Context, ids []string) error {
+	var fresh []string
+	for _, id := range ids {
+		if !x.resolved[id] {
+			x.resolved[id] = true
+			fresh = append(fresh, id)
+		}
+	}
+	// The store is sent the whole list again for each page, so a list should fit one page.
+	const chunk = 900
+	for ids := range slices.Chunk(fresh, chunk) {
+		owners, err := x.reader.Owners(ctx, store.HeadQuery{Service: x.asked.Service, Sessions: ids}, nil)
+		if err != nil {
+			return err
+		}
+		for session, err := range x.reader.Sessions(ctx, store.SessionQuery{Service: x.asked.Service, Instance: x.asked.Instance, Sessions: ids}) {
+			if err != nil {
+				return err
+			}
+			owner := owners.Of(session.SessionKey)
+			selected := len(x.asked.Conversations) == 0 || owner != "" && slices.Contains(x.asked.Conversations, owner)
+			if selected && !owners.removed(session.SessionKey) {
+				x.visible[session.SessionKey] = owner
+			}
+		}
+	}
+	return nil
+}
+
+// keepVisible drops the rows of the sessions that the reader may not see or did not select.
+func keepVisible[Row any](ctx context.Context, x *Index, rows []Row, session func(*Row) store.SessionKey) ([]Row, error) {
+	ids := make([]string, len(rows))
+	for i := range rows {
+		ids[i] = session(&rows[i]).Session
+	}
+	if err := x.resolve(ctx, ids); err != nil {
+		return nil, err
+	}
+	kept := rows[:0]
+	for i := range rows {
+		if x.sees(session(&rows[i])) {
+			kept = append(kept, rows[i])
+		}
+	}
+	return kept, nil
+}
+
+func (x *Index) sees(key store.SessionKey) bool {
+	_, ok := x.visible[key]
+	return ok
+}
+
+// Owner returns the conversation of a session that a returned row names, or "" if no
+// round names that session.
+func (x *Index) Owner(key store.SessionKey) string {
+	return x.visible[key]
+}
+
+// Sessions yields every sender's part of the sessions that the returned rows name.
+func (x *Index) Sessions() iter.Seq[store.SessionKey] {
+	return maps.Keys(x.visible)
+}

@@ -1,0 +1,211 @@
+package access
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"parley/query/internal/withhold"
+	"parley/shared/format/sessiondata"
+	"parley/shared/store"
+)
+
+// referenceRounds is how far below the head a readable round is sought. The
+// protocol fixes it, so that a long broken chain costs no more than a sound one.
+const referenceRounds = 16
+
+// inlinedGrowth guesses how much larger provider bodies are when written out whole.
+const inlinedGrowth = 8
+
+// Served is a file as a reader may have it.
+type Served struct {
+	*File
+	// Body is valid only during the call that receives it.
+	Body *withhold.File
+	// Withheld lists the hidden names if they changed the body.
+	Withheld []string
+}
+
+// Serve gives listed files to emit, in order. Each group holds either rounds or the data
+// files of one session. Under hide it leaves out a data file that is past every round.
+func (c *Conversation) Serve(ctx context.Context, groups [][]File, emit func(Served) error) error {
+	through, err := c.servedThrough(ctx)
+	for _, files := range groups {
+		switch {
+		case err != nil || len(files) == 0:
+		case files[0].Format == store.SessionFlow:
+			err = c.serveRounds(ctx, files, emit)
+		default:
+			err = c.serveData(ctx, files, through, emit)
+		}
+	}
+	return c.explain(ctx, err)
+}
+
+// servedThrough is the last seq that may be served under hide. It is 0 when nothing
+// is hidden, or when no round near the head is readable.
+func (c *Conversation) servedThrough(ctx context.Context) (int64, error) {
+	if !c.reader.hide.Any() {
+		return 0, nil
+	}
+	rounds, err := c.rounds(ctx, c.round-referenceRounds+1)
+	if err != nil {
+		return 0, err
+	}
+	slices.Reverse(rounds)
+	reference, err := c.firstReadable(ctx, rounds)
+	if reference == nil {
+		return 0, err
+	}
+	return reference.ThroughSeq, nil
+}
+
+func (c *Conversation) serveRounds(ctx context.Context, rounds []File, emit func(Served) error) error {
+	gate := c.reader.gate
+	release, err := gate.reserveWindow(ctx, rounds, 0)
+	if err != nil {
+		return err
+	}
+	defer release()
+	return gate.each(ctx, rounds, func(f *File, raw []byte) error { return emit(Served{File: f, Body: withhold.Unchanged(raw)}) })
+}
+
+func (c *Conversation) serveData(ctx context.Context, wanted []File, through int64, emit func(Served) error) error {
+	gate, hide := c.reader.gate, c.reader.hide
+	read := wanted
+	if through > 0 {
+		wanted = slices.DeleteFunc(slices.Clone(wanted), func(f File) bool { return f.Number > through })
+		var err error
+		read, err = c.withBases(ctx, wanted)
+		if err != nil {
+			return err
+		}
+	}
+	var held int64
+	if hide.Any() {
+		held = TotalBytes(providerBodies(read))
+	}
+	release, err := gate.reserveWindow(ctx, read, held+min(inlinedGrowth*held, withhold.KeepBytes))
+	if err != nil {
+		return err
+	}
+	defer release()
+
+	filter := c.reader.newFilter()
+	return gate.each(ctx, read, func(f *File, raw []byte) error {
+		if hide.Any() && holdsBodies(f) {
+			raw = slices.Clone(raw)
+			filter.Hold(f.Number, raw)
+		}
+		if len(wanted) == 0 || wanted[0].Number != f.Number {
+			return nil
+		}
+		wanted = wanted[1:]
+		body, err := filter.File(ctx, f.Number, raw)
+		if err != nil {
+			return err
+		}
+		served := Served{File: f, Body: body}
+		if body.Changed {
+			served.Withheld = hide.List()
+		}
+		return emit(served)
+	})
+}
+
+// Record gives use the whole line of one record of a listed data file.
+func (c *Conversation) Record(ctx context.Context, f File, row int64, use func(line []byte) error) error {
+	return c.withFilter(ctx, f, c.reader.hide.Any(), func(filter *withhold.Filter, raw []byte) error {
+		line, err := filter.Record(f.Number, row, raw)
+		if err != nil {
+			return NotFound("file seq %d has no record at row %d", f.Number, row)
+		}
+		return use(line)
+	})
+}
+
+// Body gives use the provider body at a row of a listed data file, rebuilt and checked
+// against its digest. It passes the hidden names if they changed the body.
+func (c *Conversation) Body(ctx context.Context, f File, row int64, use func(body []byte, withheld []string) error) error {
+	return c.withFilter(ctx, f, true, func(filter *withhold.Filter, _ []byte) error {
+		body, err := filter.Body(f.Number, row)
+		switch {
+		case errors.Is(err, withhold.ErrNoRecord):
+			return NotFound("there is no provider body at seq %d row %d", f.Number, row)
+		case errors.Is(err, withhold.ErrWithheld):
+			return WithheldError(fmt.Sprintf("the provider body at seq %d row %d cannot be masked, so it is withheld; hide is %s", f.Number, row, c.reader.hide))
+		case err != nil:
+			return NotFound("the provider body at seq %d row %d cannot be rebuilt: %v", f.Number, row, err)
+		case body.Masked:
+			return use(body.Bytes, c.reader.hide.List())
+		}
+		return use(body.Bytes, nil)
+	})
+}
+
+// withFilter gives use a file's stored bytes and a filter for them. With rebuild, the
+// filter holds every file that the file's provider bodies may draw on.
+func (c *Conversation) withFilter(ctx context.Context, f File, rebuild bool, use func(*withhold.Filter, []byte) error) (err error) {
+	gate := c.reader.gate
+	files := []File{f}
+	if rebuild {
+		files, err = c.withBases(ctx, files)
+		if err != nil {
+			return err
+		}
+	}
+	release, err := gate.reserveWindow(ctx, files, TotalBytes(files))
+	if err != nil {
+		return err
+	}
+	defer release()
+	bodies := make([][]byte, len(files))
+	if _, err := gate.load(ctx, files, func(i int, raw []byte) { bodies[i] = slices.Clone(raw) }); err != nil {
+		return c.explain(ctx, err)
+	}
+	filter := c.reader.newFilter()
+	if rebuild {
+		for i := range files {
+			filter.Hold(files[i].Number, bodies[i])
+		}
+	}
+	return use(filter, bodies[len(bodies)-1])
+}
+
+func (r *Reader) newFilter() *withhold.Filter {
+	return withhold.NewFilter(r.hide, r.gate.settings.Window.Bytes)
+}
+
+// withBases adds to one session's files the earlier ones that their provider bodies may draw on.
+func (c *Conversation) withBases(ctx context.Context, files []File) ([]File, error) {
+	dependent := providerBodies(files)
+	if len(dependent) == 0 {
+		return files, nil
+	}
+	last := dependent[len(dependent)-1]
+	earlier, err := c.dataFiles(ctx, last.Session, Seqs{Through: last.Number - 1})
+	if err != nil {
+		return nil, err
+	}
+	if err := c.confirm(ctx); err != nil {
+		return nil, err
+	}
+	all := slices.Concat(files, providerBodies(earlier))
+	slices.SortStableFunc(all, func(a, b File) int { return cmp.Compare(a.Number, b.Number) })
+	return slices.CompactFunc(all, func(a, b File) bool { return a.Number == b.Number }), nil
+}
+
+func holdsBodies(f *File) bool {
+	return f.Kind == sessiondata.KindProviderBody
+}
+
+func providerBodies(files []File) (found []File) {
+	for i := range files {
+		if holdsBodies(&files[i]) {
+			found = append(found, files[i])
+		}
+	}
+	return found
+}

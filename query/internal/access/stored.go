@@ -1,0 +1,124 @@
+package access
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+
+	"parley/query/api"
+	"parley/shared/store"
+)
+
+// Stored gives the files of a service or a sender exactly as they are stored. It lists
+// them in groups, each with the first copies of one sender and one owner.
+type Stored struct {
+	reader *Reader
+	asked  api.ExportRequest
+}
+
+// Stored logs an export. No filter stands between the stored bytes and the caller, so
+// it refuses a reader from whom anything is hidden.
+func (r *Reader) Stored(asked api.ExportRequest) (*Stored, error) {
+	if r.hide.Any() {
+		return nil, WithheldError(fmt.Sprintf("export is refused, because it gives the stored bytes and hide is %s; export through a query service without hide", r.hide))
+	}
+	r.audit("export", asked.Service, asked.Instance, "conversation", asked.Conversation)
+	return &Stored{reader: r, asked: asked}, nil
+}
+
+// Conversation lists a conversation's data files, and then its rounds.
+func (s *Stored) Conversation(ctx context.Context, id string) ([][]File, error) {
+	c, err := s.reader.locate(ctx, Ref{Selector: api.Selector{Service: s.asked.Service, Instance: s.asked.Instance, Conversation: id}})
+	if err != nil {
+		return nil, err
+	}
+	// The rounds are read first, so that none of them covers a data file that came too late for the list.
+	rounds, err := c.roundCopies(ctx, 1)
+	if err != nil {
+		return nil, err
+	}
+	rounds = slices.DeleteFunc(rounds, func(f store.File) bool { return f.Number > c.headOf(f.Instance).Round })
+	var groups [][]File
+	for _, session := range c.sessions() {
+		copies, err := c.dataCopies(ctx, session, Seqs{})
+		if err != nil {
+			return nil, err
+		}
+		groups = append(groups, bySender(copies)...)
+	}
+	if err := c.confirm(ctx); err != nil {
+		return nil, err
+	}
+	return append(groups, bySender(rounds)...), nil
+}
+
+// bySender splits one owner's files into each instance's first copies.
+func bySender(files []store.File) (groups [][]File) {
+	var instances []string
+	sent := map[string][]store.File{}
+	for _, f := range files {
+		if sent[f.Instance] == nil {
+			instances = append(instances, f.Instance)
+		}
+		sent[f.Instance] = append(sent[f.Instance], f)
+	}
+	for _, instance := range instances {
+		groups = append(groups, firstCopies(sent[instance]))
+	}
+	return groups
+}
+
+// Sessions yields the data files of each session, whether or not a round names it, but
+// for the sessions in skip.
+func (s *Stored) Sessions(ctx context.Context, skip map[store.SessionKey]bool) iter.Seq2[[]File, error] {
+	return func(yield func([]File, error) bool) {
+		owners, err := s.reader.Owners(ctx, store.HeadQuery{Service: s.asked.Service, Instance: s.asked.Instance}, nil)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		for session, err := range s.reader.Sessions(ctx, store.SessionQuery{Service: s.asked.Service, Instance: s.asked.Instance}) {
+			var files []File
+			if err == nil && !skip[session.SessionKey] && !owners.removed(session.SessionKey) {
+				files, err = s.session(ctx, &session)
+			}
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if len(files) > 0 && !yield(files, nil) {
+				return
+			}
+		}
+	}
+}
+
+// session lists a session's files, or none if a removal has touched it since it was read.
+func (s *Stored) session(ctx context.Context, session *store.Session) ([]File, error) {
+	copies, err := s.reader.listFiles(ctx, store.FileQuery{
+		Service: session.Service, Instance: session.Instance, Format: store.SessionData, Owner: session.Session, From: 1,
+	})
+	if err != nil {
+		return nil, err
+	}
+	now, err := s.reader.gate.store.GetSessions(ctx, []store.SessionKey{session.SessionKey})
+	if err != nil {
+		return nil, fmt.Errorf("read session %s: %w", session.Session, err)
+	}
+	if !now[0].Removal.Intact() || !now[0].FirstArrival.Equal(session.FirstArrival) {
+		return nil, nil
+	}
+	return firstCopies(copies), nil
+}
+
+// Read gives the bytes of one group to use, in order, and reuses them afterwards. A
+// corrupt file comes with an error in place of its bytes.
+func (s *Stored) Read(ctx context.Context, files []File, use func(f *File, raw []byte, corrupt error) error) error {
+	release, err := s.reader.gate.reserveWindow(ctx, files, 0)
+	if err != nil {
+		return err
+	}
+	defer release()
+	return s.reader.gate.eachOrCorrupt(ctx, files, use)
+}

@@ -1,0 +1,116 @@
+package catalog
+
+import (
+	"context"
+	"math"
+
+	"parley/query/api"
+	"parley/query/internal/access"
+	"parley/query/internal/cursor"
+	"parley/shared/store"
+)
+
+// headCursor is the sort key of a head.
+type headCursor struct {
+	Latest       int64  `json:"t"`
+	Conversation string `json:"c"`
+	Service      string `json:"s"`
+	Instance     string `json:"i"`
+}
+
+// Browse returns one page of conversations across services, newest first. It has one row
+// for each sender and conversation, in its current state.
+func Browse(ctx context.Context, r *access.Reader, req api.ListRequest) (api.ConversationPage, error) {
+	heads, err := browseHeads(ctx, r, &req)
+	if err != nil {
+		return api.ConversationPage{}, err
+	}
+	page := api.ConversationPage{Conversations: make([]api.Conversation, min(len(heads), req.Limit))}
+	for i := range page.Conversations {
+		page.Conversations[i] = newConversation(&heads[i])
+	}
+	if len(heads) > req.Limit {
+		last := &heads[req.Limit-1]
+		page.NextCursor = cursor.Encode(headCursor{last.Latest, last.Conversation, last.Service, last.Instance})
+	}
+	return page, nil
+}
+
+// browseHeads returns the heads of the page, and more if another page follows.
+func browseHeads(ctx context.Context, r *access.Reader, req *api.ListRequest) ([]store.Head, error) {
+	q, err := browseQuery(req)
+	if err != nil {
+		return nil, err
+	}
+	stage := store.Stage(req.Stage)
+	title := newTitleFilter(req.Title)
+	_, to := req.Bounds()
+	var heads, batch []store.Head
+	for h, err := range r.Heads(ctx, q) {
+		if err != nil {
+			return nil, err
+		}
+		if began(&h) <= to && title.matches(h.Summary.Title) {
+			batch = append(batch, h)
+		}
+		if len(batch) <= req.Limit {
+			continue
+		}
+		kept, err := keepStage(ctx, r, batch, stage)
+		heads = append(heads, kept...)
+		if err != nil || len(heads) > req.Limit {
+			return heads, err
+		}
+		batch = batch[:0]
+	}
+	kept, err := keepStage(ctx, r, batch, stage)
+	return append(heads, kept...), err
+}
+
+// browseQuery holds the conditions that the store can apply itself.
+func browseQuery(req *api.ListRequest) (store.HeadQuery, error) {
+	from, _ := req.Bounds()
+	q := store.HeadQuery{
+		Service: req.Service, Instance: req.Instance, PageSize: req.Limit + 1,
+		Latest: &store.Span{From: from, To: math.MaxInt64},
+	}
+	switch store.Stage(req.Stage) {
+	case "", store.Hot:
+		// A cold head belongs to a hot conversation if another sender's head is hot.
+	case store.Cold:
+		q.Stage = store.Cold
+	default:
+		return q, access.Invalid("stage %s is neither hot nor cold", req.Stage)
+	}
+	if req.Conversation != "" {
+		q.Conversations = []string{req.Conversation}
+	}
+	if newTitleFilter(req.Title) != "" || req.To != nil {
+		q.PageSize = max(q.PageSize, scanPage)
+	}
+	after, err := cursor.Decode[headCursor](req.Cursor)
+	if after != nil {
+		sender := store.Sender{Service: after.Service, Instance: after.Instance}
+		q.After = &store.ListRow{HeadKey: store.HeadKey{Sender: sender, Conversation: after.Conversation}, Latest: after.Latest}
+	}
+	return q, err
+}
+
+// began is the session's start if the sender gave one, else the first round's row time.
+func began(h *store.Head) int64 {
+	if h.Summary.From != 0 {
+		return min(h.Summary.From, h.Earliest)
+	}
+	return h.Earliest
+}
+
+func newConversation(h *store.Head) api.Conversation {
+	s := &h.Summary
+	return api.Conversation{
+		Service: h.Service, Instance: h.Instance, Conversation: h.Conversation, Title: s.Title, Round: h.Round,
+		Talks: s.Talks, Steps: s.Steps, Streams: s.Streams, Segments: s.Segments, Unresolved: s.Unresolved,
+		Changes: s.Changes, LinesAdded: s.LinesAdded, LinesRemoved: s.LinesRemoved,
+		LLMCalls: s.LLMCalls, Subagents: s.Subagents, BashRuns: s.BashRuns,
+		From: s.From, To: h.Latest, LastArrival: h.LastArrival.UnixMilli(), Stage: string(h.Stage),
+	}
+}

@@ -1,0 +1,59 @@
+package catalog
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"parley/query/api"
+	"parley/query/internal/access"
+	"parley/shared/store"
+)
+
+// Services returns the named service with its instances, or every service if the name is empty.
+func Services(ctx context.Context, r *access.Reader, name string) ([]api.Service, error) {
+	services := []api.Service{}
+	for sender, err := range r.Senders(ctx, name) {
+		if err != nil {
+			return nil, err
+		}
+		if len(services) == 0 || services[len(services)-1].Name != sender.Service {
+			services = append(services, api.Service{Name: sender.Service})
+		}
+		last := &services[len(services)-1]
+		last.Instances = append(last.Instances, sender.Instance)
+	}
+	return services, nil
+}
+
+// AllServices answers the services route.
+func AllServices(ctx context.Context, r *access.Reader, _ struct{}) (api.ServiceList, error) {
+	services, err := Services(ctx, r, "")
+	return api.ServiceList{Services: services}, err
+}
+
+// Instances returns a service's instances that were pushing during the span, to the
+// minute, or that have a round stamped in it.
+func Instances(ctx context.Context, r *access.Reader, service string, span store.Span) ([]string, error) {
+	if service == "" || span.From > span.To {
+		return nil, nil
+	}
+	senders, err := store.Collect(r.Senders(ctx, service))
+	if len(senders) == 0 {
+		return nil, err
+	}
+	withRounds, err := r.InstancesWithRounds(ctx, service, span)
+	if err != nil {
+		return nil, err
+	}
+	from, to := time.UnixMilli(span.From).Truncate(time.Minute), time.UnixMilli(span.To)
+	var instances []string
+	for _, sender := range senders {
+		_, hasRound := slices.BinarySearch(withRounds, sender.Instance)
+		pushing := !sender.FirstArrival.Truncate(time.Minute).After(to) && !sender.LastArrival.Before(from)
+		if hasRound || pushing {
+			instances = append(instances, sender.Instance)
+		}
+	}
+	return instances, nil
+}

@@ -1,0 +1,53 @@
+package document
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"parley/query/api"
+	"parley/query/internal/access"
+	"parley/query/internal/view"
+)
+
+// Part is a part of a document, as JSON. No body is read until it is written.
+type Part struct {
+	// Version is that of the whole view.
+	Version string
+	Write   func(w io.Writer) error
+}
+
+// Outline returns the document without its steps.
+func (s *Service) Outline(ctx context.Context, r *access.Reader, req api.OutlineRequest) (Part, error) {
+	return s.part(ctx, r, req.Selector, "outline", func(document *view.Document, w io.Writer) error {
+		return document.WriteOutline(ctx, w, req.Offset, req.Limit)
+	})
+}
+
+// Talk returns one page of the talk or loose tree that holds a node. If none does, its
+// Write returns a NotFoundError and writes nothing.
+func (s *Service) Talk(ctx context.Context, r *access.Reader, req api.TalkRequest) (Part, error) {
+	if req.ID == "" && (req.Seq == 0 || req.Row == 0) {
+		return Part{}, access.Invalid("id, or seq and row, are required")
+	}
+	return s.part(ctx, r, req.Selector, "talk", func(document *view.Document, w io.Writer) error {
+		err := document.WriteTalk(ctx, w, view.TalkQuery{ID: req.ID, Seq: req.Seq, Row: req.Row, Offset: req.Offset, Limit: req.Limit})
+		switch {
+		case !errors.Is(err, view.ErrNoNode):
+			return err
+		case req.ID != "":
+			return access.NotFound("no talk or loose step of conversation %s holds the node %s", req.Conversation, req.ID)
+		}
+		return access.NotFound("no talk or loose step of conversation %s holds the record at seq %d row %d", req.Conversation, req.Seq, req.Row)
+	})
+}
+
+func (s *Service) part(ctx context.Context, r *access.Reader, of api.Selector, purpose string, write func(*view.Document, io.Writer) error) (Part, error) {
+	v, err := s.open(ctx, r, access.Ref{Selector: of}, purpose)
+	if err != nil {
+		return Part{}, err
+	}
+	return Part{v.Version, func(w io.Writer) error {
+		return v.use(ctx, func(document *view.Document) error { return write(document, w) })
+	}}, nil
+}
