@@ -2,6 +2,7 @@ package api
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"net/url"
@@ -15,7 +16,8 @@ import (
 // The tags of a request's fields declare its parameters:
 //
 //   - query or path gives the name, and says where the parameter stands;
-//   - required refuses a request without it, and default stands in for it;
+//   - required refuses a request without it, and may hold a hint for the message;
+//   - default stands in for it;
 //   - min and max bound an int, and max also the length of a list.
 //
 // An int64 is a position, and so is positive. An empty query parameter counts as absent.
@@ -60,19 +62,22 @@ func Decode[Request any](query url.Values, path func(name string) string) (Reque
 
 func decodeField(target any, name string, tag reflect.StructTag, values []string) (err error) {
 	most := intTag(tag, "max", math.MaxInt)
+	given := tag.Get("default")
+	if len(values) > 0 {
+		given = cmp.Or(values[0], given)
+	}
 	if list, ok := target.(*[]string); ok {
 		*list = slices.DeleteFunc(slices.Clone(values), func(value string) bool { return value == "" })
+		if len(*list) == 0 && given != "" {
+			*list = []string{given}
+		}
 		if len(*list) > most {
 			return fmt.Errorf("%s is given %d times; the limit is %d", name, len(*list), most)
 		}
 		return nil
 	}
-	given := tag.Get("default")
-	if len(values) > 0 {
-		given = cmp.Or(values[0], given)
-	}
-	if given == "" && tag.Get("required") != "" {
-		return fmt.Errorf("%s is required", name)
+	if hint, required := tag.Lookup("required"); required && given == "" {
+		return errors.New(strings.TrimSuffix(name+" is required: "+hint, ": "))
 	}
 	if given == "" && tag.Get("path") == "" {
 		return nil

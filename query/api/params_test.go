@@ -36,12 +36,12 @@ func TestARequestIsReadAsItWasSent(t *testing.T) {
 		Span:      api.Span{From: new(api.Time(0))},
 	}, "conversation=x&conversation=y&from=0&limit=1000&q=a+b&service=s")
 	roundTrip(t, api.TalkRequest{
-		Selector: api.Selector{Service: "s", Conversation: "c/1"}, Offset: new(0), Seq: 2, Row: 3,
-	}, "offset=0&row=3&seq=2&service=s")
+		Selector: api.Selector{Service: "s", Conversation: "c/1"}, Limit: 5, Offset: new(0), Seq: 2, Row: 3,
+	}, "limit=5&offset=0&row=3&seq=2&service=s")
 }
 
 func TestAnEmptyParameterIsAbsent(t *testing.T) {
-	got, err := decode[api.SearchRequest](t, "limit=&from=&conversation=&to=1970-01-01T00:00:01Z")
+	got, err := decode[api.SearchRequest](t, "q=a&limit=&from=&conversation=&to=1970-01-01T00:00:01Z")
 	if err != nil || got.Limit != 50 || got.From != nil || len(got.Conversations) != 0 || *got.To != 1000 {
 		t.Errorf("got %+v, %v", got, err)
 	}
@@ -56,6 +56,7 @@ func refuses[Request any](t *testing.T, query, want string) {
 
 func TestABadParameterIsNamed(t *testing.T) {
 	refuses[api.Selector](t, "service=", "service is required")
+	refuses[api.SearchRequest](t, "", "q is required: the words to search for")
 	refuses[api.ListRequest](t, "limit=1001", "limit 1001 is not a whole number from 1 to 1000")
 	refuses[api.ListRequest](t, "from=today", "from today is neither Unix milliseconds nor an RFC 3339 time")
 	refuses[api.TalkRequest](t, "offset=-1", "offset -1 is not a whole number from 0 to 2147483647")

@@ -8,7 +8,7 @@ const MaxPage = 1000
 
 // Selector names a conversation. It is the request of the view and verification routes.
 type Selector struct {
-	Service string `query:"service" required:"true"`
+	Service string `query:"service" required:""`
 	// Instance is empty for every instance of the service.
 	Instance     string `query:"instance"`
 	Conversation string `path:"conversation"`
@@ -46,7 +46,7 @@ type ListRequest struct {
 // OutlineRequest asks for a document without its steps.
 type OutlineRequest struct {
 	// Offset and Limit page the talks. Limit is 0 for all.
-	Offset int `query:"offset" min:"0" max:"2147483647"`
+	Offset int `query:"offset" min:"0" max:"2147483647" default:"0"`
 	Limit  int `query:"limit" min:"1" max:"2147483647"`
 	Selector
 }
@@ -54,7 +54,7 @@ type OutlineRequest struct {
 // TalkRequest asks for the tree that holds a node.
 type TalkRequest struct {
 	// Limit and Offset page the tree's nodes. Offset is nil for the page that holds the node.
-	Limit  int  `query:"limit" min:"1" max:"2147483647"`
+	Limit  int  `query:"limit" min:"1" max:"2147483647" default:"2000"`
 	Offset *int `query:"offset" min:"0" max:"2147483647"`
 	// ID names the node. Without it, Seq and Row name a record that the node stands on.
 	ID  string `query:"id"`
@@ -90,7 +90,7 @@ type Selection struct {
 
 // SearchRequest asks for one page of the records that hold some words.
 type SearchRequest struct {
-	Words string `query:"q"`
+	Words string `query:"q" required:"the words to search for"`
 	Tool  string `query:"tool"`
 	Kind  string `query:"kind"`
 	Selection
@@ -102,8 +102,7 @@ type SearchRequest struct {
 // UsageRequest asks for tokens and cost, in groups.
 type UsageRequest struct {
 	// GroupBy holds dimensions, of which each element may list several with commas.
-	// Without any, usage is grouped by conversation.
-	GroupBy []string `query:"groupBy"`
+	GroupBy []string `query:"groupBy" default:"conversation"`
 	Selection
 	Span
 	// Timezone divides the days, and is UTC if empty. TZ is its short name.
@@ -114,7 +113,7 @@ type UsageRequest struct {
 // ExportRequest asks for stored files. Without a Conversation it asks for all those
 // of the service or the sender.
 type ExportRequest struct {
-	Service      string `query:"service" required:"true"`
+	Service      string `query:"service" required:""`
 	Instance     string `query:"instance"`
 	Conversation string `query:"conversation"`
 }

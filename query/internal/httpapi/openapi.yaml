@@ -107,11 +107,11 @@ paths:
         - name: offset
           in: query
           description: How many talks to pass over.
-          schema: {type: integer, minimum: 0, default: 0}
+          schema: {type: integer, minimum: 0, maximum: 2147483647, default: 0}
         - name: limit
           in: query
           description: How many talks to give. Without it, all.
-          schema: {type: integer, minimum: 1}
+          schema: {type: integer, minimum: 1, maximum: 2147483647}
       responses:
         "200":
           description: Each key is as in the document, but no node has `children`.
@@ -172,8 +172,8 @@ paths:
         - name: offset
           in: query
           description: The page's first node. Without it, the page that holds the node asked for.
-          schema: {type: integer, minimum: 0}
-        - {name: limit, in: query, schema: {type: integer, minimum: 1, default: 2000}}
+          schema: {type: integer, minimum: 0, maximum: 2147483647}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 2147483647, default: 2000}}
       responses:
         "200":
           description: The tree, with the changes and executions of the steps in it.
@@ -415,8 +415,8 @@ paths:
           schema: {type: string, default: conversation}
         - name: timezone
           in: query
-          description: The zone of days, as an IANA name or an offset such as `+05:30`.
-          schema: {type: string, default: UTC}
+          description: The zone of days, as an IANA name or an offset such as `+05:30`. Without it or `tz`, UTC.
+          schema: {type: string}
         - {name: tz, in: query, description: Short for `timezone`., schema: {type: string}}
         - $ref: "#/components/parameters/ServiceFilter"
         - $ref: "#/components/parameters/Instance"

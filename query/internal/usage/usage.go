@@ -76,7 +76,7 @@ type tally struct {
 func newTally(req *api.UsageRequest, table *prices.Table) (*tally, error) {
 	t := &tally{prices: table, rows: map[groupKey]*prices.Bill{}}
 	t.span.From, t.span.To = req.Bounds()
-	for name := range strings.SplitSeq(cmp.Or(strings.Join(req.GroupBy, ","), string(api.ByConversation)), ",") {
+	for name := range strings.SplitSeq(strings.Join(req.GroupBy, ","), ",") {
 		by := api.Dimension(strings.TrimSpace(name))
 		if !slices.Contains(api.Dimensions(), by) {
 			return nil, access.Invalid("groupBy %s is none of %v", by, api.Dimensions())

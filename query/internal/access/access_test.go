@@ -1,0 +1,96 @@
+package access_test
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/rs/zerolog"
+
+	"parley/query/api"
+	"parley/query/internal/access"
+	"parley/query/internal/withhold"
+	"parley/shared/auth"
+	"parley/shared/store"
+	"parley/shared/store/storetest/teststore"
+)
+
+func head(instance, conversation string, mark store.Removal, sessions ...string) store.Head {
+	key := store.HeadKey{Sender: store.Sender{Service: "s", Instance: instance}, Conversation: conversation}
+	arrived := time.UnixMilli(1000).UTC()
+	return store.Head{
+		ListRow: store.ListRow{HeadKey: key, Round: 1, Arrived: arrived}, Sessions: sessions,
+		FirstArrival: arrived, LastArrival: arrived, Stage: store.Hot, Removal: mark,
+	}
+}
+
+// newReader returns a reader of the instances a and b in a store with these heads, and its log.
+func newReader(t *testing.T, heads ...store.Head) (*access.Reader, store.Store, *strings.Builder) {
+	s := teststore.SQLite(t).Store
+	if _, err := s.PutHeads(t.Context(), heads); err != nil {
+		t.Fatal(err)
+	}
+	log := new(strings.Builder)
+	gate := access.NewGate(s, access.Settings{}, zerolog.New(log), nil)
+	return gate.Reader(auth.NewGrant("team", nil, []string{"a", "b"}), withhold.Names{}), s, log
+}
+
+func ref(conversation string) access.Ref {
+	return access.Ref{Selector: api.Selector{Service: "s", Conversation: conversation}}
+}
+
+func TestASessionBelongsToItsSendersLowestVisibleConversation(t *testing.T) {
+	r, _, _ := newReader(t,
+		head("a", "c3", store.Live, "x"), head("a", "c4", store.Live, "x"), head("b", "c2", store.Claimed, "x", "y"),
+		head("a", "c1", store.Deleted, "x", "z"), head("outside", "c0", store.Live, "x", "z"))
+	owners, err := r.Owners(t.Context(), store.HeadQuery{}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := map[string]string{}
+	for _, name := range []string{"a x", "b x", "a y", "a z"} {
+		instance, session, _ := strings.Cut(name, " ")
+		got[name] = owners.Of(store.SessionKey{Sender: store.Sender{Service: "s", Instance: instance}, Session: session})
+	}
+	if diff := cmp.Diff(map[string]string{"a x": "c3", "b x": "c2", "a y": "c2", "a z": ""}, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestOpenLogsTheReadsThatItAllowsAndNoOthers(t *testing.T) {
+	r, _, log := newReader(t, head("a", "live", store.Live), head("a", "deleted", store.Deleted), head("outside", "foreign", store.Live))
+	for id, allowed := range map[string]bool{"live": true, "deleted": false, "foreign": false} {
+		_, err := r.Open(t.Context(), ref(id), "test", func(l *access.Listing) error {
+			l.Audit("round", l.HeadRound())
+			return nil
+		})
+		if allowed && err != nil || !allowed && !access.IsNotFound(err) {
+			t.Errorf("open %s: %v", id, err)
+		}
+	}
+	const want = `{"level":"info","token":"team","read":"test","service":"s","instance":"","conversation":"live","round":1,"message":"read"}`
+	if got := strings.TrimSpace(log.String()); got != want {
+		t.Errorf("the log is\n%s\nwant\n%s", got, want)
+	}
+}
+
+func TestOpenFailsIfARemovalBeginsDuringTheListing(t *testing.T) {
+	live := head("a", "c", store.Live)
+	r, s, _ := newReader(t, live)
+	mark := func(ctx context.Context) error {
+		heads, err := s.GetHeads(ctx, []store.HeadKey{live.HeadKey})
+		if err != nil {
+			return err
+		}
+		heads[0].Removal = store.Expiring
+		_, err = s.PutHeads(ctx, heads)
+		return err
+	}
+	_, err := r.Open(t.Context(), ref("c"), "test", func(*access.Listing) error { return mark(t.Context()) })
+	if !errors.Is(err, ref("c").NotFound()) {
+		t.Errorf("got %v", err)
+	}
+}
