@@ -1,5 +1,6 @@
 import { type Params, queryString } from "../app/route";
 import { refusedEvent, token } from "./token";
+import type { ProblemDocument } from "./types";
 
 /** An answer other than 2xx. Its message is the problem document's detail. */
 export class Problem extends Error {
@@ -25,7 +26,7 @@ export async function get(path: string, params: Params, signal?: AbortSignal): P
     throw new Error("The server cannot be reached.", { cause });
   });
   if (response.ok) return response;
-  const problem: { detail?: string } | null = await response.json().catch(() => null);
+  const problem: Partial<ProblemDocument> | null = await response.json().catch(() => null);
   throw new Problem(response.status, problem?.detail ?? `The server answered ${response.status}.`);
 }
 

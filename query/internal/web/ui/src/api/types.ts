@@ -1,31 +1,54 @@
-// The answers of /api/v1, as far as the page reads them. Times are Unix
-// milliseconds, and 0 is no time.
+// Short names for the answers of /api/v1. `npm run build` generates schema.d.ts from the
+// service's openapi.yaml. That file leaves the asz.view format open, so the parts of a
+// document that the page reads are declared here. Times are Unix milliseconds, and 0 is no time.
+import type { components, operations } from "./schema";
 
-export interface Row {
-  service: string;
-  instance: string;
-  conversation: string;
-  title: string;
-  round: number;
-  talks: number;
-  steps: number;
-  subagents: number | null;
-  lines_added: number | null;
-  lines_removed: number | null;
-  from: number;
-  to: number;
-  last_arrival: number;
-  stage: string;
-}
+type Schemas = components["schemas"];
 
-export interface Listing {
-  conversations: Row[];
-  next_cursor: string | null;
+type Answer<Operation extends keyof operations> = operations[Operation]["responses"][200]["content"] extends {
+  "application/json": infer Body;
 }
+  ? Body
+  : never;
 
-export interface Services {
-  services: { name: string; instances: string[] }[];
-}
+/** An answer whose open parts are narrowed to what the page reads of them. */
+type Narrowed<Whole, Parts extends Partial<Record<keyof Whole, unknown>>> = Omit<Whole, keyof Parts> & Parts;
+
+export type ProblemDocument = components["responses"]["Problem"]["content"]["application/problem+json"];
+export type Services = Answer<"listServices">;
+export type Listing = Answer<"listConversations">;
+export type Row = Schemas["Conversation"];
+export type Hits = Answer<"search">;
+export type Hit = Schemas["Hit"];
+export type Calls = Answer<"getCalls">;
+export type Bill = Schemas["Bill"];
+
+/** An answer from the index. */
+export type Indexed = { behind: Schemas["Behind"] };
+
+export type Dimension = Exclude<keyof Schemas["UsageRow"], keyof Bill | "key">;
+
+export type UsageRows<By extends Dimension> = Narrowed<
+  Answer<"getUsage">,
+  { rows: (Bill & Required<Pick<Schemas["UsageRow"], By>>)[] }
+>;
+
+export type Outline = Narrowed<
+  Answer<"getOutline">,
+  {
+    summary: Summary;
+    streams: Stream[];
+    segments: { id: string; talks: number; from: number; to: number }[];
+    talks: ViewNode[];
+    loose: ViewNode[];
+    workspace_changes: Change[];
+  }
+>;
+
+export type TalkPage = Narrowed<
+  Answer<"getTalk">,
+  { talk: ViewNode; workspace_changes: Change[]; tool_executions: Execution[] }
+>;
 
 export interface Ref {
   seq: number;
@@ -96,19 +119,6 @@ export interface Summary {
   withheld: Record<string, number>;
 }
 
-export interface Outline {
-  /** The one session that the document is built from. */
-  sessions: string[];
-  head: { round: number; digest: string };
-  summary: Summary;
-  streams: Stream[];
-  segments: { id: string; talks: number; from: number; to: number }[];
-  talks: ViewNode[];
-  loose: ViewNode[];
-  workspace_changes: Change[];
-  page: { total: number };
-}
-
 export interface Hunk {
   old_start: number;
   new_start: number;
@@ -142,61 +152,4 @@ export interface Execution {
   server?: { name: string };
   duration_ms?: number;
   outcome: string;
-}
-
-export interface TalkPage {
-  node: string;
-  /** The tree's place among the talks, or -1 if it is loose. */
-  index: number;
-  talk: ViewNode;
-  workspace_changes: Change[];
-  tool_executions: Execution[];
-  page: { offset: number; limit: number; total: number; next: number | null };
-}
-
-export interface Hit extends Ref {
-  service: string;
-  instance: string;
-  /** Null until a round names the session. */
-  conversation: string | null;
-  session: string;
-  time: number;
-  kind: string;
-  tool: string | null;
-  snippet: string;
-  matches: { start: number; end: number }[];
-}
-
-/** An answer from the index. */
-export interface Indexed {
-  /** Whether files are stored that the answer does not cover yet. */
-  behind: boolean;
-}
-
-export interface Hits extends Indexed {
-  hits: Hit[];
-  next_cursor: string | null;
-}
-
-/** The tokens of some model calls, and what they are estimated to cost. */
-export interface Bill extends Required<Usage> {
-  calls: number;
-  /** Calls whose usage was never recorded. They are not among `calls`. */
-  unknown: number;
-  /** Null if nothing has a price. */
-  cost: number | null;
-  /** The models that the cost leaves out. */
-  unpriced: string[];
-}
-
-export type Dimension = "conversation" | "service" | "instance" | "model" | "day";
-
-export interface UsageRows<By extends Dimension> extends Indexed {
-  rows: (Bill & Record<By, string>)[];
-  total: Bill;
-}
-
-export interface Calls extends Indexed {
-  calls: (Ref & Required<Usage> & { model: string; finished: boolean; cost: number | null })[];
-  total: Bill;
 }

@@ -4,7 +4,7 @@ import { usageBy } from "../api/usage";
 /** How many conversations one request names, which keeps its URL short enough for a proxy. */
 const idsAtOnce = 50;
 
-export const rowKey = (row: Pick<Row, "service" | "instance" | "conversation">) =>
+export const rowKey = (row: Record<"service" | "instance" | "conversation", string | null>) =>
   JSON.stringify([row.service, row.instance, row.conversation]);
 
 /** The bills of a page of the list, by rowKey. */
