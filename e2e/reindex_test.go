@@ -20,7 +20,7 @@ func derivedSessions(t *testing.T, s harness.Store, sender harness.Sender) (ids 
 		harness.Check(t, err)
 		ids = append(ids, c.Session)
 	}
-	for e, err := range reader.Entries(t.Context(), store.EntryQuery{Scope: scope, Span: store.Span{To: math.MaxInt64}, Phrases: [][]string{{"done"}}}) {
+	for e, err := range reader.Entries(t.Context(), store.PartSearch, store.EntryQuery{Scope: scope, Span: store.Span{To: math.MaxInt64}, Phrases: [][]string{{"done"}}}) {
 		harness.Check(t, err)
 		ids = append(ids, e.Session)
 	}
@@ -47,7 +47,7 @@ func spoil(t *testing.T, s harness.Store, sender harness.Sender) {
 
 	harness.Check(t, w.DeleteDerived(ctx, session("c")))
 	for _, id := range []string{"c", "stray", "deleted"} {
-		harness.Check(t, w.PutEntries(ctx, []store.Entry{{SeqKey: store.SeqKey{SessionKey: session(id), Seq: 9}, Row: 1, Time: 1, Terms: "done"}}))
+		harness.Check(t, w.PutEntries(ctx, store.PartSearch, []store.Entry{{SeqKey: store.SeqKey{SessionKey: session(id), Seq: 9}, Row: 1, Time: 1, Terms: "done"}}))
 		_, err = w.PutCalls(ctx, []store.Call{{CallKey: store.CallKey{SessionKey: session(id), ID: "a"}, Fragments: []store.Fragment{{Seq: 9, Time: 1, Finished: true}}}})
 		harness.Check(t, err)
 	}

@@ -93,7 +93,7 @@ func verify(t harness.T, logs plog.Logs) (v verified) {
 
 // write is the write floor of one request: the files are compressed on every
 // processor, and stored with the refresh that makes them readable.
-func (v verified) write(t harness.T, s store.Writer) error {
+func (v verified) write(t harness.T, s store.FileWriter) error {
 	uploads := make([]store.Upload, len(v.files))
 	var packing errgroup.Group
 	packing.SetLimit(runtime.GOMAXPROCS(0))

@@ -83,7 +83,7 @@ func (w *sweeper) lastArrival(ctx context.Context, snap *snapshot, c *candidate)
 	return last, nil
 }
 
-func lastFileArrival(ctx context.Context, r store.Reader, key store.SessionKey) (last time.Time, err error) {
+func lastFileArrival(ctx context.Context, r Reader, key store.SessionKey) (last time.Time, err error) {
 	for f, err := range r.Files(ctx, dataFilesOf(key)) {
 		if err != nil {
 			return last, fmt.Errorf("list the files of session %s: %w", key.Session, err)

@@ -24,7 +24,7 @@ type Progress func(done, total int)
 
 // Delete removes what the selector covers, and leaves tombstones that make ingest reject
 // it. If the selector has no instance, they bar every instance. It may fail with ErrNoMatch.
-func Delete(ctx context.Context, s store.Store, sel Selector, progress Progress) error {
+func Delete(ctx context.Context, s Store, sel Selector, progress Progress) error {
 	tombstones, err := markDeleted(ctx, s, sel)
 	if err != nil {
 		return err
@@ -41,7 +41,7 @@ func Delete(ctx context.Context, s store.Store, sel Selector, progress Progress)
 	return nil
 }
 
-func markDeleted(ctx context.Context, s store.Store, sel Selector) (tombstones docSet, err error) {
+func markDeleted(ctx context.Context, s Store, sel Selector) (tombstones docSet, err error) {
 	found, err := sel.read(ctx, s)
 	if err != nil {
 		return tombstones, err
@@ -90,7 +90,7 @@ func appendNew[K comparable](keys []K, key K) []K {
 
 // claim claims the live documents of the selection and reads it again, until a read
 // finds none live or the attempts run out. It returns the last read.
-func claim(ctx context.Context, s store.Store, sel Selector, found selection) (selection, error) {
+func claim(ctx context.Context, s Store, sel Selector, found selection) (selection, error) {
 	for attempt := 0; attempt < claimAttempts && found.marked(store.Live).size() > 0; attempt++ {
 		heads, sessions := found.marked(store.Live).keys()
 		_, err := updateDocs(ctx, s, heads, sessions,
@@ -121,7 +121,7 @@ func claimLive(mark *store.Removal, stored store.Version) bool {
 // writeTombstones writes a tombstone at each key, whether or not a document is there. A
 // head's tombstone keeps only its arrival times and its session ids, with sessionIDs
 // added. The next run finds the sessions of an interrupted deletion through those ids.
-func writeTombstones(ctx context.Context, s store.Store, heads []store.HeadKey, sessions []store.SessionKey, sessionIDs []string) (docSet, error) {
+func writeTombstones(ctx context.Context, s Store, heads []store.HeadKey, sessions []store.SessionKey, sessionIDs []string) (docSet, error) {
 	now := time.Now().UTC().Truncate(time.Microsecond)
 	return updateDocs(ctx, s, heads, sessions,
 		func(h *store.Head) bool {
@@ -151,7 +151,7 @@ func writeTombstones(ctx context.Context, s store.Store, heads []store.HeadKey, 
 // updateDocs changes all the heads and then the sessions. Unlike setMark, it reads
 // a document again and retries when another writer has changed it.
 func updateDocs(
-	ctx context.Context, s store.Store, heads []store.HeadKey, sessions []store.SessionKey,
+	ctx context.Context, s Store, heads []store.HeadKey, sessions []store.SessionKey,
 	changeHead func(*store.Head) bool, changeSession func(*store.Session) bool,
 ) (updated docSet, err error) {
 	for keys := range slices.Chunk(heads, removalBatch) {
@@ -175,7 +175,7 @@ func updateDocs(
 // removed. If an interrupted deletion wrote any tombstone, Undelete finishes that deletion
 // first. If it wrote none, Undelete releases its claims. It may fail with ErrNoMatch or
 // ErrBarredForAll.
-func Undelete(ctx context.Context, s store.Store, sel Selector, progress Progress) (int, error) {
+func Undelete(ctx context.Context, s Store, sel Selector, progress Progress) (int, error) {
 	if sel.Instance != "" && sel.Conversation != "" {
 		key := store.HeadKey{Sender: store.Sender{Service: sel.Service, Instance: store.EveryInstance}, Conversation: sel.Conversation}
 		heads, err := s.GetHeads(ctx, []store.HeadKey{key})

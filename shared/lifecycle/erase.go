@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"sync"
 	"time"
-
-	"parley/shared/store"
 )
 
 // A remover may stall while another run finishes its work and a sender pushes the same
@@ -36,7 +34,7 @@ func wait(ctx context.Context, d time.Duration) error {
 
 // eraseFiles deletes the files of documents that have their final mark. It skips a
 // document that another run has rewritten, since that run takes over. It returns the rest.
-func eraseFiles(ctx context.Context, s store.Store, docs docSet) (docSet, error) {
+func eraseFiles(ctx context.Context, s Store, docs docSet) (docSet, error) {
 	for range leaseAttempts {
 		asked := time.Now()
 		var err error
@@ -52,7 +50,7 @@ func eraseFiles(ctx context.Context, s store.Store, docs docSet) (docSet, error)
 	return docs, errLeaseLost
 }
 
-func eraseUnderLease(ctx context.Context, s store.Store, docs docSet, confirmed time.Time) error {
+func eraseUnderLease(ctx context.Context, s Store, docs docSet, confirmed time.Time) error {
 	left := lease - time.Since(confirmed)
 	if left <= 0 {
 		return errLeaseLost
@@ -77,7 +75,7 @@ func eraseUnderLease(ctx context.Context, s store.Store, docs docSet, confirmed 
 }
 
 // renew extends the lease for as long as every document stays at its version.
-func renew(ctx context.Context, r store.Reader, docs docSet, leaseEnd *time.Timer) error {
+func renew(ctx context.Context, r Reader, docs docSet, leaseEnd *time.Timer) error {
 	for {
 		select {
 		case <-ctx.Done():
@@ -97,7 +95,7 @@ func renew(ctx context.Context, r store.Reader, docs docSet, leaseEnd *time.Time
 }
 
 // unchanged returns the documents that are still at their versions.
-func unchanged(ctx context.Context, r store.Reader, docs docSet) (same docSet, err error) {
+func unchanged(ctx context.Context, r Reader, docs docSet) (same docSet, err error) {
 	headKeys, sessionKeys := docs.keys()
 	heads, err := r.GetHeads(ctx, headKeys)
 	if err != nil {
@@ -123,7 +121,7 @@ func unchanged(ctx context.Context, r store.Reader, docs docSet) (same docSet, e
 // eraseFilesAndDocs deletes the documents' files and then the documents. Heads go last,
 // because after a crash the next run finds the sessions and the rounds through them.
 // It returns the documents that no other run took over.
-func eraseFilesAndDocs(ctx context.Context, s store.Store, docs docSet, progress func(erased int)) (emptied docSet, err error) {
+func eraseFilesAndDocs(ctx context.Context, s Store, docs docSet, progress func(erased int)) (emptied docSet, err error) {
 	done := 0
 	for batch := range docs.batches {
 		held, err := eraseFiles(ctx, s, batch)

@@ -21,6 +21,19 @@ import (
 	"parley/shared/store"
 )
 
+// Reader is what the planning of a removal needs of the store.
+type Reader interface {
+	store.HeadReader
+	store.FileReader
+}
+
+// Store is what a removal needs of it.
+type Store interface {
+	Reader
+	store.HeadWriter
+	store.Remover
+}
+
 // removalBatch is how many conversations or sessions are removed together. A push
 // to any of them waits for the whole batch.
 const removalBatch = 200
@@ -72,7 +85,7 @@ func (docs docSet) keys() (heads []store.HeadKey, sessions []store.SessionKey) {
 
 // setMark marks each document that is still at its version, heads first. It returns
 // the documents that it marked, at their new versions.
-func setMark(ctx context.Context, s store.Writer, docs docSet, mark store.Removal) (written docSet, err error) {
+func setMark(ctx context.Context, s store.HeadWriter, docs docSet, mark store.Removal) (written docSet, err error) {
 	written.heads, err = compareAndSwap(ctx, docs.heads, s.PutHeads, func(h *store.Head) *store.Version {
 		h.Removal = mark
 		return &h.Version

@@ -31,7 +31,7 @@ type selection struct {
 	sessionIDs, ownSessionIDs []string
 }
 
-func (sel Selector) read(ctx context.Context, r store.Reader) (selection, error) {
+func (sel Selector) read(ctx context.Context, r Reader) (selection, error) {
 	if sel.Service == "" || sel.Instance == "" && sel.Conversation == "" {
 		return selection{}, errors.New("a selector needs a service, and an instance or a conversation")
 	}
@@ -46,7 +46,7 @@ func (sel Selector) read(ctx context.Context, r store.Reader) (selection, error)
 	return found, err
 }
 
-func (sel Selector) readSender(ctx context.Context, r store.Reader) (found selection, err error) {
+func (sel Selector) readSender(ctx context.Context, r Reader) (found selection, err error) {
 	found.sessions, err = store.Collect(r.Sessions(ctx, store.SessionQuery{Service: sel.Service, Instance: sel.Instance}))
 	if err != nil {
 		return found, fmt.Errorf("read sessions: %w", err)
@@ -66,7 +66,7 @@ func (sel Selector) readSender(ctx context.Context, r store.Reader) (found selec
 	return found, nil
 }
 
-func (sel Selector) readConversation(ctx context.Context, r store.Reader) (found selection, err error) {
+func (sel Selector) readConversation(ctx context.Context, r Reader) (found selection, err error) {
 	conversation := ref{sel.Service, sel.Conversation}
 	heads, err := readHeads(ctx, r, []ref{conversation})
 	if err != nil {
@@ -107,7 +107,7 @@ func (sel Selector) covers(instance string) bool {
 // findSessions returns a conversation's sessions. Ingest may have crashed between storing
 // a round and updating its head, so if a head names no session, the stored rounds are read.
 // A conversation that has no head yet is taken to be the session with the same id.
-func findSessions(ctx context.Context, r store.Reader, conversation ref, heads []store.Head) ([]ref, error) {
+func findSessions(ctx context.Context, r Reader, conversation ref, heads []store.Head) ([]ref, error) {
 	if len(heads) == 0 {
 		return []ref{conversation}, nil
 	}
@@ -140,7 +140,7 @@ type Plan struct {
 }
 
 // PlanDeletion reports what Delete would remove, and changes nothing. It may fail with ErrNoMatch.
-func PlanDeletion(ctx context.Context, r store.Reader, sel Selector) (Plan, error) {
+func PlanDeletion(ctx context.Context, r Reader, sel Selector) (Plan, error) {
 	found, err := sel.read(ctx, r)
 	if err != nil {
 		return Plan{}, err
@@ -158,7 +158,7 @@ func PlanDeletion(ctx context.Context, r store.Reader, sel Selector) (Plan, erro
 const countWorkers = 8
 
 // countFiles fills in a Plan's counts.
-func countFiles(ctx context.Context, r store.Reader, docs docSet) (Plan, error) {
+func countFiles(ctx context.Context, r Reader, docs docSet) (Plan, error) {
 	var (
 		plan Plan
 		mu   sync.Mutex

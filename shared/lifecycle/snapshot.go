@@ -47,7 +47,7 @@ type snapshot struct {
 }
 
 // snapshotConversations reads the conversations' heads, and then the sessions that they name.
-func snapshotConversations(ctx context.Context, r store.Reader, conversations []ref) (*snapshot, error) {
+func snapshotConversations(ctx context.Context, r Reader, conversations []ref) (*snapshot, error) {
 	heads, err := readHeads(ctx, r, conversations)
 	if err != nil {
 		return nil, err
@@ -64,7 +64,7 @@ func snapshotConversations(ctx context.Context, r store.Reader, conversations []
 	return snap, nil
 }
 
-func readHeads(ctx context.Context, r store.Reader, conversations []ref) (map[ref][]store.Head, error) {
+func readHeads(ctx context.Context, r Reader, conversations []ref) (map[ref][]store.Head, error) {
 	heads := map[ref][]store.Head{}
 	for service, ids := range byService(conversations) {
 		for h, err := range r.Heads(ctx, store.HeadQuery{Service: service, Conversations: ids}) {
@@ -83,7 +83,7 @@ func readHeads(ctx context.Context, r store.Reader, conversations []ref) (map[re
 // snapshotSessions reads the sessions first, and then the heads that name them. Ingest
 // acknowledges no push to a claimed session, so for a session that was read as claimed,
 // this order finds the head of every acknowledged push.
-func snapshotSessions(ctx context.Context, r store.Reader, sessions []ref) (*snapshot, error) {
+func snapshotSessions(ctx context.Context, r Reader, sessions []ref) (*snapshot, error) {
 	snap := &snapshot{sessions: map[ref][]store.Session{}, headsNaming: map[ref][]store.Head{}}
 	for service, ids := range byService(sessions) {
 		for d, err := range r.Sessions(ctx, store.SessionQuery{Service: service, Sessions: ids}) {
@@ -101,7 +101,7 @@ func snapshotSessions(ctx context.Context, r store.Reader, sessions []ref) (*sna
 	return snap, nil
 }
 
-func (snap *snapshot) addHeadsNaming(ctx context.Context, r store.Reader, q store.HeadQuery) error {
+func (snap *snapshot) addHeadsNaming(ctx context.Context, r Reader, q store.HeadQuery) error {
 	for h, err := range r.Heads(ctx, q) {
 		if err != nil {
 			return fmt.Errorf("read heads: %w", err)

@@ -31,7 +31,7 @@ func newSweepBackOff() backoff.BackOff {
 
 // Sweep is one pass of retention over a store.
 type Sweep struct {
-	Store store.Store
+	Store Store
 	// Service is empty for every service.
 	Service string
 	// A conversation moves to the cold stage if its last arrival is before ColdBefore,

@@ -4,9 +4,27 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"slices"
 	"time"
 )
+
+// CallReader reads the table of CallRows. It knows nothing of removal marks or of conversations.
+type CallReader interface {
+	// Calls yields every call in scope, by session, service, instance and id.
+	Calls(ctx context.Context, in Scope) iter.Seq2[Call, error]
+	// Usage sums up calls by session, model and, if asked, day. The order is
+	// unspecified, and one group may come in several parts.
+	Usage(ctx context.Context, q UsageQuery) iter.Seq2[UsageSum, error]
+}
+
+// CallWriter writes the table of CallRows.
+type CallWriter interface {
+	// GetCalls is GetHeads for calls.
+	GetCalls(ctx context.Context, keys []CallKey) ([]Call, error)
+	// PutCalls is PutHeads for calls. It removes one that has no Fragments.
+	PutCalls(ctx context.Context, calls []Call) ([]Version, error)
+}
 
 // Tokens is what model calls used.
 type Tokens struct {
@@ -22,7 +40,7 @@ type CallKey struct {
 	ID string
 }
 
-// Fragment is the record that speaks for a call in one file. Adapters store its JSON.
+// Fragment is a call's usage as one file gives it. Adapters store its JSON.
 type Fragment struct {
 	Seq int64 `json:"seq"`
 	Row int64 `json:"row"`
@@ -37,7 +55,7 @@ type Fragment struct {
 	Tokens
 }
 
-// Outranks reports whether f gives a call's usage in preference to o: a finished
+// Outranks reports whether a call is counted from f rather than o: a finished
 // record first, then the later position, then the first copy.
 func (f *Fragment) Outranks(o *Fragment) bool {
 	if f.Finished != o.Finished {
@@ -72,13 +90,14 @@ func (c *Call) Set(seq int64, f *Fragment) bool {
 	return true
 }
 
-// Outcome is the fragment that the call counts from. If that names no model, it
-// has the last that another names.
+// Outcome is the fragment that the call is counted from. If that names no model,
+// it gets the last model that another fragment names.
 func (c *Call) Outcome() Fragment {
 	var best Fragment
 	var model string
 	for _, f := range c.Fragments {
-		if model = cmp.Or(f.Model, model); f.Outranks(&best) {
+		model = cmp.Or(f.Model, model)
+		if f.Outranks(&best) {
 			best = f
 		}
 	}
@@ -87,7 +106,7 @@ func (c *Call) Outcome() Fragment {
 }
 
 // UpdateCalls is UpdateHeads for calls.
-func UpdateCalls(ctx context.Context, s IndexWriter, keys []CallKey, change func(*Call) bool) ([]Call, error) {
+func UpdateCalls(ctx context.Context, s CallWriter, keys []CallKey, change func(*Call) bool) ([]Call, error) {
 	return update(ctx, keys, s.GetCalls, s.PutCalls, change, func(c *Call, v Version) { c.Version = v })
 }
 

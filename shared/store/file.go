@@ -2,9 +2,35 @@ package store
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"iter"
 	"time"
 )
+
+// FileReader reads data files and rounds.
+type FileReader interface {
+	// Files yields the metadata of every matching file, every copy included, in
+	// the order of CompareFiles. It opens no body.
+	Files(ctx context.Context, q FileQuery) iter.Seq2[File, error]
+	// Bodies yields the body of each file, in the order given. The files share
+	// a service, a format and an owner, and ascend strictly by number. A file
+	// that is not stored ends the read with ErrGone.
+	Bodies(ctx context.Context, files []File, w Window) iter.Seq2[Body, error]
+}
+
+// FileWriter stores the files of a push.
+type FileWriter interface {
+	// LastArrivals returns the latest arrival of any stored copy, for each of the
+	// files' slots that has one.
+	LastArrivals(ctx context.Context, files []File) (map[Slot]time.Time, error)
+	// PutFiles stores each upload unless a file with its identity is there, and
+	// returns their metadata in order. For a round that was already stored it
+	// is the metadata of that first delivery.
+	PutFiles(ctx context.Context, uploads []Upload) ([]Stored, error)
+	// DeleteFiles removes exactly these files. One that is absent is no error.
+	DeleteFiles(ctx context.Context, files []File) error
+}
 
 // MaxKeyBytes bounds a service, instance, session or conversation name. Such a
 // name is also valid UTF-8 and not empty.
@@ -54,7 +80,7 @@ type File struct {
 	// than that of any copy that was stored before it.
 	Arrived time.Time
 
-	// ThroughSeq is what a round's header claims, or 0.
+	// ThroughSeq is what a round's header states, or 0.
 	ThroughSeq int64
 	// Summary holds a round's list fields.
 	Summary Summary
@@ -88,6 +114,22 @@ func (f *File) Owner() string {
 	return f.Session
 }
 
+// SessionKey names the session document that records the file's arrival. A round that
+// names no session counts under its conversation's id, as in the Sessionizer.
+func (f *File) SessionKey() SessionKey {
+	return SessionKey{f.Sender, cmp.Or(f.Session, f.Conversation)}
+}
+
+// SeqKey names a data file and its sender's other copies of it.
+func (f *File) SeqKey() SeqKey {
+	return SeqKey{f.SessionKey(), f.Number}
+}
+
+// HeadKey names the head of a round.
+func (f *File) HeadKey() HeadKey {
+	return HeadKey{f.Sender, f.Conversation}
+}
+
 // Slot is what the copies of a file have in common, whichever instance sent them.
 type Slot struct {
 	Service string
@@ -96,7 +138,7 @@ type Slot struct {
 	Number  int64
 }
 
-// Slot returns the file's.
+// Slot returns the file's slot.
 func (f *File) Slot() Slot {
 	return Slot{f.Service, f.Format, f.Owner(), f.Number}
 }

@@ -2,36 +2,37 @@ package store
 
 import (
 	"cmp"
+	"context"
+	"iter"
 	"slices"
 	"time"
 )
 
-// Version is an adapter's mark of one state of a head or a session. It is empty
-// for one that is not stored.
-type Version string
-
-// Removal is the mark that fences a head or a session while its files go.
-type Removal string
-
-const (
-	// Live is the absence of a mark.
-	Live Removal = ""
-	// Claimed is a remover that has yet to decide. Pushes are retried, but no file
-	// goes under this mark, so reads go on and it may be taken off again.
-	Claimed Removal = "claimed"
-	// Expiring is retention at work. The document goes last, and pushes are retried until then.
-	Expiring Removal = "expiring"
-	// Deleted is a tombstone. It stays, and pushes are rejected.
-	Deleted Removal = "deleted"
-)
-
-// EveryInstance is the instance of a tombstone that bars the whole service.
-const EveryInstance = "(every instance)"
-
-// Intact reports whether all the files behind the mark are still there.
-func (r Removal) Intact() bool {
-	return r == Live || r == Claimed
+// HeadReader reads heads and sessions, those with a removal mark too.
+type HeadReader interface {
+	// Heads yields the matching heads, in the order of CompareHeads.
+	Heads(ctx context.Context, q HeadQuery) iter.Seq2[Head, error]
+	// GetHeads returns the current head of each key, in order, bypassing any
+	// search index. An absent head has its key and nothing else.
+	GetHeads(ctx context.Context, keys []HeadKey) ([]Head, error)
+	// Sessions yields the matching sessions, by service, instance and id.
+	Sessions(ctx context.Context, q SessionQuery) iter.Seq2[Session, error]
+	// GetSessions is GetHeads for sessions.
+	GetSessions(ctx context.Context, keys []SessionKey) ([]Session, error)
 }
+
+// HeadWriter writes heads and sessions by compare-and-swap.
+type HeadWriter interface {
+	// PutHeads writes each head if the stored one is still at its Version, or is
+	// still absent if that is zero. It returns each new version, or zero for a
+	// head that lost that race and was left alone. Keys are distinct.
+	PutHeads(ctx context.Context, heads []Head) ([]Version, error)
+	// PutSessions is PutHeads for sessions.
+	PutSessions(ctx context.Context, sessions []Session) ([]Version, error)
+}
+
+// Version changes with every write of a document. It is empty for one that is not stored.
+type Version string
 
 // Stage selects conversations for the coldStage argument.
 type Stage string
@@ -48,7 +49,7 @@ type HeadKey struct {
 	Conversation string
 }
 
-// ListRow is what a set of one head's rounds comes to in a list.
+// ListRow holds the fields that a list shows for a conversation, taken from some of its rounds.
 type ListRow struct {
 	HeadKey
 	// Round is the highest number. Its first copy gives the four fields below.
@@ -63,7 +64,7 @@ type ListRow struct {
 
 // Head is the state of one sender's part of a conversation.
 type Head struct {
-	// ListRow is over all its rounds. Round is 0 if none can be read back.
+	// ListRow is taken from all its rounds. Round is 0 if none can be read back.
 	ListRow
 	// Earliest is the least row time of any of its rounds.
 	Earliest int64
@@ -82,9 +83,9 @@ func (h *Head) Readable() bool {
 	return h.Round > 0 && h.Removal.Intact()
 }
 
-// Outranks reports whether s gives a conversation's list fields in preference to o.
-func (s *ListRow) Outranks(o *ListRow) bool {
-	return cmp.Or(cmp.Compare(o.Round, s.Round), s.Arrived.Compare(o.Arrived), cmp.Compare(s.Digest, o.Digest)) < 0
+// Outranks reports whether a list shows r rather than o: the higher round, then its first copy.
+func (r *ListRow) Outranks(o *ListRow) bool {
+	return cmp.Or(cmp.Compare(o.Round, r.Round), r.Arrived.Compare(o.Arrived), cmp.Compare(r.Digest, o.Digest)) < 0
 }
 
 // Merge takes a stored round into the head's derived fields. The outcome does not
@@ -100,9 +101,9 @@ func (h *Head) Merge(round *File) {
 	if h.Round > 0 {
 		earliest, latest = min(earliest, h.Earliest), max(latest, h.Latest)
 	}
-	s := ListRow{HeadKey: h.HeadKey, Round: round.Number, Digest: round.Digest, Arrived: round.Arrived, Time: round.Time, Summary: round.Summary}
-	if s.Outranks(&h.ListRow) {
-		h.ListRow = s
+	row := ListRow{HeadKey: h.HeadKey, Round: round.Number, Digest: round.Digest, Arrived: round.Arrived, Time: round.Time, Summary: round.Summary}
+	if row.Outranks(&h.ListRow) {
+		h.ListRow = row
 	}
 	h.Earliest, h.Latest = earliest, latest
 }

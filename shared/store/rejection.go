@@ -1,6 +1,25 @@
 package store
 
-import "time"
+import (
+	"context"
+	"iter"
+	"time"
+)
+
+// RejectionReader reads rejections.
+type RejectionReader interface {
+	// Rejections yields the kept rejections of a service, or of all services if
+	// it is empty, newest first.
+	Rejections(ctx context.Context, service string) iter.Seq2[Rejection, error]
+}
+
+// RejectionWriter keeps rejections.
+type RejectionWriter interface {
+	// PutRejections keeps the rejections, and drops older ones so that at most
+	// MaxRejections remain. One with the sender, file, digest and reason of an
+	// earlier one replaces it.
+	PutRejections(ctx context.Context, rejections []Rejection) error
+}
 
 // MaxRejections is how many rejections the store keeps.
 const MaxRejections = 10_000

@@ -27,15 +27,3 @@ type SessionQuery struct {
 	// Sessions keeps those with one of these ids. It holds at most MaxTerms.
 	Sessions []string
 }
-
-// SenderActivity is a sender as its sessions show it.
-type SenderActivity struct {
-	Sender
-	FirstArrival, LastArrival time.Time
-}
-
-// SenderTotals counts what a sender has stored, every copy included.
-type SenderTotals struct {
-	Sender
-	DataFiles, Rounds, Bytes int64
-}

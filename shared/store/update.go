@@ -2,25 +2,32 @@ package store
 
 import (
 	"context"
-	"math/rand/v2"
+	"errors"
 	"time"
+
+	"github.com/cenkalti/backoff/v7"
 )
+
+// HeadUpdater reads and writes heads and sessions.
+type HeadUpdater interface {
+	HeadReader
+	HeadWriter
+}
 
 // UpdateHeads reads each head, offers it to change, and writes it back if change
 // returns true, starting over with any that another writer got to first. An absent
 // head is offered with only its key. It returns the heads as it left them, in the
 // order of the keys, which are distinct.
-func UpdateHeads(ctx context.Context, s Store, keys []HeadKey, change func(*Head) bool) ([]Head, error) {
+func UpdateHeads(ctx context.Context, s HeadUpdater, keys []HeadKey, change func(*Head) bool) ([]Head, error) {
 	return update(ctx, keys, s.GetHeads, s.PutHeads, change, func(h *Head, v Version) { h.Version = v })
 }
 
 // UpdateSessions is UpdateHeads for sessions.
-func UpdateSessions(ctx context.Context, s Store, keys []SessionKey, change func(*Session) bool) ([]Session, error) {
+func UpdateSessions(ctx context.Context, s HeadUpdater, keys []SessionKey, change func(*Session) bool) ([]Session, error) {
 	return update(ctx, keys, s.GetSessions, s.PutSessions, change, func(d *Session, v Version) { d.Version = v })
 }
 
-// maxConflictPause bounds the random pause that takes rival writers out of step.
-const maxConflictPause = 50 * time.Millisecond
+var errConflict = errors.New("other writers kept changing the same documents")
 
 func update[K, D any](
 	ctx context.Context,
@@ -33,50 +40,45 @@ func update[K, D any](
 	if len(keys) == 0 {
 		return nil, nil
 	}
-	docs, err := get(ctx, keys)
-	if err != nil {
-		return nil, err
-	}
+	docs := make([]D, len(keys))
 	pending := make([]int, len(keys))
 	for i := range pending {
 		pending[i] = i
 	}
-	for pause := time.Millisecond; ; pause = min(2*pause, maxConflictPause) {
+	// Short random pauses take rival writers out of step.
+	pauses := &backoff.ExponentialBackOff{InitialInterval: time.Millisecond / 2, RandomizationFactor: 1, Multiplier: 2, MaxInterval: 25 * time.Millisecond}
+	err := Retry(ctx, pauses, func(err error) bool { return errors.Is(err, errConflict) }, func() error {
+		fresh, err := get(ctx, pick(keys, pending))
+		if err != nil {
+			return err
+		}
 		var changed []int
-		for _, i := range pending {
+		for j, i := range pending {
+			docs[i] = fresh[j]
 			if change(&docs[i]) {
 				changed = append(changed, i)
 			}
 		}
 		if len(changed) == 0 {
-			return docs, nil
+			return nil
 		}
 		versions, err := put(ctx, pick(docs, changed))
-		if err != nil {
-			return nil, err
-		}
 		pending = nil
-		for j, i := range changed {
-			if setVersion(&docs[i], versions[j]); versions[j] == "" {
-				pending = append(pending, i)
+		for j, v := range versions {
+			setVersion(&docs[changed[j]], v)
+			if v == "" {
+				pending = append(pending, changed[j])
 			}
 		}
-		if len(pending) == 0 {
-			return docs, nil
+		if err == nil && len(pending) > 0 {
+			return errConflict
 		}
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-time.After(rand.N(pause)):
-		}
-		fresh, err := get(ctx, pick(keys, pending))
-		if err != nil {
-			return nil, err
-		}
-		for j, i := range pending {
-			docs[i] = fresh[j]
-		}
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
+	return docs, nil
 }
 
 func pick[T any](all []T, indexes []int) []T {

@@ -18,7 +18,7 @@ import (
 )
 
 const about = `parley-ingest receives the Sessionizer's files over OTLP, by gRPC and by HTTP. It verifies each
-one, and acknowledges it once it is stored and readable. It also creates the store's schema.`
+one, and acknowledges it once it is stored and readable. It also creates and upgrades the store's schema.`
 
 type settings struct {
 	store        connect.Settings
@@ -62,7 +62,15 @@ func (s *settings) run(ctx context.Context, svc *service.Service) error {
 	parts.Go(func() error { return in.Prepare(ctx) })
 	parts.Go(func() error { return svc.Serve(ctx, receiver.HTTP(), in.Ready, grpc) })
 	if s.index {
-		parts.Go(func() error { ix.Run(ctx); return nil })
+		parts.Go(func() error {
+			// Before the migration, nothing tells the indexer which tables are outdated.
+			select {
+			case <-in.Prepared():
+				ix.Run(ctx)
+			case <-ctx.Done():
+			}
+			return nil
+		})
 	}
 	return parts.Wait()
 }

@@ -4,7 +4,6 @@ package indexer
 
 import (
 	"context"
-	"math"
 	"sync/atomic"
 	"time"
 
@@ -20,26 +19,30 @@ import (
 )
 
 const (
-	// pollEvery is how soon it notices the work that other replicas leave.
+	// pollEvery is how soon the indexer notices the work that other replicas leave.
 	pollEvery = time.Second
 	// lull is how long no push must have run for the service to count as quiet.
 	lull = 200 * time.Millisecond
 	// Pushes are heavy, as in a backfill, when they have brought heavyBytes within
-	// heavyWindow. A large team's lighter ones never cease, so it works beside those.
+	// heavyWindow. A large team never stops pushing, so the indexer works beside lighter ones.
 	heavyBytes  = 24 << 20
 	heavyWindow = 3 * time.Second
-	// While heavy pushes go on, it waits yieldFactor times as long as its last batch
+	// While heavy pushes go on, the indexer waits yieldFactor times as long as its last batch
 	// took, within these bounds. So it takes at most a tenth of the time.
 	yieldFactor = 9
 	leastYield  = 10 * time.Second
 	mostYield   = time.Minute
-	// countTimeout keeps a slow store from holding up a scrape.
-	countTimeout = time.Second
 )
+
+// Store is what the indexer needs of the store.
+type Store interface {
+	index.Store
+	store.BacklogReader
+}
 
 // Indexer is one replica's share of the indexing.
 type Indexer struct {
-	store           store.Store
+	store           Store
 	log             zerolog.Logger
 	files, failures prometheus.Counter
 
@@ -52,30 +55,15 @@ type Indexer struct {
 }
 
 // New returns an indexer that does nothing until Run, except to report the backlog.
-func New(s store.Store, log zerolog.Logger, registry prometheus.Registerer) *Indexer {
+func New(s Store, log zerolog.Logger, registry prometheus.Registerer) *Indexer {
 	with := promauto.With(registry)
 	ix := &Indexer{
 		store: s, log: log, quiet: make(chan struct{}, 1),
 		files:    with.NewCounter(prometheus.CounterOpts{Name: "parley_index_files_total", Help: "Data files that this replica has indexed."}),
 		failures: with.NewCounter(prometheus.CounterOpts{Name: "parley_index_failures_total", Help: "Batches of files that failed, to be tried again."}),
 	}
-	with.NewGaugeFunc(prometheus.GaugeOpts{
-		Name: "parley_index_backlog_files",
-		Help: "Data files in the whole store that search and usage do not cover yet; NaN while the store does not say.",
-	}, ix.backlog)
+	registry.MustRegister(backlogCollector{s})
 	return ix
-}
-
-func (ix *Indexer) backlog() (files float64) {
-	ctx, cancel := context.WithTimeout(context.Background(), countTimeout)
-	defer cancel()
-	for b, err := range ix.store.Backlogs(ctx, store.Scope{}) {
-		if err != nil {
-			return math.NaN()
-		}
-		files += float64(b.Files)
-	}
-	return files
 }
 
 // YieldTo returns a sink whose heavy pushes hold the indexer back, and wake it when they cease.
@@ -98,7 +86,7 @@ func (w watchedSink) Push(ctx context.Context, records []wire.Incoming) (intake.
 	return outcome, err
 }
 
-func (ix *Indexer) outranked() bool {
+func (ix *Indexer) pushesAreHeavy() bool {
 	return ix.pushing.Load() > 0 && ix.recentBytes.Load() >= heavyBytes
 }
 
@@ -114,10 +102,10 @@ func (ix *Indexer) pushEnded() {
 // Run indexes until the context ends. It outlasts any failure.
 func (ix *Indexer) Run(ctx context.Context) {
 	var took time.Duration
-	worker := index.Worker{Store: ix.store}
+	worker := index.Worker{Store: ix.store, Tables: index.Tables(), Log: ix.log}
 	for said := ""; ctx.Err() == nil; {
 		patience := time.Now().Add(min(max(yieldFactor*took, leastYield), mostYield))
-		for ix.outranked() && time.Now().Before(patience) && ctx.Err() == nil {
+		for ix.pushesAreHeavy() && time.Now().Before(patience) && ctx.Err() == nil {
 			ix.pause(ctx, min(time.Until(patience), pollEvery))
 		}
 		began := time.Now()
@@ -126,7 +114,8 @@ func (ix *Indexer) Run(ctx context.Context) {
 		ix.files.Add(float64(finished))
 		// A store that cannot even be asked is for the readiness check to report.
 		if err != nil && due && ctx.Err() == nil {
-			if ix.failures.Inc(); err.Error() != said {
+			ix.failures.Inc()
+			if err.Error() != said {
 				said = err.Error()
 				ix.log.Warn().Err(err).Msg("indexing failed, and will be tried again")
 			}

@@ -25,7 +25,7 @@ var ErrRemoving = errors.New("a removal is under way")
 // documents exist, unmarked, before the push writes, and are the same ones and
 // still unmarked after it, no removal has begun in between.
 type fence struct {
-	store   store.Store
+	store   Store
 	arrived time.Time
 	// before is the documents as enter left them.
 	before snapshot
@@ -36,8 +36,8 @@ type fence struct {
 // state is the part of a head or a session that a removal changes.
 type state struct {
 	removal store.Removal
-	// born is FirstArrival, and 0 for an absent document.
-	born int64
+	// created is FirstArrival, and 0 for an absent document.
+	created int64
 }
 
 func stateOf(removal store.Removal, firstArrival time.Time) state {
@@ -66,18 +66,18 @@ func (s *snapshot) setHeads(heads []store.Head) {
 	}
 }
 
-// of returns the zero state as the head of a data file.
+// of returns the state of a file's session and head. A data file's head has the zero state.
 func (s *snapshot) of(f *store.File) (session, head state) {
 	wide := ofEveryInstance(f)
-	return s.sessions[sessionKey(f)].under(s.sessions[sessionKey(wide)]), s.heads[headKey(f)].under(s.heads[headKey(wide)])
+	return s.sessions[f.SessionKey()].under(s.sessions[wide.SessionKey()]), s.heads[f.HeadKey()].under(s.heads[wide.HeadKey()])
 }
 
 // ofEveryInstance has the keys under which a file may be barred for its whole service.
 func ofEveryInstance(f *store.File) *store.File {
-	return &store.File{Sender: store.Sender{Service: f.Service, Instance: store.EveryInstance}, Session: f.Session, Conversation: f.Conversation}
+	return &store.File{Sender: f.ServiceWide(), Session: f.Session, Conversation: f.Conversation}
 }
 
-// under lets the service's tombstone outrank the sender's own state.
+// under returns the service-wide state if that is a tombstone, and else the sender's own.
 func (s state) under(wide state) state {
 	if wide.removal == store.Deleted {
 		return wide
@@ -85,17 +85,7 @@ func (s state) under(wide state) state {
 	return s
 }
 
-// sessionKey gives a round that names no session its conversation's id, as the
-// Sessionizer does, so that every stored file registers its sender.
-func sessionKey(f *store.File) store.SessionKey {
-	return store.SessionKey{Sender: f.Sender, Session: cmp.Or(f.Session, f.Conversation)}
-}
-
-func headKey(f *store.File) store.HeadKey {
-	return store.HeadKey{Sender: f.Sender, Conversation: f.Conversation}
-}
-
-// enter records the push's arrival, and faults the entries that a tombstone bars.
+// enter records the push's arrival, and rejects the entries that a tombstone bars.
 func (f *fence) enter(ctx context.Context, entries []*entry) error {
 	sessions, err := f.recordArrivals(ctx, entries)
 	if err != nil {
@@ -112,7 +102,7 @@ func (f *fence) enter(ctx context.Context, entries []*entry) error {
 		case head.removal == store.Deleted:
 			e.fault = deleted("conversation", e.file.Conversation)
 		case session.removal == store.Deleted:
-			e.fault = deleted("session", sessionKey(e.file).Session)
+			e.fault = deleted("session", e.file.SessionKey().Session)
 		case head.removal != store.Live || session.removal != store.Live:
 			return removing(e.file)
 		}
@@ -123,13 +113,13 @@ func (f *fence) enter(ctx context.Context, entries []*entry) error {
 func (f *fence) recordArrivals(ctx context.Context, entries []*entry) ([]store.Session, error) {
 	versions, pushed := map[store.SessionKey]string{}, map[store.SessionKey]bool{}
 	for _, e := range entries {
-		versions[sessionKey(e.file)], pushed[sessionKey(e.file)] = e.record.SDKVersion, true
-		if wide := sessionKey(ofEveryInstance(e.file)); !pushed[wide] {
+		versions[e.file.SessionKey()], pushed[e.file.SessionKey()] = e.record.SDKVersion, true
+		if wide := ofEveryInstance(e.file).SessionKey(); !pushed[wide] {
 			pushed[wide] = false // Only to be read.
 		}
 	}
 	sessions, err := store.UpdateSessions(ctx, f.store, slices.Collect(maps.Keys(pushed)), func(s *store.Session) bool {
-		// Pushes of one session contend here, so the latest speaks for them all.
+		// Concurrent pushes of a session retry here, and the latest arrival wins.
 		if !pushed[s.SessionKey] || s.Removal != store.Live || !s.LastArrival.Before(f.arrived) {
 			return false
 		}
@@ -155,8 +145,8 @@ func (f *fence) openHeads(ctx context.Context, entries []*entry) ([]store.Head, 
 	for _, e := range entries {
 		if e.file.Format == store.SessionFlow {
 			session, _ := f.before.of(e.file)
-			wanted[headKey(e.file)] = wanted[headKey(e.file)] || session.removal == store.Live
-			if wide := headKey(ofEveryInstance(e.file)); !wanted[wide] {
+			wanted[e.file.HeadKey()] = wanted[e.file.HeadKey()] || session.removal == store.Live
+			if wide := ofEveryInstance(e.file).HeadKey(); !wanted[wide] {
 				wanted[wide] = false // Only to be read.
 			}
 		}
@@ -184,7 +174,7 @@ func (f *fence) tasks(data []store.Stored) []store.Task {
 	}
 	tasks := index.Tasks(files, f.arrived)
 	for i := range tasks {
-		tasks[i].Queued = time.UnixMicro(max(f.arrived.UnixMicro(), f.before.sessions[tasks[i].SessionKey].born))
+		tasks[i].Queued = time.UnixMicro(max(f.arrived.UnixMicro(), f.before.sessions[tasks[i].SessionKey].created))
 	}
 	return tasks
 }
@@ -194,7 +184,7 @@ func (f *fence) tasks(data []store.Stored) []store.Task {
 func (f *fence) advanceHeads(ctx context.Context, stored []store.Stored) error {
 	rounds := map[store.HeadKey][]*store.File{}
 	for i := range stored {
-		key := headKey(&stored[i].File)
+		key := stored[i].HeadKey()
 		rounds[key] = append(rounds[key], &stored[i].File)
 	}
 	f.unmerged = map[store.HeadKey]bool{}
@@ -206,7 +196,8 @@ func (f *fence) advanceHeads(ctx context.Context, stored []store.Stored) error {
 		for _, round := range rounds[h.HeadKey] {
 			h.Merge(round)
 		}
-		if h.Stage = store.Hot; h.LastArrival.Before(f.arrived) {
+		h.Stage = store.Hot
+		if h.LastArrival.Before(f.arrived) {
 			h.LastArrival = f.arrived
 		}
 		return true
@@ -217,8 +208,8 @@ func (f *fence) advanceHeads(ctx context.Context, stored []store.Stored) error {
 	return nil
 }
 
-// leave looks at the documents again once the entries are written. It faults and
-// takes back those whose owner has been deleted, and fails if any other removal began.
+// leave looks at the documents again once the entries are written. It rejects and
+// deletes the files whose owner has been deleted, and fails if any other removal began.
 func (f *fence) leave(ctx context.Context, entries []*entry) error {
 	after, err := f.look(ctx)
 	if err != nil {
@@ -233,7 +224,7 @@ func (f *fence) leave(ctx context.Context, entries []*entry) error {
 			e.fault, barred = deleted("conversation", e.file.Conversation), append(barred, *e.file)
 		case session.removal == store.Deleted && e.file.Format == store.SessionData:
 			e.fault, barred = deleted("session", e.file.Session), append(barred, *e.file)
-		case session != wasSession || head != wasHead || f.unmerged[headKey(e.file)]:
+		case session != wasSession || head != wasHead || f.unmerged[e.file.HeadKey()]:
 			overtaken = append(overtaken, e)
 		}
 	}
@@ -245,9 +236,9 @@ func (f *fence) leave(ctx context.Context, entries []*entry) error {
 	if len(overtaken) == 0 {
 		return nil
 	}
-	// These are not taken back, because another push of the same files may have
-	// been acknowledged since the removal ended. Entering again gives them documents
-	// by which retention finds them, should the sender never return.
+	// These files stay, because another push of them may have been acknowledged since the
+	// removal ended. Entering again gives them a session and a head, by which retention
+	// finds them if the sender never returns.
 	if err := f.enter(ctx, overtaken); err != nil {
 		return err
 	}

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -19,6 +18,7 @@ import (
 
 	"parley/shared/config"
 	"parley/shared/format/wire"
+	"parley/shared/panics"
 	"parley/shared/store"
 	"parley/shared/store/watch"
 )
@@ -30,25 +30,39 @@ const (
 	writeTimeout = time.Minute
 )
 
+// Store is what a push needs of the store.
+type Store interface {
+	store.Checker
+	store.Migrator
+	store.FileWriter
+	store.HeadUpdater
+	store.BacklogWriter
+	store.RejectionWriter
+}
+
 // Intake takes pushes into one store.
 type Intake struct {
-	store        store.Store
+	store        Store
 	maxFileBytes config.Size
 	log          zerolog.Logger
 	metrics      *metrics
 
-	watcher *watch.Watcher
-	verdict atomic.Pointer[verdict]
+	watcher  *watch.Watcher
+	state    atomic.Pointer[storeState]
+	prepared chan struct{}
 }
 
 // New returns an Intake that refuses pushes until Prepare has reached the store.
-func New(s store.Store, maxFileBytes config.Size, log zerolog.Logger, registry prometheus.Registerer) *Intake {
-	in := &Intake{store: s, maxFileBytes: maxFileBytes, log: log, metrics: newMetrics(registry), watcher: watch.New(s, log, registry)}
-	in.verdict.Store(&verdict{errNotPrepared, errNotPrepared})
+func New(s Store, maxFileBytes config.Size, log zerolog.Logger, registry prometheus.Registerer) *Intake {
+	in := &Intake{
+		store: s, maxFileBytes: maxFileBytes, log: log, metrics: newMetrics(registry),
+		watcher: watch.New(s, log, registry), prepared: make(chan struct{}),
+	}
+	in.state.Store(&storeState{errNotPrepared, errNotPrepared})
 	return in
 }
 
-// Outcome is the fate of a push that need not be sent again.
+// Outcome describes a push that need not be sent again.
 type Outcome struct {
 	// Bytes is the size of the files that are stored.
 	Bytes int64
@@ -70,13 +84,13 @@ type entry struct {
 	tooLarge error
 }
 
-// Push stores every sound record. An error means that the whole push must be sent
-// again, which absorbs whatever part of it was written.
+// Push stores every sound record. After an error the sender must send the whole push
+// again, and any files that were written then count as repeats.
 func (in *Intake) Push(ctx context.Context, records []wire.Incoming) (Outcome, error) {
 	if len(records) == 0 {
 		return Outcome{}, nil
 	}
-	if err := in.verdict.Load().barred; err != nil {
+	if err := in.state.Load().barred; err != nil {
 		return Outcome{}, err
 	}
 	outcome, err := in.push(ctx, records)
@@ -92,7 +106,8 @@ func (in *Intake) push(ctx context.Context, records []wire.Incoming) (Outcome, e
 	}
 	err := in.inParallel(ctx, entries, func(e *entry) {
 		file, body, fault := e.record.Verify(in.maxFileBytes, arrived)
-		if e.fault = fault; fault == nil {
+		e.fault = fault
+		if fault == nil {
 			e.file, e.body = new(file), body
 		}
 	})
@@ -227,7 +242,8 @@ func (in *Intake) keepRejections(ctx context.Context, entries []*entry, arrived 
 			o.Bytes += e.file.Bytes
 			continue
 		}
-		if o.Rejected++; o.Rejected <= maxRejectionsKept {
+		o.Rejected++
+		if o.Rejected <= maxRejectionsKept {
 			o.Rejections = append(o.Rejections, e.record.Rejection(*e.fault, arrived))
 		}
 	}
@@ -253,26 +269,24 @@ func now() time.Time {
 	return time.Now().UTC().Truncate(time.Microsecond)
 }
 
-// inParallel does the work on every processor. A panic becomes an error, since
-// the sender would repeat the input that caused it to every replica in turn.
+// inParallel does the work on every processor.
 func (in *Intake) inParallel(ctx context.Context, entries []*entry, work func(*entry)) error {
 	var (
 		workers errgroup.Group
 		taken   atomic.Int64
 	)
-	for range min(len(entries), runtime.GOMAXPROCS(0)) {
-		workers.Go(func() (err error) {
-			defer func() {
-				if cause := recover(); cause != nil {
-					in.log.Error().Str("panic", fmt.Sprint(cause)).Bytes("stack", debug.Stack()).Msg("a file caused a panic")
-					err = errors.New("internal error; the log of parley-ingest has the cause")
-				}
-			}()
-			for i := taken.Add(1); i <= int64(len(entries)) && ctx.Err() == nil; i = taken.Add(1) {
-				work(entries[i-1])
-			}
-			return nil
-		})
+	worker := func() error {
+		for i := taken.Add(1); i <= int64(len(entries)) && ctx.Err() == nil; i = taken.Add(1) {
+			work(entries[i-1])
+		}
+		return nil
 	}
-	return errors.Join(workers.Wait(), ctx.Err())
+	for range min(len(entries), runtime.GOMAXPROCS(0)) {
+		workers.Go(func() error { return panics.Catch(worker) })
+	}
+	if caught, ok := errors.AsType[*panics.Error](workers.Wait()); ok {
+		in.log.Error().Str("panic", fmt.Sprint(caught.Value)).Bytes("stack", caught.Stack).Msg("a file caused a panic")
+		return errors.New("internal error; the log of parley-ingest has the cause")
+	}
+	return ctx.Err()
 }

@@ -34,7 +34,7 @@ func (x *Index) Entries(ctx context.Context, q store.EntryQuery, use func([]stor
 		size, err = use(visible)
 		return err
 	}
-	for entry, err := range x.reader.gate.store.Entries(ctx, q) {
+	for entry, err := range x.reader.gate.store.Entries(ctx, x.table, q) {
 		if err != nil {
 			return fmt.Errorf("search: %w", err)
 		}
@@ -52,7 +52,7 @@ func (x *Index) Entries(ctx context.Context, q store.EntryQuery, use func([]stor
 // Tagged yields the entries that have one of the tags, in a session that Entries gave.
 // Several goroutines may call it at once.
 func (x *Index) Tagged(ctx context.Context, key store.SessionKey, tags []string) iter.Seq2[store.Entry, error] {
-	return filter("look up tagged entries", x.reader.gate.store.Entries(ctx, store.EntryQuery{
+	return filter("look up tagged entries", x.reader.gate.store.Entries(ctx, x.table, store.EntryQuery{
 		Scope:   store.Scope{Services: []string{key.Service}, Instances: []string{key.Instance}, Sessions: []string{key.Session}},
 		Span:    store.Span{From: math.MinInt64, To: math.MaxInt64},
 		Choices: [][]string{tags},

@@ -15,10 +15,11 @@ import (
 // Index looks up the conversation and the removal marks of each session that it meets.
 type Index struct {
 	// Behind is true if, before any row was read, selected files were waiting for the
-	// indexer or the table had been lost.
+	// indexer or the table was about to be filled again.
 	Behind bool
 
 	reader *Reader
+	table  store.Part
 	asked  api.Selection
 	// scope holds every row that the reader selected and may see, and perhaps more.
 	// It is nil if there can be none.
@@ -54,7 +55,7 @@ func (l *Listing) Index(ctx context.Context, table store.Part) (*Index, error) {
 }
 
 func (r *Reader) index(ctx context.Context, table store.Part, asked api.Selection) (*Index, error) {
-	x := &Index{reader: r, asked: asked, visible: map[store.SessionKey]string{}, resolved: map[string]bool{}}
+	x := &Index{reader: r, table: table, asked: asked, visible: map[store.SessionKey]string{}, resolved: map[string]bool{}}
 	scope, err := r.senderScope(ctx, asked.SenderFilter)
 	if scope == nil {
 		return x, err
@@ -79,20 +80,21 @@ func (r *Reader) index(ctx context.Context, table store.Part, asked api.Selectio
 
 // behind reports whether the table may lack rows of files that are stored in the scope.
 func (r *Reader) behind(ctx context.Context, table store.Part, scope store.Scope) (bool, error) {
+	// A gap opens before a backlog is replaced by an empty one, and closes after that has
+	// been filled. So the status is read on both sides of the backlog.
+	status, err := r.gate.store.Status(ctx)
+	if err != nil || status.Lacks(table) {
+		return true, err
+	}
 	backlogs, err := store.Collect(r.gate.store.Backlogs(ctx, scope))
 	if err != nil {
-		return false, fmt.Errorf("read the backlog: %w", err)
+		return true, fmt.Errorf("read the backlog: %w", err)
 	}
-	// Losses are read last, because ingest records one before it replaces a lost backlog by an empty one.
-	losses, err := r.gate.store.Losses(ctx)
-	if err != nil {
-		return false, err
+	if slices.ContainsFunc(backlogs, func(b store.Backlog) bool { return r.grant.Allows(b.Sender) }) {
+		return true, nil
 	}
-	waiting := slices.ContainsFunc(backlogs, func(b store.Backlog) bool { return r.grant.Allows(b.Sender) })
-	lost := slices.ContainsFunc(losses, func(l store.Loss) bool {
-		return l.Part == table || l.Part == store.PartBacklog || l.Part == store.PartMeta
-	})
-	return waiting || lost, nil
+	status, err = r.gate.store.Status(ctx)
+	return status.Lacks(table), err
 }
 
 // senderScope turns the grant's globs into names, so that the store skips other senders.

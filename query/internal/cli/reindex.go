@@ -47,7 +47,7 @@ func (c *reindexCommand) run(ctx context.Context) error {
 	}
 	defer s.Close()
 	bar := terminal.NewMeter(c.log)
-	done, err := index.Reindex(ctx, s, c.acceptLoss, func(p index.Progress) {
+	done, err := index.Reindex(ctx, s, index.Tables(), c.acceptLoss, func(p index.Progress) {
 		bar.Show(int64(p.Sessions+p.Conversations), int64(p.AllSessions+p.AllConversations), fmt.Sprintf("Rebuilt %s of %s (%s) and %s of %s",
 			human.Number(p.Sessions), human.Count(p.AllSessions, "session"), human.Count(p.Files, "file"), human.Number(p.Conversations), human.Count(p.AllConversations, "conversation")))
 	})

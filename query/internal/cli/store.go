@@ -31,13 +31,20 @@ func (f *storeFlags) use(ctx context.Context, work func(context.Context, store.S
 	return cmp.Or(err, s.Close())
 }
 
-// open returns a store that answers and holds a format that this build reads.
+// open returns a store that answers, and of which this build knows every table.
 func (f *storeFlags) open(ctx context.Context) (store.Store, error) {
 	s, err := f.Open(connect.Options{})
 	if err != nil {
 		return nil, err
 	}
-	if err := s.Check(ctx); err != nil {
+	var status store.Status
+	if err = s.Check(ctx); err == nil {
+		status, err = s.Status(ctx)
+	}
+	if status.Newer {
+		err = store.ErrUpgraded
+	}
+	if err != nil {
 		return nil, f.unopened(errors.Join(err, s.Close()))
 	}
 	return s, nil
@@ -54,7 +61,7 @@ func unfinished(err error) error {
 
 // storeHint leaves the usual hint out where the error names a remedy that must come first.
 func storeHint(err error, usual string) error {
-	for _, lasting := range []error{store.ErrFull, store.ErrDenied, store.ErrLost, store.ErrUnsafe} {
+	for _, lasting := range []error{store.ErrFull, store.ErrDenied, store.ErrLost, store.ErrUnsafe, store.ErrUpgraded} {
 		if errors.Is(err, lasting) {
 			return hinted{error: err}
 		}

@@ -69,7 +69,7 @@ func (m matcher) matchSession(ctx context.Context, key store.SessionKey, candida
 		entries[i] = c.Entry
 	}
 	err := m.index.Records(ctx, entries, func(i int, header *sessiondata.Header, record *sessiondata.Record) {
-		if match, ok := m.words.Find(header, record, entries[i].Uses); ok {
+		if match, ok := m.words.Find(header, record, entries[i].Values); ok {
 			candidates[i].hit = m.newHit(&entries[i], header.Stream, &match)
 		}
 	})
@@ -84,7 +84,7 @@ func (m matcher) matchSession(ctx context.Context, key store.SessionKey, candida
 
 // ofOtherTools reports whether the tool filter would drop the record, so that its file need not be read.
 func (m matcher) ofOtherTools(c *candidate) bool {
-	return m.words.Tool != "" && len(c.Uses) > 0 && !slices.Contains(slices.Collect(maps.Values(c.Uses)), m.words.Tool)
+	return m.words.Tool != "" && len(c.Values) > 0 && !slices.Contains(slices.Collect(maps.Values(c.Values)), m.words.Tool)
 }
 
 // nameTools looks up the tool of each result whose call is in another file. Doing
@@ -92,7 +92,7 @@ func (m matcher) ofOtherTools(c *candidate) bool {
 func (m matcher) nameTools(ctx context.Context, key store.SessionKey, candidates []*candidate) error {
 	var tags []string
 	for _, c := range candidates {
-		for use, name := range c.Uses {
+		for use, name := range c.Values {
 			if name == "" {
 				tags = append(tags, search.CallTag(use))
 			}
@@ -104,14 +104,14 @@ func (m matcher) nameTools(ctx context.Context, key store.SessionKey, candidates
 			if err != nil {
 				return err
 			}
-			maps.DeleteFunc(call.Uses, func(_, name string) bool { return name == "" })
-			maps.Copy(names, call.Uses)
+			maps.DeleteFunc(call.Values, func(_, name string) bool { return name == "" })
+			maps.Copy(names, call.Values)
 		}
 	}
 	for _, c := range candidates {
-		for use, name := range c.Uses {
+		for use, name := range c.Values {
 			if name == "" {
-				c.Uses[use] = names[use]
+				c.Values[use] = names[use]
 			}
 		}
 	}

@@ -42,11 +42,13 @@ func (s *Search) Find(h *sessiondata.Header, r *sessiondata.Record, tools map[st
 	var all uint64
 	most := 0
 	for _, p := range passages(h, r) {
-		if p.tool = cmp.Or(p.tool, tools[p.use]); s.Kind != "" && p.kind != s.Kind || s.Tool != "" && p.tool != s.Tool {
+		p.tool = cmp.Or(p.tool, tools[p.use])
+		if s.Kind != "" && p.kind != s.Kind || s.Tool != "" && p.tool != s.Tool {
 			continue
 		}
 		found, first := s.scan(p.text)
-		if all |= found; bits.OnesCount64(found) > most {
+		all |= found
+		if bits.OnesCount64(found) > most {
 			best, ranges, most = p, first, bits.OnesCount64(found)
 		}
 	}
@@ -77,7 +79,8 @@ func (s *Search) scan(text string) (found uint64, first []Range) {
 		n++
 		for i := range matchers {
 			if m := &matchers[i]; m.next(t.term) {
-				if found |= 1 << i; near {
+				found |= 1 << i
+				if near {
 					first = append(first, Range{starts[(n-len(m.terms))%longest], t.end})
 				}
 			}

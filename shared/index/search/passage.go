@@ -6,6 +6,7 @@ import (
 
 	"parley/shared/format/sessiondata"
 	"parley/shared/format/strictjson"
+	"parley/shared/index/names"
 )
 
 // Kind says what a piece of a record's text is.
@@ -64,7 +65,7 @@ func passages(h *sessiondata.Header, r *sessiondata.Record) []passage {
 		default:
 			continue
 		}
-		p.use, p.tool, p.text = bounded(p.use), bounded(p.tool), string(t.lines)
+		p.use, p.tool, p.text = names.Bounded(p.use), names.Bounded(p.tool), string(t.lines)
 		all = append(all, p)
 	}
 	return all
@@ -167,15 +168,4 @@ func isMedia(s string) bool {
 		seen[i] = true
 	}
 	return !slices.Contains(seen[:], false)
-}
-
-// maxNameBytes bounds a call id, a tool-use id, and the name of a tool or a model.
-const maxNameBytes = 1024
-
-// bounded shortens a longer name, and keeps it apart from others by a hash.
-func bounded(name string) string {
-	if len(name) <= maxNameBytes {
-		return name
-	}
-	return tag(strictjson.Clip(name, maxNameBytes/2), name)
 }

@@ -34,7 +34,8 @@ func ParseSearch(q string) (Search, error) {
 		for t := range tokens(word) {
 			terms = append(terms, string(t.term))
 		}
-		if total += len(terms); total > MaxTokens {
+		total += len(terms)
+		if total > MaxTokens {
 			return s, fmt.Errorf("it has more than %d tokens, counting each punctuation mark and CJK character as one", MaxTokens)
 		}
 		if len(terms) > 0 && !slices.ContainsFunc(s.Phrases, func(p []string) bool { return slices.Equal(p, terms) }) {

@@ -1,13 +1,13 @@
 package search
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"iter"
 	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
+
+	"parley/shared/index/names"
 )
 
 // maxWordBytes is the longest word that is its own term. A longer one is hashed.
@@ -76,8 +76,9 @@ func tokens(text string) iter.Seq[token] {
 				}
 				end, ascii = end+size, ascii && next < utf8.RuneSelf
 			}
-			if term = appendFolded(term[:0], text[at:end], ascii); len(term) > maxWordBytes {
-				term = append(term[:0], tag("word", string(term))...)
+			term = appendFolded(term[:0], text[at:end], ascii)
+			if len(term) > maxWordBytes {
+				term = append(term[:0], names.Tag("word", string(term))...)
 			}
 			if !yield(token{term, at, end}) {
 				return
@@ -121,10 +122,4 @@ func appendFolded(dst []byte, word string, ascii bool) []byte {
 		}
 	}
 	return dst
-}
-
-// tag is a term for a value of any length and content.
-func tag(name, value string) string {
-	sum := sha256.Sum256([]byte(value))
-	return name + ":" + hex.EncodeToString(sum[:12])
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/spf13/pflag"
 
+	"parley/shared/index"
 	"parley/shared/store"
 	"parley/shared/store/elastic"
 	"parley/shared/store/sqlite"
@@ -64,7 +65,7 @@ func (s *Settings) Declare(fs *pflag.FlagSet) {
 // DeclareIndices adds the flags of the service that creates the indices.
 func (s *Settings) DeclareIndices(fs *pflag.FlagSet) {
 	d := Defaults("")
-	fs.IntVar(&s.Shards, "index-shards", d.Shards, "primary shards of each index that grows with the data; applies when the index is created")
+	fs.IntVar(&s.Shards, "index-shards", d.Shards, "primary shards of each index that grows with the data, and half as many for search; applies when the index is created")
 	fs.StringVar(&s.Replicas, "index-replicas", d.Replicas, "replicas of each index, or auto to leave that to the cluster once it has a second node")
 }
 
@@ -89,25 +90,25 @@ type Options struct {
 	Metrics prometheus.Registerer
 	// Log is told what the adapter changes in the store's setup. The zero value logs nothing.
 	Log zerolog.Logger
+	// Tables, if not nil, replaces the list of derived tables, for tests.
+	Tables []index.Table
 }
 
 // Open checks the settings and returns the store, which need not be up or exist yet.
 func (s *Settings) Open(o Options) (store.Store, error) {
-	m := newMetrics(o.Metrics)
-	adapter, err := s.adapter(o, m)
-	if err != nil {
-		return nil, err
-	}
-	return &metered{adapter, m}, nil
-}
-
-func (s *Settings) adapter(o Options, m *metrics) (store.Store, error) {
 	if s.Store == "" {
 		return nil, errors.New("--store is required: " + storeForms)
 	}
 	cfg, err := s.indices()
 	if err != nil {
 		return nil, err
+	}
+	if o.Tables == nil {
+		o.Tables = index.Tables()
+	}
+	cfg.Options = store.Options{ReadOnly: o.ReadOnly, Observer: newObserver(o.Metrics, o.Log)}
+	for _, t := range o.Tables {
+		cfg.Tables = append(cfg.Tables, t.Table)
 	}
 	if path, ok := s.sqlitePath(); ok {
 		if path == "" || path == ":memory:" {
@@ -120,14 +121,11 @@ func (s *Settings) adapter(o Options, m *metrics) (store.Store, error) {
 		if _, err := os.Stat(filepath.Dir(path) + "/"); err != nil && !o.ReadOnly {
 			return nil, fmt.Errorf("--store: the directory of %s must exist: %w", path, err)
 		}
-		return sqlite.Open(sqlite.Config{Path: path, ReadOnly: o.ReadOnly, BodyRead: m.bodyRead})
+		return sqlite.Open(path, cfg.Options)
 	}
 	if err := s.connection(&cfg); err != nil {
 		return nil, err
 	}
-	cfg.ReadOnly = o.ReadOnly
-	cfg.Hooks = elastic.Hooks{Request: m.httpRequests.Inc, BodyRead: m.bodyRead, Scrolls: m.openScrolls.Add}
-	cfg.Hooks.Changed = func(what string) { o.Log.Info().Str("change", what).Msg("changed an index") }
 	return elastic.Open(cfg)
 }
 

@@ -3,34 +3,11 @@ package elastic
 import (
 	"context"
 	"iter"
-	"math"
 	"strconv"
 	"time"
 
 	"parley/shared/store"
 )
-
-// sessionFields is the key that every derived document starts with.
-type sessionFields struct {
-	senderFields
-	Session string `json:"session"`
-}
-
-func sessionFieldsOf(key store.SessionKey) sessionFields {
-	return sessionFields{senderFields(key.Sender), key.Session}
-}
-
-func (d *sessionFields) key() store.SessionKey {
-	return store.SessionKey{Sender: store.Sender(d.senderFields), Session: d.Session}
-}
-
-func inSession(key store.SessionKey) filter {
-	return filter{}.is("service", key.Service).is("instance", key.Instance).is("session", key.Session)
-}
-
-func inScope(in store.Scope) filter {
-	return filter{}.in("service", in.Services).in("instance", in.Instances).in("session", in.Sessions)
-}
 
 type taskDoc struct {
 	sessionFields
@@ -55,7 +32,7 @@ func (s *Store) taskRef(key store.SeqKey) ref {
 	return ref{Index: s.name(backlogIndex), ID: hashID(key.Service, key.Instance, key.Session, strconv.FormatInt(key.Seq, 10))}
 }
 
-// PutTasks implements [store.IndexWriter].
+// PutTasks implements [store.BacklogWriter].
 func (s *Store) PutTasks(ctx context.Context, tasks []store.Task) ([]store.Version, error) {
 	writes := make([]*write, len(tasks))
 	for i := range tasks {
@@ -71,9 +48,10 @@ func (s *Store) PutTasks(ctx context.Context, tasks []store.Task) ([]store.Versi
 	return versions, nil
 }
 
-// DueTasks implements [store.IndexWriter].
+// DueTasks implements [store.BacklogWriter].
 func (s *Store) DueTasks(ctx context.Context, now time.Time, limit int) ([]store.Task, error) {
-	return s.tasks(ctx, filter{}.between("due_us", math.MinInt64, now.UnixMicro()), limit)
+	later := object{"range": object{"due": object{"gt": now.UnixMilli(), "format": "epoch_millis"}}}
+	return s.tasks(ctx, filter{}.not(later), limit)
 }
 
 func (s *Store) tasks(ctx context.Context, where filter, limit int) ([]store.Task, error) {
@@ -95,7 +73,7 @@ func (s *Store) tasks(ctx context.Context, where filter, limit int) ([]store.Tas
 	return tasks, nil
 }
 
-// SwapTasks implements [store.IndexWriter].
+// SwapTasks implements [store.BacklogWriter].
 func (s *Store) SwapTasks(ctx context.Context, tasks []store.Task) ([]store.Version, error) {
 	versions, err := putVersioned(ctx, s, tasks, func(t *store.Task, sig signature) swap {
 		return swap{s.taskRef(t.SeqKey), t.Version, taskDocOf(t, sig)}
@@ -103,7 +81,7 @@ func (s *Store) SwapTasks(ctx context.Context, tasks []store.Task) ([]store.Vers
 	return versions, wrap("update the backlog", err)
 }
 
-// DeleteTasks implements [store.IndexWriter].
+// DeleteTasks implements [store.BacklogWriter].
 func (s *Store) DeleteTasks(ctx context.Context, tasks []store.Task) error {
 	_, err := deleteVersioned(ctx, s, tasks, func(t *store.Task) (ref, store.Version) {
 		return s.taskRef(t.SeqKey), t.Version
@@ -111,7 +89,7 @@ func (s *Store) DeleteTasks(ctx context.Context, tasks []store.Task) error {
 	return wrap("clear the backlog", err)
 }
 
-// deleteUntouchedTasks removes the matching tasks that no worker has taken up.
+// deleteUntouchedTasks removes the matching tasks that no worker has leased.
 func (s *Store) deleteUntouchedTasks(ctx context.Context, where filter) error {
 	for {
 		tasks, err := s.tasks(ctx, where.between("attempts", 0, 0), pageHits)
@@ -124,24 +102,14 @@ func (s *Store) deleteUntouchedTasks(ctx context.Context, where filter) error {
 	}
 }
 
-// Backlogs implements [store.IndexReader].
+// Backlogs implements [store.BacklogReader].
 func (s *Store) Backlogs(ctx context.Context, in store.Scope) iter.Seq2[store.Backlog, error] {
-	bySender := grouping{indices: []index{backlogIndex}, where: inScope(in), by: []string{"service", "instance"}}
+	wholeSessions := filter{}.between("seq", store.WholeSession, store.WholeSession).query()
+	bySender := grouping{
+		indices: []index{backlogIndex}, where: inScope(in), by: []string{"service", "instance"},
+		metrics: object{"some": object{"filter": wholeSessions}},
+	}
 	return convert(groups[senderGroup](ctx, s, bySender), func(g senderGroup) store.Backlog {
-		return store.Backlog{Sender: store.Sender(g.Key), Files: g.Count}
-	})
-}
-
-// Owners implements [store.IndexReader].
-func (s *Store) Owners(ctx context.Context, format store.Format) iter.Seq2[store.Owner, error] {
-	name, indices := layoutOf(format).owner, []index{filesIndex, searchIndex, usageIndex}
-	if format == store.SessionFlow {
-		indices = []index{roundsIndex, headsIndex}
-	}
-	type group struct {
-		Key map[string]string `json:"key"`
-	}
-	return convert(groups[group](ctx, s, grouping{indices: indices, by: []string{"service", "instance", name}}), func(g group) store.Owner {
-		return store.Owner{Sender: store.Sender{Service: g.Key["service"], Instance: g.Key["instance"]}, Name: g.Key[name]}
+		return store.Backlog{Sender: store.Sender(g.Key), Files: g.Count - g.Some.Count, Sessions: g.Some.Count}
 	})
 }

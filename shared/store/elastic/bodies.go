@@ -14,7 +14,7 @@ import (
 // errStopped unwinds a read whose consumer wants no more.
 var errStopped = errors.New("stopped")
 
-// Bodies implements [store.Reader].
+// Bodies implements [store.FileReader].
 //
 // A scroll has one page size, so the files are read in runs that fit the window at
 // one size. What a scroll does not deliver, because it failed or none was to be
@@ -76,8 +76,16 @@ func (r *run) read(ctx context.Context, w store.Window) error {
 		}
 	}
 	for len(r.rest) > 0 {
-		kind := pageKind(layoutOf(r.rest[0].Format).index)
-		if _, err := r.s.paged(kind, fit(r.rest, w), func(size int) error { return r.searchPage(ctx, size) }); err != nil {
+		in := layoutOf(r.rest[0].Format).index
+		var page *bodyPage
+		size, err := r.s.paged(ctx, in, pageKind(in), fit(r.rest, w), func(size int) (err error) {
+			page, err = r.searchPage(ctx, size)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		if err := r.deliver(page, size); err != nil {
 			return err
 		}
 	}
@@ -98,7 +106,7 @@ func (r *run) scroll(ctx context.Context) error {
 	first, total := &r.rest[0], len(r.rest)
 	query := ownedBy(first.Service, first.Format, first.Owner()).where.
 		between(layoutOf(first.Format).number, first.Number, r.rest[total-1].Number).query()
-	fetched := func(page *bodyPage, err error) error {
+	checked := func(page *bodyPage, err error) error {
 		switch {
 		case err != nil:
 			return err
@@ -107,7 +115,7 @@ func (r *run) scroll(ctx context.Context) error {
 		}
 		return page.check()
 	}
-	if err := fetched(r.s.fetchBodies(ctx, r.request(query, 0))); err != nil {
+	if err := checked(r.s.fetchBodies(ctx, r.request(query, 0))); err != nil {
 		return err
 	}
 	sc, page, err := r.s.openScroll(ctx, r.request(query, r.size))
@@ -116,7 +124,7 @@ func (r *run) scroll(ctx context.Context) error {
 	}
 	defer sc.close(ctx)
 	for ; ; page, err = sc.next(ctx) {
-		if err := fetched(page, err); err != nil {
+		if err := checked(page, err); err != nil {
 			return err
 		}
 		if err := r.deliver(page, min(r.size, len(r.rest))); err != nil || len(r.rest) == 0 {
@@ -125,7 +133,7 @@ func (r *run) scroll(ctx context.Context) error {
 	}
 }
 
-func (r *run) searchPage(ctx context.Context, size int) error {
+func (r *run) searchPage(ctx context.Context, size int) (*bodyPage, error) {
 	ids := make([]string, size)
 	for i := range ids {
 		ids[i] = fileID(&r.rest[i])
@@ -137,10 +145,7 @@ func (r *run) searchPage(ctx context.Context, size int) error {
 		}
 		return page.checkFirst(size)
 	})
-	if err != nil {
-		return err
-	}
-	return r.deliver(page, size)
+	return page, err
 }
 
 // deliver yields the next n files for as long as the page has them in order.
@@ -174,7 +179,7 @@ func (s *Store) fetchBodies(ctx context.Context, req esapi.Request) (*bodyPage, 
 		return nil, err
 	}
 	for i := range page.Hits.Hits {
-		s.cfg.Hooks.BodyRead(len(page.Hits.Hits[i].Source.Body))
+		s.cfg.Observer.BodyRead(len(page.Hits.Hits[i].Source.Body))
 	}
 	return page, nil
 }

@@ -49,7 +49,7 @@ type write struct {
 	raced bool
 
 	result bulkItem
-	// unsure is set once an attempt has ended without a verdict. A later
+	// unsure is set once an attempt has ended without an answer. A later
 	// conflict may then be with that very attempt.
 	unsure bool
 	// oversize is set if the cluster refuses the write for its size alone.
@@ -101,15 +101,33 @@ func (w *write) appendTo(buf []byte) []byte {
 // bulk carries out the writes and leaves them searchable. When it returns nil,
 // each of them has either succeeded or conflicted.
 func (s *Store) bulk(ctx context.Context, writes []*write) error {
-	err := s.bulkWhatFits(ctx, writes)
+	return cmp.Or(s.bulkWhatFits(ctx, writes), firstOversize(writes))
+}
+
+func firstOversize(writes []*write) (err error) {
 	for _, w := range writes {
 		err = cmp.Or(err, w.oversize)
 	}
 	return err
 }
 
-// bulkWhatFits is bulk for a caller that sees to the oversize writes itself.
-func (s *Store) bulkWhatFits(ctx context.Context, writes []*write) error {
+// bulkWhatFits is bulk for a caller that handles the oversize writes itself.
+func (s *Store) bulkWhatFits(ctx context.Context, writes []*write) (err error) {
+	if len(writes) == 0 {
+		return nil
+	}
+	_ = s.observe(ctx, "write", writes[0].ref.Index, func() error {
+		err = s.writeAndRefresh(ctx, writes)
+		if writes[0].body != nil {
+			// A file that does not fit is a failure, while an entry is written again smaller.
+			return cmp.Or(err, firstOversize(writes))
+		}
+		return err
+	})
+	return err
+}
+
+func (s *Store) writeAndRefresh(ctx context.Context, writes []*write) error {
 	if s.cfg.ReadOnly {
 		return errReadOnly
 	}
@@ -118,13 +136,13 @@ func (s *Store) bulkWhatFits(ctx context.Context, writes []*write) error {
 		for ; n < min(len(rest), maxBulkWrites) && size+rest[n].size() <= maxBulkBytes; n++ {
 			size += rest[n].size()
 		}
-		if err := s.settle(ctx, rest[:n]); err != nil {
+		if err := s.sendUntilAnswered(ctx, rest[:n]); err != nil {
 			return err
 		}
 		rest = rest[n:]
 	}
-	// A conflict promises no refresh, and what it met may be the work of a
-	// writer that died, or is still at work, before its own.
+	// An item that conflicts refreshes nothing, and the writer of the document that it
+	// met may not have refreshed that yet.
 	stale := map[string]bool{}
 	for _, w := range writes {
 		if lost := w.raced && w.conflicted() && !w.unsure; !w.result.Refreshed && !lost && w.oversize == nil && w.action != touch {
@@ -137,8 +155,8 @@ func (s *Store) bulkWhatFits(ctx context.Context, writes []*write) error {
 	return s.refresh(ctx, slices.Sorted(maps.Keys(stale))...)
 }
 
-// settle sends one batch until every write has a verdict, halving it if it is too large.
-func (s *Store) settle(ctx context.Context, pending []*write) error {
+// sendUntilAnswered sends one batch until every write has an outcome, halving it if it is too large.
+func (s *Store) sendUntilAnswered(ctx context.Context, pending []*write) error {
 	err := retry(ctx, writePatience, func() (err error) {
 		pending, err = s.send(ctx, pending)
 		return err
@@ -151,13 +169,13 @@ func (s *Store) settle(ctx context.Context, pending []*write) error {
 		return nil
 	}
 	half := len(pending) / 2
-	if err := s.settle(ctx, pending[:half]); err != nil {
+	if err := s.sendUntilAnswered(ctx, pending[:half]); err != nil {
 		return err
 	}
-	return s.settle(ctx, pending[half:])
+	return s.sendUntilAnswered(ctx, pending[half:])
 }
 
-// send makes one request. With an error it returns the writes that have no verdict yet.
+// send makes one request. With an error it returns the writes that have no outcome yet.
 func (s *Store) send(ctx context.Context, writes []*write) (pending []*write, err error) {
 	size := 0
 	for _, w := range writes {
@@ -213,10 +231,10 @@ func (w *write) failure() error {
 
 // refresh makes all that the indices hold searchable.
 func (s *Store) refresh(ctx context.Context, names ...string) error {
-	if s.cfg.ReadOnly {
-		return errReadOnly
-	}
-	return wrap("refresh", retry(ctx, writePatience, func() error {
+	once := func() error {
+		if s.cfg.ReadOnly {
+			return errReadOnly
+		}
 		var answer struct {
 			Shards shards `json:"_shards"`
 		}
@@ -228,24 +246,45 @@ func (s *Store) refresh(ctx context.Context, names ...string) error {
 			return answer.Shards.partial()
 		}
 		return nil
-	}))
+	}
+	return wrap("refresh", s.observe(ctx, "refresh", names[0], func() error { return retry(ctx, writePatience, once) }))
 }
 
-// removeMatching deletes what a search finds in its one index, a page at a time.
-// Unlike a delete by query it stops with its caller, and has a verdict on each document.
-func (s *Store) removeMatching(ctx context.Context, q search) error {
-	q.fetch = object{"_source": false}
-	var writes []*write
-	for h, err := range hits[struct{}](ctx, s, q) {
-		if err != nil {
+// removeAll deletes what the search finds under any of the filters. It refreshes first,
+// to find what a writer that died has left. It searches twice, since nothing would lead
+// a later run to a document that one stale answer had left out.
+func (s *Store) removeAll(ctx context.Context, q search, filters ...filter) error {
+	if len(filters) == 0 {
+		return nil
+	}
+	if err := s.refresh(ctx, s.name(q.index)); err != nil {
+		return err
+	}
+	for range 2 {
+		if err := s.removeMatching(ctx, q, filters); err != nil {
 			return err
 		}
-		writes = append(writes, &write{action: remove, ref: ref{s.name(q.index), h.ID, h.Routing}})
-		if len(writes) == maxBulkWrites {
-			if err := s.bulk(ctx, writes); err != nil {
+	}
+	return nil
+}
+
+// removeMatching deletes a page at a time. Unlike a delete by query it stops with its
+// caller, and learns the outcome for each document.
+func (s *Store) removeMatching(ctx context.Context, q search, filters []filter) error {
+	q.fetch = object{"_source": false}
+	var writes []*write
+	for _, q.where = range filters {
+		for h, err := range hits[struct{}](ctx, s, q) {
+			if err != nil {
 				return err
 			}
-			writes = nil
+			writes = append(writes, &write{action: remove, ref: ref{s.name(q.index), h.ID, h.Routing}})
+			if len(writes) == maxBulkWrites {
+				if err := s.bulk(ctx, writes); err != nil {
+					return err
+				}
+				writes = nil
+			}
 		}
 	}
 	return s.bulk(ctx, writes)

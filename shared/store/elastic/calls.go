@@ -8,6 +8,14 @@ import (
 	"parley/shared/store"
 )
 
+func callsIndex() definition {
+	return definition{
+		rowOrder: []any{"session", "service", "instance", "call"},
+		keywords: "service instance session call model", longs: "in out cache_read cache_write", millis: "time",
+		others: map[string]object{"finished": {"type": "boolean"}, "fragments": opaque, "write_id": writeIDField},
+	}
+}
+
 // callDoc has the call's outcome as fields, for sums here and in Kibana.
 type callDoc struct {
 	sessionFields
@@ -29,16 +37,13 @@ func (s *Store) callRef(key store.CallKey) ref {
 	return ref{Index: s.name(usageIndex), ID: hashID(key.Service, key.Instance, key.Session, key.ID)[:32]}
 }
 
-func matchingCalls(where filter) search {
-	return search{index: usageIndex, where: where, sort: []any{"session", "service", "instance", "call"}, fetch: object{"seq_no_primary_term": true}}
-}
-
-// Calls implements [store.IndexReader].
+// Calls implements [store.CallReader].
 func (s *Store) Calls(ctx context.Context, in store.Scope) iter.Seq2[store.Call, error] {
-	return convert(hits[callDoc](ctx, s, matchingCalls(inScope(in))), func(h *hit[callDoc]) store.Call { return h.Source.call(h.revision) })
+	matching := search{index: usageIndex, where: inScope(in), sort: s.definitionOf(usageIndex).rowOrder, fetch: object{"seq_no_primary_term": true}}
+	return convert(hits[callDoc](ctx, s, matching), func(h *hit[callDoc]) store.Call { return h.Source.call(h.revision) })
 }
 
-// GetCalls implements [store.IndexWriter].
+// GetCalls implements [store.CallWriter].
 func (s *Store) GetCalls(ctx context.Context, keys []store.CallKey) ([]store.Call, error) {
 	docs, err := get[callDoc](ctx, s, refsOf(keys, s.callRef))
 	if err != nil {
@@ -46,14 +51,15 @@ func (s *Store) GetCalls(ctx context.Context, keys []store.CallKey) ([]store.Cal
 	}
 	calls := make([]store.Call, len(keys))
 	for i, key := range keys {
-		if calls[i].CallKey = key; docs[i].found() {
+		calls[i].CallKey = key
+		if docs[i].found() {
 			calls[i].Fragments, calls[i].Version = docs[i].Source.Fragments, docs[i].version()
 		}
 	}
 	return calls, nil
 }
 
-// PutCalls implements [store.IndexWriter].
+// PutCalls implements [store.CallWriter].
 func (s *Store) PutCalls(ctx context.Context, calls []store.Call) ([]store.Version, error) {
 	versions := make([]store.Version, len(calls))
 	locate := func(c *store.Call) (ref, store.Version) { return s.callRef(c.CallKey), c.Version }
@@ -96,10 +102,7 @@ type usageGroup struct {
 	CacheWrite metric `json:"cache_write"`
 }
 
-// usagePage is large because each page of a composite aggregation visits every call.
-const usagePage = 10_000
-
-// Usage implements [store.IndexReader]. The cluster is told offsets and never a zone's
+// Usage implements [store.CallReader]. The cluster is told offsets and never a zone's
 // name, which its Java may lack or know otherwise. So days are summed one offset at a time.
 func (s *Store) Usage(ctx context.Context, q store.UsageQuery) iter.Seq2[store.UsageSum, error] {
 	if q.Days == nil {
@@ -107,7 +110,7 @@ func (s *Store) Usage(ctx context.Context, q store.UsageQuery) iter.Seq2[store.U
 	}
 	return func(yield func(store.UsageSum, error) bool) {
 		for rest := q.Span; ; {
-			next, err := searchOnce[hit[struct{}]](ctx, s, usageIndex, "", 1, object{
+			next, _, err := searchPage[hit[struct{}]](ctx, s, usageIndex, "", 1, object{
 				"query": inScope(q.Scope).within("time_ms", &rest).query(), "sort": []string{"time_ms"}, "stored_fields": "_none_", "track_total_hits": 1,
 			})
 			if err == nil && len(next.Hits.Hits) == 0 {
@@ -116,7 +119,7 @@ func (s *Store) Usage(ctx context.Context, q store.UsageQuery) iter.Seq2[store.U
 				err = decodeTuple(next.Hits.Hits[0].Sort, &rest.From)
 			}
 			if err != nil {
-				yield(store.UsageSum{}, wrap("search "+s.name(usageIndex), err))
+				yield(store.UsageSum{}, err)
 				return
 			}
 			period := atOneOffset(q, rest)
@@ -152,7 +155,7 @@ func atOneOffset(q store.UsageQuery, span store.Span) store.UsageQuery {
 func (s *Store) usage(ctx context.Context, q store.UsageQuery) iter.Seq2[store.UsageSum, error] {
 	g := grouping{
 		indices: []index{usageIndex}, where: inScope(q.Scope).within("time_ms", &q.Span),
-		by: []string{"service", "instance", "session", "model"}, metrics: object{}, size: usagePage,
+		by: []string{"service", "instance", "session", "model"}, metrics: object{}, size: largePage,
 	}
 	for _, field := range []string{"finished", "in", "out", "cache_read", "cache_write"} {
 		g.metrics[field] = metricOf("sum", field)

@@ -1,8 +1,11 @@
 package elastic
 
 import (
+	"context"
 	"strings"
 	"time"
+
+	"parley/shared/store"
 )
 
 // ceilingLife is how soon a limit that was raised again is made use of.
@@ -29,15 +32,18 @@ func (s *Store) allowed(kind pageKind, want int) int {
 	return want
 }
 
-// paged calls fetch with ever smaller sizes until the cluster's index.max_result_window
-// or search.max_buckets lets one pass, and returns that size.
-func (s *Store) paged(kind pageKind, want int, fetch func(size int) error) (int, error) {
-	for size := s.allowed(kind, want); ; size /= 2 {
-		err := fetch(size)
-		r := refused(err)
-		if size <= 1 || !strings.Contains(r.Reason, "max_result_window") && r.Type != tooManyBuckets {
-			return size, err
+// paged reads one page of an index. It calls fetch with ever smaller sizes until the
+// cluster's index.max_result_window or search.max_buckets lets one pass, and returns that size.
+func (s *Store) paged(ctx context.Context, in index, kind pageKind, want int, fetch func(size int) error) (size int, err error) {
+	err = store.Observe(ctx, s.cfg.Observer, "read", in, func() error {
+		for size = s.allowed(kind, want); ; size /= 2 {
+			err := fetch(size)
+			r := refused(err)
+			if size <= 1 || !strings.Contains(r.Reason, "max_result_window") && r.Type != tooManyBuckets {
+				return err
+			}
+			s.ceilings.Store(kind, ceiling{size / 2, time.Now().Add(ceilingLife)})
 		}
-		s.ceilings.Store(kind, ceiling{size / 2, time.Now().Add(ceilingLife)})
-	}
+	})
+	return size, err
 }

@@ -7,7 +7,7 @@ import (
 )
 
 // A document holds each time twice: as a number, which is exact for any value that
-// a sender may claim, and as a date for people, if a date field can take it.
+// a sender may state, and as a date for people, if a date field can take it.
 
 func dateOf(t time.Time) string {
 	if t = t.UTC(); t.Year() <= 1 || t.Year() > 9999 {

@@ -45,31 +45,20 @@ type Config struct {
 	// Replicas applies to all. Nil leaves the number to the cluster.
 	Replicas *int
 
-	// ReadOnly makes every write fail.
-	ReadOnly bool
-	Hooks    Hooks
-}
-
-// Hooks report what the adapter does. Each may be nil.
-type Hooks struct {
-	// Request is called for every HTTP request.
-	Request func()
-	// BodyRead is told the packed size of each body fetched.
-	BodyRead func(bytes int)
-	// Scrolls is told of each change in the number of open scrolls.
-	Scrolls func(delta float64)
-	// Changed is told of each change to an index's settings.
-	Changed func(what string)
+	store.Options
 }
 
 // Store is the adapter.
 type Store struct {
-	cfg  Config
-	http *http.Transport
+	cfg    Config
+	schema []definition
+	// format is that of this build.
+	format int
+	http   *http.Transport
 	// transport is the plain one: the library's full client refuses OpenSearch.
 	transport *elastictransport.Client
 	scrolls   *semaphore.Weighted
-	// answers holds spare *bytes.Buffer. A long read would else allocate all that it reads.
+	// answers holds spare *bytes.Buffer. Without them a long read would allocate all that it reads.
 	answers sync.Pool
 	// ceilings holds a ceiling for each pageKind that has met a limit.
 	ceilings sync.Map
@@ -93,8 +82,10 @@ var _ store.Store = (*Store)(nil)
 
 // Open sends no request.
 func Open(cfg Config) (*Store, error) {
-	cfg.Hooks.fillIn()
-	s := &Store{cfg: cfg, scrolls: semaphore.NewWeighted(maxScrolls), master: lease{turn: make(chan struct{}, 1)}}
+	s := &Store{
+		cfg: cfg, schema: schemaWith(cfg.Tables), format: store.FormatOf(cfg.Tables),
+		scrolls: semaphore.NewWeighted(maxScrolls), master: lease{turn: make(chan struct{}, 1)},
+	}
 	s.http = &http.Transport{
 		Proxy:                 http.ProxyFromEnvironment,
 		DialContext:           (&net.Dialer{Timeout: dialTimeout}).DialContext,
@@ -120,21 +111,6 @@ func Open(cfg Config) (*Store, error) {
 		return nil, fmt.Errorf("set up the Elasticsearch client: %w", err)
 	}
 	return s, nil
-}
-
-func (h *Hooks) fillIn() {
-	if h.Request == nil {
-		h.Request = func() {}
-	}
-	if h.BodyRead == nil {
-		h.BodyRead = func(int) {}
-	}
-	if h.Changed == nil {
-		h.Changed = func(string) {}
-	}
-	if h.Scrolls == nil {
-		h.Scrolls = func(float64) {}
-	}
 }
 
 // Close waits briefly for abandoned scrolls to be cleared, and drops the connections.

@@ -49,7 +49,7 @@ func ownedBy(service string, format store.Format, owner string) search {
 	}
 }
 
-// Files implements [store.Reader].
+// Files implements [store.FileReader].
 func (s *Store) Files(ctx context.Context, q store.FileQuery) iter.Seq2[store.File, error] {
 	number, through := layoutOf(q.Format).number, q.Through
 	if through == 0 {
@@ -165,7 +165,7 @@ func (s *Store) getFiles(ctx context.Context, files []*store.File) ([]store.File
 	return full, nil
 }
 
-// PutFiles implements [store.Writer]. Data files go first, so that no reader sees
+// PutFiles implements [store.FileWriter]. Data files go first, so that no reader sees
 // a round before the files that came with it.
 func (s *Store) PutFiles(ctx context.Context, uploads []store.Upload) ([]store.Stored, error) {
 	writes := make([]*write, len(uploads))
@@ -207,7 +207,7 @@ func (s *Store) outcomes(ctx context.Context, uploads []store.Upload, writes []*
 	return stored, nil
 }
 
-// LastArrivals implements [store.Writer].
+// LastArrivals implements [store.FileWriter].
 func (s *Store) LastArrivals(ctx context.Context, files []store.File) (map[store.Slot]time.Time, error) {
 	last := map[store.Slot]time.Time{}
 	for _, format := range []store.Format{store.SessionData, store.SessionFlow} {
@@ -237,7 +237,7 @@ func (s *Store) LastArrivals(ctx context.Context, files []store.File) (map[store
 	return last, nil
 }
 
-// DeleteFiles implements [store.Writer].
+// DeleteFiles implements [store.FileWriter].
 func (s *Store) DeleteFiles(ctx context.Context, files []store.File) error {
 	writes := make([]*write, len(files))
 	for i := range files {
@@ -246,31 +246,31 @@ func (s *Store) DeleteFiles(ctx context.Context, files []store.File) error {
 	return wrap("delete files", s.bulk(ctx, writes))
 }
 
-// DeleteRounds implements [store.Writer].
+// DeleteRounds implements [store.Remover].
 func (s *Store) DeleteRounds(ctx context.Context, keys ...store.HeadKey) error {
-	for owned := range anyOf(keys, func(key store.HeadKey) filter { return filter{}.is("head_id", headID(key)) }) {
-		if err := s.removeFresh(ctx, matchingFiles(store.SessionFlow, owned)); err != nil {
-			return wrap("delete rounds", err)
-		}
-	}
-	return nil
+	owned := anyOf(keys, func(key store.HeadKey) filter { return filter{}.is("head_id", headID(key)) })
+	return wrap("delete rounds", s.removeAll(ctx, allFiles(store.SessionFlow), slices.Collect(owned)...))
 }
 
-// DeleteSessionFiles implements [store.Writer].
+// DeleteSessionFiles implements [store.Remover].
 func (s *Store) DeleteSessionFiles(ctx context.Context, keys ...store.SessionKey) error {
-	for owned := range anyOf(keys, inSession) {
-		if err := s.removeFresh(ctx, matchingFiles(store.SessionData, owned), matchingEntries(owned), matchingCalls(owned)); err != nil {
-			return wrap("delete the files of sessions", err)
-		}
-		if err := s.deleteUntouchedTasks(ctx, owned); err != nil {
+	owned := slices.Collect(anyOf(keys, inSession))
+	if err := s.removeAll(ctx, allFiles(store.SessionData), owned...); err != nil {
+		return wrap("delete the files of sessions", err)
+	}
+	if err := s.DeleteDerived(ctx, keys...); err != nil {
+		return err
+	}
+	for _, where := range owned {
+		if err := s.deleteUntouchedTasks(ctx, where); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// matchingFiles searches the files of any number of owners.
-func matchingFiles(format store.Format, where filter) search {
+// allFiles searches the files of any number of owners.
+func allFiles(format store.Format) search {
 	l := layoutOf(format)
-	return search{index: l.index, where: where, sort: []any{l.owner, l.number, "digest", "service", "instance"}}
+	return search{index: l.index, sort: []any{l.owner, l.number, "digest", "service", "instance"}}
 }

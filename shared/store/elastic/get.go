@@ -29,19 +29,20 @@ func hashID(parts ...string) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// gotten is one document of an mget.
-type gotten[D any] struct {
+// fetched is one document of an mget.
+type fetched[D any] struct {
 	revision
+	Index  string `json:"_index"`
 	Found  *bool  `json:"found"`
 	Source D      `json:"_source"`
 	Error  *cause `json:"error"`
 }
 
-func (g *gotten[D]) found() bool {
+func (g *fetched[D]) found() bool {
 	return g.Found != nil && *g.Found
 }
 
-func (g *gotten[D]) err() error {
+func (g *fetched[D]) err() error {
 	switch {
 	case g.Error == nil && g.Found == nil:
 		return fmt.Errorf("%w: a document is neither found nor absent", errPartial)
@@ -62,10 +63,10 @@ func (g *gotten[D]) err() error {
 }
 
 // get reads documents as they are now, refreshed or not, without their bodies.
-func get[D any](ctx context.Context, s *Store, refs []ref) ([]gotten[D], error) {
-	all := make([]gotten[D], 0, len(refs))
+func get[D any](ctx context.Context, s *Store, refs []ref) ([]fetched[D], error) {
+	all := make([]fetched[D], 0, len(refs))
 	for page := range slices.Chunk(refs, pageHits) {
-		err := retry(ctx, readPatience, func() error {
+		once := func() error {
 			docs, err := getOnce[D](ctx, s.read, page)
 			if err != nil {
 				return err
@@ -77,8 +78,8 @@ func get[D any](ctx context.Context, s *Store, refs []ref) ([]gotten[D], error) 
 			}
 			all = append(all, docs...)
 			return nil
-		})
-		if err != nil {
+		}
+		if err := s.observe(ctx, "read", page[0].Index, func() error { return retry(ctx, readPatience, once) }); err != nil {
 			return nil, err
 		}
 	}
@@ -86,9 +87,9 @@ func get[D any](ctx context.Context, s *Store, refs []ref) ([]gotten[D], error) 
 }
 
 // getOnce leaves the errors of single documents to its caller.
-func getOnce[D any](ctx context.Context, do func(context.Context, esapi.Request, any) error, refs []ref) ([]gotten[D], error) {
+func getOnce[D any](ctx context.Context, do func(context.Context, esapi.Request, any) error, refs []ref) ([]fetched[D], error) {
 	var answer struct {
-		Docs []gotten[D] `json:"docs"`
+		Docs []fetched[D] `json:"docs"`
 	}
 	if err := do(ctx, esapi.MgetRequest{Body: jsonBody(object{"docs": refs}), SourceExcludes: []string{"body"}}, &answer); err != nil {
 		return nil, err

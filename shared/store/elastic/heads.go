@@ -63,7 +63,7 @@ func (s *Store) headRef(key store.HeadKey) ref {
 	return ref{Index: s.name(headsIndex), ID: headID(key)}
 }
 
-// Heads implements [store.Reader].
+// Heads implements [store.HeadReader].
 func (s *Store) Heads(ctx context.Context, q store.HeadQuery) iter.Seq2[store.Head, error] {
 	matching := search{
 		index: headsIndex,
@@ -80,7 +80,7 @@ func (s *Store) Heads(ctx context.Context, q store.HeadQuery) iter.Seq2[store.He
 	return convert(hits[headDoc](ctx, s, matching), func(h *hit[headDoc]) store.Head { return h.Source.head(h.revision) })
 }
 
-// GetHeads implements [store.Reader].
+// GetHeads implements [store.HeadReader].
 func (s *Store) GetHeads(ctx context.Context, keys []store.HeadKey) ([]store.Head, error) {
 	docs, err := get[headDoc](ctx, s, refsOf(keys, s.headRef))
 	if err != nil {
@@ -88,14 +88,15 @@ func (s *Store) GetHeads(ctx context.Context, keys []store.HeadKey) ([]store.Hea
 	}
 	heads := make([]store.Head, len(keys))
 	for i := range docs {
-		if heads[i].HeadKey = keys[i]; docs[i].found() {
+		heads[i].HeadKey = keys[i]
+		if docs[i].found() {
 			heads[i] = docs[i].Source.head(docs[i].revision)
 		}
 	}
 	return heads, nil
 }
 
-// PutHeads implements [store.Writer].
+// PutHeads implements [store.HeadWriter].
 func (s *Store) PutHeads(ctx context.Context, heads []store.Head) ([]store.Version, error) {
 	versions, err := putVersioned(ctx, s, heads, func(h *store.Head, sig signature) swap {
 		return swap{s.headRef(h.HeadKey), h.Version, headDocOf(h, sig)}
@@ -103,7 +104,7 @@ func (s *Store) PutHeads(ctx context.Context, heads []store.Head) ([]store.Versi
 	return versions, wrap("write heads", err)
 }
 
-// DeleteHeads implements [store.Writer].
+// DeleteHeads implements [store.Remover].
 func (s *Store) DeleteHeads(ctx context.Context, heads ...store.Head) error {
 	_, err := deleteVersioned(ctx, s, heads, func(h *store.Head) (ref, store.Version) {
 		return s.headRef(h.HeadKey), h.Version
@@ -111,7 +112,7 @@ func (s *Store) DeleteHeads(ctx context.Context, heads ...store.Head) error {
 	return wrap("delete heads", err)
 }
 
-// RoundsIn implements [store.Reader].
+// RoundsIn implements [store.Summarizer].
 func (s *Store) RoundsIn(ctx context.Context, keys []store.HeadKey, span store.Span) ([]store.ListRow, error) {
 	ids := make([]string, len(keys))
 	for i, key := range keys {
@@ -120,9 +121,9 @@ func (s *Store) RoundsIn(ctx context.Context, keys []store.HeadKey, span store.S
 	slices.Sort(ids)
 	var all []store.ListRow
 	for rest := slices.Compact(ids); len(rest) > 0; {
-		size, err := s.paged(pageKind(roundsIndex), min(len(rest), pageHits), func(size int) error {
-			standings, err := s.standings(ctx, rest[:size], span)
-			all = append(all, standings...)
+		size, err := s.paged(ctx, roundsIndex, pageKind(roundsIndex), min(len(rest), pageHits), func(size int) error {
+			listRows, err := s.listRows(ctx, rest[:size], span)
+			all = append(all, listRows...)
 			return err
 		})
 		if err != nil {
@@ -133,9 +134,9 @@ func (s *Store) RoundsIn(ctx context.Context, keys []store.HeadKey, span store.S
 	return all, nil
 }
 
-// standings collapses the heads' rounds twice: to the highest, and to the latest.
+// listRows collapses the heads' rounds twice: to the highest, and to the latest.
 // An aggregation could do both, but would round the time to a float.
-func (s *Store) standings(ctx context.Context, headIDs []string, span store.Span) ([]store.ListRow, error) {
+func (s *Store) listRows(ctx context.Context, headIDs []string, span store.Span) ([]store.ListRow, error) {
 	query := filter{}.in("head_id", headIDs).between("round", 1, math.MaxInt64).within("time_ms", &span).query()
 	perHead := object{"field": "head_id"}
 	// Not a hit, since collapsing adds doc values that a fileDoc cannot take.
@@ -163,17 +164,17 @@ func (s *Store) standings(ctx context.Context, headIDs []string, span store.Span
 	for _, h := range newest.Hits.Hits {
 		latest[h.Fields.HeadID[0]] = h.Fields.TimeMS[0]
 	}
-	var standings []store.ListRow
+	var listRows []store.ListRow
 	for i := range highest.Hits.Hits {
 		d := &highest.Hits.Hits[i].Source
 		// A head that only the first search saw is being removed.
 		if t, ok := latest[d.HeadID]; ok {
-			standings = append(standings, store.ListRow{
+			listRows = append(listRows, store.ListRow{
 				HeadKey: store.HeadKey{Sender: store.Sender(d.senderFields), Conversation: d.Conversation},
 				Round:   d.Round, Digest: d.Digest, Arrived: fromMicros(d.ArrivedUS), Time: d.TimeMS,
 				Summary: d.summary(), Latest: max(t, d.TimeMS),
 			})
 		}
 	}
-	return standings, nil
+	return listRows, nil
 }

@@ -22,7 +22,7 @@ func (f *findings) add(kind store.ProblemKind, names []string, format string, ar
 	}
 }
 
-// Inspect implements [store.Reader]. A reader's role cannot see the indices' settings,
+// Inspect implements [store.Checker]. A reader's role cannot see the indices' settings,
 // so those are left to the writers.
 func (s *Store) Inspect(ctx context.Context) ([]store.Problem, error) {
 	v, err := s.survey(ctx)
@@ -30,9 +30,9 @@ func (s *Store) Inspect(ctx context.Context) ([]store.Problem, error) {
 		return nil, err
 	}
 	var f findings
-	for _, d := range schema() {
+	for _, d := range s.schema {
 		err := v.failing[d.index]
-		if slices.Contains(v.missing, d.index) {
+		if slices.Contains(v.missing, d.index) && !s.isNew(v, d.index) {
 			err = s.absence(ctx, v, d.index)
 		}
 		switch {
@@ -43,9 +43,7 @@ func (s *Store) Inspect(ctx context.Context) ([]store.Problem, error) {
 			f = append(f, store.Problem{Kind: store.ProblemUnavailable, Detail: err.Error()})
 		}
 	}
-	for _, loss := range v.losses {
-		f = append(f, store.ProblemOf(loss.Err(), store.ProblemLost))
-	}
+	f = append(f, v.Problems()...)
 	if err = s.inspectCluster(ctx, &f); err == nil && !s.cfg.ReadOnly {
 		err = s.inspectIndices(ctx, &f)
 	}
@@ -106,7 +104,7 @@ func (s *Store) inspectIndices(ctx context.Context, f *findings) error {
 	f.add(store.ProblemCopies, those(func(x *described) bool { return h.Indices[x.name].Status == "yellow" }), "a replica is missing")
 	f.add(store.ProblemCopies, those(func(x *described) bool { return want == nil && h.DataNodes > 1 && x.number(replicasKey) == 0 }),
 		"there is no replica, though there are nodes for one; say so with --index-replicas=0 if that is meant")
-	f.add(store.ProblemSetup, those(func(x *described) bool { return x.number(shardsKey) != s.shards(x.definition) }),
+	f.add(store.ProblemSetup, those(func(x *described) bool { return !x.outdated() && x.number(shardsKey) != x.shards(s.cfg.Shards) }),
 		"--index-shards is %d, but an index keeps the shards that it was created with", s.cfg.Shards)
 	if want != nil {
 		f.add(store.ProblemSetup, those(func(x *described) bool { return x.number(replicasKey) != *want }),

@@ -26,22 +26,24 @@ const startPatience = 30 * time.Second
 // pushesNeed lists the indices that every push writes to.
 var pushesNeed = []index{filesIndex, roundsIndex, headsIndex, sessionsIndex, backlogIndex}
 
-// Migrate implements [store.Writer]. It creates the indices that are missing, holds
-// all of them to what Parley relies on, and only then writes the format version.
+// Migrate implements [store.Migrator]. It creates the indices that are missing, checks
+// the settings of all, and only then writes the format version.
 func (s *Store) Migrate(ctx context.Context, remake ...store.Part) (err error) {
 	if s.cfg.ReadOnly {
 		return wrap("create the schema", errReadOnly)
 	}
 	s.migrating.Lock()
 	defer s.migrating.Unlock()
-	_ = retry(ctx, startPatience, func() error {
-		err = s.migrate(ctx, remake)
-		if starting := refused(err).status == http.StatusServiceUnavailable || errors.Is(err, errPartial); starting && !s.established.Load() {
-			return err
-		}
-		return nil
+	return store.Observe(ctx, s.cfg.Observer, "migrate", "schema", func() error {
+		_ = retry(ctx, startPatience, func() error {
+			err = s.migrate(ctx, remake)
+			if starting := refused(err).status == http.StatusServiceUnavailable || errors.Is(err, errPartial); starting && !s.established.Load() {
+				return err
+			}
+			return nil
+		})
+		return err
 	})
-	return err
 }
 
 func (s *Store) migrate(ctx context.Context, remake []index) error {
@@ -49,18 +51,25 @@ func (s *Store) migrate(ctx context.Context, remake []index) error {
 	if err != nil {
 		return wrap("read the format version", err)
 	}
-	if err := cmp.Or(v.failure(viewsNeed...), v.failure(pushesNeed...), store.Unfilled(v.losses, remake...)); err != nil {
+	for _, i := range v.shared {
+		if mended, err := s.unshareAlias(ctx, i); mended && err == nil {
+			delete(v.failing, i)
+		}
+	}
+	if err := cmp.Or(v.failure(viewsNeed...), v.failure(pushesNeed...), v.Unfilled(remake...)); err != nil {
 		return err
 	}
 	created, err := s.supply(ctx, v, remake)
 	if err = cmp.Or(s.tune(ctx, v, created), err); err != nil {
 		return err
 	}
-	if err := s.tryWriting(ctx); err != nil || v.stamped {
+	if err := s.tryWriting(ctx); err != nil {
 		return err
 	}
-	stamp := &write{action: create, ref: ref{Index: s.name(metaIndex), ID: formatID}, doc: encode(formatDoc{store.FormatVersion})}
-	if err := s.bulk(ctx, []*write{stamp}); err != nil {
+	if err := s.noteOutdated(ctx, v); err != nil {
+		return err
+	}
+	if err := s.stamp(ctx, v.meta); err != nil {
 		return wrap("write the format version", err)
 	}
 	s.established.Store(true)
@@ -84,27 +93,28 @@ func (s *Store) supply(ctx context.Context, v *survey, remake []index) (created 
 			return nil, why
 		}
 	}
-	// Meta is the last in the schema, and must be there first to hold the losses.
+	// Meta is the last in the schema, and must be there first to hold the gaps.
 	for _, i := range slices.Backward(lost) {
-		made, err := s.createLost(ctx, i)
-		if created = append(created, made...); err != nil && needed(i) {
+		made, err := s.createWithGap(ctx, store.Gap{Part: i, Lost: !s.isNew(v, i)})
+		created = append(created, made...)
+		if err != nil && needed(i) {
 			return created, err
 		}
 	}
 	return created, nil
 }
 
-// createLost records the loss before the index can pass for whole.
-func (s *Store) createLost(ctx context.Context, i index) (created []index, err error) {
-	record := []*write{{action: replace, ref: s.lossRef(i), doc: []byte("{}")}}
-	if i == metaIndex {
-		created, err = s.createAll(ctx, []index{i})
+// createWithGap records the gap before the empty index can pass for whole.
+func (s *Store) createWithGap(ctx context.Context, g store.Gap) (created []index, err error) {
+	record := []*write{s.gapWrite(g)}
+	if g.Part == metaIndex {
+		created, err = s.createAll(ctx, []index{g.Part})
 		return created, cmp.Or(err, s.bulk(ctx, record))
 	}
 	if err := s.bulk(ctx, record); err != nil {
 		return nil, err
 	}
-	return s.createAll(ctx, []index{i})
+	return s.createAll(ctx, []index{g.Part})
 }
 
 func (s *Store) createAll(ctx context.Context, missing []index) (created []index, err error) {
@@ -159,26 +169,27 @@ type creation struct {
 	Mappings object `json:"mappings"`
 }
 
-// creation takes after the survivors, since whoever makes a lost index again may not have ingest's settings.
+// creation copies shards and replicas from the other indices, since the process that
+// makes one later may not have the settings that those were made with.
 func (s *Store) creation(i index, alone, aliased bool, survivors []*described) *creation {
-	d := definitionOf(i)
+	d := s.definitionOf(i)
 	// Stating the interval keeps an idle shard from putting off its refreshes.
-	c := &creation{Settings: object{shardsKey: s.shards(d), "index.refresh_interval": "1s"}, Mappings: d.mappings()}
+	c := &creation{Settings: object{shardsKey: d.shards(s.cfg.Shards), "index.refresh_interval": "1s"}, Mappings: d.mappings()}
 	for _, r := range rules {
 		if r.universal {
 			c.Settings[r.key] = r.want
 		}
 	}
 	if len(survivors) > 0 {
-		if x := survivors[0]; !d.small && !x.small {
-			c.Settings[shardsKey] = max(s.cfg.Shards, x.number(shardsKey))
+		if x := survivors[0]; x.index.Vital() {
+			c.Settings[shardsKey] = d.shards(max(s.cfg.Shards, x.number(shardsKey)))
 		}
 		if n := survivors[0].number(replicasKey); n > 1 {
 			c.Settings[replicasKey] = n
 		}
 	}
 	if aliased {
-		// Only one index can be that, so the alias never comes to name two.
+		// An alias has at most one write index, so rivals cannot give it two.
 		c.Aliases = object{s.name(i): object{"is_write_index": true}}
 	}
 	if s.cfg.Replicas != nil {
@@ -209,7 +220,7 @@ func (s *Store) tryWriting(ctx context.Context) error {
 	for n, i := range pushesNeed {
 		writes[n] = &write{action: replace, ref: ref{s.name(i), formatID, formatID}, at: revision{math.MaxInt64, 1}, doc: []byte("{}"), raced: true}
 	}
-	if err := s.settle(ctx, writes); err != nil {
+	if err := s.sendUntilAnswered(ctx, writes); err != nil {
 		return fmt.Errorf("try a write: %w", err)
 	}
 	return s.refresh(ctx, s.name(metaIndex))

@@ -21,7 +21,7 @@ type rejectionDoc struct {
 	arrivedFields
 }
 
-// Rejections implements [store.Reader].
+// Rejections implements [store.RejectionReader].
 func (s *Store) Rejections(ctx context.Context, service string) iter.Seq2[store.Rejection, error] {
 	newest := search{index: rejectionsIndex, where: filter{}.equal("service", service), sort: []any{descending("arrived_us"), "rejection_id"}}
 	return convert(hits[rejectionDoc](ctx, s, newest), func(h *hit[rejectionDoc]) store.Rejection {
@@ -33,7 +33,7 @@ func (s *Store) Rejections(ctx context.Context, service string) iter.Seq2[store.
 	})
 }
 
-// PutRejections implements [store.Writer].
+// PutRejections implements [store.RejectionWriter].
 func (s *Store) PutRejections(ctx context.Context, rejections []store.Rejection) error {
 	if len(rejections) == 0 {
 		return nil

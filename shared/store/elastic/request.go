@@ -10,14 +10,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"net"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
+	"github.com/cenkalti/backoff/v7"
 	"github.com/elastic/go-elasticsearch/v8/esapi"
 	fastjson "github.com/goccy/go-json"
+
+	"parley/shared/store"
 )
 
 const (
@@ -67,7 +70,8 @@ func (s *Store) do(ctx context.Context, req esapi.Request, out any) error {
 		answer = new(bytes.Buffer)
 	}
 	defer func() {
-		if answer.Reset(); answer.Cap() <= maxSpareBytes {
+		answer.Reset()
+		if answer.Cap() <= maxSpareBytes {
 			s.answers.Put(answer)
 		}
 	}()
@@ -94,7 +98,7 @@ func (s *Store) receive(ctx context.Context, req esapi.Request, answer *bytes.Bu
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	s.cfg.Hooks.Request()
+	s.cfg.Observer.Request()
 	limited, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	res, err := req.Do(limited, s.transport)
@@ -136,24 +140,35 @@ func (s *Store) hint(err error) string {
 
 // retry repeats attempt after transient errors, with growing pauses, until patience runs out.
 func retry(ctx context.Context, patience time.Duration, attempt func() error) error {
-	var deadline time.Time
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		began := time.Now()
-		err := attempt()
-		if err == nil || !transient(err) || time.Since(began) >= requestTimeout {
-			return err
-		}
-		deadline = cmp.Or(deadline, time.Now().Add(patience))
-		left := time.Until(deadline)
-		if left <= 0 {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(min(left, pause/2+rand.N(pause))):
-		}
+	pauses := &patientBackOff{patience: patience, ExponentialBackOff: backoff.ExponentialBackOff{
+		InitialInterval: firstPause, RandomizationFactor: 0.5, Multiplier: 2, MaxInterval: longestPause,
+	}}
+	var began time.Time
+	worthRepeating := func(err error) bool { return transient(err) && time.Since(began) < requestTimeout }
+	return store.Retry(ctx, pauses, worthRepeating, func() error {
+		began = time.Now()
+		return attempt()
+	})
+}
+
+// patientBackOff counts its limit from the first failure, so that a slow request is repeated too.
+type patientBackOff struct {
+	backoff.ExponentialBackOff
+	patience time.Duration
+	deadline time.Time
+}
+
+func (b *patientBackOff) NextBackOff() time.Duration {
+	b.deadline = cmp.Or(b.deadline, time.Now().Add(b.patience))
+	if left := time.Until(b.deadline); left > 0 {
+		return min(left, b.ExponentialBackOff.NextBackOff())
 	}
+	return backoff.Stop
+}
+
+// observe is store.Observe for an index by its full name.
+func (s *Store) observe(ctx context.Context, verb, name string, operation func() error) error {
+	return store.Observe(ctx, s.cfg.Observer, verb, index(strings.TrimPrefix(name, s.cfg.Prefix+"-")), operation)
 }
 
 // shards is how many shards took part in a request.

@@ -20,7 +20,6 @@ const (
 	sessionsIndex   = store.PartSessions
 	rejectionsIndex = store.PartRejections
 	backlogIndex    = store.PartBacklog
-	searchIndex     = store.PartSearch
 	usageIndex      = store.PartUsage
 	metaIndex       = store.PartMeta
 )
@@ -29,13 +28,18 @@ func (s *Store) name(i index) string {
 	return s.cfg.Prefix + "-" + string(i)
 }
 
-// backing names the index behind an alias, or starts the name of one that replaced it.
+// anyVersion starts the name of every index that an alias has had behind it.
+func (s *Store) anyVersion(i index) string {
+	return s.name(i) + "-v"
+}
+
+// backing names the index that this build puts behind an alias.
 func (s *Store) backing(i index) string {
-	return fmt.Sprintf("%s-v%d", s.name(i), store.FormatVersion)
+	return fmt.Sprint(s.anyVersion(i), s.definitionOf(i).version)
 }
 
 func (s *Store) aliases() (names []string) {
-	for _, d := range schema() {
+	for _, d := range s.schema {
 		names = append(names, s.name(d.index))
 	}
 	return names
@@ -43,7 +47,9 @@ func (s *Store) aliases() (names []string) {
 
 // definition is an index's mapping. Its lists of fields are separated by spaces.
 type definition struct {
-	index    index
+	index index
+	// version is the format in which the index was last made anew.
+	version  int
 	keywords string
 	longs    string
 	// millis and micros are times. Each is a long that ends in _ms or _us, which
@@ -52,13 +58,48 @@ type definition struct {
 	others         map[string]object
 	// unkept is a field that is indexed, but left out of _source.
 	unkept string
-	// routed documents carry the routing of their owner.
+	// routed indices refuse a document without the routing of its owner.
 	routed bool
+	// holdsEntries marks a table of store.EntryRows. Its documents are routed too, but
+	// the index cannot require that: pods of format 1 probe it with an unrouted get.
+	holdsEntries bool
+	// rowOrder tells any two rows of a derived table apart, and is nil for other indices.
+	rowOrder []any
 	// small indices have one shard, whatever the setting.
 	small bool
 }
 
-func schema() []definition {
+// schemaWith defines every index, with meta last.
+func schemaWith(tables []store.Table) []definition {
+	all := fixedIndices()
+	for _, t := range tables {
+		d := entriesIndex()
+		if t.Rows == store.CallRows {
+			d = callsIndex()
+		}
+		d.index, d.version = t.Name, t.Version
+		all = append(all, d)
+	}
+	all = append(all, definition{index: metaIndex, small: true, longs: "format_version"})
+	for i := range all {
+		d := &all[i]
+		d.version = max(d.version, 1)
+		for _, m := range migrations {
+			if m.rebuilds(d) {
+				d.version = max(d.version, m.number)
+			}
+		}
+	}
+	return all
+}
+
+var (
+	// opaque is kept in _source alone.
+	opaque       = object{"type": "object", "enabled": false}
+	writeIDField = object{"type": "keyword", "index": false, "doc_values": false}
+)
+
+func fixedIndices() []definition {
 	const (
 		fileKeywords = "service instance format session digest name path format_version kind stream run"
 		fileTimes    = "time from_time through_time"
@@ -66,8 +107,7 @@ func schema() []definition {
 		arrivals     = "first_arrival last_arrival"
 	)
 	body := map[string]object{"body": {"type": "binary"}}
-	writeID := map[string]object{"write_id": {"type": "keyword", "index": false, "doc_values": false}}
-	opaque := object{"type": "object", "enabled": false}
+	writeID := map[string]object{"write_id": writeIDField}
 	return []definition{
 		{
 			index: filesIndex, routed: true, others: body,
@@ -94,26 +134,17 @@ func schema() []definition {
 			micros: "arrived",
 		},
 		{
-			index: backlogIndex, small: true, others: writeID,
-			keywords: "service instance session", longs: "seq bytes attempts", micros: "queued due",
+			index: backlogIndex, small: true,
+			keywords: "service instance session", longs: "seq bytes attempts", micros: "queued",
+			// Indexers of format 1 look for tasks by due_us, and would finish them without
+			// filling later tables. Here they find none, while their pushes still add tasks.
+			others: map[string]object{"write_id": writeIDField, "due": {"type": "date"}, "due_us": opaque},
 		},
-		{
-			index: searchIndex, unkept: "terms",
-			keywords: "service instance session digest", longs: "seq row", millis: "time",
-			others: map[string]object{"terms": {"type": "text", "analyzer": "whitespace", "norms": false}, "uses": opaque},
-		},
-		{
-			index:    usageIndex,
-			keywords: "service instance session call model", longs: "in out cache_read cache_write", millis: "time",
-			others: map[string]object{"finished": {"type": "boolean"}, "fragments": opaque, "write_id": writeID["write_id"]},
-		},
-		{index: metaIndex, small: true, longs: "format_version"},
 	}
 }
 
-func definitionOf(i index) definition {
-	all := schema()
-	return all[slices.IndexFunc(all, func(d definition) bool { return d.index == i })]
+func (s *Store) definitionOf(i index) definition {
+	return s.schema[slices.IndexFunc(s.schema, func(d definition) bool { return d.index == i })]
 }
 
 // maxTermChars is the longest text whose UTF-8 surely fits a Lucene term. A longer
@@ -144,9 +175,13 @@ func (d *definition) mappings() object {
 	return mappings
 }
 
-func (s *Store) shards(d definition) int {
-	if d.small {
+// shards is the index's number when the files have this many.
+func (d *definition) shards(ofFiles int) int {
+	switch {
+	case d.small:
 		return 1
+	case d.holdsEntries:
+		return (ofFiles + 1) / 2
 	}
-	return s.cfg.Shards
+	return ofFiles
 }

@@ -35,14 +35,14 @@ func (s *Store) openScroll(ctx context.Context, req esapi.SearchRequest) (*scrol
 	if !s.scrolls.TryAcquire(1) {
 		return nil, nil, errNoScroll
 	}
-	s.cfg.Hooks.Scrolls(1)
+	s.cfg.Observer.Scrolls(1)
 	req.Scroll = keepAlive
 	sc := &scroll{s: s}
 	var page *bodyPage
 	opened := make(chan error)
 	go func() {
 		var err error
-		if page, err = s.fetchBodies(context.WithoutCancel(ctx), req); err == nil {
+		if page, err = sc.fetch(context.WithoutCancel(ctx), req); err == nil {
 			sc.id = page.ScrollID
 		}
 		select {
@@ -63,9 +63,17 @@ func (s *Store) openScroll(ctx context.Context, req esapi.SearchRequest) (*scrol
 	}
 }
 
+// fetch reports no failure to the observer, since the read goes on without the scroll.
+func (sc *scroll) fetch(ctx context.Context, req esapi.Request) (*bodyPage, error) {
+	began := time.Now()
+	page, err := sc.s.fetchBodies(ctx, req)
+	sc.s.cfg.Observer.Operation(ctx, "scroll_bodies", time.Since(began), nil)
+	return page, err
+}
+
 // next must not be called again after an error: the node may have moved past the page.
 func (sc *scroll) next(ctx context.Context) (*bodyPage, error) {
-	page, err := sc.s.fetchBodies(ctx, esapi.ScrollRequest{Body: jsonBody(object{"scroll_id": sc.id}), Scroll: keepAlive})
+	page, err := sc.fetch(ctx, esapi.ScrollRequest{Body: jsonBody(object{"scroll_id": sc.id}), Scroll: keepAlive})
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +97,7 @@ func (sc *scroll) close(ctx context.Context) {
 // clear frees the context and the slot. If the cluster will not, the keep-alive does.
 func (sc *scroll) clear(ctx context.Context) {
 	defer sc.s.scrolls.Release(1)
-	defer sc.s.cfg.Hooks.Scrolls(-1)
+	defer sc.s.cfg.Observer.Scrolls(-1)
 	if sc.id == "" {
 		return
 	}

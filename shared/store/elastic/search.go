@@ -14,14 +14,22 @@ import (
 	"parley/shared/store"
 )
 
-// pageHits is the size of a page of metadata.
-const pageHits = 1000
+const (
+	// pageHits is the size of a page of metadata.
+	pageHits = 1000
+	// largePage is for aggregations over large indices, since each page visits every document.
+	largePage = 10_000
+)
 
 // filter is a conjunction of queries. Its methods return a narrower copy.
 type filter []object
 
 func (f filter) and(query object) filter {
 	return append(slices.Clip(f), query)
+}
+
+func (f filter) not(query object) filter {
+	return f.and(object{"bool": object{"must_not": query}})
 }
 
 func (f filter) is(field, value string) filter {
@@ -142,7 +150,7 @@ func (s *Store) searchRequest(routing string, body object, in ...index) esapi.Se
 	return req
 }
 
-// searchOnce returns one page. If the body asks for a total, the page is held to it.
+// searchOnce returns one page. If the body asks for a total, the page is checked against it.
 func searchOnce[H any](ctx context.Context, s *Store, in index, routing string, size int, body object) (answer *results[H], err error) {
 	request := object{"size": size, "track_total_hits": false}
 	maps.Copy(request, body)
@@ -158,7 +166,7 @@ func searchOnce[H any](ctx context.Context, s *Store, in index, routing string, 
 
 // searchPage is searchOnce for a page of the size that the index allows, up to want.
 func searchPage[H any](ctx context.Context, s *Store, in index, routing string, want int, body object) (answer *results[H], size int, err error) {
-	size, err = s.paged(pageKind(in), want, func(size int) (err error) {
+	size, err = s.paged(ctx, in, pageKind(in), want, func(size int) (err error) {
 		answer, err = searchOnce[H](ctx, s, in, routing, size, body)
 		return err
 	})
@@ -263,7 +271,7 @@ func groups[B any](ctx context.Context, s *Store, g grouping) iter.Seq2[B, error
 		body := object{"size": 0, "track_total_hits": false, "query": g.where.query(), "aggs": object{"groups": aggregation}}
 		for {
 			var page *groupPage[B]
-			size, err := s.paged(bucketPages, cmp.Or(g.size, pageHits), func(size int) (err error) {
+			size, err := s.paged(ctx, g.indices[0], bucketPages, cmp.Or(g.size, pageHits), func(size int) (err error) {
 				composite["size"] = size
 				page, err = groupsOnce[B](ctx, s, body, g.indices)
 				return err

@@ -19,22 +19,22 @@ func metricOf(kind, field string) object {
 
 // senderGroup is a bucket of any grouping by sender.
 type senderGroup struct {
-	Key    senderFields `json:"key"`
-	Count  int64        `json:"doc_count"`
-	First  metric       `json:"first"`
-	Last   metric       `json:"last"`
-	Bytes  metric       `json:"bytes"`
-	Rounds struct {
+	Key   senderFields `json:"key"`
+	Count int64        `json:"doc_count"`
+	First metric       `json:"first"`
+	Last  metric       `json:"last"`
+	Bytes metric       `json:"bytes"`
+	// Some counts the documents that pass a further filter.
+	Some struct {
 		Count int64 `json:"doc_count"`
-	} `json:"rounds"`
+	} `json:"some"`
 }
 
-// Senders implements [store.Reader].
+// Senders implements [store.Summarizer].
 func (s *Store) Senders(ctx context.Context, service string) iter.Seq2[store.SenderActivity, error] {
-	unmarked := object{"bool": object{"must_not": object{"exists": object{"field": "removal"}}}}
 	return convert(groups[senderGroup](ctx, s, grouping{
 		indices: []index{sessionsIndex},
-		where:   filter{}.equal("service", service).and(unmarked),
+		where:   filter{}.equal("service", service).not(object{"exists": object{"field": "removal"}}),
 		by:      []string{"service", "instance"},
 		metrics: object{"first": metricOf("min", "first_arrival_us"), "last": metricOf("max", "last_arrival_us")},
 	}), func(g senderGroup) store.SenderActivity {
@@ -42,19 +42,19 @@ func (s *Store) Senders(ctx context.Context, service string) iter.Seq2[store.Sen
 	})
 }
 
-// Totals implements [store.Reader].
+// Totals implements [store.Summarizer].
 func (s *Store) Totals(ctx context.Context, service string) iter.Seq2[store.SenderTotals, error] {
 	return convert(groups[senderGroup](ctx, s, grouping{
 		indices: []index{filesIndex, roundsIndex},
 		where:   filter{}.equal("service", service),
 		by:      []string{"service", "instance"},
-		metrics: object{"bytes": metricOf("sum", "bytes"), "rounds": object{"filter": filter{}.is("format", string(store.SessionFlow)).query()}},
+		metrics: object{"bytes": metricOf("sum", "bytes"), "some": object{"filter": filter{}.is("format", string(store.SessionFlow)).query()}},
 	}), func(g senderGroup) store.SenderTotals {
-		return store.SenderTotals{Sender: store.Sender(g.Key), DataFiles: g.Count - g.Rounds.Count, Rounds: g.Rounds.Count, Bytes: int64(g.Bytes.Value)}
+		return store.SenderTotals{Sender: store.Sender(g.Key), DataFiles: g.Count - g.Some.Count, Rounds: g.Some.Count, Bytes: int64(g.Bytes.Value)}
 	})
 }
 
-// InstancesWithRounds implements [store.Reader].
+// InstancesWithRounds implements [store.Summarizer].
 func (s *Store) InstancesWithRounds(ctx context.Context, service string, span store.Span) ([]string, error) {
 	return store.Collect(convert(groups[senderGroup](ctx, s, grouping{
 		indices: []index{roundsIndex},

@@ -28,7 +28,7 @@ func (s *Store) sessionRef(key store.SessionKey) ref {
 	return ref{Index: s.name(sessionsIndex), ID: hashID(key.Service, key.Instance, key.Session)}
 }
 
-// Sessions implements [store.Reader].
+// Sessions implements [store.HeadReader].
 func (s *Store) Sessions(ctx context.Context, q store.SessionQuery) iter.Seq2[store.Session, error] {
 	return convert(hits[sessionDoc](ctx, s, search{
 		index: sessionsIndex,
@@ -38,7 +38,7 @@ func (s *Store) Sessions(ctx context.Context, q store.SessionQuery) iter.Seq2[st
 	}), func(h *hit[sessionDoc]) store.Session { return h.Source.session(h.revision) })
 }
 
-// GetSessions implements [store.Reader].
+// GetSessions implements [store.HeadReader].
 func (s *Store) GetSessions(ctx context.Context, keys []store.SessionKey) ([]store.Session, error) {
 	docs, err := get[sessionDoc](ctx, s, refsOf(keys, s.sessionRef))
 	if err != nil {
@@ -46,14 +46,15 @@ func (s *Store) GetSessions(ctx context.Context, keys []store.SessionKey) ([]sto
 	}
 	sessions := make([]store.Session, len(keys))
 	for i := range docs {
-		if sessions[i].SessionKey = keys[i]; docs[i].found() {
+		sessions[i].SessionKey = keys[i]
+		if docs[i].found() {
 			sessions[i] = docs[i].Source.session(docs[i].revision)
 		}
 	}
 	return sessions, nil
 }
 
-// ConfirmSessions implements [store.IndexWriter]. Any copy may answer a get, but only
+// ConfirmSessions implements [store.Rebuilder]. Any copy may answer a get, but only
 // the primary an update.
 func (s *Store) ConfirmSessions(ctx context.Context, keys []store.SessionKey) ([]store.Session, error) {
 	writes := make([]*write, len(keys))
@@ -65,7 +66,8 @@ func (s *Store) ConfirmSessions(ctx context.Context, keys []store.SessionKey) ([
 	}
 	sessions := make([]store.Session, len(keys))
 	for i, w := range writes {
-		if sessions[i].SessionKey = keys[i]; w.result.Error == nil {
+		sessions[i].SessionKey = keys[i]
+		if w.result.Error == nil {
 			var d sessionDoc
 			if err := decode(w.result.Get.Source, &d); err != nil {
 				return nil, wrap("confirm sessions", err)
@@ -76,7 +78,7 @@ func (s *Store) ConfirmSessions(ctx context.Context, keys []store.SessionKey) ([
 	return sessions, nil
 }
 
-// PutSessions implements [store.Writer].
+// PutSessions implements [store.HeadWriter].
 func (s *Store) PutSessions(ctx context.Context, sessions []store.Session) ([]store.Version, error) {
 	versions, err := putVersioned(ctx, s, sessions, func(d *store.Session, sig signature) swap {
 		return swap{s.sessionRef(d.SessionKey), d.Version, &sessionDoc{
@@ -88,7 +90,7 @@ func (s *Store) PutSessions(ctx context.Context, sessions []store.Session) ([]st
 	return versions, wrap("write sessions", err)
 }
 
-// DeleteSessions implements [store.Writer].
+// DeleteSessions implements [store.Remover].
 func (s *Store) DeleteSessions(ctx context.Context, sessions ...store.Session) error {
 	_, err := deleteVersioned(ctx, s, sessions, func(d *store.Session) (ref, store.Version) {
 		return s.sessionRef(d.SessionKey), d.Version

@@ -27,10 +27,11 @@ func (s *Store) describe(ctx context.Context, names ...string) (all []*described
 	if err != nil {
 		return nil, wrap("read the settings of the indices", err)
 	}
-	for _, d := range schema() {
+	for _, d := range s.schema {
 		for name, x := range answer {
-			if _, aliased := x.Aliases[s.name(d.index)]; aliased || strings.HasPrefix(name, s.backing(d.index)) {
-				x.definition, x.name, all = d, name, append(all, x)
+			if _, aliased := x.Aliases[s.name(d.index)]; aliased || strings.HasPrefix(name, s.anyVersion(d.index)) {
+				x.definition, x.name = d, name
+				all = append(all, x)
 			}
 		}
 	}
@@ -43,7 +44,7 @@ func (s *Store) putSettings(ctx context.Context, settings object, names ...strin
 	}
 	err := s.exchange(ctx, esapi.IndicesPutSettingsRequest{Index: names, Body: jsonBody(settings)})
 	if err == nil {
-		s.cfg.Hooks.Changed(fmt.Sprintf("set %s on %s", encode(settings), strings.Join(names, ", ")))
+		s.cfg.Observer.Changed(fmt.Sprintf("set %s on %s", encode(settings), strings.Join(names, ", ")))
 	}
 	return err
 }
@@ -59,12 +60,13 @@ func (s *Store) tune(ctx context.Context, v *survey, created []index) error {
 	all = slices.DeleteFunc(all, func(x *described) bool { return v.failing[x.index] != nil })
 	s.setReplicas(ctx, all, created)
 	for _, x := range all {
-		if fault := x.fault(); fault != "" {
+		// An index of another version has another mapping, and is for its own build to check.
+		if fault := x.fault(); fault != "" && versionOf(x.name) == x.version {
 			fresh, err := s.replaceEmpty(ctx, x, all)
 			if err != nil {
 				return fmt.Errorf("%w: the index %s has %s, and %w", store.ErrUnsafe, x.name, fault, err)
 			}
-			s.cfg.Hooks.Changed(fmt.Sprintf("replaced the empty index %s, which had %s, with %s", x.name, fault, fresh.name))
+			s.cfg.Observer.Changed(fmt.Sprintf("replaced the empty index %s, which had %s, with %s", x.name, fault, fresh.name))
 			x = fresh
 			s.setReplicas(ctx, []*described{x}, []index{x.index})
 		}
@@ -75,10 +77,13 @@ func (s *Store) tune(ctx context.Context, v *survey, created []index) error {
 	return nil
 }
 
+// replacementOf names an index after the UUID of the one that it replaces. So rivals agree
+// on the name, and one that has stalled cannot delete an index that has taken pushes since.
+func (s *Store) replacementOf(old *described) string {
+	return s.backing(old.index) + "-" + hashID(old.setting("index.uuid"))[:8]
+}
+
 // replaceEmpty puts a sound index in the place of one that holds nothing.
-//
-// The new one is named after the old one's UUID, so rivals agree on it, and one
-// that has stalled cannot delete by name an index that has taken pushes since.
 func (s *Store) replaceEmpty(ctx context.Context, old *described, others []*described) (*described, error) {
 	if err := s.confirmEmpty(ctx, old); err != nil {
 		return nil, err
@@ -86,8 +91,7 @@ func (s *Store) replaceEmpty(ctx context.Context, old *described, others []*desc
 	if time.Since(s.unreplaced.at) < replacePause {
 		return nil, s.unreplaced.err
 	}
-	name := s.backing(old.index) + "-" + hashID(old.setting("index.uuid"))[:8]
-	fresh, err := s.createSound(ctx, name, s.creation(old.index, s.dataNodes(ctx) == 1, false, nil).apart(others))
+	fresh, err := s.createSound(ctx, s.replacementOf(old), s.creation(old.index, s.dataNodes(ctx) == 1, false, nil).apart(others))
 	if err != nil {
 		s.unreplaced.at, s.unreplaced.err = time.Now(), err
 		return nil, err
@@ -100,11 +104,7 @@ func (s *Store) replaceEmpty(ctx context.Context, old *described, others []*desc
 	if err != nil {
 		return nil, err
 	}
-	swap := []object{
-		{"remove_index": object{"index": old.name}},
-		{"add": object{"index": name, "alias": s.name(old.index), "is_write_index": true}},
-	}
-	return fresh, wrap("cannot be replaced", s.exchange(ctx, esapi.IndicesUpdateAliasesRequest{Body: jsonBody(object{"actions": swap})}))
+	return fresh, wrap("cannot be replaced", s.moveAlias(ctx, fresh, object{"remove_index": object{"index": old.name}}))
 }
 
 func (s *Store) confirmEmpty(ctx context.Context, x *described) error {
@@ -117,12 +117,17 @@ func (s *Store) confirmEmpty(ctx context.Context, x *described) error {
 	case x.index.Vital():
 		return errors.New("holds documents; unless that can be undone, export what can be read, and push it to a new --index-prefix")
 	}
-	return errors.New("holds documents; delete the index, and run parley reindex")
+	return errors.New("holds documents; delete the index, and ingest fills a new one")
 }
+
+var errTemplate = errors.New("no sound index can be made")
 
 func (s *Store) createSound(ctx context.Context, name string, c *creation) (*described, error) {
 	if err := s.create(ctx, name, c); err != nil && !taken(err) {
-		return nil, wrap("no index can be made without it", err)
+		if refused(err).status == http.StatusBadRequest {
+			return nil, fmt.Errorf("%w: %w", errTemplate, err)
+		}
+		return nil, wrap("create "+name, err)
 	}
 	made, err := s.describe(ctx, name)
 	if len(made) == 0 {
@@ -132,5 +137,5 @@ func (s *Store) createSound(ctx context.Context, name string, c *creation) (*des
 		return made[0], nil
 	}
 	return nil, cmp.Or(s.exchange(ctx, esapi.IndicesDeleteRequest{Index: []string{name}}),
-		fmt.Errorf("an index template gives that to every new one; keep the template off %s-*", s.cfg.Prefix))
+		fmt.Errorf("%w: an index template gives each %s; keep the template off %s-*", errTemplate, made[0].fault(), s.cfg.Prefix))
 }

@@ -28,8 +28,8 @@ const (
 
 // InOrder gives each file's bytes to use, holding one window at a time. It reuses
 // the bytes afterwards. A file whose stored bytes do not have their digest comes
-// with an error in their place. The files are as [store.Reader.Bodies] wants them.
-func InOrder(ctx context.Context, r store.Reader, files []store.File, w store.Window, use func(index int, raw []byte, corrupt error) error) error {
+// with an error in their place. The files are as [store.FileReader.Bodies] wants them.
+func InOrder(ctx context.Context, r store.FileReader, files []store.File, w store.Window, use func(index int, raw []byte, corrupt error) error) error {
 	var raw []byte
 	return read(ctx, r, files, w, func(index int, body store.Body) (err error) {
 		raw, err = body.Unpack(raw)
@@ -40,7 +40,7 @@ func InOrder(ctx context.Context, r store.Reader, files []store.File, w store.Wi
 // All is InOrder on every processor: it calls use from several goroutines, in no
 // order, and fails at a corrupt file. A body has its Packed during the call, and
 // not after it. The store is not asked for one that has it from the start.
-func All(ctx context.Context, r store.Reader, bodies []store.Body, w store.Window, use func(index int, raw []byte) error) error {
+func All(ctx context.Context, r store.FileReader, bodies []store.Body, w store.Window, use func(index int, raw []byte) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	ready := make(chan int, w.Files)
 	group.Go(func() error {
@@ -69,7 +69,7 @@ func All(ctx context.Context, r store.Reader, bodies []store.Body, w store.Windo
 }
 
 // fill sends the index of each body once it has its Packed.
-func fill(ctx context.Context, r store.Reader, bodies []store.Body, w store.Window, ready chan<- int) error {
+func fill(ctx context.Context, r store.FileReader, bodies []store.Body, w store.Window, ready chan<- int) error {
 	var held, missing []int
 	for i := range bodies {
 		if bodies[i].Packed != nil {
@@ -112,7 +112,7 @@ func fill(ctx context.Context, r store.Reader, bodies []store.Body, w store.Wind
 	return sources.Wait()
 }
 
-func read(ctx context.Context, r store.Reader, files []store.File, w store.Window, use func(int, store.Body) error) error {
+func read(ctx context.Context, r store.FileReader, files []store.File, w store.Window, use func(int, store.Body) error) error {
 	if len(files) == 0 {
 		return nil
 	}

@@ -4,12 +4,16 @@ import (
 	"context"
 	"database/sql"
 	"iter"
+	"strings"
 	"time"
 
 	"parley/shared/store"
 )
 
 const taskIs = sessionIs + ` AND seq = ?`
+
+// trueDue undoes what the trigger backlog_shifts_due adds.
+const trueDue = `due_us - (1 << 62)`
 
 func taskColumns() columns[store.Task] {
 	return columns[store.Task]{
@@ -31,22 +35,23 @@ func putTask(ctx context.Context, tx *sql.Tx, t store.Task, next store.Version) 
 	return true, err
 }
 
-// PutTasks implements [store.IndexWriter].
+// PutTasks implements [store.BacklogWriter].
 func (s *Store) PutTasks(ctx context.Context, tasks []store.Task) ([]store.Version, error) {
-	return putVersioned(ctx, s, "write the backlog", tasks, func(tx *sql.Tx, t store.Task, next store.Version) (bool, error) {
+	return putVersioned(ctx, s, store.PartBacklog, tasks, func(tx *sql.Tx, t store.Task, next store.Version) (bool, error) {
 		return putTask(ctx, tx, t, next)
 	})
 }
 
-// DueTasks implements [store.IndexWriter].
+// DueTasks implements [store.BacklogWriter].
 func (s *Store) DueTasks(ctx context.Context, now time.Time, limit int) ([]store.Task, error) {
-	tasks, err := taskColumns().all(ctx, s.readers, `backlog WHERE due_us <= ? ORDER BY queued_us, session, seq LIMIT ?`, now.UnixMicro(), limit)
-	return tasks, s.explain(ctx, "read the backlog", err)
+	row := taskColumns()
+	row.names = strings.Replace(row.names, "due_us", trueDue, 1)
+	return row.read(ctx, s, store.PartBacklog, `backlog WHERE `+trueDue+` <= ? ORDER BY queued_us, session, seq LIMIT ?`, now.UnixMicro(), limit)
 }
 
-// SwapTasks implements [store.IndexWriter].
+// SwapTasks implements [store.BacklogWriter].
 func (s *Store) SwapTasks(ctx context.Context, tasks []store.Task) ([]store.Version, error) {
-	return putVersioned(ctx, s, "update the backlog", tasks, func(tx *sql.Tx, t store.Task, next store.Version) (bool, error) {
+	return putVersioned(ctx, s, store.PartBacklog, tasks, func(tx *sql.Tx, t store.Task, next store.Version) (bool, error) {
 		if ok, err := isAt(ctx, tx, t.Version, "backlog WHERE "+taskIs, t.Service, t.Instance, t.Session, t.Seq); !ok {
 			return false, err
 		}
@@ -54,55 +59,25 @@ func (s *Store) SwapTasks(ctx context.Context, tasks []store.Task) ([]store.Vers
 	})
 }
 
-// DeleteTasks implements [store.IndexWriter].
+// DeleteTasks implements [store.BacklogWriter].
 func (s *Store) DeleteTasks(ctx context.Context, tasks []store.Task) error {
-	return s.write(ctx, "clear the backlog", func(tx *sql.Tx) error {
-		for _, t := range tasks {
-			_, err := tx.ExecContext(ctx, "DELETE FROM backlog WHERE "+taskIs+" AND version = ?", t.Service, t.Instance, t.Session, t.Seq, t.Version)
-			if err != nil {
-				return err
-			}
-		}
-		return nil
+	return writeEach(ctx, s, store.PartBacklog, tasks, func(tx *sql.Tx, t *store.Task) error {
+		_, err := tx.ExecContext(ctx, "DELETE FROM backlog WHERE "+taskIs+" AND version = ?", t.Service, t.Instance, t.Session, t.Seq, t.Version)
+		return err
 	})
 }
 
-// Backlogs implements [store.IndexReader].
+// Backlogs implements [store.BacklogReader].
 func (s *Store) Backlogs(ctx context.Context, in store.Scope) iter.Seq2[store.Backlog, error] {
 	return listing[store.Backlog]{
-		columns: columns[store.Backlog]{`service, instance, count(*)`, func(b *store.Backlog) []any { return []any{&b.Service, &b.Instance, &b.Files} }},
-		table:   "backlog",
-		where:   inScope(in),
-		order:   "GROUP BY service, instance ORDER BY service, instance",
-		after: func(where filter, b *store.Backlog) filter {
-			return where.and("(service, instance) > (?, ?)", b.Service, b.Instance)
+		columns: columns[store.Backlog]{
+			`service, instance, sum(seq > 0), sum(seq = 0)`,
+			func(b *store.Backlog) []any { return []any{&b.Service, &b.Instance, &b.Files, &b.Sessions} },
 		},
-	}.read(ctx, s)
-}
-
-// Owners implements [store.IndexReader].
-func (s *Store) Owners(ctx context.Context, format store.Format) iter.Seq2[store.Owner, error] {
-	owners := `(SELECT service, instance, owner FROM files WHERE format = 'sd'
-		UNION SELECT service, instance, session FROM entry_files UNION SELECT service, instance, session FROM calls)`
-	if format == store.SessionFlow {
-		owners = `(SELECT service, instance, owner FROM files WHERE format = 'sf' UNION SELECT service, instance, conversation FROM heads)`
-	}
-	row := columns[store.Owner]{`service, instance, owner`, func(o *store.Owner) []any { return []any{&o.Service, &o.Instance, &o.Name} }}
-	return whole(ctx, s, "list the owners of files", row, owners+" ORDER BY service, instance, owner")
-}
-
-// whole runs a SELECT at once, for one that would do all its work again for each page.
-func whole[T any](ctx context.Context, s *Store, action string, row columns[T], rest string, args ...any) iter.Seq2[T, error] {
-	return func(yield func(T, error) bool) {
-		all, err := row.all(ctx, s.readers, rest, args...)
-		if err != nil {
-			yield(*new(T), s.explain(ctx, action, err))
-			return
-		}
-		for _, v := range all {
-			if !yield(v, nil) {
-				return
-			}
-		}
-	}
+		part:  store.PartBacklog,
+		table: "backlog",
+		where: inScope(in),
+		order: bySender,
+		after: func(where filter, b *store.Backlog) filter { return afterSender(where, b.Sender) },
+	}.rows(ctx, s)
 }

@@ -11,48 +11,49 @@ import (
 
 const callIs = sessionIs + ` AND call = ?`
 
+func callKey(c *store.Call) []any { return []any{c.Service, c.Instance, c.Session, c.ID} }
+
 func callColumns() columns[store.Call] {
 	return columns[store.Call]{`service, instance, session, call, fragments, version`, func(c *store.Call) []any {
 		return []any{&c.Service, &c.Instance, &c.Session, &c.ID, jsonList[store.Fragment]{&c.Fragments}, &c.Version}
 	}}
 }
 
-// Calls implements [store.IndexReader].
+// Calls implements [store.CallReader].
 func (s *Store) Calls(ctx context.Context, in store.Scope) iter.Seq2[store.Call, error] {
 	return listing[store.Call]{
 		columns: callColumns(),
+		part:    store.PartUsage,
 		table:   "calls",
 		where:   inScope(in),
 		order:   "ORDER BY session, service, instance, call",
 		after: func(where filter, c *store.Call) filter {
 			return where.and("(session, service, instance, call) > (?, ?, ?, ?)", c.Session, c.Service, c.Instance, c.ID)
 		},
-	}.read(ctx, s)
+	}.rows(ctx, s)
 }
 
-// GetCalls implements [store.IndexWriter].
+// GetCalls implements [store.CallWriter].
 func (s *Store) GetCalls(ctx context.Context, keys []store.CallKey) ([]store.Call, error) {
 	calls := make([]store.Call, len(keys))
 	for i, key := range keys {
 		calls[i].CallKey = key
-		if _, err := callColumns().one(ctx, s.readers, &calls[i], "calls WHERE "+callIs, key.Service, key.Instance, key.Session, key.ID); err != nil {
-			return nil, s.explain(ctx, "read calls", err)
-		}
 	}
-	return calls, nil
+	return callColumns().fill(ctx, s, store.PartUsage, calls, "calls WHERE "+callIs, callKey)
 }
 
-// PutCalls implements [store.IndexWriter].
+// PutCalls implements [store.CallWriter].
 func (s *Store) PutCalls(ctx context.Context, calls []store.Call) ([]store.Version, error) {
 	kept := callColumns()
 	row := columns[store.Call]{kept.names + `, time_ms, model, finished, tokens_in, tokens_out, cache_read, cache_write`, func(c *store.Call) []any {
 		o := c.Outcome()
 		return append(kept.fields(c), o.Time, o.Model, o.Finished, o.In, o.Out, o.CacheRead, o.CacheWrite)
 	}}
-	return putVersioned(ctx, s, "write calls", calls, func(tx *sql.Tx, c store.Call, next store.Version) (bool, error) {
-		key := []any{c.Service, c.Instance, c.Session, c.ID}
+	return putVersioned(ctx, s, store.PartUsage, calls, func(tx *sql.Tx, c store.Call, next store.Version) (bool, error) {
+		key := callKey(&c)
 		ok, err := isAt(ctx, tx, c.Version, "calls WHERE "+callIs, key...)
-		if c.Version = next; ok && len(c.Fragments) == 0 {
+		c.Version = next
+		if ok && len(c.Fragments) == 0 {
 			_, err = tx.ExecContext(ctx, "DELETE FROM calls WHERE "+callIs, key...)
 		} else if ok {
 			_, err = tx.ExecContext(ctx, "REPLACE"+row.into("calls"), row.fields(&c)...)
@@ -61,7 +62,7 @@ func (s *Store) PutCalls(ctx context.Context, calls []store.Call) ([]store.Versi
 	})
 }
 
-// Usage implements [store.IndexReader]. SQLite knows no zones, so for days it sums
+// Usage implements [store.CallReader]. SQLite knows no zones, so for days it sums
 // by the quarter hour, which no midnight divides. It adds in floating point
 // because an integer sum that overflows is an error.
 func (s *Store) Usage(ctx context.Context, q store.UsageQuery) iter.Seq2[store.UsageSum, error] {
@@ -83,8 +84,9 @@ func (s *Store) Usage(ctx context.Context, q store.UsageQuery) iter.Seq2[store.U
 		rest += ", floor(time_ms / 900000.0)"
 	}
 	return func(yield func(store.UsageSum, error) bool) {
-		for g, err := range whole(ctx, s, "sum up calls", row, rest, where.args...) {
-			if g.SetTokens(g.tokens[0], g.tokens[1], g.tokens[2], g.tokens[3]); q.Days != nil {
+		for g, err := range whole(ctx, s, store.PartUsage, row, rest, where.args...) {
+			g.SetTokens(g.tokens[0], g.tokens[1], g.tokens[2], g.tokens[3])
+			if q.Days != nil {
 				g.Day = time.UnixMilli(g.time).In(q.Days).Format(time.DateOnly)
 			}
 			if !yield(g.UsageSum, err) {

@@ -13,27 +13,28 @@ import (
 // entryBatchBytes bounds the terms of one transaction, so that pushes get through.
 const entryBatchBytes = 1 << 20
 
-// jsonUses reads an entry's Uses.
-type jsonUses struct{ uses *map[string]string }
+// jsonMap reads an entry's Values.
+type jsonMap struct{ values *map[string]string }
 
-func (j jsonUses) Scan(src any) error {
-	*j.uses = nil
+func (j jsonMap) Scan(src any) error {
+	*j.values = nil
 	text, _ := src.(string)
-	return json.Unmarshal([]byte(text), j.uses)
+	return json.Unmarshal([]byte(text), j.values)
 }
 
-// Entries implements [store.IndexReader].
-func (s *Store) Entries(ctx context.Context, q store.EntryQuery) iter.Seq2[store.Entry, error] {
-	where := inScope(q.Scope).within("time_ms", &q.Span).and("terms MATCH ?", matchExpression(&q))
+// Entries implements [store.EntryReader].
+func (s *Store) Entries(ctx context.Context, table store.Part, q store.EntryQuery) iter.Seq2[store.Entry, error] {
+	where := inScope(q.Scope).within("time_ms", &q.Span).and(inTable(table, "{T}terms MATCH ?"), matchExpression(&q))
 	after := func(_ filter, e *store.Entry) filter {
 		return where.and("(time_ms, seq, row, session, service, instance) < (?, ?, ?, ?, ?, ?)", e.Time, e.Seq, e.Row, e.Session, e.Service, e.Instance)
 	}
 	l := listing[store.Entry]{
 		columns: columns[store.Entry]{`service, instance, session, seq, row, digest, time_ms, uses`, func(e *store.Entry) []any {
-			return []any{&e.Service, &e.Instance, &e.Session, &e.Seq, &e.Row, &e.Digest, &e.Time, jsonUses{&e.Uses}}
+			return []any{&e.Service, &e.Instance, &e.Session, &e.Seq, &e.Row, &e.Digest, &e.Time, jsonMap{&e.Values}}
 		}},
 		// CROSS JOIN fixes the order: the other way round, the match would run once for each entry.
-		table:     "terms CROSS JOIN entries ON entries.id = terms.rowid CROSS JOIN entry_files ON entry_files.id = entries.file",
+		table:     inTable(table, "{T}terms CROSS JOIN {T}entries e ON e.id = {T}terms.rowid CROSS JOIN {T}entry_files f ON f.id = e.file"),
+		part:      table,
 		where:     where,
 		order:     "ORDER BY time_ms DESC, seq DESC, row DESC, session DESC, service DESC, instance DESC",
 		after:     after,
@@ -42,7 +43,7 @@ func (s *Store) Entries(ctx context.Context, q store.EntryQuery) iter.Seq2[store
 	if q.After != nil {
 		l.where = after(where, q.After)
 	}
-	return l.read(ctx, s)
+	return l.rows(ctx, s)
 }
 
 // matchExpression quotes every term, so that none is FTS5 syntax.
@@ -62,14 +63,14 @@ func matchExpression(q *store.EntryQuery) string {
 	return strings.Join(all, " AND ")
 }
 
-// PutEntries implements [store.IndexWriter].
-func (s *Store) PutEntries(ctx context.Context, entries []store.Entry) error {
+// PutEntries implements [store.EntryWriter].
+func (s *Store) PutEntries(ctx context.Context, table store.Part, entries []store.Entry) error {
 	for len(entries) > 0 {
 		n := 0
 		for size := 0; n < len(entries) && size < entryBatchBytes; n++ {
 			size += len(entries[n].Terms)
 		}
-		if err := s.write(ctx, "write search entries", func(tx *sql.Tx) error { return putEntries(ctx, tx, entries[:n]) }); err != nil {
+		if err := s.write(ctx, table, func(tx *sql.Tx) error { return putEntries(ctx, tx, table, entries[:n]) }); err != nil {
 			return err
 		}
 		entries = entries[n:]
@@ -79,9 +80,9 @@ func (s *Store) PutEntries(ctx context.Context, entries []store.Entry) error {
 
 // putEntries writes the terms last and all together, because FTS5 writes a
 // segment whenever another kind of statement comes between.
-func putEntries(ctx context.Context, tx *sql.Tx, entries []store.Entry) error {
-	insert, err := tx.PrepareContext(ctx, `INSERT INTO entries (file, row, digest, time_ms, uses) VALUES (?, ?, ?, ?, ?)
-		ON CONFLICT DO UPDATE SET digest = excluded.digest, time_ms = excluded.time_ms, uses = excluded.uses RETURNING id`)
+func putEntries(ctx context.Context, tx *sql.Tx, table store.Part, entries []store.Entry) error {
+	insert, err := tx.PrepareContext(ctx, inTable(table, `INSERT INTO {T}entries (file, row, digest, time_ms, uses) VALUES (?, ?, ?, ?, ?)
+		ON CONFLICT DO UPDATE SET digest = excluded.digest, time_ms = excluded.time_ms, uses = excluded.uses RETURNING id`))
 	if err != nil {
 		return err
 	}
@@ -91,18 +92,18 @@ func putEntries(ctx context.Context, tx *sql.Tx, entries []store.Entry) error {
 	for i := range entries {
 		e := &entries[i]
 		if i == 0 || e.SeqKey != entries[i-1].SeqKey {
-			err := tx.QueryRowContext(ctx, `INSERT INTO entry_files (service, instance, session, seq) VALUES (?, ?, ?, ?)
-				ON CONFLICT DO UPDATE SET seq = excluded.seq RETURNING id`, e.Service, e.Instance, e.Session, e.Seq).Scan(&file)
+			err := tx.QueryRowContext(ctx, inTable(table, `INSERT INTO {T}entry_files (service, instance, session, seq) VALUES (?, ?, ?, ?)
+				ON CONFLICT DO UPDATE SET seq = excluded.seq RETURNING id`), e.Service, e.Instance, e.Session, e.Seq).Scan(&file)
 			if err != nil {
 				return err
 			}
 		}
-		uses, _ := json.Marshal(e.Uses) // Strings cannot fail.
-		if err := insert.QueryRowContext(ctx, file, e.Row, e.Digest, e.Time, string(uses)).Scan(&ids[i]); err != nil {
+		values, _ := json.Marshal(e.Values) // Strings cannot fail.
+		if err := insert.QueryRowContext(ctx, file, e.Row, e.Digest, e.Time, string(values)).Scan(&ids[i]); err != nil {
 			return err
 		}
 	}
-	index, err := tx.PrepareContext(ctx, `REPLACE INTO terms (rowid, text) VALUES (?, ?)`)
+	index, err := tx.PrepareContext(ctx, inTable(table, `REPLACE INTO {T}terms (rowid, text) VALUES (?, ?)`))
 	if err != nil {
 		return err
 	}
@@ -115,28 +116,9 @@ func putEntries(ctx context.Context, tx *sql.Tx, entries []store.Entry) error {
 	return nil
 }
 
-// DeleteEntries implements [store.IndexWriter].
-func (s *Store) DeleteEntries(ctx context.Context, key store.SeqKey, keepDigest string) error {
-	_, err := s.exec(ctx, "delete search entries", `DELETE FROM entries WHERE digest != ? AND file IN (SELECT id FROM entry_files WHERE `+taskIs+`)`,
-		keepDigest, key.Service, key.Instance, key.Session, key.Seq)
+// DeleteEntries implements [store.EntryWriter].
+func (s *Store) DeleteEntries(ctx context.Context, table store.Part, key store.SeqKey, keepDigest string) error {
+	statement := inTable(table, `DELETE FROM {T}entries WHERE digest != ? AND file IN (SELECT id FROM {T}entry_files WHERE `+taskIs+`)`)
+	_, err := s.exec(ctx, table, statement, keepDigest, key.Service, key.Instance, key.Session, key.Seq)
 	return err
-}
-
-// DeleteDerived implements [store.IndexWriter]. Each transaction takes a few
-// thousand rows, so that pushes get through.
-func (s *Store) DeleteDerived(ctx context.Context, key store.SessionKey) error {
-	for _, statement := range []string{
-		`DELETE FROM entries WHERE id IN (SELECT entries.id FROM entry_files JOIN entries ON file = entry_files.id WHERE ` + sessionIs + ` LIMIT ?)`,
-		`DELETE FROM entry_files WHERE id IN (SELECT id FROM entry_files WHERE ` + sessionIs + ` LIMIT ?)`,
-		`DELETE FROM calls WHERE rowid IN (SELECT rowid FROM calls WHERE ` + sessionIs + ` LIMIT ?)`,
-	} {
-		const batch = 4000
-		for n := int64(batch); n == batch; {
-			var err error
-			if n, err = s.exec(ctx, "delete what was derived from session "+key.Session, statement, key.Service, key.Instance, key.Session, batch); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

@@ -43,7 +43,7 @@ func fullFile() columns[store.File] {
 	}
 }
 
-// Files implements [store.Reader].
+// Files implements [store.FileReader].
 func (s *Store) Files(ctx context.Context, q store.FileQuery) iter.Seq2[store.File, error] {
 	where := filter{}.and("service = ? AND format = ? AND owner = ?", q.Service, q.Format, q.Owner).
 		// The plus keeps the planner off the index by sender, which is far less selective.
@@ -56,6 +56,7 @@ func (s *Store) Files(ctx context.Context, q store.FileQuery) iter.Seq2[store.Fi
 	}
 	l := listing[store.File]{
 		columns: listedFile(),
+		part:    store.PartFiles,
 		table:   "files",
 		where:   where.and("number >= ?", q.From),
 		order:   "ORDER BY number, arrived_us, digest, instance",
@@ -68,32 +69,36 @@ func (s *Store) Files(ctx context.Context, q store.FileQuery) iter.Seq2[store.Fi
 	if q.Full {
 		l.columns = fullFile()
 	}
-	return l.read(ctx, s)
+	return l.rows(ctx, s)
 }
 
-// Bodies implements [store.Reader]. A page is one file, which fits any window.
+// Bodies implements [store.FileReader]. A page is one file, which fits any window.
 func (s *Store) Bodies(ctx context.Context, files []store.File, _ store.Window) iter.Seq2[store.Body, error] {
 	return func(yield func(store.Body, error) bool) {
 		if len(files) == 0 {
 			return
 		}
-		read, err := s.readers.PrepareContext(ctx, `SELECT body FROM files JOIN bodies ON file = id WHERE `+fileIs)
+		query, err := read(ctx, s, store.PartFiles, func() (*sql.Stmt, error) {
+			return s.readers.PrepareContext(ctx, `SELECT body FROM files JOIN bodies ON file = id WHERE `+fileIs)
+		})
 		if err != nil {
-			yield(store.Body{}, s.explain(ctx, "read bodies", err))
+			yield(store.Body{}, err)
 			return
 		}
-		defer func() { _ = read.Close() }()
+		defer func() { _ = query.Close() }()
 		for _, f := range files {
-			var packed []byte
-			err := read.QueryRowContext(ctx, identity(&f)...).Scan(&packed)
-			if errors.Is(err, sql.ErrNoRows) {
-				err = store.ErrGone
-			}
+			packed, err := read(ctx, s, store.PartFiles, func() (packed []byte, err error) {
+				err = query.QueryRowContext(ctx, identity(&f)...).Scan(&packed)
+				if errors.Is(err, sql.ErrNoRows) {
+					return nil, fmt.Errorf("%s: %w", f.Label(), store.ErrGone)
+				}
+				return packed, err
+			})
 			if err != nil {
-				yield(store.Body{}, s.explain(ctx, "read "+f.Label(), err))
+				yield(store.Body{}, err)
 				return
 			}
-			s.cfg.BodyRead(len(packed))
+			s.options.Observer.BodyRead(len(packed))
 			if !yield(store.Body{File: f, Packed: packed}, nil) {
 				return
 			}
@@ -101,7 +106,7 @@ func (s *Store) Bodies(ctx context.Context, files []store.File, _ store.Window) 
 	}
 }
 
-// PutFiles implements [store.Writer].
+// PutFiles implements [store.FileWriter].
 func (s *Store) PutFiles(ctx context.Context, uploads []store.Upload) ([]store.Stored, error) {
 	if len(uploads) == 0 {
 		return nil, nil
@@ -109,7 +114,7 @@ func (s *Store) PutFiles(ctx context.Context, uploads []store.Upload) ([]store.S
 	full := fullFile()
 	row := columns[store.File]{"owner, " + full.names, func(f *store.File) []any { return append([]any{f.Owner()}, full.fields(f)...) }}
 	stored := make([]store.Stored, len(uploads))
-	err := s.write(ctx, "store files", func(tx *sql.Tx) error {
+	err := s.write(ctx, store.PartFiles, func(tx *sql.Tx) error {
 		insert, err := tx.PrepareContext(ctx, "INSERT"+row.into("files")+" ON CONFLICT DO NOTHING RETURNING id")
 		if err != nil {
 			return err
@@ -139,18 +144,22 @@ func (s *Store) PutFiles(ctx context.Context, uploads []store.Upload) ([]store.S
 	return stored, nil
 }
 
-// LastArrivals implements [store.Writer].
+// LastArrivals implements [store.FileWriter].
 func (s *Store) LastArrivals(ctx context.Context, files []store.File) (map[store.Slot]time.Time, error) {
-	read, err := s.readers.PrepareContext(ctx, `SELECT max(arrived_us) FROM files WHERE service = ? AND format = ? AND owner = ? AND number = ?`)
+	return read(ctx, s, store.PartFiles, func() (map[store.Slot]time.Time, error) { return s.lastArrivals(ctx, files) })
+}
+
+func (s *Store) lastArrivals(ctx context.Context, files []store.File) (map[store.Slot]time.Time, error) {
+	query, err := s.readers.PrepareContext(ctx, `SELECT max(arrived_us) FROM files WHERE service = ? AND format = ? AND owner = ? AND number = ?`)
 	if err != nil {
-		return nil, s.explain(ctx, "look for copies", err)
+		return nil, err
 	}
-	defer func() { _ = read.Close() }()
+	defer func() { _ = query.Close() }()
 	last := map[store.Slot]time.Time{}
 	for i := range files {
 		slot, arrived := files[i].Slot(), sql.NullInt64{}
-		if err := read.QueryRowContext(ctx, slot.Service, slot.Format, slot.Owner, slot.Number).Scan(&arrived); err != nil {
-			return nil, s.explain(ctx, "look for copies", err)
+		if err := query.QueryRowContext(ctx, slot.Service, slot.Format, slot.Owner, slot.Number).Scan(&arrived); err != nil {
+			return nil, err
 		}
 		if arrived.Valid {
 			last[slot] = time.UnixMicro(arrived.Int64).UTC()
@@ -166,16 +175,12 @@ const (
 	deleteBatchBytes = 16 << 20
 )
 
-// DeleteFiles implements [store.Writer].
+// DeleteFiles implements [store.FileWriter].
 func (s *Store) DeleteFiles(ctx context.Context, files []store.File) error {
 	for batch := range slices.Chunk(files, deleteBatch) {
-		err := s.write(ctx, "delete files", func(tx *sql.Tx) error {
-			for i := range batch {
-				if _, err := tx.ExecContext(ctx, `DELETE FROM files WHERE `+fileIs, identity(&batch[i])...); err != nil {
-					return err
-				}
-			}
-			return nil
+		err := writeEach(ctx, s, store.PartFiles, batch, func(tx *sql.Tx, f *store.File) error {
+			_, err := tx.ExecContext(ctx, `DELETE FROM files WHERE `+fileIs, identity(f)...)
+			return err
 		})
 		if err != nil {
 			return err
@@ -184,7 +189,7 @@ func (s *Store) DeleteFiles(ctx context.Context, files []store.File) error {
 	return nil
 }
 
-// DeleteRounds implements [store.Writer].
+// DeleteRounds implements [store.Remover].
 func (s *Store) DeleteRounds(ctx context.Context, keys ...store.HeadKey) error {
 	for _, key := range keys {
 		if err := s.deleteOwned(ctx, key.Sender, store.SessionFlow, key.Conversation); err != nil {
@@ -194,25 +199,22 @@ func (s *Store) DeleteRounds(ctx context.Context, keys ...store.HeadKey) error {
 	return nil
 }
 
-// DeleteSessionFiles implements [store.Writer].
+// DeleteSessionFiles implements [store.Remover].
 func (s *Store) DeleteSessionFiles(ctx context.Context, keys ...store.SessionKey) error {
 	for _, key := range keys {
 		if err := s.deleteOwned(ctx, key.Sender, store.SessionData, key.Session); err != nil {
 			return err
 		}
-		if err := s.DeleteDerived(ctx, key); err != nil {
-			return err
-		}
-		if _, err := s.exec(ctx, "clear the backlog", "DELETE FROM backlog WHERE "+sessionIs+" AND attempts = 0", key.Service, key.Instance, key.Session); err != nil {
-			return err
-		}
 	}
-	return nil
+	if err := s.DeleteDerived(ctx, keys...); err != nil {
+		return err
+	}
+	return s.deleteBySession(ctx, store.PartBacklog, `DELETE FROM backlog WHERE rowid IN (SELECT rowid FROM backlog WHERE `+sessionIs+` AND attempts = 0 LIMIT ?)`, keys)
 }
 
 func (s *Store) deleteOwned(ctx context.Context, from store.Sender, format store.Format, owner string) error {
 	for {
-		n, err := s.exec(ctx, "delete the files of "+owner,
+		n, err := s.exec(ctx, store.PartFiles,
 			`DELETE FROM files WHERE id IN (SELECT id FROM (SELECT id, sum(bytes) OVER (ORDER BY id) - bytes AS ahead FROM (
 				SELECT id, bytes FROM files WHERE service = ? AND format = ? AND owner = ? AND +instance = ? LIMIT ?)) WHERE ahead < ?)`,
 			from.Service, format, owner, from.Instance, deleteBatch, deleteBatchBytes)
@@ -226,32 +228,36 @@ func (s *Store) deleteOwned(ctx context.Context, from store.Sender, format store
 	}
 }
 
-// RoundsIn implements [store.Reader].
+// RoundsIn implements [store.Summarizer].
 func (s *Store) RoundsIn(ctx context.Context, keys []store.HeadKey, span store.Span) ([]store.ListRow, error) {
+	return read(ctx, s, store.PartRounds, func() ([]store.ListRow, error) { return s.roundsIn(ctx, keys, span) })
+}
+
+func (s *Store) roundsIn(ctx context.Context, keys []store.HeadKey, span store.Span) ([]store.ListRow, error) {
 	row := columns[store.ListRow]{
 		`number, digest, arrived_us, time_ms, max(time_ms) OVER (), ` + summaryNames,
 		func(r *store.ListRow) []any {
 			return append([]any{&r.Round, &r.Digest, micros{&r.Arrived}, &r.Time, &r.Latest}, summaryFields(&r.Summary)...)
 		},
 	}
-	var standings []store.ListRow
+	var listRows []store.ListRow
 	seen := make(map[store.HeadKey]bool, len(keys))
 	for _, key := range keys {
 		if seen[key] {
 			continue
 		}
 		seen[key] = true
-		standing := store.ListRow{HeadKey: key}
-		found, err := row.one(ctx, s.readers, &standing,
+		listRow := store.ListRow{HeadKey: key}
+		found, err := row.one(ctx, s.readers, &listRow,
 			`files WHERE service = ? AND format = 'sf' AND owner = ? AND number >= 1 AND +instance = ? AND time_ms BETWEEN ? AND ?
 			ORDER BY number DESC, arrived_us, digest LIMIT 1`,
 			key.Service, key.Conversation, key.Instance, span.From, span.To)
 		if err != nil {
-			return nil, s.explain(ctx, "read the rounds of "+key.Conversation, err)
+			return nil, err
 		}
 		if found {
-			standings = append(standings, standing)
+			listRows = append(listRows, listRow)
 		}
 	}
-	return standings, nil
+	return listRows, nil
 }

@@ -2,7 +2,6 @@ package sqlite
 
 import (
 	"context"
-	"crypto/rand"
 	"database/sql"
 	"iter"
 
@@ -10,6 +9,8 @@ import (
 )
 
 const headIs = `service = ? AND instance = ? AND conversation = ?`
+
+func headKey(h *store.Head) []any { return []any{h.Service, h.Instance, h.Conversation} }
 
 func headColumns() columns[store.Head] {
 	return columns[store.Head]{
@@ -24,7 +25,7 @@ func headColumns() columns[store.Head] {
 	}
 }
 
-// Heads implements [store.Reader].
+// Heads implements [store.HeadReader].
 func (s *Store) Heads(ctx context.Context, q store.HeadQuery) iter.Seq2[store.Head, error] {
 	where := filter{}.equal("service", q.Service).equal("instance", q.Instance).equal("stage", string(q.Stage)).
 		in("conversation IN (%s)", q.Conversations).
@@ -32,6 +33,7 @@ func (s *Store) Heads(ctx context.Context, q store.HeadQuery) iter.Seq2[store.He
 		within("latest_ms", q.Latest).within("earliest_ms", q.Earliest)
 	l := listing[store.Head]{
 		columns:   headColumns(),
+		part:      store.PartHeads,
 		table:     "heads",
 		where:     where,
 		order:     "ORDER BY latest_ms DESC, conversation, service, instance",
@@ -41,7 +43,7 @@ func (s *Store) Heads(ctx context.Context, q store.HeadQuery) iter.Seq2[store.He
 	if q.After != nil {
 		l.where = afterHead(where, q.After)
 	}
-	return l.read(ctx, s)
+	return l.rows(ctx, s)
 }
 
 func afterHead(where filter, h *store.ListRow) filter {
@@ -49,23 +51,20 @@ func afterHead(where filter, h *store.ListRow) filter {
 		h.Latest, h.Latest, h.Conversation, h.Service, h.Instance)
 }
 
-// GetHeads implements [store.Reader].
+// GetHeads implements [store.HeadReader].
 func (s *Store) GetHeads(ctx context.Context, keys []store.HeadKey) ([]store.Head, error) {
 	heads := make([]store.Head, len(keys))
 	for i, key := range keys {
 		heads[i].HeadKey = key
-		if _, err := headColumns().one(ctx, s.readers, &heads[i], "heads WHERE "+headIs, key.Service, key.Instance, key.Conversation); err != nil {
-			return nil, s.explain(ctx, "read the head of "+key.Conversation, err)
-		}
 	}
-	return heads, nil
+	return headColumns().fill(ctx, s, store.PartHeads, heads, "heads WHERE "+headIs, headKey)
 }
 
-// PutHeads implements [store.Writer].
+// PutHeads implements [store.HeadWriter].
 func (s *Store) PutHeads(ctx context.Context, heads []store.Head) ([]store.Version, error) {
 	row := headColumns()
-	return putVersioned(ctx, s, "write heads", heads, func(tx *sql.Tx, h store.Head, next store.Version) (bool, error) {
-		if ok, err := isAt(ctx, tx, h.Version, "heads WHERE "+headIs, h.Service, h.Instance, h.Conversation); !ok {
+	return putVersioned(ctx, s, store.PartHeads, heads, func(tx *sql.Tx, h store.Head, next store.Version) (bool, error) {
+		if ok, err := isAt(ctx, tx, h.Version, "heads WHERE "+headIs, headKey(&h)...); !ok {
 			return false, err
 		}
 		h.Version = next
@@ -82,48 +81,10 @@ func (s *Store) PutHeads(ctx context.Context, heads []store.Head) ([]store.Versi
 	})
 }
 
-// DeleteHeads implements [store.Writer].
+// DeleteHeads implements [store.Remover].
 func (s *Store) DeleteHeads(ctx context.Context, heads ...store.Head) error {
-	return s.write(ctx, "delete heads", func(tx *sql.Tx) error {
-		for _, h := range heads {
-			if _, err := tx.ExecContext(ctx, "DELETE FROM heads WHERE "+headIs+" AND version = ?", h.Service, h.Instance, h.Conversation, h.Version); err != nil {
-				return err
-			}
-		}
-		return nil
+	return writeEach(ctx, s, store.PartHeads, heads, func(tx *sql.Tx, h *store.Head) error {
+		_, err := tx.ExecContext(ctx, "DELETE FROM heads WHERE "+headIs+" AND version = ?", append(headKey(h), h.Version)...)
+		return err
 	})
-}
-
-// putVersioned offers each document to put with a new version, in one transaction.
-// Versions are random, so that none comes back when a row is deleted and made again.
-func putVersioned[T any](ctx context.Context, s *Store, action string, docs []T, put func(*sql.Tx, T, store.Version) (bool, error)) ([]store.Version, error) {
-	if len(docs) == 0 {
-		return nil, nil
-	}
-	versions := make([]store.Version, len(docs))
-	err := s.write(ctx, action, func(tx *sql.Tx) error {
-		for i, doc := range docs {
-			next := store.Version(rand.Text())
-			won, err := put(tx, doc, next)
-			if err != nil {
-				return err
-			}
-			if won {
-				versions[i] = next
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	return versions, nil
-}
-
-// isAt reports whether the selected row has that version, or is absent if it is empty.
-func isAt(ctx context.Context, tx *sql.Tx, want store.Version, rest string, args ...any) (bool, error) {
-	var have store.Version
-	version := columns[store.Version]{"version", func(v *store.Version) []any { return []any{v} }}
-	_, err := version.one(ctx, tx, &have, rest, args...)
-	return err == nil && have == want, err
 }

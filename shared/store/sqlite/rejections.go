@@ -19,10 +19,11 @@ func rejectionColumns() columns[store.Rejection] {
 
 const newestRejectionFirst = "ORDER BY arrived_us DESC, service, instance, file, digest, reason"
 
-// Rejections implements [store.Reader].
+// Rejections implements [store.RejectionReader].
 func (s *Store) Rejections(ctx context.Context, service string) iter.Seq2[store.Rejection, error] {
 	return listing[store.Rejection]{
 		columns: rejectionColumns(),
+		part:    store.PartRejections,
 		table:   "rejections",
 		where:   filter{}.equal("service", service),
 		order:   newestRejectionFirst,
@@ -30,16 +31,16 @@ func (s *Store) Rejections(ctx context.Context, service string) iter.Seq2[store.
 			return where.and("arrived_us <= ? AND (arrived_us < ? OR (service, instance, file, digest, reason) > (?, ?, ?, ?, ?))",
 				micros{&r.Arrived}, micros{&r.Arrived}, r.Service, r.Instance, r.File, r.Digest, r.Reason)
 		},
-	}.read(ctx, s)
+	}.rows(ctx, s)
 }
 
-// PutRejections implements [store.Writer].
+// PutRejections implements [store.RejectionWriter].
 func (s *Store) PutRejections(ctx context.Context, rejections []store.Rejection) error {
 	if len(rejections) == 0 {
 		return nil
 	}
 	row := rejectionColumns()
-	return s.write(ctx, "store rejections", func(tx *sql.Tx) error {
+	return s.write(ctx, store.PartRejections, func(tx *sql.Tx) error {
 		insert, err := tx.PrepareContext(ctx, "REPLACE"+row.into("rejections"))
 		if err != nil {
 			return err

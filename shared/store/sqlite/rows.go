@@ -55,6 +55,39 @@ func (c columns[T]) all(ctx context.Context, db querier, rest string, args ...an
 	return all, rows.Err()
 }
 
+// read is all as one operation on a part.
+func (c columns[T]) read(ctx context.Context, s *Store, part store.Part, rest string, args ...any) ([]T, error) {
+	return read(ctx, s, part, func() ([]T, error) { return c.all(ctx, s.readers, rest, args...) })
+}
+
+// fill completes each of the values from the row that has its key, if there is one.
+func (c columns[T]) fill(ctx context.Context, s *Store, part store.Part, values []T, rest string, key func(*T) []any) ([]T, error) {
+	return read(ctx, s, part, func() ([]T, error) {
+		for i := range values {
+			if _, err := c.one(ctx, s.readers, &values[i], rest, key(&values[i])...); err != nil {
+				return nil, err
+			}
+		}
+		return values, nil
+	})
+}
+
+// whole runs a SELECT at once, for one that would do all its work again for each page.
+func whole[T any](ctx context.Context, s *Store, part store.Part, row columns[T], rest string, args ...any) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		all, err := row.read(ctx, s, part, rest, args...)
+		if err != nil {
+			yield(*new(T), err)
+			return
+		}
+		for _, v := range all {
+			if !yield(v, nil) {
+				return
+			}
+		}
+	}
+}
+
 // one is all for at most one row. It leaves into alone if there is none.
 func (c columns[T]) one(ctx context.Context, db querier, into *T, rest string, args ...any) (found bool, err error) {
 	err = db.QueryRowContext(ctx, "SELECT "+c.names+" FROM "+rest, args...).Scan(c.fields(into)...)
@@ -68,6 +101,8 @@ func (c columns[T]) one(ctx context.Context, db querier, into *T, rest string, a
 // the last row of the one before, so that nothing is held in between.
 type listing[T any] struct {
 	columns[T]
+	// part is what the table belongs to.
+	part  store.Part
 	table string
 	where filter
 	// order holds the GROUP BY and ORDER BY clauses.
@@ -78,16 +113,16 @@ type listing[T any] struct {
 	firstPage int
 }
 
-func (l listing[T]) read(ctx context.Context, s *Store) iter.Seq2[T, error] {
+func (l listing[T]) rows(ctx context.Context, s *Store) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		where, size := l.where, pageRows
 		if l.firstPage > 0 {
 			size = min(l.firstPage, pageRows)
 		}
 		for ; ; size = pageRows {
-			page, err := l.all(ctx, s.readers, fmt.Sprintf("%s%s %s LIMIT %d", l.table, where, l.order, size), where.args...)
+			page, err := l.read(ctx, s, l.part, fmt.Sprintf("%s%s %s LIMIT %d", l.table, where, l.order, size), where.args...)
 			if err != nil {
-				yield(*new(T), s.explain(ctx, "read "+l.table, err))
+				yield(*new(T), err)
 				return
 			}
 			for _, row := range page {

@@ -1,160 +1,135 @@
 package sqlite
 
 import (
-	"cmp"
 	"context"
-	"database/sql"
-	_ "embed"
-	"errors"
+	"embed"
 	"fmt"
-	"io/fs"
-	"maps"
-	"os"
+	"regexp"
 	"slices"
 	"strings"
 
 	"parley/shared/store"
 )
 
-// schema creates whatever is missing, and nothing else.
+// schemaFiles holds NAME.sql, which creates a part, and N-NAME.sql, which is what
+// migration N does to it. Columns that end in _ms are Unix milliseconds, and those in
+// _us microseconds.
 //
-//go:embed schema.sql
-var schema string
+//go:embed schema
+var schemaFiles embed.FS
 
-// tables lists where each part is kept. Rounds are among the files.
-var tables = map[store.Part][]string{
-	store.PartFiles: {"files", "bodies"}, store.PartHeads: {"heads", "head_sessions"}, store.PartSessions: {"sessions"},
-	store.PartRejections: {"rejections"}, store.PartBacklog: {"backlog"}, store.PartSearch: {"entry_files", "entries", "terms"},
-	store.PartUsage: {"calls"}, store.PartMeta: {"meta"},
+// part is the tables of one store.Part.
+type part struct {
+	// Table has only a Name unless the part is derived.
+	store.Table
+	derived bool
+	// file is its NAME among the schemaFiles.
+	file string
 }
 
-// missing returns a table of each part that lacks one. A new file lacks none, since
-// the schema is made in one transaction.
-func missing(ctx context.Context, db querier) (map[store.Part]string, error) {
-	present, err := columns[string]{"name", func(name *string) []any { return []any{name} }}.all(ctx, db, "sqlite_schema WHERE type = 'table'")
-	gone := map[store.Part]string{}
-	for part, names := range tables {
-		for _, name := range names {
-			if !slices.Contains(present, name) {
-				gone[part] = "the table " + name
-			}
+// partsWith lists every part, with meta first. Rounds are among the files.
+func partsWith(tables []store.Table) (parts []part) {
+	for _, name := range []store.Part{store.PartMeta, store.PartFiles, store.PartHeads, store.PartSessions, store.PartRejections, store.PartBacklog} {
+		parts = append(parts, part{Table: store.Table{Name: name}, file: string(name)})
+	}
+	for _, t := range tables {
+		file := "entries"
+		if t.Rows == store.CallRows {
+			file = "calls"
 		}
+		parts = append(parts, part{t, true, file})
 	}
-	if len(gone) == len(tables) {
-		return nil, err
-	}
-	return gone, err
+	return parts
 }
 
-// checkParts fails for a vital part that is gone or unfilled, unless it is in remake.
-func checkParts(ctx context.Context, db querier, remake ...store.Part) (gone map[store.Part]string, err error) {
-	if gone, err = missing(ctx, db); err != nil {
-		return nil, err
+// inTable puts a table's own names in a statement about entries.
+func inTable(table store.Part, statement string) string {
+	prefix := string(table) + "_"
+	if table == store.PartSearch {
+		prefix = ""
 	}
-	for _, part := range slices.Sorted(maps.Keys(gone)) {
-		if part.Vital() && !slices.Contains(remake, part) {
-			return gone, part.Gone(gone[part])
+	return strings.ReplaceAll(statement, "{T}", prefix)
+}
+
+// script is the statements that take the part from one format to another. Format 0 has no part.
+func (p part) script(from, to int) string {
+	var script []byte
+	for format := from + 1; format <= to; format++ {
+		name := fmt.Sprint(format, "-", p.file)
+		if format == 1 {
+			name = p.file
 		}
+		statements, _ := schemaFiles.ReadFile("schema/" + name + ".sql") // Most migrations leave a part alone.
+		script = append(script, statements...)
 	}
-	if err := checkVersion(ctx, db); err != nil {
-		return gone, err
-	}
-	found, err := losses(ctx, db)
-	return gone, cmp.Or(err, store.Unfilled(found, remake...))
+	return inTable(p.Name, string(script))
 }
 
-// Check implements [store.Reader].
-func (s *Store) Check(ctx context.Context) error {
-	_, err := checkParts(ctx, s.readers)
-	return s.explain(ctx, "read the format version", err)
+var creation = regexp.MustCompile(`(?m)^CREATE (?:VIRTUAL )?(TABLE|TRIGGER) (\w+)`)
+
+// object is a table or a trigger.
+type object struct{ kind, name string }
+
+// objects lists what the part consists of in a format, in the order of creation.
+func (p part) objects(format int) (all []object) {
+	for _, match := range creation.FindAllStringSubmatch(p.script(0, format), -1) {
+		all = append(all, object{strings.ToLower(match[1]), match[2]})
+	}
+	return all
 }
 
-func checkVersion(ctx context.Context, db querier) error {
-	var version int64
-	err := db.QueryRowContext(ctx, `SELECT value FROM meta WHERE key = 'format_version'`).Scan(&version)
-	switch {
-	case errors.Is(err, sql.ErrNoRows):
-		return store.ErrNoSchema
-	case err != nil:
-		return err
-	case version > store.FormatVersion:
-		return fmt.Errorf("%w: it is version %d, and this build reads up to %d", store.ErrNewerFormat, version, store.FormatVersion)
-	}
-	return nil
+// survey is the state of the schema.
+type survey struct {
+	meta
+	// empty is true of a new file. No other lacks every part, since the schema is made in one transaction.
+	empty bool
+	// missing has an object that the part should have and lacks, for each such part.
+	missing map[store.Part]object
 }
 
-// lacksSchema reports whether err comes from a file or a table that is not there yet.
-func (s *Store) lacksSchema(err error) bool {
-	if strings.Contains(err.Error(), "no such table") {
-		return true
-	}
-	_, err = os.Stat(s.cfg.Path)
-	return errors.Is(err, fs.ErrNotExist)
-}
-
-// Migrate implements [store.Writer].
-func (s *Store) Migrate(ctx context.Context, remake ...store.Part) error {
-	if s.cfg.ReadOnly {
-		return fmt.Errorf("create the schema: %s was opened read-only", s.cfg.Path)
-	}
-	if err := createPrivate(s.cfg.Path); err != nil {
-		return fmt.Errorf("create the store: %w", err)
-	}
-	if err := s.checkSpace(); err != nil {
-		return err
-	}
-	// A sound store is only read, so that a look at it never waits behind a write.
-	if gone, err := checkParts(ctx, s.readers, remake...); s.writable.Load() && err == nil && len(gone) == 0 {
-		return nil
-	}
-	if err := s.useWAL(ctx); err != nil {
-		return s.explain(ctx, "turn on the write-ahead log", err)
-	}
-	err := s.write(ctx, "create the schema", func(tx *sql.Tx) error {
-		gone, err := checkParts(ctx, tx, remake...)
-		if errors.Is(err, store.ErrNewerFormat) || errors.Is(err, store.ErrLost) {
-			return err
-		}
-		// What is left of a part would not fit what is made anew.
-		for part := range gone {
-			for _, name := range slices.Backward(tables[part]) {
-				if _, err := tx.ExecContext(ctx, "DROP TABLE IF EXISTS "+name); err != nil {
-					return err
-				}
-			}
-		}
-		if _, err := tx.ExecContext(ctx, schema); err != nil {
-			return err
-		}
-		for part := range gone {
-			if _, err := tx.ExecContext(ctx, `REPLACE INTO meta VALUES (?, random())`, lossPrefix+part); err != nil {
-				return err
-			}
-		}
-		_, err = tx.ExecContext(ctx, `INSERT OR IGNORE INTO meta VALUES ('format_version', ?)`, store.FormatVersion)
-		return err
-	})
-	s.writable.Store(err == nil)
-	return err
-}
-
-// createPrivate makes an empty file that only its owner can read, as transcripts
-// hold secrets. It never opens an existing one: closing that would drop the locks
-// that this process holds on it.
-func createPrivate(path string) error {
-	f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
-	if errors.Is(err, fs.ErrExist) {
-		return nil
-	}
+func (s *Store) survey(ctx context.Context, db querier) (v survey, err error) {
+	present, err := columns[object]{"type, name", func(o *object) []any { return []any{&o.kind, &o.name} }}.all(ctx, db, "sqlite_schema")
 	if err != nil {
-		return err
+		return v, err
 	}
-	return f.Close()
+	if slices.Contains(present, object{"table", "meta"}) {
+		if v.meta, err = s.readMeta(ctx, db); err != nil {
+			return v, err
+		}
+	}
+	v.empty, v.missing = true, map[store.Part]object{}
+	for _, p := range s.parts {
+		for _, o := range p.objects(min(max(v.migrated, 1), s.format)) {
+			if slices.Contains(present, o) {
+				v.empty = false
+			} else if v.missing[p.Name] == (object{}) {
+				v.missing[p.Name] = o
+			}
+		}
+	}
+	return v, store.CheckFormat(v.oldest, s.format)
 }
 
-func (s *Store) useWAL(ctx context.Context) error {
-	return whenFree(ctx, func() error {
-		_, err := s.writer.ExecContext(ctx, `PRAGMA journal_mode = WAL`)
-		return err
+// vitalLoss fails for a vital part that is gone or unfilled, unless it is in remake.
+func (s *Store) vitalLoss(v *survey, remake ...store.Part) error {
+	for _, p := range s.parts {
+		if o, gone := v.missing[p.Name]; gone && !v.empty && p.Name.Vital() && !slices.Contains(remake, p.Name) {
+			return p.Name.Gone("the " + o.kind + " " + o.name)
+		}
+	}
+	return v.Unfilled(remake...)
+}
+
+// Check implements [store.Checker].
+func (s *Store) Check(ctx context.Context) error {
+	return s.do(ctx, "check", "schema", func() error {
+		v, err := s.survey(ctx, s.readers)
+		if err != nil {
+			return err
+		}
+		if err := s.vitalLoss(&v); err != nil || v.oldest > 0 {
+			return err
+		}
+		return store.ErrNoSchema
 	})
 }

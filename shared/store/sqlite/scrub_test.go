@@ -25,7 +25,7 @@ func TestARemovedSessionsTermsLeaveTheDiskWhenTheRemoverCloses(t *testing.T) {
 			}
 		}
 	}
-	if err := target.Store.PutEntries(t.Context(), entries); err != nil {
+	if err := target.Store.PutEntries(t.Context(), store.PartSearch, entries); err != nil {
 		t.Fatal(err)
 	}
 	onDisk := func(session string) bool {

@@ -13,7 +13,7 @@ func afterSender(where filter, last store.Sender) filter {
 	return where.and("(service, instance) > (?, ?)", last.Service, last.Instance)
 }
 
-// Senders implements [store.Reader].
+// Senders implements [store.Summarizer].
 func (s *Store) Senders(ctx context.Context, service string) iter.Seq2[store.SenderActivity, error] {
 	return listing[store.SenderActivity]{
 		columns: columns[store.SenderActivity]{
@@ -22,14 +22,15 @@ func (s *Store) Senders(ctx context.Context, service string) iter.Seq2[store.Sen
 				return []any{&a.Service, &a.Instance, micros{&a.FirstArrival}, micros{&a.LastArrival}}
 			},
 		},
+		part:  store.PartSessions,
 		table: "sessions",
 		where: filter{}.equal("service", service).and("removal = ?", store.Live),
 		order: bySender,
 		after: func(where filter, a *store.SenderActivity) filter { return afterSender(where, a.Sender) },
-	}.read(ctx, s)
+	}.rows(ctx, s)
 }
 
-// Totals implements [store.Reader].
+// Totals implements [store.Summarizer].
 func (s *Store) Totals(ctx context.Context, service string) iter.Seq2[store.SenderTotals, error] {
 	return listing[store.SenderTotals]{
 		columns: columns[store.SenderTotals]{
@@ -38,20 +39,22 @@ func (s *Store) Totals(ctx context.Context, service string) iter.Seq2[store.Send
 				return []any{&t.Service, &t.Instance, &t.DataFiles, &t.Rounds, &t.Bytes}
 			},
 		},
+		part:  store.PartFiles,
 		table: "files",
 		where: filter{}.equal("service", service),
 		order: bySender,
 		after: func(where filter, t *store.SenderTotals) filter { return afterSender(where, t.Sender) },
-	}.read(ctx, s)
+	}.rows(ctx, s)
 }
 
-// InstancesWithRounds implements [store.Reader].
+// InstancesWithRounds implements [store.Summarizer].
 func (s *Store) InstancesWithRounds(ctx context.Context, service string, span store.Span) ([]string, error) {
 	return store.Collect(listing[string]{
 		columns: columns[string]{"instance", func(instance *string) []any { return []any{instance} }},
+		part:    store.PartFiles,
 		table:   "files",
 		where:   filter{}.and("service = ? AND format = 'sf'", service).within("time_ms", &span),
 		order:   "GROUP BY instance ORDER BY instance",
 		after:   func(where filter, last *string) filter { return where.and("instance > ?", *last) },
-	}.read(ctx, s))
+	}.rows(ctx, s))
 }

@@ -10,6 +10,8 @@ import (
 
 const sessionIs = `service = ? AND instance = ? AND session = ?`
 
+func sessionKey(d *store.Session) []any { return []any{d.Service, d.Instance, d.Session} }
+
 func sessionColumns() columns[store.Session] {
 	return columns[store.Session]{
 		`service, instance, session, version, first_arrival_us, last_arrival_us, sdk_version, removal`,
@@ -19,7 +21,7 @@ func sessionColumns() columns[store.Session] {
 	}
 }
 
-// Sessions implements [store.Reader].
+// Sessions implements [store.HeadReader].
 func (s *Store) Sessions(ctx context.Context, q store.SessionQuery) iter.Seq2[store.Session, error] {
 	service := "service"
 	if len(q.Sessions) > 0 {
@@ -28,37 +30,35 @@ func (s *Store) Sessions(ctx context.Context, q store.SessionQuery) iter.Seq2[st
 	}
 	return listing[store.Session]{
 		columns: sessionColumns(),
+		part:    store.PartSessions,
 		table:   "sessions",
 		where:   filter{}.equal(service, q.Service).equal("instance", q.Instance).in("session IN (%s)", q.Sessions),
 		order:   "ORDER BY service, instance, session",
 		after: func(where filter, d *store.Session) filter {
 			return where.and("(service, instance, session) > (?, ?, ?)", d.Service, d.Instance, d.Session)
 		},
-	}.read(ctx, s)
+	}.rows(ctx, s)
 }
 
-// GetSessions implements [store.Reader].
+// GetSessions implements [store.HeadReader].
 func (s *Store) GetSessions(ctx context.Context, keys []store.SessionKey) ([]store.Session, error) {
 	sessions := make([]store.Session, len(keys))
 	for i, key := range keys {
 		sessions[i].SessionKey = key
-		if _, err := sessionColumns().one(ctx, s.readers, &sessions[i], "sessions WHERE "+sessionIs, key.Service, key.Instance, key.Session); err != nil {
-			return nil, s.explain(ctx, "read session "+key.Session, err)
-		}
 	}
-	return sessions, nil
+	return sessionColumns().fill(ctx, s, store.PartSessions, sessions, "sessions WHERE "+sessionIs, sessionKey)
 }
 
-// ConfirmSessions implements [store.IndexWriter]. No read of SQLite is stale.
+// ConfirmSessions implements [store.Rebuilder]. No read of SQLite is stale.
 func (s *Store) ConfirmSessions(ctx context.Context, keys []store.SessionKey) ([]store.Session, error) {
 	return s.GetSessions(ctx, keys)
 }
 
-// PutSessions implements [store.Writer].
+// PutSessions implements [store.HeadWriter].
 func (s *Store) PutSessions(ctx context.Context, sessions []store.Session) ([]store.Version, error) {
 	row := sessionColumns()
-	return putVersioned(ctx, s, "write sessions", sessions, func(tx *sql.Tx, d store.Session, next store.Version) (bool, error) {
-		if ok, err := isAt(ctx, tx, d.Version, "sessions WHERE "+sessionIs, d.Service, d.Instance, d.Session); !ok {
+	return putVersioned(ctx, s, store.PartSessions, sessions, func(tx *sql.Tx, d store.Session, next store.Version) (bool, error) {
+		if ok, err := isAt(ctx, tx, d.Version, "sessions WHERE "+sessionIs, sessionKey(&d)...); !ok {
 			return false, err
 		}
 		d.Version = next
@@ -67,14 +67,10 @@ func (s *Store) PutSessions(ctx context.Context, sessions []store.Session) ([]st
 	})
 }
 
-// DeleteSessions implements [store.Writer].
+// DeleteSessions implements [store.Remover].
 func (s *Store) DeleteSessions(ctx context.Context, sessions ...store.Session) error {
-	return s.write(ctx, "delete sessions", func(tx *sql.Tx) error {
-		for _, d := range sessions {
-			if _, err := tx.ExecContext(ctx, "DELETE FROM sessions WHERE "+sessionIs+" AND version = ?", d.Service, d.Instance, d.Session, d.Version); err != nil {
-				return err
-			}
-		}
-		return nil
+	return writeEach(ctx, s, store.PartSessions, sessions, func(tx *sql.Tx, d *store.Session) error {
+		_, err := tx.ExecContext(ctx, "DELETE FROM sessions WHERE "+sessionIs+" AND version = ?", append(sessionKey(d), d.Version)...)
+		return err
 	})
 }

@@ -7,8 +7,11 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
+	"os"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -26,18 +29,14 @@ const (
 	maxReaders = 8
 )
 
-// Config says which file to open and how.
-type Config struct {
-	Path string
-	// ReadOnly makes every write fail.
-	ReadOnly bool
-	// BodyRead, if not nil, is told the packed size of each body fetched.
-	BodyRead func(bytes int)
-}
-
 // Store is the adapter.
 type Store struct {
-	cfg     Config
+	path    string
+	options store.Options
+	parts   []part
+	// format is that of this build.
+	format int
+
 	readers *sql.DB
 	// writer has one connection, on which this process's writes queue. It does not
 	// wait for other processes, which is left to whenFree.
@@ -51,38 +50,34 @@ type Store struct {
 var _ store.Store = (*Store)(nil)
 
 // Open does not touch the file, which only Migrate creates.
-func Open(cfg Config) (*Store, error) {
-	path, err := filepath.Abs(cfg.Path)
+func Open(path string, o store.Options) (*Store, error) {
+	absolute, err := filepath.Abs(path)
 	if err != nil {
-		return nil, fmt.Errorf("resolve %s: %w", cfg.Path, err)
+		return nil, fmt.Errorf("resolve %s: %w", path, err)
 	}
-	cfg.Path = path
-	if cfg.BodyRead == nil {
-		cfg.BodyRead = func(int) {}
-	}
-	s := &Store{cfg: cfg}
-	if s.readers, err = pool(cfg, maxReaders, readWait); err != nil {
+	s := &Store{path: absolute, options: o, parts: partsWith(o.Tables), format: store.FormatOf(o.Tables)}
+	if s.readers, err = s.pool(maxReaders, readWait); err != nil {
 		return nil, err
 	}
-	if s.writer, err = pool(cfg, 1, 0); err != nil {
+	if s.writer, err = s.pool(1, 0); err != nil {
 		return nil, errors.Join(err, s.readers.Close())
 	}
 	return s, nil
 }
 
-func pool(cfg Config, size int, busyTimeout time.Duration) (*sql.DB, error) {
+func (s *Store) pool(size int, busyTimeout time.Duration) (*sql.DB, error) {
 	options := url.Values{
 		"mode":    {"rw"},
 		"_txlock": {"immediate"},
 		"_pragma": {fmt.Sprintf("busy_timeout(%d)", busyTimeout.Milliseconds()), "synchronous(FULL)", "foreign_keys(ON)", "secure_delete(ON)"},
 	}
-	if cfg.ReadOnly {
+	if s.options.ReadOnly {
 		options.Set("mode", "ro")
 	}
-	name := url.URL{Scheme: "file", Path: cfg.Path, RawQuery: options.Encode()}
+	name := url.URL{Scheme: "file", Path: s.path, RawQuery: options.Encode()}
 	db, err := sql.Open("sqlite", name.String())
 	if err != nil {
-		return nil, fmt.Errorf("open %s: %w", cfg.Path, err)
+		return nil, fmt.Errorf("open %s: %w", s.path, err)
 	}
 	db.SetMaxOpenConns(size)
 	db.SetMaxIdleConns(size)
@@ -95,6 +90,20 @@ func (s *Store) Close() (err error) {
 		err = s.explain(ctx, "clear the removed text", s.scrub(ctx))
 	}
 	return errors.Join(err, s.readers.Close(), s.writer.Close())
+}
+
+// do runs one operation on a part, reports it to the observer, and explains its error.
+func (s *Store) do(ctx context.Context, verb string, part store.Part, operation func() error) error {
+	return store.Observe(ctx, s.options.Observer, verb, part, func() error { return s.explain(ctx, verb+" "+string(part), operation()) })
+}
+
+// read is do for a query.
+func read[T any](ctx context.Context, s *Store, part store.Part, query func() (T, error)) (result T, err error) {
+	err = s.do(ctx, "read", part, func() (err error) {
+		result, err = query()
+		return err
+	})
+	return result, err
 }
 
 // explain names the action and the file, and maps the engine's errors to the contract's.
@@ -112,7 +121,17 @@ func (s *Store) explain(ctx context.Context, action string, err error) error {
 	case s.lacksSchema(err):
 		err = fmt.Errorf("%w (%w)", store.ErrNoSchema, err)
 	}
-	return fmt.Errorf("%s in %s: %w", action, s.cfg.Path, err)
+	return fmt.Errorf("%s in %s: %w", action, s.path, err)
+}
+
+// lacksSchema reports whether err comes from a file or a table that is not there yet.
+// SQLite has no result code for a missing table.
+func (s *Store) lacksSchema(err error) bool {
+	if codeOf(err) == codes.SQLITE_ERROR && strings.Contains(err.Error(), "no such table") {
+		return true
+	}
+	_, err = os.Stat(s.path)
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 func isBusy(err error) bool {

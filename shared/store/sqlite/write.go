@@ -2,8 +2,13 @@ package sqlite
 
 import (
 	"context"
+	"crypto/rand"
 	"database/sql"
 	"time"
+
+	"github.com/cenkalti/backoff/v7"
+
+	"parley/shared/store"
 )
 
 const (
@@ -15,20 +20,16 @@ const (
 	retryEvery = 2 * time.Millisecond
 )
 
-// whenFree repeats an attempt while another process has the file's lock. It stands
-// in for SQLite's own wait, which looks only ten times a second.
-func whenFree(ctx context.Context, attempt func() error) error {
-	for deadline := time.Now().Add(writeWait); ; time.Sleep(retryEvery) {
-		if err := attempt(); !isBusy(err) || ctx.Err() != nil || time.Now().After(deadline) {
-			return err
-		}
-	}
+// whenFree repeats an attempt while another process is in its way. It stands in for
+// SQLite's own wait, which looks only ten times a second.
+func whenFree(ctx context.Context, blocked func(error) bool, attempt func() error) error {
+	return store.Retry(ctx, backoff.NewConstantBackOff(retryEvery), blocked, attempt, backoff.WithMaxElapsedTime(writeWait))
 }
 
 // transact runs change in one durable transaction.
 func (s *Store) transact(ctx context.Context, change func(*sql.Tx) error) error {
 	var tx *sql.Tx
-	err := whenFree(ctx, func() (err error) {
+	err := whenFree(ctx, isBusy, func() (err error) {
 		tx, err = s.writer.BeginTx(ctx, nil)
 		return err
 	})
@@ -42,19 +43,65 @@ func (s *Store) transact(ctx context.Context, change func(*sql.Tx) error) error 
 	return tx.Commit()
 }
 
-// write is transact with its error explained.
-func (s *Store) write(ctx context.Context, action string, change func(*sql.Tx) error) error {
-	return s.explain(ctx, action, s.transact(ctx, change))
+// write is do for a transaction.
+func (s *Store) write(ctx context.Context, part store.Part, change func(*sql.Tx) error) error {
+	return s.do(ctx, "write", part, func() error { return s.transact(ctx, change) })
+}
+
+// writeEach is write for a change to each item.
+func writeEach[T any](ctx context.Context, s *Store, part store.Part, items []T, change func(*sql.Tx, *T) error) error {
+	if len(items) == 0 {
+		return nil
+	}
+	return s.write(ctx, part, func(tx *sql.Tx) error {
+		for i := range items {
+			if err := change(tx, &items[i]); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 // exec is write for one statement. It returns how many rows that changed.
-func (s *Store) exec(ctx context.Context, action, statement string, args ...any) (changed int64, err error) {
-	err = s.write(ctx, action, func(tx *sql.Tx) error {
-		result, err := tx.ExecContext(ctx, statement, args...)
-		if err == nil {
-			changed, err = result.RowsAffected()
-		}
+func (s *Store) exec(ctx context.Context, part store.Part, statement string, args ...any) (rows int64, err error) {
+	err = s.write(ctx, part, func(tx *sql.Tx) (err error) {
+		rows, err = changed(tx.ExecContext(ctx, statement, args...))
 		return err
 	})
-	return changed, err
+	return rows, err
+}
+
+func changed(result sql.Result, err error) (int64, error) {
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+// putVersioned offers each document to put with a new version, in one transaction.
+// Versions are random, so that none comes back when a row is deleted and made again.
+func putVersioned[T any](ctx context.Context, s *Store, part store.Part, docs []T, put func(*sql.Tx, T, store.Version) (bool, error)) ([]store.Version, error) {
+	var versions []store.Version
+	err := writeEach(ctx, s, part, docs, func(tx *sql.Tx, doc *T) error {
+		next := store.Version(rand.Text())
+		won, err := put(tx, *doc, next)
+		if !won {
+			next = ""
+		}
+		versions = append(versions, next)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return versions, nil
+}
+
+// isAt reports whether the selected row has that version, or is absent if it is empty.
+func isAt(ctx context.Context, tx *sql.Tx, want store.Version, rest string, args ...any) (bool, error) {
+	var have store.Version
+	version := columns[store.Version]{"version", func(v *store.Version) []any { return []any{v} }}
+	_, err := version.one(ctx, tx, &have, rest, args...)
+	return err == nil && have == want, err
 }

@@ -57,7 +57,7 @@ func EveryRead(ctx context.Context, r store.Reader, from store.Sender) map[strin
 }
 
 // everyWrite leaves out Migrate.
-func (x *fixture) everyWrite(ctx context.Context, w store.Writer) map[string]error {
+func (x *fixture) everyWrite(ctx context.Context, w store.Store) map[string]error {
 	file, head, session := x.data("i", "s", 1, "x"), x.head("i", "c", noon), x.session("i", "s")
 	errs := map[string]error{
 		"PutFiles":           errorOf(w.PutFiles(ctx, []store.Upload{file})),
@@ -114,7 +114,7 @@ func testMigrateAgain(x *fixture) {
 func testNewerFormat(x *fixture) {
 	// Migrate goes first, to show that it does not write its own version back.
 	for _, err := range []error{x.w.Migrate(x.Context()), x.r.Check(x.Context())} {
-		if !errors.Is(err, store.ErrNewerFormat) || !strings.Contains(err.Error(), fmt.Sprint("version ", store.FormatVersion+41)) {
+		if !errors.Is(err, store.ErrNewerFormat) || !strings.Contains(err.Error(), fmt.Sprint("version ", store.LastMigration+41)) {
 			x.Errorf("got %v", err)
 		}
 	}
@@ -239,10 +239,11 @@ func testMetrics(x *fixture, target teststore.Target) {
 	x.put(sent...)
 	files := x.files(store.SessionData, "s")
 	expect("bodies_read_total", 0)
+	expect("request_duration_seconds", 1)
 	x.expectBodies(files, store.Window{Files: 2, Bytes: 100})
 	expect("bodies_read_total", 3)
 	expect("body_bytes_read_total", len(sent[0].Packed)+len(sent[1].Packed)+len(sent[2].Packed))
-	expect("request_duration_seconds", 2)
+	x.equal("the bodies were timed", Metric(x, registry, "parley_store_request_duration_seconds") > 1, true)
 	expect("open_scrolls", 0)
 
 	ctx, cancel := context.WithCancel(x.Context())

@@ -37,7 +37,7 @@ func (x *fixture) entry(session string, row int64, terms string) store.Entry {
 func (x *fixture) rows(phrase string, choices ...[]string) []int64 {
 	x.Helper()
 	q := store.EntryQuery{Scope: x.scope(), Span: always(), Phrases: [][]string{strings.Fields(phrase)}, Choices: choices}
-	return each(all(x, x.r.Entries(x.Context(), q)), func(e store.Entry) int64 { return e.Row })
+	return each(all(x, x.r.Entries(x.Context(), store.PartSearch, q)), func(e store.Entry) int64 { return e.Row })
 }
 
 func (x *fixture) call(session, id string, f store.Fragment) store.Call {
@@ -66,7 +66,7 @@ func testTerms(x *fixture) {
 	for i, term := range terms {
 		entries = append(entries, x.entry("s", int64(i), "a "+term+" b"))
 	}
-	x.ok(x.w.PutEntries(x.Context(), entries))
+	x.ok(x.w.PutEntries(x.Context(), store.PartSearch, entries))
 	for i, term := range terms {
 		x.equal(term, x.rows(term), []int64{int64(i)})
 		x.equal("a "+term+" b", x.rows("a "+term+" b"), []int64{int64(i)})
@@ -79,26 +79,26 @@ func testEntryPages(x *fixture) {
 	var entries, want []store.Entry
 	for i := int64(manyPages); i > 0; i-- {
 		e := x.entry(fmt.Sprint("s", i%2), i/2, "word")
-		e.Uses = map[string]string{fmt.Sprint("use.", i): "Bash"}
+		e.Values = map[string]string{fmt.Sprint("use.", i): "Bash"}
 		entries, e.Terms = append(entries, e), ""
 		want = append(want, e)
 	}
-	x.ok(x.w.PutEntries(x.Context(), entries))
+	x.ok(x.w.PutEntries(x.Context(), store.PartSearch, entries))
 	q := store.EntryQuery{Scope: x.scope(), Span: store.Span{From: noon, To: noon}, Phrases: [][]string{{"word"}}, PageSize: 3}
-	x.equal("entries", all(x, x.r.Entries(x.Context(), q)), want)
+	x.equal("entries", all(x, x.r.Entries(x.Context(), store.PartSearch, q)), want)
 	q.After = &want[manyPages-4]
-	x.equal("entries after one", all(x, x.r.Entries(x.Context(), q)), want[manyPages-3:])
+	x.equal("entries after one", all(x, x.r.Entries(x.Context(), store.PartSearch, q)), want[manyPages-3:])
 	q.Span.From++
-	x.equal("entries at another time", all(x, x.r.Entries(x.Context(), q)), []store.Entry{})
+	x.equal("entries at another time", all(x, x.r.Entries(x.Context(), store.PartSearch, q)), []store.Entry{})
 }
 
 func testEntryCopies(x *fixture) {
-	x.ok(x.w.PutEntries(x.Context(), []store.Entry{x.entry("s", 1, "any old"), x.entry("s", 2, "any old"), x.entry("t", 3, "any old")}))
+	x.ok(x.w.PutEntries(x.Context(), store.PartSearch, []store.Entry{x.entry("s", 1, "any old"), x.entry("s", 2, "any old"), x.entry("t", 3, "any old")}))
 	first := x.entry("s", 1, "any new")
 	first.Digest = "first"
-	x.ok(x.w.PutEntries(x.Context(), []store.Entry{first}))
+	x.ok(x.w.PutEntries(x.Context(), store.PartSearch, []store.Entry{first}))
 	x.equal("old terms", x.rows("old"), []int64{3, 2})
-	x.ok(x.w.DeleteEntries(x.Context(), first.SeqKey, first.Digest))
+	x.ok(x.w.DeleteEntries(x.Context(), store.PartSearch, first.SeqKey, first.Digest))
 	x.equal("what stays", x.rows("any"), []int64{3, 1})
 }
 
@@ -165,13 +165,13 @@ func testTasks(x *fixture) {
 	x.equal("due tasks", due(-8, 9), tasks)
 	x.equal("the oldest", due(-8, 1), tasks[:1])
 
-	tasks[0].Due, tasks[0].Attempts = arrival(9), 1
+	tasks[0].Due, tasks[0].Attempts = arrival(1000), 1
 	for _, wins := range []bool{true, false} {
 		versions, err = x.w.SwapTasks(ctx, tasks[:1])
 		x.ok(err)
-		x.equal("a claim wins", versions[0] != "", wins)
+		x.equal("a lease wins", versions[0] != "", wins)
 	}
-	x.equal("unclaimed tasks", due(-8, 9), tasks[1:])
+	x.equal("tasks without a lease", due(-8, 9), tasks[1:])
 	x.ok(x.w.DeleteTasks(ctx, tasks))
 	x.equal("the backlog without the task that had not changed", x.backlog(), int64(1))
 }
@@ -179,7 +179,7 @@ func testTasks(x *fixture) {
 func testDerivedRemoval(x *fixture) {
 	ctx := x.Context()
 	for i, session := range []string{"gone", "kept"} {
-		x.ok(x.w.PutEntries(ctx, []store.Entry{x.entry(session, int64(i), "word")}))
+		x.ok(x.w.PutEntries(ctx, store.PartSearch, []store.Entry{x.entry(session, int64(i), "word")}))
 		x.putCalls(x.call(session, "c", store.Fragment{Time: noon}))
 		_, err := x.w.PutTasks(ctx, []store.Task{{SeqKey: x.seqKey(session, 1), Due: arrival(9)}, {SeqKey: x.seqKey(session, 2), Due: arrival(9), Attempts: 1}})
 		x.ok(err)
@@ -189,11 +189,13 @@ func testDerivedRemoval(x *fixture) {
 	x.equal("entries", x.rows("word"), []int64{1})
 	x.equal("calls", each(all(x, x.r.Calls(ctx, x.scope())), func(c store.Call) string { return c.Session }), []string{"kept"})
 	x.equal("backlog", x.backlog(), int64(3))
-	for format, want := range map[store.Format][]string{store.SessionData: {"filed", "kept"}, store.SessionFlow: {"c"}} {
+	for parts, want := range map[[2]store.Part][]string{
+		{store.PartFiles, store.PartSearch}: {"filed 1", "kept 0"}, {store.PartFiles, store.PartUsage}: {"filed 1", "kept 0"}, {store.PartRounds, store.PartHeads}: {"c 1"},
+	} {
 		var names []string
-		for _, o := range all(x, x.r.Owners(ctx, format)) {
+		for _, o := range all(x, x.r.Owners(ctx, parts[:]...)) {
 			if o.Service == x.service {
-				names = append(names, o.Name)
+				names = append(names, fmt.Sprint(o.Name, " ", o.Bytes))
 			}
 		}
 		x.equal("owners", names, want)

@@ -40,7 +40,7 @@ func Run(t *testing.T, e Engine) {
 		}
 	}
 	t.Run("a newer format is refused by name", func(t *testing.T) {
-		e.SetVersion(t, target, store.FormatVersion+41)
+		e.SetVersion(t, target, store.LastMigration+41)
 		testNewerFormat(&fixture{t, writer, reader, "late"})
 	})
 }

@@ -1,4 +1,4 @@
-// Package watch keeps an eye on a service's store, and puts what is wrong with it
+// Package watch checks a service's store at intervals, and puts what is wrong with it
 // in the log and in a metric.
 package watch
 
@@ -30,7 +30,7 @@ var levels = map[store.ProblemKind]zerolog.Level{
 
 // Watcher watches one store.
 type Watcher struct {
-	store store.Reader
+	store store.Checker
 	log   zerolog.Logger
 	gauge *prometheus.GaugeVec
 	woken chan struct{}
@@ -38,7 +38,7 @@ type Watcher struct {
 }
 
 // New returns a watcher that does nothing until Run.
-func New(s store.Reader, log zerolog.Logger, registry prometheus.Registerer) *Watcher {
+func New(s store.Checker, log zerolog.Logger, registry prometheus.Registerer) *Watcher {
 	w := &Watcher{store: s, log: log, woken: make(chan struct{}, 1), gauge: promauto.With(registry).NewGaugeVec(prometheus.GaugeOpts{
 		Name: "parley_store_problems", Help: "Problems that the store has now. The log describes each.",
 	}, []string{"kind"})}

@@ -64,7 +64,7 @@ func (s *scene) hasten() []store.Task {
 
 // step is one step of a new worker.
 func (s *scene) step(on store.Store) error {
-	_, _, err := (&index.Worker{Store: on}).Step(s.Context())
+	_, _, err := (&index.Worker{Store: on, Tables: index.Tables()}).Step(s.Context())
 	return err
 }
 
@@ -83,7 +83,7 @@ func (s *scene) want(rows ...string) {
 	var got []string
 	scope := store.Scope{Services: []string{s.key.Service}}
 	for _, word := range []string{"new", "old"} {
-		for e, err := range s.store.Entries(s.Context(), store.EntryQuery{Scope: scope, Span: store.Span{To: math.MaxInt64}, Phrases: [][]string{{word}}}) {
+		for e, err := range s.store.Entries(s.Context(), store.PartSearch, store.EntryQuery{Scope: scope, Span: store.Span{To: math.MaxInt64}, Phrases: [][]string{{word}}}) {
 			s.ok(err)
 			got = append(got, fmt.Sprintf("%s %d/%d", word, e.Seq, e.Row))
 		}
@@ -107,9 +107,9 @@ type meddled struct {
 
 var errDead = errors.New("the worker is dead")
 
-func (m *meddled) PutEntries(ctx context.Context, entries []store.Entry) error {
+func (m *meddled) PutEntries(ctx context.Context, table store.Part, entries []store.Entry) error {
 	m.meanwhile()
-	if err := m.Store.PutEntries(ctx, entries); err != nil || !m.dies {
+	if err := m.Store.PutEntries(ctx, table, entries); err != nil || !m.dies {
 		return err
 	}
 	return errDead
@@ -135,7 +135,7 @@ func TestTheBacklog(t *testing.T) {
 		for name, test := range map[string]func(*scene){
 			"a file done twice changes nothing":                   testTwice,
 			"a first copy that is stored late displaces another":  testLateFirstCopy,
-			"a claimed task is left to its worker":                testLease,
+			"a leased task is left to its worker":                 testLease,
 			"rows written after a removal are taken back":         testRemoval,
 			"a session pushed again after a removal is whole":     testRebirth,
 			"under a removal mark a task goes, and gives no row":  testMark,
@@ -224,7 +224,7 @@ func testOutage(s *scene) {
 	}
 	s.push(files...)
 	failing := &meddled{s.store, func() {}, true}
-	worker := index.Worker{Store: failing}
+	worker := index.Worker{Store: failing, Tables: index.Tables()}
 	for range 4 {
 		s.hasten()
 		if _, _, err := worker.Step(s.Context()); !errors.Is(err, errDead) {
@@ -256,7 +256,7 @@ func testCorrupt(s *scene) {
 	if left := s.hasten(); len(left) != 1 || left[0].Seq != 2 {
 		s.Errorf("the backlog is %v", left)
 	}
-	if _, err := index.Reindex(s.Context(), s.store, false, func(index.Progress) {}); err == nil || !strings.Contains(err.Error(), "seq 2 of session s is corrupt") {
+	if _, err := index.Reindex(s.Context(), s.store, index.Tables(), false, func(index.Progress) {}); err == nil || !strings.Contains(err.Error(), "seq 2 of session s is corrupt") {
 		s.Errorf("reindex says %v", err)
 	}
 	s.want("new 3/1", "new 1/1", "a=1", "c=3")
@@ -320,7 +320,7 @@ func testLostFile(s *scene) {
 	if err := s.step(s.store); err == nil || !strings.Contains(err.Error(), "parley reindex") || len(s.hasten()) == 0 {
 		s.Errorf("the step says %v", err)
 	}
-	_, err := index.Reindex(s.Context(), s.store, false, func(index.Progress) {})
+	_, err := index.Reindex(s.Context(), s.store, index.Tables(), false, func(index.Progress) {})
 	if s.ok(err); len(s.hasten()) > 0 {
 		s.Error("reindex left the task")
 	}

@@ -3,16 +3,18 @@ package connect
 import (
 	"context"
 	"errors"
-	"iter"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/rs/zerolog"
 
 	"parley/shared/store"
 )
 
-type metrics struct {
+// observer implements [store.Observer].
+type observer struct {
+	log          zerolog.Logger
 	duration     *prometheus.HistogramVec
 	failures     *prometheus.CounterVec
 	openScrolls  prometheus.Gauge
@@ -21,15 +23,16 @@ type metrics struct {
 	httpRequests prometheus.Counter
 }
 
-func newMetrics(r prometheus.Registerer) *metrics {
+func newObserver(r prometheus.Registerer, log zerolog.Logger) *observer {
 	with := promauto.With(r)
 	counter := func(name, help string) prometheus.Counter {
 		return with.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
 	}
-	return &metrics{
+	return &observer{
+		log: log,
 		duration: with.NewHistogramVec(prometheus.HistogramOpts{
 			Name:    "parley_store_request_duration_seconds",
-			Help:    "Time that an operation waited for the store, over all its pages and retries.",
+			Help:    "Time that a write, or one page of a read, waited for the store, retries included.",
 			Buckets: []float64{.001, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 10, 60},
 		}, []string{"operation"}),
 		failures: with.NewCounterVec(prometheus.CounterOpts{
@@ -43,38 +46,20 @@ func newMetrics(r prometheus.Registerer) *metrics {
 	}
 }
 
-func (m *metrics) bodyRead(bytes int) {
-	m.bodies.Inc()
-	m.bodyBytes.Add(float64(bytes))
-}
-
-func (m *metrics) observe(ctx context.Context, operation string, took time.Duration, err error) {
-	m.duration.WithLabelValues(operation).Observe(took.Seconds())
+func (m *observer) Operation(ctx context.Context, name string, took time.Duration, err error) {
+	m.duration.WithLabelValues(name).Observe(took.Seconds())
 	// Looked up even on success, so that the series is there before its first error.
-	failures := m.failures.WithLabelValues(operation)
+	failures := m.failures.WithLabelValues(name)
 	if err != nil && !errors.Is(ctx.Err(), context.Canceled) && !errors.Is(err, store.ErrGone) {
 		failures.Inc()
 	}
 }
 
-// start times a call: defer m.start(ctx, operation)(&err).
-func (m *metrics) start(ctx context.Context, operation string) func(*error) {
-	began := time.Now()
-	return func(err *error) { m.observe(ctx, operation, time.Since(began), *err) }
+func (m *observer) BodyRead(bytes int) {
+	m.bodies.Inc()
+	m.bodyBytes.Add(float64(bytes))
 }
 
-// timed times an iterator, leaving out what its consumer spends.
-func timed[T any](ctx context.Context, m *metrics, operation string, seq iter.Seq2[T, error]) iter.Seq2[T, error] {
-	return func(yield func(T, error) bool) {
-		var took time.Duration
-		var failure error
-		resumed := time.Now()
-		seq(func(v T, err error) bool {
-			took, failure = took+time.Since(resumed), err
-			more := yield(v, err)
-			resumed = time.Now()
-			return more
-		})
-		m.observe(ctx, operation, took+time.Since(resumed), failure)
-	}
-}
+func (m *observer) Request()              { m.httpRequests.Inc() }
+func (m *observer) Scrolls(delta float64) { m.openScrolls.Add(delta) }
+func (m *observer) Changed(what string)   { m.log.Info().Str("change", what).Msg("changed an index") }

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 	"unicode"
 	"unicode/utf16"
 
@@ -42,13 +41,12 @@ func look(t failer, kind, record, q string) (Match, bool) {
 	if err != nil {
 		t.Fatalf("%q: %v", q, err)
 	}
-	body := fileOf(kind, record)
-	entries := File(&store.File{}, body).Entries
-	indexed := len(entries) == 1 && len(search.Phrases) > 0 && !slices.ContainsFunc(search.Phrases, func(phrase []string) bool {
-		return !strings.Contains(" "+entries[0].Terms, " "+strings.Join(phrase, " ")+" ")
-	})
-	reader, _ := sessiondata.NewReader(body)
+	reader, _ := sessiondata.NewReader(fileOf(kind, record))
 	for r := range reader.Records() {
+		terms, _ := Entries()(&reader.Header, r)
+		indexed := len(search.Phrases) > 0 && !slices.ContainsFunc(search.Phrases, func(phrase []string) bool {
+			return !strings.Contains(" "+terms, " "+strings.Join(phrase, " ")+" ")
+		})
 		m, found := search.Find(&reader.Header, r, nil)
 		if found != indexed {
 			t.Fatalf("%q in %.200s: the file says %v and the terms say %v", q, record, found, indexed)
@@ -166,30 +164,17 @@ func TestASearchBeyondALimitNamesIt(t *testing.T) {
 	}
 }
 
-func TestACallsFragmentIsItsLastFinishedRecordWithAUsage(t *testing.T) {
-	f := &store.File{Number: 3, Time: 5000, Arrived: time.UnixMicro(7)}
-	got := File(f, fileOf("transcript",
-		`{"call":"a","model":"m","flags":["finished"],"usage":{"out":9}}`,
-		`{"call":"a","flags":["finished"],"usage":{"out":159},"time":"1970-01-01T00:00:01Z"}`,
-		`{"call":"a","flags":["finished"]}`,
-		`{"call":"b","usage":{"out":9},"time":"0000-01-01T00:00:00Z"}`,
-		`{"flags":["finished"],"usage":{"out":1}}`,
-	)).Calls
-	want := map[string]*store.Fragment{
-		"a": {Seq: 3, Row: 2, Arrived: 7, Time: 1000, Model: "m", Finished: true, Tokens: store.Tokens{Out: 159}},
-		"b": {Seq: 3, Row: 4, Arrived: 7, Time: 5000},
-	}
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("(-want +got):\n%s", diff)
-	}
-}
-
-func BenchmarkFile(b *testing.B) {
+func BenchmarkEntries(b *testing.B) {
 	c := sample.Typical(sample.Options{}, 0.1)
 	b.SetBytes(int64(c.Size()))
 	for b.Loop() {
 		for _, f := range c.Files() {
-			File(&store.File{}, f.Body)
+			if reader, err := sessiondata.NewReader(f.Body); err == nil {
+				entryOf := Entries()
+				for r := range reader.Records() {
+					entryOf(&reader.Header, r)
+				}
+			}
 		}
 	}
 }

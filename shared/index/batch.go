@@ -1,0 +1,112 @@
+package index
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"parley/shared/format/sessiondata"
+	"parley/shared/store"
+)
+
+// A batch has at most this much, though one file or one session always passes.
+const (
+	batchFiles = 256
+	batchBytes = 8 << 20
+)
+
+// firstBatch is how many of the tasks make a batch. They are all for files, or all for whole sessions.
+func firstBatch(tasks []store.Task) int {
+	n, bytes := 1, tasks[0].Bytes
+	for ; n < min(len(tasks), batchFiles) && bytes+tasks[n].Bytes <= batchBytes && isWhole(tasks[n]) == isWhole(tasks[0]); n++ {
+		bytes += tasks[n].Bytes
+	}
+	return n
+}
+
+// corruptError is the fault of one file, not of the store.
+type corruptError struct{ error }
+
+// batch gathers the rows of many files for every table, since a write costs the store
+// far more than a row does.
+type batch []Rows
+
+func newBatch(tables []Table) (b batch) {
+	for _, t := range tables {
+		b = append(b, t.NewRows())
+	}
+	return b
+}
+
+// add takes every copy of some seqs of one session, in the order of store.CompareFiles.
+func (b batch) add(ctx context.Context, s store.FileReader, copies []store.File) error {
+	var firsts []store.File
+	for i, f := range copies {
+		if i == 0 || copies[i-1].Number != f.Number {
+			firsts = append(firsts, f)
+			continue
+		}
+		// This copy may have been indexed before the first was stored.
+		first := firsts[len(firsts)-1].Digest
+		if err := read(ctx, s, copies[i:i+1], func(f *store.File, raw []byte) { b.addFile(f, raw, first) }); err != nil {
+			return err
+		}
+	}
+	return read(ctx, s, firsts, func(f *store.File, raw []byte) { b.addFile(f, raw, f.Digest) })
+}
+
+// read leaves out provider bodies, which no table covers.
+func read(ctx context.Context, s store.FileReader, files []store.File, use func(*store.File, []byte)) error {
+	files = slices.DeleteFunc(slices.Clone(files), func(f store.File) bool { return f.Kind == sessiondata.KindProviderBody })
+	var raw []byte
+	for body, err := range s.Bodies(ctx, files, store.Window{Files: batchFiles, Bytes: batchBytes}) {
+		if err != nil {
+			return err
+		}
+		if raw, err = body.Unpack(raw); err != nil {
+			return corruptError{err}
+		}
+		use(&body.File, raw)
+	}
+	return nil
+}
+
+// addFile reads a file once for all tables. A damaged one gives the records that can be read.
+func (b batch) addFile(f *store.File, raw []byte, first string) {
+	reader, err := sessiondata.NewReader(raw)
+	if err != nil || reader.Header.Kind == sessiondata.KindProviderBody {
+		return
+	}
+	var takers []func(*sessiondata.Header, *sessiondata.Record, int64)
+	for _, rows := range b {
+		if take := rows.Add(f, first); take != nil {
+			takers = append(takers, take)
+		}
+	}
+	for r := range reader.Records() {
+		at := timeOf(f, r)
+		for _, take := range takers {
+			take(&reader.Header, r, at)
+		}
+	}
+}
+
+// timeOf is the record's time, else its file's row time, else the file's arrival.
+// A time that has no date in every zone counts as none.
+func timeOf(f *store.File, r *sessiondata.Record) int64 {
+	for _, ms := range [...]int64{r.At().Millis(), f.Time} {
+		if year := time.UnixMilli(ms).UTC().Year(); ms != 0 && 1 < year && year < 9999 {
+			return ms
+		}
+	}
+	return f.Arrived.UnixMilli()
+}
+
+func (b batch) write(ctx context.Context, w store.TableWriter) error {
+	for _, rows := range b {
+		if err := rows.Write(ctx, w); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,131 @@
+package index
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"parley/shared/panics"
+	"parley/shared/store"
+)
+
+var errUnlisted = errors.New("a file is not listed, and was not removed either; if it stays so, the store has lost it, and parley reindex stops waiting for it")
+
+// indexFiles does the leased tasks of one batch of files, and deletes them. A session
+// that is being removed gets no rows, and its tasks go all the same.
+func indexFiles(ctx context.Context, s Store, tables []Table, tasks []store.Task) error {
+	bySession := map[store.SessionKey][]store.Task{}
+	for _, t := range tasks {
+		bySession[t.SessionKey] = append(bySession[t.SessionKey], t)
+	}
+	var indexed map[store.SessionKey][]store.File
+	err := panics.Catch(func() (err error) {
+		indexed, err = writeRows(ctx, s, tables, bySession)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	var finished []store.Task
+	var outdated []store.Owner
+	var doubt error
+	for key, own := range bySession {
+		switch result, err := recheck(ctx, s, own, indexed[key]); {
+		case err != nil:
+			return err
+		case result == unlisted:
+			doubt = fmt.Errorf("session %.200q: %w", key.Session, errUnlisted)
+			continue
+		case result == removed:
+			outdated = append(outdated, store.Owner{Sender: key.Sender, Name: key.Session})
+		}
+		finished = append(finished, own...)
+	}
+	// A removed session may have been pushed again, so what it holds now is queued anew.
+	if _, err := restart(ctx, s, wholeSessions(outdated, time.Now()), put); err != nil {
+		return err
+	}
+	if err := s.DeleteTasks(ctx, finished); err != nil {
+		return err
+	}
+	return doubt
+}
+
+// writeRows returns the files that it has indexed.
+func writeRows(ctx context.Context, s Store, tables []Table, tasks map[store.SessionKey][]store.Task) (map[store.SessionKey][]store.File, error) {
+	sessions, err := s.GetSessions(ctx, slices.Collect(maps.Keys(tasks)))
+	if err != nil {
+		return nil, err
+	}
+	b, indexed := newBatch(tables), map[store.SessionKey][]store.File{}
+	for _, d := range sessions {
+		if !d.Removal.Intact() {
+			continue
+		}
+		if indexed[d.SessionKey], err = dataFiles(ctx, s, d.SessionKey, seqsOf(tasks[d.SessionKey])); err != nil {
+			return nil, err
+		}
+		if err := b.add(ctx, s, indexed[d.SessionKey]); err != nil {
+			return nil, err
+		}
+	}
+	return indexed, b.write(ctx, s)
+}
+
+// outcome is what has become of one session's tasks.
+type outcome int
+
+const (
+	done outcome = iota
+	// removed means that a removal may have passed before the rows were written.
+	removed
+	// unlisted means that a file is missing for no known reason, so the tasks must stay.
+	unlisted
+)
+
+// recheck lists a session's files again after their rows were written.
+func recheck(ctx context.Context, s Store, tasks []store.Task, indexed []store.File) (outcome, error) {
+	stored, err := dataFiles(ctx, s, tasks[0].SessionKey, seqsOf(tasks))
+	if err != nil {
+		return unlisted, err
+	}
+	seen := map[int64]bool{}
+	for _, f := range indexed {
+		if _, found := slices.BinarySearchFunc(stored, f, store.CompareFiles); !found {
+			clear(seen)
+			break
+		}
+		seen[f.Number] = true
+	}
+	if unseen := slices.DeleteFunc(slices.Clone(tasks), func(t store.Task) bool { return seen[t.Seq] }); len(unseen) > 0 {
+		return explainUnseen(ctx, s, unseen, len(indexed) == 0 && len(stored) > 0)
+	}
+	if len(stored) > len(indexed) {
+		// Another copy has arrived, and its worker may have finished before this one wrote.
+		err = put(ctx, s, Tasks(stored, time.Now()))
+	}
+	return done, err
+}
+
+// explainUnseen takes tasks whose files a listing lacked, or that were skipped for a removal
+// mark. Either may have been a stale answer, so it asks the primary shard for proof.
+func explainUnseen(ctx context.Context, s Store, tasks []store.Task, skipped bool) (outcome, error) {
+	key := tasks[0].SessionKey
+	docs, err := s.ConfirmSessions(ctx, []store.SessionKey{key, {Sender: key.ServiceWide(), Session: key.Session}})
+	if err != nil {
+		return unlisted, err
+	}
+	marked := !docs[0].Removal.Intact() || !docs[1].Removal.Intact()
+	pushedAgain := !slices.ContainsFunc(tasks, func(t store.Task) bool { return !t.Queued.Before(docs[0].FirstArrival) })
+	switch {
+	case marked && skipped:
+		// The files are still there, so the remover has yet to reach the rows.
+		return done, nil
+	case marked, pushedAgain, docs[0].Version == "":
+		return removed, nil
+	}
+	return unlisted, nil
+}

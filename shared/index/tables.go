@@ -1,0 +1,62 @@
+// Package index keeps the derived tables in step with the stored files. It has the list
+// of those tables, the worker of the backlog, and the rebuild of everything.
+//
+// No lock protects a session. Writes commute, so any number of workers may index the
+// same file, and the lease on its task only spares them the effort.
+//
+// A worker lists its files again after it has written their rows. A remover deletes files
+// before rows. So if the files are still there, any remover will reach the rows later,
+// and if they are not, the worker deletes the rows itself. It deletes the task last, and
+// a remover spares a task that was leased, so another worker finishes after a crash.
+//
+// A cluster's answer can be stale. So a task is done only when its file was listed
+// both times, or its session's document proves a removal.
+package index
+
+import (
+	"context"
+
+	"parley/shared/format/sessiondata"
+	"parley/shared/index/search"
+	"parley/shared/index/usage"
+	"parley/shared/store"
+)
+
+// Tables is the one list of derived tables. The adapters create, upgrade and empty what
+// it names, and the worker fills it. A new or changed table needs a Version above the
+// storage format of the last release.
+func Tables() []Table {
+	return []Table{
+		EntryTable(search.Table, search.Entries),
+		{usage.Table, func() Rows { return usage.NewRows() }},
+	}
+}
+
+// Table is a derived table, and how files give its rows.
+type Table struct {
+	store.Table
+	NewRows func() Rows
+}
+
+// Rows gathers what one batch of files gives a table.
+type Rows interface {
+	// Add returns the function that takes each record of a file, with its time in Unix
+	// milliseconds. It may keep no part of the record, and may be nil.
+	//
+	// Reads use only the copy of a seq whose digest is first. Any other copy comes before
+	// that one, and the rows that it may have given earlier must be withdrawn.
+	Add(f *store.File, first string) func(h *sessiondata.Header, r *sessiondata.Record, at int64)
+	// Write must give the same result if it is repeated, or if batches are written in another order.
+	Write(ctx context.Context, w store.TableWriter) error
+}
+
+// Store is what this package needs of the store.
+type Store interface {
+	store.Checker
+	store.Migrator
+	store.FileReader
+	store.HeadUpdater
+	store.BacklogWriter
+	store.TableWriter
+	store.Rebuilder
+}

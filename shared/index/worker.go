@@ -1,0 +1,113 @@
+package index
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"parley/shared/store"
+)
+
+// aloneFrom is the attempt from which a task is done by itself, so that it fails no others.
+const aloneFrom = 3
+
+// A Worker works off the backlog, and fills the tables that are new, changed or lost.
+type Worker struct {
+	Store  Store
+	Tables []Table
+	// Log is told of each filling. The zero value logs nothing.
+	Log zerolog.Logger
+
+	// failing keeps it to single tasks until one succeeds. Trouble in the store would
+	// otherwise count against every file, and leave each to be done by itself.
+	failing bool
+	// queuedFor holds the gaps for which it has queued every session.
+	queuedFor []store.Gap
+}
+
+// Step does one batch of work. It reports how many files it finished, and whether any
+// work was due. The tasks of a failed batch come due again.
+func (w *Worker) Step(ctx context.Context) (finished int, due bool, err error) {
+	most := batchFiles
+	if w.failing {
+		most = 1
+	}
+	tasks, listing := w.Store.DueTasks(ctx, time.Now(), most)
+	// The status is read second. If it shows no gap, then these tasks are older than any
+	// filling, which will therefore cover their files whichever table their rows go to.
+	switch status, err := w.Store.Status(ctx); {
+	case err != nil:
+		return 0, false, err
+	case status.Newer, status.Unfilled() != nil:
+		// That is work for the later release, or for Reindex.
+		return 0, false, nil
+	case len(status.Gaps) > 0:
+		return 0, true, w.fill(ctx, status.Gaps)
+	case len(tasks) == 0:
+		return 0, false, listing
+	}
+	if tasks, err = lease(ctx, w.Store, tasks); len(tasks) == 0 {
+		return 0, true, err
+	}
+	if isWhole(tasks[0]) {
+		_, err = expand(ctx, w.Store, tasks, put)
+	} else {
+		finished, err = len(tasks), indexFiles(ctx, w.Store, w.Tables, tasks)
+	}
+	w.failing = err != nil
+	if w.failing {
+		release(ctx, w.Store, tasks)
+		return 0, true, fmt.Errorf("index %d files from seq %d of session %.200q: %w", len(tasks), tasks[0].Seq, tasks[0].Session, err)
+	}
+	return finished, true, nil
+}
+
+// lease takes the first batch of the due tasks, and returns those that no rival took first.
+func lease(ctx context.Context, s store.BacklogWriter, tasks []store.Task) ([]store.Task, error) {
+	tasks = tasks[:firstBatch(tasks)]
+	if i := slices.IndexFunc(tasks, func(t store.Task) bool { return t.Attempts+1 >= aloneFrom }); i >= 0 {
+		tasks = tasks[:max(i, 1)]
+	}
+	for i := range tasks {
+		tasks[i].Attempts++
+	}
+	return postpone(ctx, s, tasks, firstLease)
+}
+
+// afterAllPushes, as the time at which a task was queued, puts it behind those of pushes.
+var afterAllPushes = time.Date(3000, 1, 1, 0, 0, 0, 0, time.UTC)
+
+// fill turns gaps, none of them vital, into a task for every session. No worker leases
+// a task while a gap is open, and each step can be repeated. The order matters:
+//
+//  1. Renew the backlog, so that no indexer of an earlier format can take the tasks.
+//  2. Queue the sessions. From here on, readers of any format say that they are behind.
+//  3. Renew the tables, which readers then find empty.
+//  4. Close the gaps.
+func (w *Worker) fill(ctx context.Context, gaps []store.Gap) error {
+	var parts []store.Part
+	for _, g := range gaps {
+		parts = append(parts, g.Part)
+	}
+	if err := w.Store.Renew(ctx, store.PartBacklog); err != nil {
+		return err
+	}
+	if derived := slices.ContainsFunc(parts, func(p store.Part) bool { return p != store.PartRejections }); derived && !slices.Equal(gaps, w.queuedFor) {
+		sessions, err := owners(ctx, w.Store, store.PartFiles)
+		if err != nil {
+			return err
+		}
+		if err := put(ctx, w.Store, wholeSessions(sessions, afterAllPushes)); err != nil {
+			return err
+		}
+		w.queuedFor = gaps
+		w.Log.Info().Any("parts", parts).Int("sessions", len(sessions)).Msg("queued every session to be indexed again")
+	}
+	if err := w.Store.Renew(ctx, parts...); err != nil {
+		return err
+	}
+	return w.Store.CloseGaps(ctx, gaps)
+}

@@ -1,0 +1,46 @@
+package store
+
+import "context"
+
+// Removal is the mark that fences a head or a session while its files go.
+type Removal string
+
+const (
+	// Live is the absence of a mark.
+	Live Removal = ""
+	// Claimed means that a remover has yet to decide. Senders must retry, but no file
+	// is deleted under this mark, so reads go on and it may be taken off again.
+	Claimed Removal = "claimed"
+	// Expiring means that retention is deleting the files. The marked document goes
+	// last, and senders must retry until then.
+	Expiring Removal = "expiring"
+	// Deleted is a tombstone. It stays, and pushes are rejected.
+	Deleted Removal = "deleted"
+)
+
+// Intact reports whether all the files behind the mark are still there.
+func (r Removal) Intact() bool {
+	return r == Live || r == Claimed
+}
+
+// EveryInstance is the instance of a tombstone that bars the whole service.
+const EveryInstance = "(every instance)"
+
+// ServiceWide is the sender under which a tombstone bars every instance of s's service.
+func (s Sender) ServiceWide() Sender {
+	return Sender{Service: s.Service, Instance: EveryInstance}
+}
+
+// Remover deletes conversations and sessions, once they are marked.
+type Remover interface {
+	// DeleteRounds removes every round of the heads, but not the heads.
+	DeleteRounds(ctx context.Context, keys ...HeadKey) error
+	// DeleteSessionFiles removes every data file of each session, then its rows in every
+	// derived table, then its tasks with no attempts, but not the session's own
+	// document. The indexer relies on that order.
+	DeleteSessionFiles(ctx context.Context, keys ...SessionKey) error
+	// DeleteHeads removes each head that is still at its Version.
+	DeleteHeads(ctx context.Context, heads ...Head) error
+	// DeleteSessions is DeleteHeads for sessions.
+	DeleteSessions(ctx context.Context, sessions ...Session) error
+}

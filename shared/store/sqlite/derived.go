@@ -1,0 +1,83 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"iter"
+
+	"strings"
+
+	"parley/shared/store"
+)
+
+// rowKind has the statements that all derived tables need, for one store.RowKind.
+type rowKind struct {
+	// keyed is the table that has the columns service, instance and session.
+	keyed string
+	// deletions each take a session's key and a limit.
+	deletions []string
+}
+
+var rowKinds = map[store.RowKind]rowKind{
+	store.EntryRows: {"{T}entry_files", []string{
+		`DELETE FROM {T}entries WHERE id IN (SELECT e.id FROM {T}entry_files f JOIN {T}entries e ON e.file = f.id WHERE ` + sessionIs + ` LIMIT ?)`,
+		`DELETE FROM {T}entry_files WHERE id IN (SELECT id FROM {T}entry_files WHERE ` + sessionIs + ` LIMIT ?)`,
+	}},
+	store.CallRows: {"calls", []string{`DELETE FROM calls WHERE rowid IN (SELECT rowid FROM calls WHERE ` + sessionIs + ` LIMIT ?)`}},
+}
+
+// deleteRows bounds one transaction of DeleteDerived, so that pushes get through.
+const deleteRows = 4000
+
+// DeleteDerived implements [store.TableWriter].
+func (s *Store) DeleteDerived(ctx context.Context, keys ...store.SessionKey) error {
+	for _, t := range s.options.Tables {
+		for _, statement := range rowKinds[t.Rows].deletions {
+			if err := s.deleteBySession(ctx, t.Name, inTable(t.Name, statement), keys); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// deleteBySession repeats a deletion for each key until it finds no more rows.
+func (s *Store) deleteBySession(ctx context.Context, part store.Part, statement string, keys []store.SessionKey) error {
+	for len(keys) > 0 {
+		err := s.write(ctx, part, func(tx *sql.Tx) error {
+			for left := int64(deleteRows); left > 0 && len(keys) > 0; {
+				n, err := changed(tx.ExecContext(ctx, statement, keys[0].Service, keys[0].Instance, keys[0].Session, left))
+				if err != nil {
+					return err
+				}
+				if n < left {
+					keys = keys[1:]
+				}
+				left -= n
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Owners implements [store.Rebuilder].
+func (s *Store) Owners(ctx context.Context, in ...store.Part) iter.Seq2[store.Owner, error] {
+	const ofFiles = `SELECT service, instance, owner, bytes FROM files WHERE format = `
+	selects := map[store.Part]string{
+		store.PartFiles: ofFiles + `'sd'`, store.PartRounds: ofFiles + `'sf'`,
+		store.PartHeads: `SELECT service, instance, conversation AS owner, 0 AS bytes FROM heads`,
+	}
+	for _, t := range s.options.Tables {
+		selects[t.Name] = inTable(t.Name, `SELECT service, instance, session AS owner, 0 AS bytes FROM `+rowKinds[t.Rows].keyed)
+	}
+	var union []string
+	for _, part := range in {
+		union = append(union, selects[part])
+	}
+	row := columns[store.Owner]{`service, instance, owner, sum(bytes)`, func(o *store.Owner) []any { return []any{&o.Service, &o.Instance, &o.Name, &o.Bytes} }}
+	return whole(ctx, s, in[0], row, "("+strings.Join(union, " UNION ALL ")+") GROUP BY 1, 2, 3 ORDER BY 1, 2, 3")
+}
