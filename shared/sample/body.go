@@ -125,7 +125,8 @@ type segment struct {
 }
 
 func (s *Stream) captureRequest(model string) Body {
-	w, h := s.w, &s.context.history
+	w := s.w
+	h := &s.context.history
 	if !w.capture.on {
 		return Body{}
 	}
@@ -204,11 +205,14 @@ func (s *Stream) captureResponse(turn Turn, parts []writer.Part) Body {
 
 // appendBody completes the manifest with a recipe for the chunks, and writes the record.
 func (w *Writer) appendBody(rec writer.Record, m *manifest, recipe chunks, body []byte) writer.Ref {
-	m.Schema, m.Src, m.Session = "provider_body/1", rec.ID+".json", w.opts.Session
+	m.Schema = "provider_body/1"
+	m.Src = rec.ID + ".json"
+	m.Session = w.opts.Session
 	m.SHA256, m.Bytes = digest(body), len(body)
 	var own []string // the digests of this record's pieces, by part
 	for len(recipe) > 0 {
-		c, n := recipe[0], 1
+		c := recipe[0]
+		n := 1
 		switch {
 		case c.digest == "":
 			for n < len(recipe) && recipe[n].digest == "" {

@@ -104,7 +104,8 @@ func (s *Stream) fragments(turn Turn, parts []writer.Part, uses []*use) *writer.
 		}
 		call.Refs = append(call.Refs, ref.Whole())
 		if rec.Usage != nil && rec.Flags != nil {
-			call.Attrs["usage"], call.Attrs["usage_at"] = "observed_replayable", refAttr(ref)
+			call.Attrs["usage"] = "observed_replayable"
+			call.Attrs["usage_at"] = refAttr(ref)
 			call.Attrs["usage_from"] = "last_fragment_in_line_order"
 		}
 		w.chain.Put(call)

@@ -33,10 +33,13 @@ func (s *Stream) reportChanges(u *use) []writer.Part {
 		"changed_files": len(files), "changes": files,
 	}
 	if u.Name == "Edit" || u.Name == "Write" {
-		fields["captured_by"], fields["basis"] = "claude-code", "runtime_reported"
+		fields["captured_by"] = "claude-code"
+		fields["basis"] = "runtime_reported"
 		return []writer.Part{writer.DataPart("data", s.observation(u, fields))}
 	}
-	fields["captured_by"], fields["basis"], fields["coverage"] = "asz-plugin", "tool_window", "complete"
+	fields["captured_by"] = "asz-plugin"
+	fields["basis"] = "tool_window"
+	fields["coverage"] = "complete"
 	fields["outcome"] = object{"state": u.outcome()}
 	s.w.appendTimed("changes", s.name, writer.Record{ID: u.ID, Tool: u.ID, Parts: []writer.Part{writer.DataPart("data", s.observation(u, fields))}})
 	return nil

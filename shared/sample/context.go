@@ -65,7 +65,8 @@ func (c *modelContext) result(u *use) {
 	b.prefix += `,"content":`
 	if u.Image != nil {
 		b.prefix += `[{"type":"text","text":` + string(writer.MustJSON(u.Result)) + `},{"type":"image","source":{"type":"base64","media_type":"image/png","data":`
-		b.text, b.suffix = base64.StdEncoding.EncodeToString(u.Image), "}}]}"
+		b.text = base64.StdEncoding.EncodeToString(u.Image)
+		b.suffix = "}}]}"
 	}
 	c.push(b)
 }

@@ -15,7 +15,7 @@ type totals struct {
 // refAttr is a ref as it is spelled inside attrs, where keys are sorted.
 func refAttr(r writer.Ref) object { return object{"seq": r.Seq, "row": r.Row} }
 
-// chain adds to the rounds' writer what their headers count.
+// chain writes the rounds, and keeps the counts that their headers state.
 type chain struct {
 	writer.Chain
 	totals totals

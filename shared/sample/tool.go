@@ -125,7 +125,8 @@ func (s *Stream) finishUse(u *use) ToolUse {
 	rec := writer.Record{Run: s.prompt, From: "external"}
 	if u.agent != nil {
 		child := s.delegate(u)
-		rec.Child, u.Result = child.name, child.lastText
+		rec.Child = child.name
+		u.Result = child.lastText
 	}
 	if u.NoResult {
 		return done
@@ -144,7 +145,8 @@ func (s *Stream) finishUse(u *use) ToolUse {
 		s.reportExecution(u, w.now.Sub(started))
 	}
 	u.node.Refs = append(u.node.Refs, done.Result.Part(0))
-	u.node.Attrs["result"], u.node.Attrs["result_join"] = "available", "exact_unique"
+	u.node.Attrs["result"] = "available"
+	u.node.Attrs["result_join"] = "exact_unique"
 	w.chain.Put(u.node)
 	w.chain.resolve(u.ID)
 	s.context.result(u)
@@ -153,12 +155,14 @@ func (s *Stream) finishUse(u *use) ToolUse {
 
 func resultParts(u *use) []writer.Part {
 	result := writer.TextPart("result", u.Result)
-	result.Of, result.Failed = u.ID, u.Failed
+	result.Of = u.ID
+	result.Failed = u.Failed
 	if u.Image == nil {
 		return []writer.Part{result}
 	}
 	image := writer.DataPart("media", writer.MustJSON(base64.StdEncoding.EncodeToString(u.Image)))
-	image.Media, image.Bytes = "image/png", len(u.Image)
+	image.Media = "image/png"
+	image.Bytes = len(u.Image)
 	return []writer.Part{result, image}
 }
 
@@ -198,8 +202,11 @@ func (s *Stream) reportExecution(u *use, took time.Duration) {
 
 // observation adds the keys that change and execution records share.
 func (s *Stream) observation(u *use, fields object) json.RawMessage {
-	fields["session"], fields["stream"], fields["time"] = s.w.opts.Session, s.name, stamp(s.w.now)
-	fields["tool"], fields["tool_name"] = u.ID, u.Name
+	fields["session"] = s.w.opts.Session
+	fields["stream"] = s.name
+	fields["time"] = stamp(s.w.now)
+	fields["tool"] = u.ID
+	fields["tool_name"] = u.Name
 	return writer.MustJSON(fields)
 }
 

@@ -16,7 +16,7 @@ import (
 // Schema is the schema that a valid header names.
 const Schema = "sd/1"
 
-// The kinds of file that have a meaning. Any other is stored and listed too.
+// The kinds of file that Parley knows. A file of any other kind is stored and listed too.
 const (
 	KindTranscript       = "transcript"
 	KindAgentMeta        = "agent_meta"
@@ -48,7 +48,7 @@ type Header struct {
 	Stream  string `json:"stream,omitempty"`
 	Batch   string `json:"batch,omitempty"`
 
-	// A name spells an absent field differently from an empty one.
+	// These mark absent fields, which a file's name spells differently from empty ones.
 	noKind, noSession, noStream, noBatch bool
 }
 
@@ -65,7 +65,8 @@ func ReadHeader(body []byte) (Header, error) {
 		absent := v.Kind() != strictjson.String
 		switch string(key) {
 		case "h":
-			h.H, isHeader = v.Int(), true
+			h.H = v.Int()
+			isHeader = true
 		case "schema":
 			h.Schema = v.Text()
 		case "seq":
@@ -100,7 +101,7 @@ func (h *Header) Valid() bool {
 }
 
 // Name returns the name that a file is served under, from its first line
-// alone. The keys it is stored under name an undecodable file.
+// alone. An undecodable file is named after the session and seq that it is stored under.
 func Name(session string, seq int64, body []byte) string {
 	h, err := ReadHeader(body)
 	if err != nil {
@@ -119,7 +120,7 @@ func (h *Header) Name() string {
 	return fmt.Sprintf("%s/%s/%s-%s-%06d.sd", orNull(h.Session, h.noSession), h.directory(), h.prefix(), stamp, h.Seq)
 }
 
-// Lane names the files whose positions are comparable with this one's.
+// Lane identifies the file's stream or run. Record positions can be compared only within a lane.
 func (h *Header) Lane() string {
 	if h.Kind == KindProviderBody {
 		return ""

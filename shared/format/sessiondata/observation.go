@@ -32,14 +32,15 @@ type Normalizer struct {
 	mistyped bool
 }
 
-// Observation returns the record of the given schema that p holds. A part of
-// another kind than data holds none, nor does one with any mistyped field.
+// Observation returns the record of the given schema that p holds. It reports false
+// if p is not a data part, or if any field of the record has the wrong type.
 func (n *Normalizer) Observation(p *Part, schema string) (Observation, bool) {
 	if !p.Field("schema").Is(schema) || !p.Kind.Is("data") {
 		return Observation{}, false
 	}
 	root, _ := n.parser.Parse(p.Data)
-	n.out, n.mistyped = make([]byte, 0, len(p.Data)), false
+	n.out = make([]byte, 0, len(p.Data))
+	n.mistyped = false
 	o := Observation{ID: p.Field("id").Text(), Tool: p.Field("tool").Text(), Time: ParseTime(p.Field("time").Text())}
 	if schema == SchemaChanges {
 		o.CapturedBy = p.Field("captured_by").Text()

@@ -8,7 +8,7 @@ import (
 
 // A Reader goes through the records of one file, in one pass and without
 // copying it. Damage is not an error: reading stops early at the first line
-// that is no record, and the records before it stand.
+// that is not a record, and the records before it are still good.
 type Reader struct {
 	Header Header
 
@@ -52,7 +52,7 @@ func (r *Reader) HeaderLine() []byte {
 }
 
 // Records yields the records not yet read. The Record and its Flags and Parts
-// are reused for the next one; the values in them alias the file and stay.
+// are reused for the next one; the values in them alias the file and stay valid.
 func (r *Reader) Records() iter.Seq[*Record] {
 	return func(yield func(*Record) bool) {
 		for r.next() {
@@ -64,7 +64,7 @@ func (r *Reader) Records() iter.Seq[*Record] {
 }
 
 // StoppedEarly reports whether the header is not valid or reading met a line
-// that is no record.
+// that is not a record.
 func (r *Reader) StoppedEarly() bool { return r.stopped }
 
 // Closing returns the closing line once reading has reached it, else nil.
@@ -103,7 +103,9 @@ func (r *Reader) scanRecord(s *strictjson.Scanner) (isEnd, listsFit bool) {
 		case "t":
 			isEnd = s.Value().Is("end")
 		case "flags":
-			if rec.Flags, notFlags = rec.Flags[:0], nil; !s.List() {
+			rec.Flags = rec.Flags[:0]
+			notFlags = nil
+			if !s.List() {
 				notFlags = s.Value()
 				continue
 			}
@@ -111,7 +113,9 @@ func (r *Reader) scanRecord(s *strictjson.Scanner) (isEnd, listsFit bool) {
 				rec.Flags = append(rec.Flags, s.Value())
 			}
 		case "parts":
-			if rec.Parts, notParts = rec.Parts[:0], nil; !s.List() {
+			rec.Parts = rec.Parts[:0]
+			notParts = nil
+			if !s.List() {
 				notParts = s.Value()
 				continue
 			}
@@ -120,7 +124,9 @@ func (r *Reader) scanRecord(s *strictjson.Scanner) (isEnd, listsFit bool) {
 				r.scanPart(s, &rec.Parts[len(rec.Parts)-1])
 			}
 		default:
-			if field, v := rec.field(key), s.Value(); field != nil {
+			field := rec.field(key)
+			v := s.Value()
+			if field != nil {
 				*field = v
 			}
 		}
@@ -134,23 +140,31 @@ func (r *Reader) scanPart(s *strictjson.Scanner, p *Part) {
 		return
 	}
 	for s.Member() {
-		if key := s.Key(); string(key) == "data" {
+		key := s.Key()
+		if string(key) == "data" {
 			r.scanData(s, p)
-		} else if field, v := p.field(key), s.Value(); field != nil {
+			continue
+		}
+		field := p.field(key)
+		v := s.Value()
+		if field != nil {
 			*field = v
 		}
 	}
 }
 
 func (r *Reader) scanData(s *strictjson.Scanner, p *Part) {
-	mark, first := s.Mark(), len(r.members)
+	mark := s.Mark()
+	first := len(r.members)
 	if !s.Object() {
-		p.Data, p.members = s.Value(), nil
+		p.Data = s.Value()
+		p.members = nil
 		return
 	}
 	for s.Member() {
 		key := s.Key()
 		r.members = append(r.members, member{key, s.Value()})
 	}
-	p.Data, p.members = s.Since(mark), r.members[first:]
+	p.Data = s.Since(mark)
+	p.members = r.members[first:]
 }

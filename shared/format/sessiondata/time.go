@@ -32,7 +32,7 @@ func ParseTime[T ~string | ~[]byte](s T) Time {
 	return Time{sec: t.Unix() - int64(offset), nsec: int32(nsec), valid: true}
 }
 
-// number returns the value of a run of digits, or -1 if it is none or above most.
+// number returns the value of a run of digits, or -1 if one is not a digit or the value is above most.
 func number[T ~string | ~[]byte](digits T, most int) int {
 	n := 0
 	for i := range len(digits) {

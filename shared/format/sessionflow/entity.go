@@ -19,7 +19,8 @@ func (r *reader) readNode() error {
 	if err != nil {
 		return err
 	}
-	if n.Entity, err = r.readEntity("node"); err != nil {
+	n.Entity, err = r.readEntity("node")
+	if err != nil {
 		return err
 	}
 	if f.ref.Kind() != strictjson.Null {
@@ -81,7 +82,9 @@ func (f *frame) entityFits(texts ...strictjson.Value) bool {
 
 func (r *reader) readEntity(frameType string) (Entity, error) {
 	e := Entity{ID: r.frame.id.Text(), Tombstone: r.frame.tombstone.True()}
-	switch earlier, revision := r.ids[e.ID], r.frame.revision.Int(); {
+	earlier := r.ids[e.ID]
+	revision := r.frame.revision.Int()
+	switch {
 	case e.ID == "":
 		return e, r.atLine("%s frame has no id", frameType)
 	case earlier != "":
@@ -129,10 +132,12 @@ func (r *reader) readAttrs(n *Node) (err error) {
 	}
 	attrs, _ := r.parser.Parse(r.frame.attrs)
 	if bodies := attrs.Get(bodiesKey); bodies != nil {
-		if n.Bodies, err = r.readBodies(bodies); err != nil {
+		n.Bodies, err = r.readBodies(bodies)
+		if err != nil {
 			return err
 		}
-		if attrs.Delete(bodiesKey); len(attrs.Items) == 0 {
+		attrs.Delete(bodiesKey)
+		if len(attrs.Items) == 0 {
 			return nil
 		}
 	}

@@ -15,9 +15,9 @@ type Fold struct {
 	unresolved table[Unresolved]
 }
 
-// Apply folds the round stored under number on top of what is there, across a
-// gap too. An error means that the round is refused and the fold untouched;
-// its text is part of the protocol.
+// Apply folds in the round that is stored under number, even if rounds before it are
+// missing. An error means that the round is refused and the fold is unchanged; its
+// text is part of the protocol.
 func (f *Fold) Apply(number int64, r *Round) error {
 	h := &r.Header
 	switch {
@@ -48,7 +48,7 @@ func (f *Fold) Apply(number int64, r *Round) error {
 	return nil
 }
 
-// Grow makes room for so many nodes in a fold that has none yet.
+// Grow makes room for this many nodes. It does nothing once the fold has had a node.
 func (f *Fold) Grow(nodes int) {
 	if f.nodes.places == nil {
 		f.nodes = table[Node]{places: make(map[string]int, nodes), rows: make([]*Node, 0, nodes)}
@@ -57,7 +57,8 @@ func (f *Fold) Grow(nodes int) {
 
 // Nodes returns the nodes in fold order, and the place of each id among them.
 // A replaced node keeps its place; one deleted and added again goes to the end.
-// Like the other tables, they are the fold's own and change with the next Apply.
+// The results belong to the fold and change with the next Apply, as do those of
+// Relations and Unresolved.
 func (f *Fold) Nodes() (nodes []*Node, places map[string]int) { return f.nodes.live(), f.nodes.places }
 
 // Relations returns the relations in fold order.
@@ -94,10 +95,12 @@ func (t *table[T]) live() []*T {
 	if len(t.rows) == len(t.places) {
 		return t.rows
 	}
-	moved, rows := make([]int, len(t.rows)), t.rows[:0]
+	moved := make([]int, len(t.rows))
+	rows := t.rows[:0]
 	for place, row := range t.rows {
 		if row != nil {
-			moved[place], rows = len(rows), append(rows, row)
+			moved[place] = len(rows)
+			rows = append(rows, row)
 		}
 	}
 	for id, place := range t.places {

@@ -19,7 +19,8 @@ func Read(body []byte) (*Round, error) {
 		}
 		var line []byte
 		line, rest, _ = bytes.Cut(rest, []byte{'\n'})
-		if r.line++; len(line) == 0 {
+		r.line++
+		if len(line) == 0 {
 			continue
 		}
 		if err := r.readFrame(line); err != nil {
@@ -42,7 +43,7 @@ type reader struct {
 	scratch []byte
 
 	started, committed bool
-	claimed            [3]int64 // the commit's counts
+	declared           [3]int64 // the commit's counts
 }
 
 // frame holds the fields of every frame type but the header, undecoded.
@@ -139,7 +140,8 @@ func (r *reader) readHeader(frame strictjson.Value) error {
 	case h.Schema != Schema:
 		return reason("unsupported schema %s, want %s", textOrNull(frame.Get("schema")), Schema)
 	}
-	r.round.Header, r.started = h, true
+	r.round.Header = h
+	r.started = true
 	return h.check()
 }
 
@@ -150,8 +152,9 @@ func (r *reader) readCommit() error {
 		!strictjson.AllFitInt(nodes, relations, unresolved) {
 		return r.mistyped()
 	}
-	r.round.Digest, r.committed = f.digest.Text(), true
-	r.claimed = [3]int64{nodes.Int(), relations.Int(), unresolved.Int()}
+	r.round.Digest = f.digest.Text()
+	r.committed = true
+	r.declared = [3]int64{nodes.Int(), relations.Int(), unresolved.Int()}
 	return nil
 }
 
@@ -162,9 +165,9 @@ func (r *reader) finish(beforeCommit []byte) error {
 		return reason("the round has no header")
 	case !r.committed:
 		return reason("the round has no commit frame; it is truncated")
-	case read != r.claimed:
+	case read != r.declared:
 		return reason("counts mismatch: read nodes %d relations %d unresolved %d, round claims nodes %d relations %d unresolved %d",
-			read[0], read[1], read[2], r.claimed[0], r.claimed[1], r.claimed[2])
+			read[0], read[1], read[2], r.declared[0], r.declared[1], r.declared[2])
 	}
 	if computed := CommitDigest(beforeCommit); computed != r.round.Digest {
 		return reason("digest mismatch: computed %s, round claims %s", First12(computed), First12(r.round.Digest))

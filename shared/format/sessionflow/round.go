@@ -110,7 +110,7 @@ type Ref struct {
 	HasBlock        bool
 }
 
-// IsZero reports whether r is no position, which no readable round holds.
+// IsZero reports whether r is the zero Ref. Read refuses a round that has a reference to it.
 func (r Ref) IsZero() bool { return r.Seq == 0 && r.Row == 0 }
 
 // Compare orders positions: by seq, row and block, with no block first.

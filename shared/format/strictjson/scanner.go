@@ -123,7 +123,8 @@ func (s *Scanner) Since(mark int) Value {
 }
 
 func (s *Scanner) fail() bool {
-	s.failed, s.pos = true, len(s.buf)
+	s.failed = true
+	s.pos = len(s.buf)
 	return false
 }
 
@@ -153,7 +154,8 @@ func (s *Scanner) enter(open byte) bool {
 }
 
 func (s *Scanner) next(closer byte) bool {
-	c, first := s.peek(), s.first
+	c := s.peek()
+	first := s.first
 	s.first = false
 	switch {
 	case c == closer:

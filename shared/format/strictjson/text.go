@@ -37,7 +37,8 @@ func (v Value) decode(dst []byte, stop int, unpaired rune) []byte {
 	if !v.HasText() {
 		return dst
 	}
-	start, rest := len(dst), v[1:len(v)-1]
+	start := len(dst)
+	rest := v[1 : len(v)-1]
 	for len(rest) > 0 && len(dst) < stop {
 		run := rest[:min(len(rest), stop-len(dst))]
 		i := bytes.IndexByte(run, '\\')
@@ -130,7 +131,8 @@ func AppendString[T ~string | ~[]byte](dst []byte, text T) []byte {
 		}
 		for len(text) > 0 && text[0] >= utf8.RuneSelf {
 			r, size := utf8.DecodeRuneInString(string(text[:min(len(text), utf8.UTFMax)]))
-			if text = text[size:]; r == '\u2028' || r == '\u2029' {
+			text = text[size:]
+			if r == '\u2028' || r == '\u2029' {
 				dst = AppendEscape(dst, r)
 			} else {
 				dst = utf8.AppendRune(dst, r)

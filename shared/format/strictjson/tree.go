@@ -148,10 +148,12 @@ func (p *Parser) Parse(text []byte) (Node, bool) {
 }
 
 func (p *Parser) node(s *Scanner, key Value) Node {
-	if p.values++; p.values-1 == p.MaxValues && p.MaxValues > 0 {
+	p.values++
+	if p.values-1 == p.MaxValues && p.MaxValues > 0 {
 		s.fail()
 	}
-	mark, base := s.Mark(), len(p.open)
+	mark := s.Mark()
+	base := len(p.open)
 	switch {
 	case s.Object():
 		for s.Member() {
@@ -201,7 +203,8 @@ func dropRepeats(members []Node) []Node {
 	return kept
 }
 
-// plainlyDistinct settles the usual object, a few unescaped keys, without a map.
+// plainlyDistinct is the fast path for the usual object, and needs no map. It reports
+// whether the keys are few, unescaped and all different.
 func plainlyDistinct(members []Node) bool {
 	const few = 24
 	if len(members) > few {

@@ -126,7 +126,9 @@ func (v Value) Get(key string) Value {
 	var found Value
 	s := Scan(v)
 	for ok := s.Object(); ok && s.Member(); {
-		if match, member := string(s.Key()) == key, s.Value(); match {
+		match := string(s.Key()) == key
+		member := s.Value()
+		if match {
 			found = member
 		}
 	}

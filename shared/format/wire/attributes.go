@@ -23,7 +23,7 @@ func (a attributes) raw(key string) string {
 	return ""
 }
 
-// text is for what only describes a file, and so is never a reason to reject it.
+// text reads an attribute that only describes a file. A bad value is clipped, not rejected.
 func (a attributes) text(key string) string {
 	return Clip(a.raw(key), store.MaxKeyBytes)
 }
@@ -38,7 +38,8 @@ func (a attributes) count(key string) *int64 {
 	if !ok {
 		return nil
 	}
-	n, err := v.Int(), error(nil)
+	n := v.Int()
+	var err error
 	if v.Type() != pcommon.ValueTypeInt {
 		n, err = strconv.ParseInt(v.Str(), 10, 64)
 	}

@@ -22,11 +22,11 @@ const (
 	ReasonSize       = "size"
 	ReasonDigest     = "digest"
 	ReasonLines      = "lines"
-	// ReasonDeleted is not Verify's to give: it takes a look at the store.
+	// ReasonDeleted depends on the store, so intake gives it and Verify does not.
 	ReasonDeleted = "deleted"
 )
 
-// maxNameBytes leaves room for a served name made of several longest keys.
+// maxNameBytes leaves room for a served name that joins several keys of the greatest length.
 const maxNameBytes = 4 * store.MaxKeyBytes
 
 // Origin is what a resource says of its records, unchecked.
@@ -82,7 +82,8 @@ func (in Incoming) Verify(maxFileBytes config.Size, arrived time.Time) (store.Fi
 		return fault(ReasonLayer, "%s is %.80q, not %s, so this is no conversation file", attrLayer, in.layer, Layer)
 	}
 	body := in.body()
-	if f.Bytes = int64(len(body)); f.Bytes > int64(maxFileBytes) {
+	f.Bytes = int64(len(body))
+	if f.Bytes > int64(maxFileBytes) {
 		return fault(ReasonSize, "the file is %d bytes; maxFileBytes is %s (%d)", f.Bytes, maxFileBytes, int64(maxFileBytes))
 	}
 	if digest := sessiondata.Digest(body); digest != f.Digest {
@@ -102,7 +103,7 @@ func fault(reason, format string, args ...any) (store.File, []byte, *Fault) {
 
 func (in Incoming) attributes() attributes { return attributes{in.record.Attributes()} }
 
-// body spares a string body its copy: hashing and compressing only read it.
+// body does not copy a string body, since hashing and compressing only read it.
 func (in Incoming) body() []byte {
 	v := in.record.Body()
 	if v.Type() == pcommon.ValueTypeBytes {
@@ -111,7 +112,7 @@ func (in Incoming) body() []byte {
 	return unsafe.Slice(unsafe.StringData(v.Str()), len(v.Str()))
 }
 
-// required reads what a file cannot be stored without.
+// required reads the attributes that a file must have to be stored.
 func (in Incoming) required() (store.File, error) {
 	a := in.attributes()
 	f := store.File{Sender: in.Sender, Format: store.Format(a.raw(attrFormat)), Digest: a.raw(attrDigest)}
@@ -147,9 +148,13 @@ func (in Incoming) required() (store.File, error) {
 // describe fills in the rest, from the attributes and the file's first line.
 func (in Incoming) describe(f *store.File, body []byte) {
 	a := in.attributes()
-	f.Path, f.FormatVersion = a.text(attrFile), a.text(attrFormatVersion)
-	f.Kind, f.Stream, f.Run = a.text(attrKind), a.text(attrStream), a.text(attrRun)
-	f.FromTime, f.ThroughTime = a.millis(attrFromTime), a.millis(attrThroughTime)
+	f.Path = a.text(attrFile)
+	f.FormatVersion = a.text(attrFormatVersion)
+	f.Kind = a.text(attrKind)
+	f.Stream = a.text(attrStream)
+	f.Run = a.text(attrRun)
+	f.FromTime = a.millis(attrFromTime)
+	f.ThroughTime = a.millis(attrThroughTime)
 	if f.Format == store.SessionData {
 		h, _ := sessiondata.ReadHeader(body)
 		f.Kind = cmp.Or(Clip(h.Kind, store.MaxKeyBytes), f.Kind)

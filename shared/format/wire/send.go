@@ -21,7 +21,7 @@ type Source struct {
 	// Path is its place under the storage root. Empty means its served name.
 	Path string
 	// Owner and Number are its session and seq, or its conversation and round.
-	// They count only where a damaged header lacks them.
+	// They are used only if the file's header is damaged and lacks them.
 	Owner  string
 	Number int64
 }
@@ -33,7 +33,7 @@ type Outgoing struct {
 	// Latest is the time of a data file's latest record, or a round's
 	// session_through_time. It is zero if there is none.
 	Latest time.Time
-	// Fallback stamps a file without Latest. It starts as a data file's "at".
+	// Fallback is the record's timestamp if Latest is zero. It starts as a data file's "at".
 	// The Sessionizer prefers the greatest Latest of the session's data files,
 	// which only the caller knows. Zero means the time of sending.
 	Fallback time.Time
