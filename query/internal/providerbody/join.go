@@ -9,7 +9,7 @@ import (
 	"parley/shared/format/sessionflow"
 )
 
-// Landed is a record with a manifest, as the join sees it.
+// Landed is what Join needs of a stored record that has a manifest.
 type Landed struct {
 	Manifest
 	ID  string
@@ -34,9 +34,9 @@ type Call struct {
 // requestKey is what a request and its call have in common.
 type requestKey struct{ previous, prompt string }
 
-// Join gives each call its request and response where identifiers leave no
-// doubt, for rounds that carry no join of their own. The records come in the
-// order of their positions. It returns how many of them are bodies.
+// Join gives each call its request and response, where exactly one matches by its
+// identifiers. It is for rounds that record no join of their own. The records come in
+// the order of their positions. It returns how many of them are bodies.
 func Join(records []*Landed, calls []*Call) (bodies int) {
 	seen := make(map[string]bool)
 	responses := make(unique[string, Landed])
@@ -54,16 +54,16 @@ func Join(records []*Landed, calls []*Call) (bodies int) {
 		}
 	}
 
-	claims := make(unique[requestKey, Call])
+	callsByKey := make(unique[requestKey, Call])
 	latest := make(map[string]*Call) // by stream
 	for _, c := range slices.SortedFunc(slices.Values(calls), compareCalls) {
 		c.Response = responses[c.Message]
 		if key, ok := c.key(latest[c.Stream]); ok {
-			claims.add(key, c)
+			callsByKey.add(key, c)
 		}
 		latest[c.Stream] = c
 	}
-	for key, c := range claims {
+	for key, c := range callsByKey {
 		if c != nil {
 			c.Request = requests[key]
 		}

@@ -103,7 +103,10 @@ func (seg *segment) scan(s *strictjson.Scanner) {
 		case "piece":
 			seg.piece = v
 		case "copy":
-			seg.copy, seg.from, seg.sha256, seg.length = v, v.Get("from"), v.Get("sha256"), v.Get("len")
+			seg.copy = v
+			seg.from = v.Get("from")
+			seg.sha256 = v.Get("sha256")
+			seg.length = v.Get("len")
 		}
 	}
 }

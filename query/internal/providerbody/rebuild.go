@@ -34,12 +34,14 @@ func (b *Body) Rebuild(budget int64) ([]byte, error) {
 	return out, nil
 }
 
-// needs is the format's measure of the memory that a plain rebuild would take.
+// needs returns the memory that a rebuild needs as the format defines it, which is for
+// a reader that builds each base in full.
 func (b *Body) needs() int64 {
 	if b.measured {
 		return b.need
 	}
-	b.measured, b.need = true, b.bytes
+	b.measured = true
+	b.need = b.bytes
 	var before int64
 	for _, src := range b.sources {
 		size := src.length
@@ -55,7 +57,8 @@ func (b *Body) needs() int64 {
 
 func (b *Body) check() error {
 	if !b.checked {
-		b.checked, b.err = true, b.verify()
+		b.checked = true
+		b.err = b.verify()
 	}
 	return b.err
 }
@@ -66,14 +69,15 @@ func (b *Body) verify() error {
 		if err := b.sources[i].prepare(); err != nil {
 			return err
 		}
-		if size += b.sources[i].length; size > b.bytes {
+		size += b.sources[i].length
+		if size > b.bytes {
 			return fmt.Errorf("the recipe gives more than the %d bytes that the manifest claims", b.bytes)
 		}
 	}
 	if size < b.bytes {
 		return fmt.Errorf("the recipe gives %d bytes, the manifest claims %d", size, b.bytes)
 	}
-	// With every source giving a byte, emit's work is bounded by its output.
+	// Dropping the empty sources keeps emit's work in proportion to its output.
 	b.sources = slices.DeleteFunc(b.sources, func(src source) bool { return src.length == 0 })
 	h := sha256.New()
 	b.emit(size, func(chunk []byte) { h.Write(chunk) })

@@ -14,7 +14,7 @@ const header = `{"h":1,"schema":"sd/1","kind":"provider_body","dialect":"d","src
 
 func digest(s string) string { return sessiondata.Digest([]byte(s)) }
 
-// record claims to be body. Members come last in its manifest, so they override.
+// record has a manifest that declares body. Members come last in it, so they override.
 func record(id, body, members string, parts ...string) string {
 	manifest := fmt.Sprintf(`{"k":"data","data":{"schema":"provider_body/1","role":"request","sha256":%q,"bytes":%d,%s}}`,
 		digest(body), len(body), members)
@@ -150,7 +150,7 @@ func FuzzRebuild(f *testing.F) {
 	f.Fuzz(func(t *testing.T, line string) {
 		body, err := rebuildLast(1<<20, base(), line)
 		if err == nil && !strings.Contains(line, `\u`) && !strings.Contains(line, digest(body)) {
-			t.Fatalf("%q does not have the digest that its record claims", body)
+			t.Fatalf("%q does not have the digest that its record declares", body)
 		}
 	})
 }

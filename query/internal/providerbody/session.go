@@ -9,7 +9,7 @@ import (
 	"parley/shared/format/strictjson"
 )
 
-// The format's bounds on what a manifest may claim.
+// The format's bounds on what a manifest may declare.
 const (
 	maxBytes = 256 << 20
 	maxDepth = 32
@@ -26,13 +26,13 @@ type Session struct {
 	pieces map[string]*part // by digest
 }
 
-// row is a record's body, or why it was not held.
+// row is a record's body, or why its recipe was refused.
 type row struct {
 	body *Body
 	err  error
 }
 
-// A Body is a held record: one whose recipe names only what is there.
+// A Body is a record whose recipe is valid: every part, piece and base that it names exists.
 type Body struct {
 	// Role is request or response.
 	Role     string
@@ -46,7 +46,7 @@ type Body struct {
 	bytes, depth int64
 	sources      []source
 
-	// What is learnt on demand, and kept.
+	// These cache the results of needs and check.
 	need              int64
 	measured, checked bool
 	err               error
@@ -67,7 +67,9 @@ func (s *Session) Hold(seq int64, body []byte) {
 		return
 	}
 	if s.rows == nil {
-		s.rows, s.byID, s.pieces = map[int64][]row{}, map[string]*Body{}, map[string]*part{}
+		s.rows = map[int64][]row{}
+		s.byID = map[string]*Body{}
+		s.pieces = map[string]*part{}
 	}
 	for r := range file.Records() {
 		b, err := s.hold(seq, r)
@@ -75,7 +77,7 @@ func (s *Session) Hold(seq int64, body []byte) {
 	}
 }
 
-// At returns the body in a row, or ErrNoRecord, or why the row was not held.
+// At returns the body in a row, or ErrNoRecord, or why the row's recipe was refused.
 func (s *Session) At(seq, row int64) (*Body, error) {
 	rows := s.rows[seq]
 	if row < 1 || row > int64(len(rows)) {
@@ -151,7 +153,8 @@ func (s *Session) resolve(b *Body, seg *segment, parts []part) error {
 		}
 		src.part = &parts[i]
 	case seg.piece != nil:
-		if src.part = s.pieces[seg.piece.Text()]; src.part == nil {
+		src.part = s.pieces[seg.piece.Text()]
+		if src.part == nil {
 			return fmt.Errorf("names the piece %q, which no earlier record holds", seg.piece.Text())
 		}
 		b.Holders = append(b.Holders, src.part.holder)

@@ -55,7 +55,8 @@ type Round struct {
 // ReadRound reads one round.
 func ReadRound(src Source) *Round {
 	r := &Round{stored: describe(src), size: fileOverhead}
-	if r.flow, r.err = sessionflow.Read(src.Body); r.err != nil {
+	r.flow, r.err = sessionflow.Read(src.Body)
+	if r.err != nil {
 		r.size += textSize(r.err.Error())
 		return r
 	}

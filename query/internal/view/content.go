@@ -55,12 +55,15 @@ func (c *content) readRecord(n *node) {
 	default:
 		c.text = r.readable
 	}
-	if c.flags = r.flags; r.rare == nil {
+	c.flags = r.flags
+	if r.rare == nil {
 		return
 	}
 	c.dropped = r.rare.dropped
 	if n.Kind == kindDuration && r.rare.duration != 0 {
-		c.text, c.duration, c.measuredBy = "", r.rare.duration, n.attr("measured_by").Text()
+		c.text = ""
+		c.duration = r.rare.duration
+		c.measuredBy = n.attr("measured_by").Text()
 	}
 }
 
@@ -70,7 +73,9 @@ func (d *Document) readResult(n *node, c *content) {
 		if p == nil {
 			continue
 		}
-		if c.result, c.failed = *p, cmp.Or(c.failed, p.failed); p.text != "" {
+		c.result = *p
+		c.failed = cmp.Or(c.failed, p.failed)
+		if p.text != "" {
 			return
 		}
 	}
@@ -83,7 +88,8 @@ func (d *Document) readWait(n *node, c *content) {
 	}
 	request, result := d.recordAt(n.Refs[0]).time(), d.recordAt(n.Refs[1]).time()
 	if result.Valid() && request.Compare(result) <= 0 {
-		c.waited, c.waitJoin = result.MillisSince(request), exact
+		c.waited = result.MillisSince(request)
+		c.waitJoin = exact
 	}
 }
 

@@ -32,7 +32,7 @@ type Data struct {
 
 // record is a data record as the document shows it: blanked if it is hidden.
 type record struct {
-	at        sessiondata.Time // no time for the epoch too
+	at        sessiondata.Time // the Unix epoch counts as no time
 	readable  string
 	call, run string
 	parts     []part
@@ -40,13 +40,13 @@ type record struct {
 	usage     *sessiondata.Tokens
 	rare      *rareFields
 
-	// What any number of nodes may ask of one record is worked out once.
+	// These are computed once, since any number of nodes may point to one record.
 	result            *part // the first of kind result
 	hidden, synthetic bool
 	prompt            bool // it holds a system prompt or tool schemas
 }
 
-// rareFields keeps what few records have out of all the others.
+// rareFields holds the fields that few records have, so that the others stay small.
 type rareFields struct {
 	dropped  []dropped
 	changes  []observation
@@ -85,7 +85,7 @@ type observation struct {
 type journalName struct{ stream, name string }
 
 // withheldRecord is a record that may count under a key of summary.withheld.
-// Only the first with each key and identity is asked whether it does.
+// Of the records with the same key and identity, only the first can count.
 type withheldRecord struct {
 	key, identity string
 	counts        bool
@@ -108,7 +108,9 @@ func (w *Workspace) ReadData(src Source, hide withhold.Names) *Data {
 		d.err = err
 		return d
 	}
-	d.header, d.name, d.lane = file.Header, file.Header.Name(), file.Header.Lane()
+	d.header = file.Header
+	d.name = file.Header.Name()
+	d.lane = file.Header.Lane()
 	d.records = make([]record, 0, min(d.lines, len(src.Body)/64))
 	b, ok := w.spare.Get().(*buffers)
 	if !ok {
@@ -149,7 +151,8 @@ func (r *dataReader) add(src *sessiondata.Record) {
 	for i, flag := range src.Flags {
 		rec.flags[i] = r.words.Text(flag)
 	}
-	rec.prompt, rec.synthetic = slices.ContainsFunc(rec.flags, isPromptFlag), slices.Contains(rec.flags, sessiondata.FlagSynthetic)
+	rec.prompt = slices.ContainsFunc(rec.flags, isPromptFlag)
+	rec.synthetic = slices.Contains(rec.flags, sessiondata.FlagSynthetic)
 	if tokens, ok := src.Tokens(); ok {
 		rec.usage = new(tokens)
 		r.size += 32
@@ -203,7 +206,8 @@ func (r *dataReader) part(src *sessiondata.Part, hidden bool) part {
 		r.scratch = src.Text.AppendClipped(r.scratch[:0], clipBytes)
 		p.text = string(r.scratch)
 	case src.Data != nil:
-		p.text, p.isData = clipRaw(src.Data), true
+		p.text = clipRaw(src.Data)
+		p.isData = true
 	}
 	r.size += textSize(p.text, p.toolUse)
 	return p
@@ -237,7 +241,7 @@ func (r *dataReader) observations(src *sessiondata.Record, schema string) (found
 	return found
 }
 
-// noteBody keeps a provider body's identifiers, as stored whatever is hidden.
+// noteBody keeps a provider body's identifiers. Hiding does not change them.
 func (r *dataReader) noteBody(src *sessiondata.Record) {
 	if r.header.Kind != sessiondata.KindProviderBody {
 		return

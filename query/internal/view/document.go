@@ -41,9 +41,9 @@ type Document struct {
 	kinds, relationTypes, quality, withheld map[string]int
 }
 
-// Build makes the document of a chain from the first stored copy of each data
-// file of its session, given in ascending seq and read under the same hidden
-// names. It fails only when ctx ends or a job panics.
+// Build makes the document of a chain. The files are the first stored copy of each data
+// file of its session, in ascending seq, and must have been read with the same hide.
+// It fails only when ctx ends or a job panics.
 func Build(ctx context.Context, c *Chain, files []*Data, hide withhold.Names) (*Document, error) {
 	d := &Document{chain: c, problems: slices.Clone(c.problems)}
 	d.load(files)

@@ -49,7 +49,10 @@ func (e *jsonEmitter) fork(into *buffer) emitter { return &jsonEmitter{into, e.c
 
 func (e *jsonEmitter) open(bracket byte) { e.out = append(e.start(false), bracket) }
 
-func (e *jsonEmitter) close(bracket byte) { e.out, e.comma = append(e.out, bracket), true }
+func (e *jsonEmitter) close(bracket byte) {
+	e.out = append(e.out, bracket)
+	e.comma = true
+}
 
 func (e *jsonEmitter) key(name string) {
 	e.out = append(append(append(e.start(false), '"'), name...), '"', ':')

@@ -183,7 +183,7 @@ func render(t tester, doc *view.Document, f view.Format) []byte {
 	return out.Bytes()
 }
 
-// result is a JSON answer to make claims about.
+// result is a JSON answer to make assertions about.
 type result struct {
 	t    tester
 	root strictjson.Node

@@ -68,7 +68,8 @@ func (d *Document) joinObservations() {
 	}
 }
 
-// findChanges takes the runtime's own records, beside tool results, and then the plugin's.
+// findChanges collects the change records that the runtime wrote beside tool results,
+// and then those in the plugin's changes files.
 func (d *Document) findChanges(set *entrySet) []*entry {
 	visited := make(map[*record]bool)
 	visit := func(r *record) {
@@ -94,8 +95,8 @@ func (d *Document) findChanges(set *entrySet) []*entry {
 	return set.sorted()
 }
 
-// joinBodies gives each model call its provider bodies: as the rounds say, or
-// by the reader's own join where they say nothing. The two are never mixed.
+// joinBodies gives each model call its provider bodies. If the rounds record any join,
+// it uses only theirs. Otherwise it joins the bodies itself, by their identifiers.
 func (d *Document) joinBodies() {
 	var calls []*node
 	landed := d.sessionAttr("provider_bodies_landed")

@@ -35,10 +35,10 @@ type node struct {
 	record   *record // at Ref, or nil
 	parent   *node
 	children []*node // in record order
-	// home is the root of the tree to look for it in: the nearest talk at or
-	// above it, else its loose root, else nil.
-	home *node
-	talk *talk // set on a talk
+	// treeRoot is the root of the tree that shows the node: the nearest talk at or
+	// above it, else the root of its loose tree, else nil.
+	treeRoot *node
+	talk     *talk // set on a talk
 
 	edges               []edge
 	changes, executions []*entry
@@ -52,7 +52,8 @@ func (d *Document) linkNodes() {
 	}
 	for i := range d.nodes {
 		n := &d.nodes[i]
-		if n.parent = d.byID(n.Parent); n.parent != nil {
+		n.parent = d.byID(n.Parent)
+		if n.parent != nil {
 			n.parent.children = append(n.parent.children, n)
 		}
 	}

@@ -37,7 +37,8 @@ func (d *Document) WriteOutline(ctx context.Context, out io.Writer, offset, limi
 }
 
 func pageOf[T any](items []T, offset, limit int) []T {
-	if items = items[min(offset, len(items)):]; limit > 0 {
+	items = items[min(offset, len(items)):]
+	if limit > 0 {
 		return items[:min(limit, len(items))]
 	}
 	return items
@@ -45,7 +46,7 @@ func pageOf[T any](items []T, offset, limit int) []T {
 
 // TalkQuery asks for the tree that holds a node.
 type TalkQuery struct {
-	// ID names the node. If it is empty, Seq and Row name a record it stands on.
+	// ID names the node. If it is empty, Seq and Row name a record that the node points to.
 	ID       string
 	Seq, Row int64
 	// Offset and Limit page the tree's nodes in depth-first order. Without an
@@ -62,10 +63,11 @@ func (d *Document) WriteTalk(ctx context.Context, out io.Writer, q TalkQuery) er
 	if q.ID == "" {
 		n = d.nodeOn(q.Seq, q.Row)
 	}
-	if n == nil || n.home == nil {
+	if n == nil || n.treeRoot == nil {
 		return ErrNoNode
 	}
-	tree, limit := flatten(nil, n.home, 0), q.Limit
+	tree := flatten(nil, n.treeRoot, 0)
+	limit := q.Limit
 	if limit <= 0 {
 		limit = defaultTalkLimit
 	}
@@ -77,7 +79,7 @@ func (d *Document) WriteTalk(ctx context.Context, out io.Writer, q TalkQuery) er
 	shown := append(ancestorsAt(tree, offset), page...)
 	return d.write(ctx, out, JSON, func(w *writer) {
 		w.str("node", n.ID)
-		w.count("index", slices.Index(d.talks, n.home.talk))
+		w.count("index", slices.Index(d.talks, n.treeRoot.talk))
 		w.key("talk")
 		w.node(shown)
 		objects(w, "workspace_changes", entriesOf(shown, d.changes), w.entry)
@@ -140,13 +142,13 @@ func (d *Document) nodeOn(seq, row int64) (best *node) {
 	return best
 }
 
-// rankOn says how well the node stands for a record, 0 for not at all: what
-// shows the record ranks above its model call, and that above a run and a talk.
+// rankOn says how specific the node is to a record, or 0 if it does not point to it.
+// A step that shows the record ranks highest, then a model call, a run and a talk.
 func (n *node) rankOn(seq, row int64) int {
 	on := func(ref sessionflow.Ref) bool { return ref.Seq == seq && ref.Row == row }
 	rank := 0
 	switch {
-	case n.home == nil:
+	case n.treeRoot == nil:
 		return 0
 	case n.hasRef() && on(n.Ref):
 		rank = 2

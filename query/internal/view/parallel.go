@@ -25,12 +25,12 @@ func together(jobs ...func()) error {
 }
 
 const (
-	// batchSteps makes a batch of usual talks about one chunk.
+	// batchSteps is the steps in a batch of talks, which then usually fills about one chunk.
 	batchSteps = 96
-	// maxLanes is enough to keep a connection busy.
-	maxLanes = 4
-	// laneChunks is how many chunks a lane holds, which is how far it gets ahead of the reader.
-	laneChunks = 2
+	// maxWorkers is enough to keep a connection busy.
+	maxWorkers = 4
+	// workerChunks is how many chunks a worker holds, which is how far it gets ahead of the reader.
+	workerChunks = 2
 )
 
 // talks writes the talks, which are most of a document, on several processors.
@@ -40,7 +40,7 @@ func (w *writer) talks() {
 	// Once the list has an element, the emitter is in the same state before each further one.
 	if batches := batchTalks(w.doc.talks); len(batches) > 0 {
 		w.batch(batches[0])
-		w.inLanes(batches[1:])
+		w.inParallel(batches[1:])
 	}
 	w.close(']')
 }
@@ -48,8 +48,11 @@ func (w *writer) talks() {
 func batchTalks(talks []*talk) (batches [][]*talk) {
 	start, steps := 0, 0
 	for i, t := range talks {
-		if steps += 1 + t.steps; steps >= batchSteps || i == len(talks)-1 {
-			batches, start, steps = append(batches, talks[start:i+1]), i+1, 0
+		steps += 1 + t.steps
+		if steps >= batchSteps || i == len(talks)-1 {
+			batches = append(batches, talks[start:i+1])
+			start = i + 1
+			steps = 0
 		}
 	}
 	return batches
@@ -61,26 +64,27 @@ func (w *writer) batch(talks []*talk) {
 	}
 }
 
-// inLanes deals the batches to the lanes in turn, and sends their output in that order.
-func (w *writer) inLanes(batches [][]*talk) {
+// inParallel gives the batches to the workers round-robin, and sends their output in batch order.
+func (w *writer) inParallel(batches [][]*talk) {
 	if len(batches) == 0 {
 		return
 	}
 	w.flush()
 	stopped := make(chan struct{})
-	lanes := make([]*lane, min(len(batches), runtime.GOMAXPROCS(0), maxLanes))
+	workers := make([]*worker, min(len(batches), runtime.GOMAXPROCS(0), maxWorkers))
 	jobs := []func(){func() {
 		defer close(stopped)
 		for i := 0; i < len(batches) && w.err == nil; i++ {
-			w.err = lanes[i%len(lanes)].forward(w.send)
+			w.err = workers[i%len(workers)].forward(w.send)
 		}
 	}}
-	for n := range lanes {
-		l := newLane(w, stopped)
-		lanes[n], jobs = l, append(jobs, func() {
-			defer close(l.filled)
-			for i := n; i < len(batches) && l.err == nil; i += len(lanes) {
-				l.render(batches[i])
+	for n := range workers {
+		wk := newWorker(w, stopped)
+		workers[n] = wk
+		jobs = append(jobs, func() {
+			defer close(wk.filled)
+			for i := n; i < len(batches) && wk.err == nil; i += len(workers) {
+				wk.render(batches[i])
 			}
 		})
 	}
@@ -89,50 +93,52 @@ func (w *writer) inLanes(batches [][]*talk) {
 	}
 }
 
-// A lane is a writer whose chunks wait for their turn.
-type lane struct {
+// A worker is a writer that queues its chunks until the earlier batches have been sent.
+type worker struct {
 	writer
-	// filled has a nil after each batch. It has room for all that can be in it.
+	// filled has the chunks, and a nil after each batch. It is large enough never to block.
 	filled chan []byte
 	empty  chan []byte
 }
 
-func newLane(parent *writer, stopped <-chan struct{}) *lane {
-	l := &lane{filled: make(chan []byte, 2*laneChunks+1), empty: make(chan []byte, laneChunks)}
-	for range laneChunks {
-		l.empty <- nil
+func newWorker(parent *writer, stopped <-chan struct{}) *worker {
+	wk := &worker{filled: make(chan []byte, 2*workerChunks+1), empty: make(chan []byte, workerChunks)}
+	for range workerChunks {
+		wk.empty <- nil
 	}
-	l.doc, l.buffer = parent.doc, new(buffer)
-	l.emitter = parent.fork(l.buffer)
-	l.send = func(chunk []byte) error {
+	wk.doc = parent.doc
+	wk.buffer = new(buffer)
+	wk.emitter = parent.fork(wk.buffer)
+	wk.send = func(chunk []byte) error {
 		select {
-		case l.out = <-l.empty:
-			l.filled <- chunk
+		case wk.out = <-wk.empty:
+			wk.filled <- chunk
 			return nil
 		case <-stopped:
 			return context.Canceled
 		}
 	}
-	return l
+	return wk
 }
 
-func (l *lane) render(talks []*talk) {
-	l.batch(talks)
-	if l.flush(); l.err == nil {
-		l.filled <- nil
+func (wk *worker) render(talks []*talk) {
+	wk.batch(talks)
+	wk.flush()
+	if wk.err == nil {
+		wk.filled <- nil
 	}
 }
 
-// forward sends the lane's next batch.
-func (l *lane) forward(send func([]byte) error) error {
-	for chunk := range l.filled {
+// forward sends the worker's next batch.
+func (wk *worker) forward(send func([]byte) error) error {
+	for chunk := range wk.filled {
 		if chunk == nil {
 			return nil
 		}
 		if err := send(chunk); err != nil {
 			return err
 		}
-		l.empty <- chunk
+		wk.empty <- chunk
 	}
-	return context.Canceled // The lane has panicked.
+	return context.Canceled // The worker has panicked.
 }

@@ -15,7 +15,7 @@ import (
 	"parley/shared/sample"
 )
 
-// longTalks has talks of all sizes, up to more than a lane can hold.
+// longTalks has talks of all sizes, up to more than a worker can hold.
 func longTalks(t *testing.T) *view.Document {
 	var frames []string
 	for i, steps := range []int{1, 100, 0, 700, 3, 200, 700, 100, 2} {

@@ -40,8 +40,8 @@ func (d *Document) linkRelations() {
 	}
 }
 
-// A point places an event. Positions compare only within a lane; across lanes
-// time decides. The zero point is none.
+// A point is an event's position and time. Within a lane the position orders two
+// events, and across lanes the time does. The zero point means that there is none.
 type point struct {
 	lane string
 	ref  sessionflow.Ref
@@ -70,7 +70,7 @@ func (p *point) byLane(q *point) int {
 	return cmp.Or(trueFirst(p.exists(), q.exists()), strings.Compare(p.lane, q.lane), p.ref.Compare(q.ref))
 }
 
-// earliest returns the earliest of each lane's first position among refs.
+// earliest takes the first of the refs in each lane, and returns the one with the earliest time.
 func (d *Document) earliest(refs []sessionflow.Ref) (first point) {
 	points := make([]point, 0, 4)
 	for _, ref := range refs {
@@ -85,10 +85,10 @@ func (d *Document) earliest(refs []sessionflow.Ref) (first point) {
 	return first
 }
 
-// sortEvents puts items in event order: each lane is a queue by position, and
-// the earliest of the queues' fronts goes next. An item therefore leaves as
-// soon as the latest item ahead of it has, and sorting by that point gives the
-// same order as the merge.
+// sortEvents puts items in event order, which is a merge of the lanes: each lane is a
+// queue by position, and of the items at the queues' fronts the earliest goes next.
+// No item can pass one that is ahead of it in its lane. So sortEvents gives each item
+// the latest point at or ahead of it, and sorts by that, which yields the same order.
 func sortEvents[T any](items []T, pointOf func(T) point, tie func(a, b T) int) {
 	if len(items) < 2 {
 		return

@@ -73,7 +73,8 @@ func (d *Document) originsOf(n *node) (origins []origin) {
 	return origins
 }
 
-// talk returns the id of the talk that the origin is in, if that is near.
+// talk returns the id of the talk that holds the origin's step, or "" if it finds none
+// within mostExamined nodes going up.
 func (o origin) talk() string {
 	const mostExamined = 24
 	for n, i := o.step, 0; n != nil && i < mostExamined; n, i = n.parent, i+1 {

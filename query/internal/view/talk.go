@@ -14,27 +14,27 @@ type talk struct {
 	child        bool
 }
 
-// findTrees lists the talks, and the roots of the runs and steps under none.
+// findTrees lists the talks, and the loose trees: the runs and steps that are under no talk.
 func (d *Document) findTrees() {
 	f := newForest(d.nodes)
 	d.listTalks(f.tallies(len(d.nodes)))
 
 	for _, cycle := range f.cycles {
-		settleCycle(cycle)
+		setCycleRoots(cycle)
 	}
 	for _, n := range slices.Backward(f.upward) {
 		if n.parent != nil {
-			n.home = n.parent.home
+			n.treeRoot = n.parent.treeRoot
 		}
-		if n.Kind == kindTalk || n.home == nil && n.isWork() {
-			n.home = n
+		if n.Kind == kindTalk || n.treeRoot == nil && n.isWork() {
+			n.treeRoot = n
 		}
 	}
 	isRoot := make(map[*node]bool)
 	for i := range d.nodes {
-		if n := &d.nodes[i]; n.isWork() && n.home.talk == nil && !isRoot[n.home] {
-			isRoot[n.home] = true
-			d.loose = append(d.loose, n.home)
+		if n := &d.nodes[i]; n.isWork() && n.treeRoot.talk == nil && !isRoot[n.treeRoot] {
+			isRoot[n.treeRoot] = true
+			d.loose = append(d.loose, n.treeRoot)
 		}
 	}
 	slices.SortFunc(d.loose, recordOrder)
@@ -43,24 +43,26 @@ func (d *Document) findTrees() {
 // isWork reports whether the node is a run or a step, which some tree must show.
 func (n *node) isWork() bool { return n.Kind == kindRun || n.isStep() }
 
-// settleCycle sets the home of a cycle's nodes: the nearest talk going up, or
-// without one the last run or step met going up, which is the first going down.
-// It takes two laps, because the answer may lie across the cycle's seam.
-func settleCycle(cycle []*node) {
-	var home *node
+// setCycleRoots sets the treeRoot of each node in a cycle of parents to the nearest talk
+// above it. Without a talk it takes the run or step that is farthest above the node, which
+// is the nearest below it. It goes round twice, because the search may wrap past the
+// end of the slice.
+func setCycleRoots(cycle []*node) {
+	var treeRoot *node
 	laps := slices.Concat(cycle, cycle)
 	for _, n := range laps {
 		if n.Kind == kindTalk {
-			home = n
+			treeRoot = n
 		}
-		n.home = home
+		n.treeRoot = treeRoot
 	}
-	if home != nil {
+	if treeRoot != nil {
 		return
 	}
 	for _, n := range slices.Backward(laps) {
-		if n.home = home; n.isWork() {
-			home = n
+		n.treeRoot = treeRoot
+		if n.isWork() {
+			treeRoot = n
 		}
 	}
 }
@@ -92,8 +94,8 @@ func (d *Document) listTalks(below tallies) {
 	}
 }
 
-// labelOf returns what a talk's input says, or without an input what the
-// runtime injected first that a person would recognise.
+// labelOf returns the text of a talk's input. For a talk without an input, it returns
+// the first text that the runtime injected and that a person would recognise.
 func labelOf(t *tally) string {
 	sources := t.injections[:]
 	if t.input != nil {

@@ -6,8 +6,8 @@ import (
 	"parley/shared/format/sessiondata"
 )
 
-// A tally sums up a run of nodes in depth-first order. Tallies concatenate, so
-// every talk's comes out of one pass, however deeply talks nest.
+// A tally sums up consecutive nodes in depth-first order. Two tallies can be joined, so
+// one pass gives the tally of every talk, however deeply talks nest.
 type tally struct {
 	begins             sessiondata.Time
 	span               span
@@ -53,7 +53,9 @@ func (t *tally) add(next *tally) {
 		t.begins = next.begins
 	}
 	t.span.merge(next.span)
-	t.runs, t.steps, t.tools = t.runs+next.runs, t.steps+next.steps, t.tools+next.tools
+	t.runs += next.runs
+	t.steps += next.steps
+	t.tools += next.tools
 	if t.input == nil {
 		t.input = next.input
 	}
@@ -78,13 +80,15 @@ func newForest(nodes []node) forest {
 	f := forest{upward: make([]*node, 0, len(nodes))}
 	waiting := make([]int, len(nodes)) // children not yet in upward
 	for i := range nodes {
-		if waiting[i] = len(nodes[i].children); waiting[i] == 0 {
+		waiting[i] = len(nodes[i].children)
+		if waiting[i] == 0 {
 			f.upward = append(f.upward, &nodes[i])
 		}
 	}
 	for i := 0; i < len(f.upward); i++ {
 		if p := f.upward[i].parent; p != nil {
-			if waiting[p.index]--; waiting[p.index] == 0 {
+			waiting[p.index]--
+			if waiting[p.index] == 0 {
 				f.upward = append(f.upward, p)
 			}
 		}
@@ -123,24 +127,26 @@ func (f forest) tallies(nodes int) tallies {
 func (below tallies) of(siblings ...*node) (t tally) {
 	for _, n := range siblings {
 		own := tallyOf(n)
-		if t.add(&own); below[n.index] != nil {
+		t.add(&own)
+		if below[n.index] != nil {
 			t.add(below[n.index])
 		}
 	}
 	return t
 }
 
-// fillCycle handles the nodes of a cycle. From any of them, a depth-first walk
-// goes down once around, passing each node and its children ahead of the next,
-// and comes back up, passing the children behind. Each half is a suffix and a
-// prefix of the cycle.
+// fillCycle sets the tallies of a cycle's nodes. A depth-first walk from any of them
+// first goes down once around the cycle. At each node it passes the children that come
+// before the cycle's next node (ahead). It then comes back up, and passes the children
+// that come after it (behind). Each half covers a suffix and a prefix of the slice.
 func (below tallies) fillCycle(cycle []*node) {
 	k := len(cycle)
 	ahead, behind := make([]tally, k), make([]tally, k)
 	down, up := make([]tally, k+1), make([]tally, k+1) // of cycle[i:]
 	for i, n := range slices.Backward(cycle) {
 		next := slices.Index(n.children, cycle[(i+1)%k])
-		ahead[i], behind[i] = below.of(n.children[:next]...), below.of(n.children[next+1:]...)
+		ahead[i] = below.of(n.children[:next]...)
+		behind[i] = below.of(n.children[next+1:]...)
 		down[i] = tallyOf(n).then(ahead[i]).then(down[i+1])
 		up[i] = up[i+1].then(behind[i])
 	}

@@ -23,34 +23,35 @@ func clipRaw(data []byte) string {
 	return string(strictjson.Clip(strictjson.ToValidUTF8(head), clipBytes))
 }
 
-// readText sets the record's readable text, notes the stream it names, and
-// returns the duration it states. All three may hide in JSON that the record's
-// parts hold as data or as text: its candidates.
+// readText sets the record's readable text, notes the name that it gives a stream, and
+// returns the duration that it states. Each of the three may come from a JSON object
+// that a part holds as data or as text.
 func (r *dataReader) readText(src *sessiondata.Record, rec *record) (duration int64) {
-	found := findings{wantName: r.header.Batch != "" && src.Child.HasText() && !rec.prompt}
+	found := hints{wantName: r.header.Batch != "" && src.Child.HasText() && !rec.prompt}
 	texts := 0
 	r.joined = r.joined[:0]
 	for i := range src.Parts {
 		p := &src.Parts[i]
 		if p.Data.Kind() == strictjson.Object {
-			found.consider(candidate{p.Field("type"), p.Field("prompt"), p.Field("durationMs"), p.Field("result")})
+			found.consider(embeddedJSON{p.Field("type"), p.Field("prompt"), p.Field("durationMs"), p.Field("result")})
 		}
 		if !p.Text.HasText() {
 			continue
 		}
 		if start := strings.TrimLeft(rec.parts[i].text, " \t\r\n"); start == "" || start[0] == '{' {
 			r.scratch = p.Text.AppendText(r.scratch[:0])
-			found.consider(parseCandidate(r.scratch))
+			found.consider(parseEmbedded(r.scratch))
 		}
 		if p.Kind.Is("text") {
-			if texts++; texts > 1 {
+			texts++
+			if texts > 1 {
 				r.joined = append(r.joined, '\n')
 			}
 			r.joined = appendWhole(r.joined, p.Text, rec.parts[i].text)
 		}
 	}
 	if texts > 1 {
-		found.consider(parseCandidate(r.joined))
+		found.consider(parseEmbedded(r.joined))
 	}
 
 	readable := bytes.TrimSpace(r.joined)
@@ -65,7 +66,7 @@ func (r *dataReader) readText(src *sessiondata.Record, rec *record) (duration in
 	return found.duration
 }
 
-// appendWhole appends a text, decoding it again only if its clip may be short of it.
+// appendWhole appends a text, decoding it again only if clip may have been cut short.
 func appendWhole(dst []byte, text strictjson.Value, clip string) []byte {
 	if len(clip) <= clipBytes-utf8.UTFMax {
 		return append(dst, clip...)
@@ -83,10 +84,10 @@ func (r *dataReader) share(text []byte, parts []part) string {
 	return s
 }
 
-// candidate holds the keys of a JSON object that the view looks for.
-type candidate struct{ typ, prompt, duration, result strictjson.Value }
+// embeddedJSON holds the values that the view looks for in a JSON object inside a part.
+type embeddedJSON struct{ typ, prompt, duration, result strictjson.Value }
 
-func parseCandidate(text []byte) (c candidate) {
+func parseEmbedded(text []byte) (c embeddedJSON) {
 	s := strictjson.Scan(text)
 	for ok := s.Object(); ok && s.Member(); {
 		switch key, v := s.Key(), s.Value(); string(key) {
@@ -101,20 +102,20 @@ func parseCandidate(text []byte) (c candidate) {
 		}
 	}
 	if !s.End() {
-		return candidate{}
+		return embeddedJSON{}
 	}
 	return c
 }
 
-// findings keeps what the first fitting candidate of each shape says.
-type findings struct {
+// hints keeps the first duration, queued command and stream name that a record's objects give.
+type hints struct {
 	duration int64
 	command  []byte
 	name     string
 	wantName bool
 }
 
-func (f *findings) consider(c candidate) {
+func (f *hints) consider(c embeddedJSON) {
 	if f.duration == 0 {
 		f.duration = c.duration.Int()
 	}
@@ -123,7 +124,8 @@ func (f *findings) consider(c candidate) {
 	}
 	if f.wantName && c.typ.Is("result") {
 		name, fits := resultName(c.result)
-		f.name, f.wantName = name, !fits
+		f.name = name
+		f.wantName = !fits
 	}
 }
 
@@ -142,7 +144,7 @@ func queuedCommand(prompt strictjson.Value) (command []byte) {
 // resultName names a stream after the result that a workflow journal gives it.
 func resultName(result strictjson.Value) (name string, fits bool) {
 	surface, summary, verdict := result.Get("surface"), result.Get("summary"), result.Get("verdict")
-	claims, fits := stringsAt(result.Get("refuted_claims"), "claim")
+	refuted, fits := stringsAt(result.Get("refuted_claims"), "claim")
 	switch {
 	case !fits || !result.Fits(strictjson.Object) || !strictjson.AllFit(strictjson.String, surface, summary, verdict):
 		return "", false
@@ -150,12 +152,13 @@ func resultName(result strictjson.Value) (name string, fits bool) {
 		name = surface.Text()
 	case summary.HasText():
 		name = summary.Text()
-	case verdict.HasText() && len(claims) > 0 && claims[0].HasText():
-		name = verdict.Text() + " · " + claims[0].Text()
+	case verdict.HasText() && len(refuted) > 0 && refuted[0].HasText():
+		name = verdict.Text() + " · " + refuted[0].Text()
 	default:
 		name = verdict.Text()
 	}
-	if name = strings.Join(strings.Fields(name), " "); len(name) > nameBytes {
+	name = strings.Join(strings.Fields(name), " ")
+	if len(name) > nameBytes {
 		name = strictjson.Clip(name, nameBytes) + "…"
 	}
 	return name, true

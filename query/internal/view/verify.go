@@ -18,7 +18,7 @@ type listedRound struct {
 // seqRun is a run of consecutive seqs.
 type seqRun struct{ first, last int64 }
 
-// missingRun is a run of seqs that rounds claim and the store lacks.
+// missingRun is a run of seqs that rounds declare and the store lacks.
 type missingRun struct {
 	seqRun
 	firstRound, lastRound int64
@@ -27,7 +27,7 @@ type missingRun struct {
 // verifier walks the chain, checking each round against the one before.
 type verifier struct {
 	files []*Data
-	holes []seqRun // all that is not loaded, so that no window is counted through
+	holes []seqRun // the seqs that are not loaded, as runs, so that a huge window costs no more than a small one
 
 	number, throughSeq  int64 // of the last listed round
 	digest, inputDigest string
@@ -61,7 +61,8 @@ func (d *Document) verify() {
 }
 
 func (v *verifier) check(r *Round) (verified bool) {
-	h, before := &r.flow.Header, len(v.problems)
+	h := &r.flow.Header
+	before := len(v.problems)
 	switch first, last := v.number+1, r.number-1; {
 	case first == last:
 		v.report("round %d is missing before round %d", first, r.number)
@@ -82,7 +83,10 @@ func (v *verifier) check(r *Round) (verified bool) {
 		v.mismatched("round %d: the input digest does not match the landed files", r.number)
 		verified = false
 	}
-	v.number, v.throughSeq, v.digest, v.inputDigest = r.number, h.ThroughSeq, r.flow.Digest, h.InputDigest
+	v.number = r.number
+	v.throughSeq = h.ThroughSeq
+	v.digest = r.flow.Digest
+	v.inputDigest = h.InputDigest
 	return verified
 }
 

@@ -22,7 +22,7 @@ const (
 // chunkBytes is how much output gathers before it is written.
 const chunkBytes = 128 << 10
 
-// writer is one walk of a document. After an error it only unwinds.
+// writer is one walk of a document. After an error it sends nothing more, and its loops end.
 type writer struct {
 	emitter
 	*buffer
@@ -42,7 +42,8 @@ func (d *Document) write(ctx context.Context, out io.Writer, f Format, body func
 		_, err := out.Write(chunk)
 		return err
 	}
-	if w.emitter = (&jsonEmitter{buffer: w.buffer}); f == YAML {
+	w.emitter = &jsonEmitter{buffer: w.buffer}
+	if f == YAML {
 		w.emitter = &yamlEmitter{buffer: w.buffer}
 	}
 	w.open('{')
@@ -62,7 +63,7 @@ func (w *writer) flush() {
 	w.out = w.out[:0]
 }
 
-// more writes a full chunk, and reports whether to go on.
+// more sends the buffer if it holds a full chunk, and reports whether to go on.
 func (w *writer) more() bool {
 	if len(w.out) >= chunkBytes {
 		w.flush()

@@ -55,14 +55,16 @@ func (e *yamlEmitter) open(bracket byte) {
 	inner := yamlBlock{indent: e.block.indent + 2, list: bracket == '['}
 	switch {
 	case len(e.outer) == 0:
-		inner.indent, e.inline = 0, true
+		inner.indent = 0
+		e.inline = true
 	case e.block.list:
 		e.out = e.scalar()
 		e.inline = true
 	case inner.list:
 		inner.indent = e.block.indent
 	}
-	e.outer, e.block = append(e.outer, e.block), inner
+	e.outer = append(e.outer, e.block)
+	e.block = inner
 }
 
 func (e *yamlEmitter) close(bracket byte) {
@@ -70,10 +72,12 @@ func (e *yamlEmitter) close(bracket byte) {
 		if !e.inline {
 			e.out = append(e.out, ' ')
 		}
-		e.out, e.inline = append(e.out, bracket-2, bracket), false // In ASCII each opener is two before its closer.
+		e.out = append(e.out, bracket-2, bracket) // In ASCII each opener is two before its closer.
+		e.inline = false
 	}
 	last := len(e.outer) - 1
-	e.outer, e.block = e.outer[:last], e.outer[last]
+	e.block = e.outer[last]
+	e.outer = e.outer[:last]
 }
 
 func (e *yamlEmitter) key(name string) {
@@ -91,7 +95,8 @@ func (e *yamlEmitter) textKey(name string) {
 // finishKey completes the key that is written as a JSON string from start on.
 func (e *yamlEmitter) finishKey(start int) {
 	const longestImplicitKey = 1000
-	if e.restyle(start); len(e.out)-start > longestImplicitKey {
+	e.restyle(start)
+	if len(e.out)-start > longestImplicitKey {
 		e.out = slices.Insert(e.out, start, '?', ' ')
 		e.entry()
 	}
@@ -137,7 +142,8 @@ func (e *yamlEmitter) transcribe(s *strictjson.Scanner) {
 		if v.Kind() == strictjson.Number && needsFloatTag(v) {
 			e.out = append(e.out, "!!float "...)
 		}
-		if e.out = append(e.out, v...); v.Kind() == strictjson.String {
+		e.out = append(e.out, v...)
+		if v.Kind() == strictjson.String {
 			e.restyle(len(e.out) - len(v))
 		}
 	}
@@ -219,7 +225,8 @@ func isKeyword(s []byte) bool {
 		return false
 	}
 	for i, c := range s {
-		if lower[i] = c; c >= 'A' && c <= 'Z' {
+		lower[i] = c
+		if c >= 'A' && c <= 'Z' {
 			lower[i] += 'a' - 'A'
 		}
 	}

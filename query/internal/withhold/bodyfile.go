@@ -10,14 +10,14 @@ import (
 	"parley/shared/format/strictjson"
 )
 
-// bodyFile serves the records of one provider_body file, in order. A recipe
-// that reuses bytes of a rewritten or absent record could not be rebuilt by its
-// reader, so such a dependent body is written out whole.
+// bodyFile serves the records of one provider_body file, in order. A body is dependent
+// if its recipe reuses bytes of a record that may be rewritten or not served. A reader
+// could not rebuild such a body, so it is written out whole.
 type bodyFile struct {
 	*Filter
 	seq int64
-	// taints says, of each body served so far, whether naming one of its pieces
-	// makes a body dependent.
+	// taints is true for each body served so far whose record was rewritten. A body
+	// that names one of its pieces is dependent.
 	taints map[*providerbody.Body]bool
 }
 
@@ -41,7 +41,7 @@ func (f *bodyFile) appendLine(dst []byte, r *sessiondata.Record) (line []byte, r
 		switch m, ok := f.mask(content); {
 		case !ok:
 			return f.appendBlanked(dst, r), true
-		case m.fired:
+		case m.masked:
 			return f.appendMasked(dst, r, m), true
 		case !dependent:
 			f.taints[b] = false

@@ -12,7 +12,7 @@ import (
 
 // KeepBytes is the most of a rewritten file that is held in memory. Bodies that
 // share their bytes when stored are written out whole, so a small file can grow
-// to any size. A larger one is rewritten twice: to measure it, and to send it.
+// to any size. A file over KeepBytes is rewritten twice: to measure it, and to send it.
 const KeepBytes = 32 << 20
 
 // File is a data file as it is served.
@@ -23,7 +23,7 @@ type File struct {
 	Bytes, Lines int64
 
 	body []byte
-	// rewrite stands in for a body that was too large to keep.
+	// rewrite is set in place of body if that was too large to keep.
 	rewrite func(context.Context, io.Writer) error
 }
 
@@ -46,9 +46,9 @@ func (f *File) Unterminated() bool {
 	return len(f.body) > 0 && f.body[len(f.body)-1] != '\n'
 }
 
-// File returns a data file as it is served, which may refer to body. A
-// provider_body file and those before it must have been held, or its records are
-// blanked. It fails only when ctx ends.
+// File returns a data file as it is served, which may alias body. Call Hold first with
+// a provider_body file and all those before it, or its records are blanked. It fails
+// only when ctx ends.
 func (f *Filter) File(ctx context.Context, seq int64, body []byte) (*File, error) {
 	if !f.names.Any() {
 		return Unchanged(body), nil
@@ -60,7 +60,8 @@ func (f *Filter) File(ctx context.Context, seq int64, body []byte) (*File, error
 	digest := sha256.New()
 	changed, err := f.rewrite(ctx, seq, body, digest, func(line []byte) error {
 		served.Lines++
-		if served.Bytes += int64(len(line)); served.Bytes <= f.keepBytes {
+		served.Bytes += int64(len(line))
+		if served.Bytes <= f.keepBytes {
 			served.body = append(served.body, line...)
 		}
 		return nil
@@ -110,7 +111,8 @@ func (f *Filter) rewrite(ctx context.Context, seq int64, body []byte, digest has
 		if err := put(text); err != nil {
 			return false, err
 		}
-		changed, records = changed || rewritten, r.Row
+		changed = changed || rewritten
+		records = r.Row
 	}
 	switch closing := file.Closing(); {
 	case closing == nil || !closing.Counted:

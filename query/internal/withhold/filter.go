@@ -22,13 +22,14 @@ var (
 // unpaired is what re-encoding writes for an unpaired surrogate.
 const unpaired = '?'
 
-// A Filter is the one point that every served byte of a data file passes. With
-// zero Names it changes nothing. It serves one session and one goroutine.
+// A Filter withholds hidden content from data files, and every served byte of one passes
+// through it. With zero Names it changes nothing. It serves one session and one goroutine.
 type Filter struct {
 	names  Names
 	budget int64
 	bodies providerbody.Session
-	// dependent holds the responses that would be dependent in any later file.
+	// dependent holds the responses that copy from another body, or that name a piece
+	// of a request or of another such response.
 	dependent map[*providerbody.Body]bool
 
 	// keepBytes is the size up to which a rewritten file is kept in memory.
@@ -61,8 +62,8 @@ func (f *Filter) Hold(seq int64, body []byte) {
 	}
 }
 
-// taintsLaterFiles reports whether naming one of the holder's pieces makes a
-// body of another file dependent.
+// taintsLaterFiles reports whether a body in a later file is dependent if it names one
+// of the holder's pieces. See [bodyFile].
 func (f *Filter) taintsLaterFiles(holder *providerbody.Body) bool {
 	return holder.Role == sessionflow.RoleRequest || f.dependent[holder]
 }
@@ -149,7 +150,7 @@ func (f *Filter) Body(seq, row int64) (Body, error) {
 		if !ok {
 			return Body{}, ErrWithheld
 		}
-		if m.fired {
+		if m.masked {
 			return Body{Bytes: m.body, Role: b.Role, Masked: true}, nil
 		}
 	case f.dependent[b] && !utf8.Valid(content):

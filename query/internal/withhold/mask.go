@@ -12,8 +12,8 @@ const (
 	// marker stands in for a system prompt, spelled as JSON.
 	marker = `"[withheld: system_prompt]"`
 
-	// maxBodyValues bounds the memory of one request's tree. It is twice the
-	// tokens of a million-token context, and a value costs at least one.
+	// maxBodyValues bounds the memory of one request's tree. A JSON value costs at
+	// least one token, so this is twice what a million-token context can hold.
 	maxBodyValues = 2_000_000
 )
 
@@ -21,9 +21,9 @@ const (
 // provider or framework spelled it.
 type masker struct {
 	Names
-	// fired reports whether any rule applied, and body is then the result.
-	fired bool
-	body  []byte
+	// masked reports whether any rule applied, and body is then the result.
+	masked bool
+	body   []byte
 
 	replaced []strictjson.Value // every string that was taken out
 	secrets  map[string]bool    // the same, decoded on demand
@@ -37,7 +37,8 @@ func (f *Filter) mask(request []byte) (*masker, bool) {
 		return nil, false
 	}
 	m := &masker{Names: f.names}
-	if m.visit(&root); m.fired {
+	m.visit(&root)
+	if m.masked {
 		m.body = root.Append(make([]byte, 0, len(request)), unpaired)
 	}
 	return m, true
@@ -71,7 +72,7 @@ func (m *masker) visit(n *strictjson.Node) {
 func (m *masker) member(n *strictjson.Node) {
 	switch key := m.classify(n.Key); {
 	case key == promptKey && m.systemPrompt && isFilled(n):
-		m.fired = true
+		m.masked = true
 		m.maskStrings(n)
 	case key == toolKey && m.toolSchemas && slices.ContainsFunc(n.Items, isObject):
 		m.toolSet(n)
@@ -148,7 +149,7 @@ func toolName(tool *strictjson.Node) *strictjson.Node {
 }
 
 func (m *masker) replace(n *strictjson.Node, with strictjson.Node) {
-	m.fired = true
+	m.masked = true
 	m.noteStrings(n)
 	n.Replace(with)
 }
