@@ -19,13 +19,14 @@ func (b *bench) files(t harness.T, kind harness.Kind) {
 	w := b.generate(t, "full-files", b.fullFiles(t), 1, 0)
 	s, in := b.newStore(t, kind)
 	pushAll(t, in, w)
-	settle(t, s)
+	awaitMerges(t, s)
 	reader := open(t, s)
 	files := listFiles(t, reader, w, store.SessionData)[:mostSeqs]
 	var seqs []int
 	var size int64
 	for _, f := range files {
-		seqs, size = append(seqs, int(f.Number)), size+f.Bytes
+		seqs = append(seqs, int(f.Number))
+		size += f.Bytes
 	}
 
 	q := b.suite.Query(t, s)
@@ -35,7 +36,7 @@ func (b *bench) files(t harness.T, kind harness.Kind) {
 	var took, floor time.Duration
 	interleave(b.repeats, 2*b.repeats, map[*time.Duration]trial{&took: route.trial(t), &floor: filesFloor(t, reader, files)})
 	b.targets.atMost(kind, "The files route, 32 files of 2 MiB", took, 1.5, "read floor", floor)
-	b.context.note(kind, "Memory that the files route adds", "%d MiB, for %d MiB in windows of %d files", (q.PeakRSS(t)-idle)/mib, size/mib, fetch.DefaultWindowFiles)
+	b.untargeted.note(kind, "Memory that the files route adds", "%d MiB, for %d MiB in windows of %d files", (q.PeakRSS(t)-idle)/mib, size/mib, fetch.DefaultWindowFiles)
 }
 
 // fullFiles is the shape of a conversation whose first files are all of the size at

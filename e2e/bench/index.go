@@ -18,7 +18,7 @@ func (b *bench) index(t harness.T, kind harness.Kind) {
 	all := b.typicals(t, indexScale, 10)
 	size := megabytes(all...)
 
-	// The small store comes first, and so warms the cluster for the costs of the other.
+	// The small store is filled first, which warms the cluster before the large one's costs are measured.
 	one, in := b.newStore(t, kind)
 	pushAll(t, in, all[0])
 	indexer := b.suite.Ingest(t, one)
@@ -29,7 +29,8 @@ func (b *bench) index(t harness.T, kind harness.Kind) {
 	ten, in := b.newStore(t, kind)
 	b.cost(t, ten, &in.Service, "One MB pushed in 8 MiB batches", size, func() { pushAll(t, in, all...) })
 	in.Stop(t)
-	before, began := usageSoFar(t, ten, nil), time.Now()
+	before := usageSoFar(t, ten, nil)
+	began := time.Now()
 	indexer = b.suite.Ingest(t, ten)
 	awaitIndexer(t, indexer)
 	took := time.Since(began)
@@ -86,7 +87,8 @@ func (b *bench) searches(t harness.T, one, ten harness.Store) {
 				Hits, Rows []any
 				Behind     bool
 			}
-			if q.Get(t, read.path).Want(t, http.StatusOK).Decode(t, &answer); answer.Behind || len(answer.Hits)+len(answer.Rows) == 0 {
+			q.Get(t, read.path).Want(t, http.StatusOK).Decode(t, &answer)
+			if answer.Behind || len(answer.Hits)+len(answer.Rows) == 0 {
 				t.Fatalf("%s is behind, or finds nothing", read.path)
 			}
 		}

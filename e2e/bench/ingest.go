@@ -12,20 +12,22 @@ import (
 const (
 	senders           = 4
 	conversationsEach = 2
-	// warmUpTurns let a new JVM compile its write path, as one in service has.
+	// warmUpTurns let a new JVM compile its write path, as a long-running one has.
 	warmUpTurns = 4
 )
 
-// ingest measures durable pushes, with the indexer on, against the write floor. Every
-// run has its requests ready, and a new store that has taken one conversation just before.
+// ingest measures durable pushes, with the indexer on, against the write floor. The
+// requests are encoded beforehand. Each run gets a new store, warmed by one conversation.
 func (b *bench) ingest(t harness.T, kind harness.Kind) {
 	all := b.typicals(t, 1, 1+senders*conversationsEach)
-	requests, files := make([][][]byte, 1+senders), make([][]verified, 1+senders)
+	requests := make([][][]byte, 1+senders)
+	files := make([][]verified, 1+senders)
 	for n, w := range all {
 		// The first list is the warm-up, and the others are the senders'.
 		i := (n + conversationsEach - 1) / conversationsEach
 		for batch := range w.batches(w.Files()) {
-			requests[i], files[i] = append(requests[i], encode(batch)), append(files[i], verify(t, batch))
+			requests[i] = append(requests[i], encode(batch))
+			files[i] = append(files[i], verify(t, batch))
 		}
 	}
 	pushed := func() (took time.Duration) {
@@ -55,7 +57,7 @@ func (b *bench) ingest(t harness.T, kind harness.Kind) {
 	}
 	interleave(warmUps, b.repeats, map[*time.Duration]trial{&took: pushed, &floor: written})
 	rate, floorRate := megabytes(all[1:]...)/took.Seconds(), megabytes(all[1:]...)/floor.Seconds()
-	b.targets.judge(kind, "Durable ingest, 8 MiB batches from 4 senders", "≥ 0.7 × write floor", rate >= 0.7*floorRate,
+	b.targets.check(kind, "Durable ingest, 8 MiB batches from 4 senders", "≥ 0.7 × write floor", rate >= 0.7*floorRate,
 		"%.0f / %.0f MB/s = %.2f", rate, floorRate, rate/floorRate)
 }
 
@@ -73,7 +75,8 @@ func atOnce[B any](t harness.T, lists [][]B, newSender func() func(B) error) tim
 			return nil
 		})
 	}
-	runtime.GC() // Now, lest it make a pause in which the indexer starts.
+	// Collect before the warm-up: a pause after it would let the indexer start.
+	runtime.GC()
 	harness.Check(t, sends[0]())
 	began := time.Now()
 	var group errgroup.Group

@@ -38,7 +38,7 @@ func (b *bench) list(t harness.T, kind harness.Kind) {
 		s, in := b.newStore(t, kind)
 		members := pushFleet(t, in, scale*b.scale, now)
 		in.Stop(t)
-		settle(t, s)
+		awaitMerges(t, s)
 		q := b.suite.Query(t, s)
 		harness.Equal(t, "the rows listed", len(q.List(t, condition, duration).Conversations), min(members, listRows))
 		return s, q, request{client: q.Client, path: "/graphql", body: operation}.trial(t)
@@ -69,7 +69,8 @@ func pushFleet(t harness.T, in *harness.Ingest, scale float64, end time.Time) (m
 		for _, f := range w.Files() {
 			batch.Add(store.Sender(w.sender), w.outgoing[f.Name])
 		}
-		if members++; members%fleetBatch == 0 {
+		members++
+		if members%fleetBatch == 0 {
 			flush()
 		}
 	}

@@ -15,14 +15,14 @@ import (
 	"parley/e2e/internal/harness"
 )
 
-// subject is a group of rows that share a workload.
-type subject struct {
+// rowGroup is the rows that share a workload.
+type rowGroup struct {
 	name    string
 	measure func(b *bench, t harness.T, kind harness.Kind)
 }
 
-func subjects() []subject {
-	return []subject{
+func rowGroups() []rowGroup {
+	return []rowGroup{
 		{"view", (*bench).view},
 		{"files", (*bench).files},
 		{"readers", (*bench).readers},
@@ -37,15 +37,15 @@ type bench struct {
 	suite   *harness.Suite
 	repeats int
 	scale   float64
-	// generated keeps each *workload by its id, for the next store or subject.
+	// generated keeps each *workload by its id, for the next store or group of rows.
 	generated sync.Map
 
-	targets, context, costs, search *table
+	targets, untargeted, costs, search *table
 }
 
 func main() {
 	var names []string
-	for _, s := range subjects() {
+	for _, s := range rowGroups() {
 		names = append(names, s.name)
 	}
 	rows := choice("rows", "groups of rows to measure", names)
@@ -60,7 +60,7 @@ func main() {
 	os.Exit(harness.Main(func(t harness.T) {
 		b := &bench{
 			suite: harness.NewSuite(t), repeats: *repeats, scale: *scale,
-			targets: newTable("Targets"), context: newTable("Without a target"), costs: newTable("Costs"), search: newTable("Search and usage"),
+			targets: newTable("Targets"), untargeted: newTable("Without a target"), costs: newTable("Costs"), search: newTable("Search and usage"),
 		}
 		b.run(t, *rows, *kinds)
 	}))
@@ -85,7 +85,7 @@ func choice[W ~string](name, usage string, all []W) *[]W {
 func (b *bench) run(t harness.T, rows []string, kinds []harness.Kind) {
 	began := time.Now()
 	machine := describeMachine(t, kinds)
-	for _, s := range subjects() {
+	for _, s := range rowGroups() {
 		for _, kind := range kinds {
 			if slices.Contains(rows, s.name) {
 				t.Logf("%4.0f s  %s on %s", time.Since(began).Seconds(), s.name, kind)
@@ -94,13 +94,13 @@ func (b *bench) run(t harness.T, rows []string, kinds []harness.Kind) {
 		}
 	}
 	fmt.Printf("%s\nScale %g, %d repeats, %.0f s in all.\n", machine, b.scale, b.repeats, time.Since(began).Seconds())
-	for _, table := range []*table{b.targets, b.context, b.costs, b.search} {
+	for _, table := range []*table{b.targets, b.untargeted, b.costs, b.search} {
 		table.print(os.Stdout, kinds)
 	}
 }
 
-// scope is a T whose processes and stores go when its step ends, so that they
-// take nothing from the next.
+// scope is a T that stops its processes and removes its stores when its step ends, so
+// that they do not slow the next step.
 type scope struct {
 	harness.T
 	cleanups []func()

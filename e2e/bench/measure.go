@@ -38,7 +38,8 @@ func median[V cmp.Ordered](values []V) V {
 	return slices.Sorted(slices.Values(values))[len(values)/2]
 }
 
-// timed collects this process's garbage first, which no figure should pay for.
+// timed returns how long the work takes. It collects this process's garbage first, so
+// that no figure includes that.
 func timed(t harness.T, work func() error) time.Duration {
 	runtime.GC()
 	began := time.Now()
@@ -59,7 +60,8 @@ type request struct {
 func (r request) send(t harness.T) error {
 	method := http.MethodGet
 	if r.body != nil {
-		method, r.client = http.MethodPost, r.client.With("Content-Type", "application/json")
+		method = http.MethodPost
+		r.client = r.client.With("Content-Type", "application/json")
 	}
 	answer, err := r.client.Open(t.Context(), method, r.path, bytes.NewReader(r.body))
 	if err != nil {
@@ -102,7 +104,8 @@ type usage struct{ own, cluster, requests float64 }
 // usageSoFar takes nil for a service that has yet to start.
 func usageSoFar(t harness.T, s harness.Store, service *harness.Service) (u usage) {
 	if service != nil {
-		u.own, u.requests = service.Metric(t, "process_cpu_seconds_total"), service.Metric(t, "parley_store_http_requests_total")
+		u.own = service.Metric(t, "process_cpu_seconds_total")
+		u.requests = service.Metric(t, "parley_store_http_requests_total")
 	}
 	if s.Kind == harness.Elastic {
 		u.cluster = clusterSeconds(t, s)

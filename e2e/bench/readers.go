@@ -18,21 +18,23 @@ func (b *bench) readers(t harness.T, kind harness.Kind) {
 	s, in := b.newStore(t, kind)
 	pushAll(t, in, all...)
 
-	// The second crowd meets a cache that the first has filled.
+	// The readers run twice, the second time against the cache that the first has filled.
 	q := b.suite.Query(t, s)
-	began, failures := time.Now(), crowd(t, q, in, all, 1)+crowd(t, q, in, all, 2)
-	took, peak := time.Since(began)/2, q.PeakRSS(t)
+	began := time.Now()
+	failures := readDuringPush(t, q, in, all, 1) + readDuringPush(t, q, in, all, 2)
+	took := time.Since(began) / 2
+	peak := q.PeakRSS(t)
 	q.Kill()
-	b.targets.judge(kind, "16 readers of `typical`, during a push", "≤ 1 GiB, no failure", peak <= 1024*mib && failures == 0, "%d MiB, %d failures", peak/mib, failures)
-	b.context.note(kind, "Until the last of the 16 readers has its view", "%s ms", millis(took))
+	b.targets.check(kind, "16 readers of `typical`, during a push", "≤ 1 GiB, no failure", peak <= 1024*mib && failures == 0, "%d MiB, %d failures", peak/mib, failures)
+	b.untargeted.note(kind, "Until the last of the 16 readers has its view", "%s ms", millis(took))
 
-	settle(t, s)
+	awaitMerges(t, s)
 	b.viewCosts(t, s, all)
 }
 
-// crowd reads every conversation at once while they are pushed under new senders,
+// readDuringPush reads every conversation at once while they are pushed under new senders,
 // and counts the requests of either kind that fail.
-func crowd(t harness.T, q *harness.Query, in *harness.Ingest, all []*workload, turn int) int64 {
+func readDuringPush(t harness.T, q *harness.Query, in *harness.Ingest, all []*workload, turn int) int64 {
 	var failures atomic.Int64
 	count := func(err error) {
 		if err != nil {

@@ -34,26 +34,26 @@ func (t *table) note(kind harness.Kind, measure, format string, args ...any) {
 	t.row(measure).cells[kind] = fmt.Sprintf(format, args...)
 }
 
-// judge records a figure, and whether it meets its target.
-func (t *table) judge(kind harness.Kind, measure, target string, met bool, format string, args ...any) {
-	verdict := "met"
+// check records a figure, and whether it meets its target.
+func (t *table) check(kind harness.Kind, measure, target string, met bool, format string, args ...any) {
+	result := "met"
 	if !met {
-		verdict = "MISSED"
+		result = "MISSED"
 	}
-	t.note(kind, measure, format+", "+verdict, args...)
+	t.note(kind, measure, format+", "+result, args...)
 	t.row(measure).target = target
 }
 
-// atMost holds a time to a multiple of its yardstick.
+// atMost checks that a time is at most limit times its yardstick.
 func (t *table) atMost(kind harness.Kind, measure string, took time.Duration, limit float64, yardstick string, base time.Duration) {
-	t.judge(kind, measure, fmt.Sprintf("≤ %g × %s", limit, yardstick), float64(took) <= limit*float64(base), "%s", ratio(took, base))
+	t.check(kind, measure, fmt.Sprintf("≤ %g × %s", limit, yardstick), float64(took) <= limit*float64(base), "%s", ratio(took, base))
 }
 
-// growth holds the whole of a workload to a tenth of it.
+// growth checks how time and memory grow from a tenth of a workload to all of it.
 func (t *table) growth(kind harness.Kind, name string, whole, tenth time.Duration, wholeMemory, tenthMemory int64) {
 	measure := "From a tenth of `" + name + "` to the whole"
 	t.atMost(kind, measure+", time", whole, 12, "the tenth", tenth)
-	t.judge(kind, measure+", memory", "≤ 10 × the tenth", wholeMemory <= 10*tenthMemory,
+	t.check(kind, measure+", memory", "≤ 10 × the tenth", wholeMemory <= 10*tenthMemory,
 		"%d / %d MiB = %.2f", wholeMemory/mib, tenthMemory/mib, float64(wholeMemory)/float64(tenthMemory))
 }
 

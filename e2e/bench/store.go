@@ -23,14 +23,14 @@ func open(t harness.T, s harness.Store) store.Store {
 }
 
 // newStore returns an empty store and an ingest service that fills it. The indexer
-// is off, so that its backlog takes nothing from the reads that are measured.
+// is off, so that indexing does not slow the reads that are measured.
 func (b *bench) newStore(t harness.T, kind harness.Kind) (harness.Store, *harness.Ingest) {
 	s := harness.NewStore(t, kind)
 	return s, b.suite.Ingest(t, s, "--index=false")
 }
 
-// settle waits for the merges that writes have left running.
-func settle(t harness.T, s harness.Store) {
+// awaitMerges waits for the merges that writes have left running.
+func awaitMerges(t harness.T, s harness.Store) {
 	if s.Kind != harness.Elastic {
 		return
 	}
@@ -110,7 +110,8 @@ func describeCluster(t harness.T, s harness.Store) string {
 	s.Ask(t, http.MethodGet, "/_nodes/_local/process", "", &info)
 	var server string
 	for _, node := range info.Nodes {
-		if server = "Elasticsearch " + node.Version; node.Flavor == "" {
+		server = "Elasticsearch " + node.Version
+		if node.Flavor == "" {
 			server = "OpenSearch " + node.Version
 		}
 	}

@@ -11,19 +11,19 @@ import (
 	"parley/shared/store"
 )
 
-// warmUpReads of the conversation let a new JVM compile its read path, which would
-// otherwise go on during the measures.
+// warmUpReads is how often the conversation is read first, so that a new JVM compiles
+// its read path before the measurements and not during them.
 const warmUpReads = 40
 
 func gzipped(c harness.Client) harness.Client { return c.With("Accept-Encoding", "gzip") }
 
-// view measures the first view of a large conversation, and what the cache makes of later ones.
+// view measures the first view of a large conversation, and later views from the cache.
 func (b *bench) view(t harness.T, kind harness.Kind) {
 	whole, tenth := b.large(t, 1), b.large(t, 0.1)
 	s, in := b.newStore(t, kind)
 	pushAll(t, in, tenth)
 	grown := b.grow(t, s, in, whole)
-	settle(t, s)
+	awaitMerges(t, s)
 
 	var peaks, tenthPeaks []int64
 	var repeated []time.Duration
@@ -33,7 +33,8 @@ func (b *bench) view(t harness.T, kind harness.Kind) {
 			scoped(t, func(t harness.T) {
 				q := b.suite.Query(t, s)
 				view := request{client: q.With("Accept", accept).With("Accept-Encoding", encoding), path: w.viewPath()}
-				took, *peaks = view.time(t), append(*peaks, q.PeakRSS(t))
+				took = view.time(t)
+				*peaks = append(*peaks, q.PeakRSS(t))
 				if encoding == "gzip" {
 					repeated = append(repeated, view.time(t))
 				}
@@ -64,12 +65,12 @@ func (b *bench) view(t harness.T, kind harness.Kind) {
 	b.targets.atMost(kind, "First YAML view", asYAML, 1.5, "first JSON view", asJSON)
 	b.targets.atMost(kind, "First gzipped view", asGzip, 1.5, "first JSON view", asJSON)
 	b.targets.atMost(kind, "The gzipped view again", median(repeated), 0.15, "first gzipped view", asGzip)
-	b.unread(t, s, whole)
-	b.targets.judge(kind, "After one more round", "only the new files' bodies", grown.read == grown.added, "%d bodies for %d files", grown.read, grown.added)
+	b.withoutBodies(t, s, whole)
+	b.targets.check(kind, "After one more round", "only the new files' bodies", grown.read == grown.added, "%d bodies for %d files", grown.read, grown.added)
 	peak := slices.Max(peaks)
-	b.targets.judge(kind, "Peak memory, one first view", "≤ 512 MiB", peak <= 512*mib, "%d MiB", peak/mib)
+	b.targets.check(kind, "Peak memory, one first view", "≤ 512 MiB", peak <= 512*mib, "%d MiB", peak/mib)
 	b.targets.growth(kind, "large", asJSON, ofTenth, peak, slices.Max(tenthPeaks))
-	b.context.note(kind, "JSON view of `large` after one more round, against the first", "%s", ratio(grown.took, asJSON))
+	b.untargeted.note(kind, "JSON view of `large` after one more round, against the first", "%s", ratio(grown.took, asJSON))
 }
 
 // growth is what the views of a growing conversation took.
@@ -78,7 +79,7 @@ type growth struct {
 	took        time.Duration
 }
 
-// grow stores the workload, its last rounds one at a time with a view after each.
+// grow stores the workload. It pushes the last rounds one at a time, and times a view after each.
 func (b *bench) grow(t harness.T, s harness.Store, in *harness.Ingest, w *workload) (g growth) {
 	scoped(t, func(t harness.T) {
 		start := max(1, len(w.Rounds)-b.repeats)
@@ -97,19 +98,19 @@ func (b *bench) grow(t harness.T, s harness.Store, in *harness.Ingest, w *worklo
 		}
 		g.took = median(times)
 
-		// What is timed is dropped unseen, so look at it once.
+		// The timed requests discard their answers, so check one answer here.
 		document := q.Verified(t, w.sender, w.ID)
 		harness.Equal(t, "the steps in the view", document.Summary.Steps, w.Steps)
 		if !bytes.Equal(gzipped(q.Client).Get(t, w.viewPath()).Body, document.JSON) {
 			t.Fatalf("the gzipped view is another document")
 		}
-		b.context.note(s.Kind, "`large`", "%.0f MB in %d files; document %.0f MB", megabytes(w), len(w.Files()), float64(len(document.JSON))/mb)
+		b.untargeted.note(s.Kind, "`large`", "%.0f MB in %d files; document %.0f MB", megabytes(w), len(w.Files()), float64(len(document.JSON))/mb)
 	})
 	return g
 }
 
-// unread measures the requests that must read no body, in a process whose cache is empty.
-func (b *bench) unread(t harness.T, s harness.Store, w *workload) {
+// withoutBodies measures the requests that must read no body, in a process whose cache is empty.
+func (b *bench) withoutBodies(t harness.T, s harness.Store, w *workload) {
 	var tag string
 	scoped(t, func(t harness.T) {
 		tag = b.suite.Query(t, s).Get(t, w.viewPath()).Want(t, http.StatusOK).Header.Get("ETag")
@@ -118,10 +119,10 @@ func (b *bench) unread(t harness.T, s harness.Store, w *workload) {
 	conditional := request{client: q.With("If-None-Match", tag), path: w.viewPath(), status: http.StatusNotModified}
 	var took time.Duration
 	read := bodiesRead(t, q, func() { interleave(1, b.repeats, map[*time.Duration]trial{&took: conditional.trial(t)}) })
-	b.targets.judge(s.Kind, "With `If-None-Match`", "304, no body read", read == 0, "304 in %s ms, %d bodies", millis(took), read)
+	b.targets.check(s.Kind, "With `If-None-Match`", "304, no body read", read == 0, "304 in %s ms, %d bodies", millis(took), read)
 
 	read = bodiesRead(t, q, func() {
 		harness.Equal(t, "the raw files", len(q.RawFiles(t, w.sender, w.ID, nil, false).Files), len(w.Files()))
 	})
-	b.targets.judge(s.Kind, "`getConversationRawFiles` without `body`", "no body read", read == 0, "%d bodies", read)
+	b.targets.check(s.Kind, "`getConversationRawFiles` without `body`", "no body read", read == 0, "%d bodies", read)
 }

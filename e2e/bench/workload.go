@@ -54,7 +54,8 @@ func (b *bench) typicals(t harness.T, scale float64, count int) []*workload {
 	for n := range all {
 		generating.Go(func() { all[n] = b.generate(t, "typical", sample.Typical, scale, n+1) })
 	}
-	if generating.Wait(); t.Failed() {
+	generating.Wait()
+	if t.Failed() {
 		t.Fatalf("a workload could not be generated")
 	}
 	return all
@@ -79,7 +80,8 @@ func (w *workload) batches(files []sample.File) iter.Seq[plog.Logs] {
 				size += len(files[n].Body)
 				batch.Add(store.Sender(w.sender), w.outgoing[files[n].Name])
 			}
-			if files = files[n:]; !yield(batch.Logs) {
+			files = files[n:]
+			if !yield(batch.Logs) {
 				return
 			}
 		}
@@ -112,7 +114,7 @@ func encode(logs plog.Logs) []byte {
 	return request
 }
 
-// export sends one request over gRPC, and needs all of it stored.
+// export sends one request over gRPC, and fails unless all of it was stored.
 func export(t harness.T, in *harness.Ingest, request []byte) error {
 	if o := in.SendBytes(t.Context(), harness.Transport{GRPC: true}, request); !o.Stored() {
 		return fmt.Errorf("a push was not stored: %+v", o)

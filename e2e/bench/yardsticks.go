@@ -38,7 +38,8 @@ func defaultWindow() store.Window {
 	return store.Window{Files: fetch.DefaultWindowFiles, Bytes: fetch.DefaultWindowBytes}
 }
 
-// listFiles is what a floor knows before its time starts, and a request has to find out.
+// listFiles lists a workload's files. A floor does this before it is timed, while a
+// request's time includes it.
 func listFiles(t harness.T, r store.Reader, w *workload, format store.Format) []store.File {
 	files, err := store.Collect(r.Files(t.Context(), store.FileQuery{Service: w.sender.Service, Format: format, Owner: w.ID, From: 1}))
 	harness.Check(t, err)
@@ -86,7 +87,8 @@ func verify(t harness.T, logs plog.Logs) (v verified) {
 		if fault != nil {
 			t.Fatalf("a generated file is rejected: %s", fault.Detail)
 		}
-		v.files, v.bodies = append(v.files, file), append(v.bodies, body)
+		v.files = append(v.files, file)
+		v.bodies = append(v.bodies, body)
 	}
 	return v
 }
@@ -114,7 +116,8 @@ func headSearch(t harness.T, r store.Reader, service string, heads int) trial {
 		return timed(t, func() error {
 			read := 0
 			for _, err := range r.Heads(t.Context(), store.HeadQuery{Service: service, PageSize: heads}) {
-				if read++; err != nil || read == heads {
+				read++
+				if err != nil || read == heads {
 					return err
 				}
 			}

@@ -17,7 +17,7 @@ func (all injections) hits() (sum int) {
 	return sum
 }
 
-// inject gives each fault a small chance at every call that it can befall.
+// inject gives each fault a small chance at every call that it applies to.
 func inject(proxy *harness.Proxy, random *rand.Rand) injections {
 	sometimes := func(chance float64, match harness.Match, fault harness.Fault) *harness.Injection {
 		// The proxy asks one match at a time, so they can share a generator.

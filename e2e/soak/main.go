@@ -54,7 +54,9 @@ type soak struct {
 }
 
 func (o options) run(t harness.T) {
-	faults, seed, suite := o.faults, o.seed, harness.NewSuite(t)
+	faults := o.faults
+	seed := o.seed
+	suite := harness.NewSuite(t)
 	var cluster *harness.Cluster
 	var store harness.Store
 	switch {
@@ -66,7 +68,7 @@ func (o options) run(t harness.T) {
 		cluster = startNodes(t, o.nodes)
 		store = cluster.NewStore(t)
 	}
-	calm := suite.Stack(t, store)
+	direct := suite.Stack(t, store)
 	proxy := harness.NewProxy(t, store)
 	s := &soak{t: t}
 	for i := range replicas {
@@ -85,27 +87,29 @@ func (o options) run(t harness.T) {
 	for i := range uint64(readers) {
 		workers.Go(func() { s.read(ctx, rand.New(rand.NewPCG(seed, 200+i))) })
 	}
-	var upsetting atomic.Bool
-	if upsetting.Store(cluster != nil); cluster != nil {
+	var disrupting atomic.Bool
+	disrupting.Store(cluster != nil)
+	if cluster != nil {
 		workers.Go(func() {
-			defer upsetting.Store(false)
-			s.upset(ctx, cluster, o.upsets)
+			defer disrupting.Store(false)
+			s.disruptNodes(ctx, cluster, o.upsets)
 		})
 	}
 	kills := 0
-	for (injections.hits() < faults || upsetting.Load()) && ctx.Err() == nil && !t.Failed() {
+	for (injections.hits() < faults || disrupting.Load()) && ctx.Err() == nil && !t.Failed() {
 		if injections.hits() < (kills+1)*killEvery {
 			time.Sleep(20 * time.Millisecond)
 			continue
 		}
-		if kills++; kills%4 == 0 {
+		kills++
+		if kills%4 == 0 {
 			s.startQuery(suite, proxy, kills/4%replicas)
 			t.Logf("%d faults after %s", injections.hits(), time.Since(began).Round(time.Second))
 		} else {
 			s.startIngest(suite, proxy, kills%replicas)
 		}
 	}
-	if injections.hits() < faults || upsetting.Load() {
+	if injections.hits() < faults || disrupting.Load() {
 		t.Errorf("stopped early, after %d faults", injections.hits())
 	}
 	stop()
@@ -118,10 +122,10 @@ func (o options) run(t harness.T) {
 		fmt.Printf("%6d  %s\n", injections[name].Hits(), name)
 	}
 	fmt.Printf("%6d  faults in all, and %d times kill -9, in %s\n", injections.hits(), kills, time.Since(began).Round(time.Second))
-	s.ledger.audit(t, calm)
+	s.ledger.audit(t, direct)
 }
 
-// startIngest kills a replica, if there is one, in the midst of its work, and starts the next.
+// startIngest starts replica i. If that is running, it is first killed in the middle of its work.
 func (s *soak) startIngest(suite *harness.Suite, proxy *harness.Proxy, i int) {
 	if old := s.ingests[i].Load(); old != nil {
 		old.Kill()
@@ -129,7 +133,7 @@ func (s *soak) startIngest(suite *harness.Suite, proxy *harness.Proxy, i int) {
 	s.ingests[i].Store(suite.Ingest(s.t, proxy.Store))
 }
 
-// startQuery is startIngest for query. One replica has a cache, which must never keep a spoilt answer.
+// startQuery is startIngest for query. One replica has a cache, which must never keep an answer that a fault damaged.
 func (s *soak) startQuery(suite *harness.Suite, proxy *harness.Proxy, i int) {
 	if old := s.queries[i].Load(); old != nil {
 		old.Kill()

@@ -15,7 +15,8 @@ const (
 	wakingTime = 5 * time.Second
 )
 
-// startNodes starts a cluster as the docs advise it, but quick to miss a node.
+// startNodes starts a cluster with the settings that the docs advise, and with shorter
+// checks so that it detects a lost node sooner.
 func startNodes(t harness.T, nodes int) *harness.Cluster {
 	settings := []string{"cluster.no_master_block: all"}
 	for _, check := range []string{"leader_check", "follower_check"} {
@@ -24,8 +25,9 @@ func startNodes(t harness.T, nodes int) *harness.Cluster {
 	return harness.StartCluster(t, harness.ClusterConfig{Nodes: nodes, Settings: settings})
 }
 
-// upset takes the nodes in turn, and by turns kills and restarts one, or freezes it.
-func (s *soak) upset(ctx context.Context, cluster *harness.Cluster, times int) {
+// disruptNodes goes through the nodes in order. It alternates between killing and
+// restarting a node, and freezing one.
+func (s *soak) disruptNodes(ctx context.Context, cluster *harness.Cluster, times int) {
 	for i := 0; i < times && ctx.Err() == nil; i++ {
 		cluster.AwaitGreen(s.t)
 		node := cluster.Nodes[i%len(cluster.Nodes)]

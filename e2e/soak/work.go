@@ -28,7 +28,7 @@ func (s *soak) push(ctx context.Context, random *rand.Rand) {
 				return
 			}
 		}
-		s.ledger.complete(whole{sender, c})
+		s.ledger.complete(completeConversation{sender, c})
 	}
 }
 
@@ -54,7 +54,8 @@ func (s *soak) deliver(ctx context.Context, random *rand.Rand, sender harness.Se
 			s.ledger.acknowledge(sender, batch)
 			return true
 		}
-		if s.ledger.failedPushes.Add(1); !o.Retryable() {
+		s.ledger.failedPushes.Add(1)
+		if !o.Retryable() {
 			s.t.Errorf("a push over %s got an answer that senders do not retry: %+v", via, o)
 			return false
 		}
@@ -70,11 +71,15 @@ func (s *soak) read(ctx context.Context, random *rand.Rand) {
 		if !ok {
 			continue
 		}
-		path, digestsIn, want := c.sender.ViewPath(c.Conversation), digestsInView, c.Files()
+		path := c.sender.ViewPath(c.Conversation)
+		digestsIn := digestsInView
+		want := c.Files()
 		if random.IntN(2) == 0 {
 			seqs := random.Perm(len(c.Data) + 1)
 			seqs = slices.DeleteFunc(seqs, func(seq int) bool { return seq == 0 })
-			path, digestsIn, want = c.sender.FilesPath(c.Conversation, c.Session, seqs...), digestsInFrames, c.Data
+			path = c.sender.FilesPath(c.Conversation, c.Session, seqs...)
+			digestsIn = digestsInFrames
+			want = c.Data
 		}
 		began := time.Now()
 		r, err := s.queries[random.IntN(replicas)].Load().With("Accept-Encoding", "gzip").Do(s.t.Context(), http.MethodGet, path, nil)
@@ -91,7 +96,7 @@ func (s *soak) read(ctx context.Context, random *rand.Rand) {
 			s.t.Errorf("%s\nwhich is wrong (%v)", r, err)
 			return
 		}
-		s.ledger.wholeReads.Add(1)
+		s.ledger.correctReads.Add(1)
 	}
 }
 
