@@ -34,7 +34,7 @@ func FlagOnly(fs *pflag.FlagSet, names ...string) {
 	}
 }
 
-// Load fills the flags that a parsed set was not given, from the environment and
+// Load fills the flags that the command line did not set, from the environment and
 // then from the file, and marks them Changed. An empty variable is an unset one.
 func Load(fs *pflag.FlagSet) error {
 	settings := map[string]*pflag.Flag{}
@@ -46,8 +46,8 @@ func Load(fs *pflag.FlagSet) error {
 		if f.Name != fileFlag {
 			settings[key(f)] = f
 		}
-		if value := os.Getenv(variable(f)); value != "" {
-			errs = append(errs, fill(f, value, variable(f)))
+		if value := os.Getenv(Variable(f.Name)); value != "" {
+			errs = append(errs, fill(f, value, Variable(f.Name)))
 		}
 	})
 	if f := fs.Lookup(fileFlag); f != nil && f.Value.String() != "" {
@@ -56,8 +56,9 @@ func Load(fs *pflag.FlagSet) error {
 	return errors.Join(errs...)
 }
 
-func variable(f *pflag.Flag) string {
-	return "PARLEY_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
+// Variable returns the name of the environment variable for a flag.
+func Variable(flag string) string {
+	return "PARLEY_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
 
 func key(f *pflag.Flag) string {
@@ -87,7 +88,8 @@ func loadFile(path string, settings map[string]*pflag.Flag) error {
 	var errs []error
 	seen := map[string]bool{}
 	for i := 0; i < len(pairs); i += 2 {
-		name, source := pairs[i].Value, fmt.Sprintf("%s:%d", path, pairs[i].Line)
+		name := pairs[i].Value
+		source := fmt.Sprintf("%s:%d", path, pairs[i].Line)
 		switch f := settings[name]; {
 		case f == nil:
 			errs = append(errs, fmt.Errorf("%s: unknown key %q; %s", source, name, hint(name, settings)))
@@ -101,7 +103,7 @@ func loadFile(path string, settings map[string]*pflag.Flag) error {
 	return errors.Join(errs...)
 }
 
-// readMapping returns a file's keys and values in turn.
+// readMapping returns a file's nodes as key, value, key, value.
 func readMapping(path string) ([]*yaml.Node, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -109,11 +111,14 @@ func readMapping(path string) ([]*yaml.Node, error) {
 	}
 	defer file.Close()
 	var pairs []*yaml.Node
-	for decoder := yaml.NewDecoder(file); ; {
+	decoder := yaml.NewDecoder(file)
+	for {
 		var doc yaml.Node
-		if err := decoder.Decode(&doc); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&doc)
+		if errors.Is(err, io.EOF) {
 			return pairs, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		root := doc.Content[0]

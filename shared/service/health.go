@@ -10,8 +10,11 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 )
 
-// readyTimeout keeps a probe's answer ahead of the prober's own timeout.
+// readyTimeout lets a readiness probe get its answer before it times out.
 const readyTimeout = 3 * time.Second
+
+// NotReady begins the body of a failed probe. The reason follows it.
+const NotReady = "not ready: "
 
 // Check returns why the service cannot do its work, or nil.
 type Check func(context.Context) error
@@ -29,7 +32,7 @@ func (s *Service) Readiness(check Check) Check {
 	}
 }
 
-// withHealth answers the operator's three paths. It is not a ServeMux, which would
+// withHealth answers /healthz, /readyz and /metrics. It is not a ServeMux, which would
 // clean the other paths, where "//" and ".." can be part of a conversation's id.
 func (s *Service) withHealth(next http.Handler, ready Check) http.Handler {
 	own := map[string]http.Handler{
@@ -39,8 +42,8 @@ func (s *Service) withHealth(next http.Handler, ready Check) http.Handler {
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if s.stopping.Load() && r.ProtoMajor == 1 {
-			// Clients move off while this process still answers, so that none
-			// sends on a kept connection just as it is closed.
+			// Clients drop their connections while this process still answers. Otherwise
+			// one could send a request just as its idle connection is closed.
 			w.Header().Set("Connection", "close")
 		}
 		handler, ok := own[r.URL.Path]
@@ -59,7 +62,7 @@ func (s *Service) withHealth(next http.Handler, ready Check) http.Handler {
 func probe(check Check) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if err := check(r.Context()); err != nil {
-			http.Error(w, "not ready: "+err.Error(), http.StatusServiceUnavailable)
+			http.Error(w, NotReady+err.Error(), http.StatusServiceUnavailable)
 			return
 		}
 		fmt.Fprintln(w, "ok")

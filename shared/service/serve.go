@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// These bound what a silent client holds. Handlers set their own write deadlines,
+// These bound how long a silent client holds a connection. Handlers set their own write deadlines,
 // and may move the read deadline.
 const (
 	headerTimeout = 10 * time.Second
@@ -20,8 +20,8 @@ const (
 	idleTimeout = 2 * time.Minute
 )
 
-// An HTTP/2 connection's window covers all its streams' windows. Otherwise requests
-// that wait their turn unread would fill it, and starve the ones they wait for.
+// An HTTP/2 connection's window covers all its streams' windows. Otherwise the
+// unread bodies of waiting requests would fill it, and block the requests ahead of them.
 const (
 	maxStreams   = 64
 	streamWindow = 512 << 10
@@ -41,6 +41,7 @@ type Endpoint struct {
 func (s *Service) Serve(ctx context.Context, handler http.Handler, ready Check, more ...Endpoint) error {
 	endpoints := append([]Endpoint{{"http", s.settings.httpAddr, s.withHealth(handler, ready)}}, more...)
 	listeners := make([]net.Listener, len(endpoints))
+	addrs := map[string]string{}
 	for i, e := range endpoints {
 		listener, err := s.listen(e.Addr)
 		if err != nil {
@@ -48,7 +49,9 @@ func (s *Service) Serve(ctx context.Context, handler http.Handler, ready Check, 
 		}
 		defer listener.Close()
 		listeners[i] = listener
+		addrs[e.Protocol] = listener.Addr().String()
 	}
+	s.tellParent(Status{Addrs: addrs, TLS: s.certificate != nil})
 
 	var running sync.WaitGroup
 	defer running.Wait()

@@ -27,7 +27,7 @@ import (
 // Program describes a service.
 type Program struct {
 	Name string
-	// About opens its help.
+	// About is the first paragraph of its help.
 	About string
 	// HTTPAddr is the default of --http-addr.
 	HTTPAddr string
@@ -45,6 +45,7 @@ type Service struct {
 
 	settings    settings
 	certificate *reload.Value[*tls.Certificate] // nil when TLS is off
+	statusPipe  io.Writer                       // nil unless the parent process listens
 	stopping    atomic.Bool
 }
 
@@ -74,25 +75,35 @@ func (s *settings) declare(fs *pflag.FlagSet, httpAddr string) {
 func (p Program) Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	// A second signal then ends the process at once.
+	// After the first signal, a second one ends the process at once.
 	context.AfterFunc(ctx, stop)
-	return p.Execute(ctx, os.Args[1:], os.Stdout, os.Stderr)
+	statusPipe, err := inheritedStatusPipe()
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "%s: %v\n", p.Name, err)
+		return 2
+	}
+	return p.Execute(ctx, os.Args[1:], os.Stdout, os.Stderr, statusPipe)
 }
 
-// Execute is Main without the process. It returns 2 for a bad setting and 1 for
-// any other failure.
-func (p Program) Execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	s := new(Service)
+// Execute is Main with its arguments and outputs given. The status pipe may be nil.
+// It returns 2 for a bad setting and 1 for any other failure.
+func (p Program) Execute(ctx context.Context, args []string, stdout, stderr, statusPipe io.Writer) int {
+	s := &Service{statusPipe: statusPipe}
 	switch err := p.parse(args, &s.settings, stdout); {
 	case errors.Is(err, pflag.ErrHelp):
 		return 0
 	case err != nil:
-		fmt.Fprintf(stderr, "%s: %v\n", p.Name, err)
+		failure := fmt.Sprintf("%s: %v", p.Name, err)
+		if !s.tellParent(Status{Failure: failure}) {
+			fmt.Fprintln(stderr, failure)
+		}
 		return 2
 	}
 	s.Log = newLogger(stderr, zerolog.Level(s.settings.logLevel))
 	if err := p.run(ctx, s); err != nil {
-		s.Log.Error().Err(err).Msg(p.Name + " cannot run")
+		if !s.tellParent(Status{Failure: fmt.Sprintf("%s cannot run: %v", p.Name, err)}) {
+			s.Log.Error().Err(err).Msg(p.Name + " cannot run")
+		}
 		return 1
 	}
 	s.Log.Info().Msg("stopped")

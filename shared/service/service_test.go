@@ -35,15 +35,13 @@ func echo(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.Proto, " ", 
 
 func alwaysReady(context.Context) error { return nil }
 
-// addresses takes a log, and passes on what it says is listened on.
-type addresses chan string
+// statuses stands for the status pipe.
+type statuses chan service.Status
 
-func (a addresses) Write(line []byte) (int, error) {
-	var entry struct{ Message, Addr string }
-	err := json.Unmarshal(line, &entry)
-	if entry.Message == "listening" {
-		a <- entry.Addr
-	}
+func (s statuses) Write(line []byte) (int, error) {
+	var status service.Status
+	err := json.Unmarshal(line, &status)
+	s <- status
 	return len(line), err
 }
 
@@ -51,16 +49,16 @@ func (a addresses) Write(line []byte) (int, error) {
 // must exit with 0 by the end of the test.
 func start(t *testing.T, p service.Program, args ...string) (string, context.CancelFunc) {
 	ctx, stop := context.WithCancel(t.Context())
-	listening, exited := make(addresses, 1), make(chan int, 1)
-	go func() { exited <- p.Execute(ctx, args, io.Discard, listening) }()
+	listening, exited := make(statuses, 2), make(chan int, 1)
+	go func() { exited <- p.Execute(ctx, args, io.Discard, io.Discard, listening) }()
 	t.Cleanup(func() {
 		if code := <-exited; code != 0 {
 			t.Errorf("exit status %d", code)
 		}
 	})
 	select {
-	case addr := <-listening:
-		return addr, stop
+	case status := <-listening:
+		return status.Addrs["http"], stop
 	case <-time.After(time.Minute):
 		t.Fatal("it does not listen")
 		return "", stop
@@ -94,7 +92,7 @@ func TestWhatEndsBeforeServing(t *testing.T) {
 		var out strings.Builder
 		ctx, cancel := context.WithCancel(t.Context())
 		cancel()
-		if got := program(echo, alwaysReady).Execute(ctx, args, &out, &out); got != code || !strings.Contains(out.String(), want) {
+		if got := program(echo, alwaysReady).Execute(ctx, args, &out, &out, nil); got != code || !strings.Contains(out.String(), want) {
 			t.Errorf("%q: exit %d with %q", args, got, out.String())
 		}
 	}
@@ -106,6 +104,18 @@ func TestWhatEndsBeforeServing(t *testing.T) {
 	check(1, "--allow-anonymous", "--http-addr=:0")
 	check(1, "--tls-key", "--tls-cert=cert.pem")
 	check(1, "--tokens-file", "--tokens-file="+filepath.Join(t.TempDir(), "absent"))
+}
+
+func TestAFailureGoesToTheParentInPlaceOfTheLog(t *testing.T) {
+	for arg, want := range map[string]string{"--nope": "test: unknown flag: --nope", "--tls-cert=cert.pem": "test cannot run: --tls-cert and"} {
+		var log strings.Builder
+		told := make(statuses, 1)
+		code := program(echo, alwaysReady).Execute(t.Context(), []string{arg}, &log, &log, told)
+		close(told)
+		if got := (<-told).Failure; code == 0 || !strings.HasPrefix(got, want) || log.Len() > 0 {
+			t.Errorf("%s: exit %d, told %q, logged %q", arg, code, got, log.String())
+		}
+	}
 }
 
 func TestHealthStandsInFrontOfUntouchedPaths(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 
@@ -13,7 +14,9 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/sync/errgroup"
 
-	"parley/shared/sample"
+	"parley/query/internal/cli/child"
+	"parley/shared/config"
+	"parley/shared/service"
 )
 
 const defaultStore = "sqlite:parley.db"
@@ -55,7 +58,7 @@ an address picks a free port.`,
 	return cmd
 }
 
-// passedSettings are the services' settings that up hands on unread.
+// passedSettings are the services' settings that up passes on without reading them.
 func passedSettings() *pflag.FlagSet {
 	fs := pflag.NewFlagSet("", pflag.ContinueOnError)
 	fs.String("hide", "", "`names` to withhold from readers: system_prompt, tool_schemas")
@@ -77,28 +80,36 @@ func passedSettings() *pflag.FlagSet {
 	return fs
 }
 
-// environment carries the settings to the services. Each takes the variables
-// that it knows, and a process list shows no password.
+// environment passes the settings as variables and not as flags. A service
+// ignores those of the other, and a process list shows no password.
 func (c *upCommand) environment() []string {
 	env := append(os.Environ(), "PARLEY_CONFIG=", "PARLEY_STORE="+c.store)
 	c.passed.VisitAll(func(f *pflag.Flag) {
 		if f.Changed {
-			env = append(env, "PARLEY_"+strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))+"="+f.Value.String())
+			env = append(env, config.Variable(f.Name)+"="+f.Value.String())
 		}
 	})
 	return env
 }
 
 func (c *upCommand) run(ctx context.Context) error {
-	logs, err := newServiceLog(c.log, c.logLevel)
+	level, err := service.ParseLogLevel(c.logLevel)
 	if err != nil {
-		return err
+		return fmt.Errorf("--log-level %q: %w", c.logLevel, err)
 	}
 	if err := c.checkPorts(); err != nil {
 		return err
 	}
+	ingestPath, err := besideThisProgram("parley-ingest")
+	if err != nil {
+		return err
+	}
+	queryPath, err := besideThisProgram("parley-query")
+	if err != nil {
+		return err
+	}
 	env := c.environment()
-	if c.pricesSamples() {
+	if c.usesSamplePrices() {
 		path, err := writeSamplePrices()
 		if err != nil {
 			return fmt.Errorf("write the samples' prices: %w", err)
@@ -106,12 +117,13 @@ func (c *upCommand) run(ctx context.Context) error {
 		defer os.Remove(path)
 		env = append(env, "PARLEY_PRICES_FILE="+path)
 	}
-	ingest := newChild("parley-ingest", env, logs, "--http-addr", c.otlpAddr, "--grpc-addr", c.grpcAddr)
-	query := newChild("parley-query", env, logs, "--http-addr", c.httpAddr)
+	logs := child.NewLog(c.log, level)
+	ingest := child.New(ingestPath, env, logs, "--http-addr", c.otlpAddr, "--grpc-addr", c.grpcAddr)
+	query := child.New(queryPath, env, logs, "--http-addr", c.httpAddr)
 
 	group, running := errgroup.WithContext(ctx)
-	group.Go(func() error { return ingest.run(running) })
-	group.Go(func() error { return query.run(running) })
+	group.Go(func() error { return ingest.Run(running) })
+	group.Go(func() error { return query.Run(running) })
 	group.Go(func() error { return c.greet(running, ingest, query) })
 	if err := group.Wait(); err != nil && !errors.Is(err, context.Canceled) {
 		return err
@@ -120,19 +132,23 @@ func (c *upCommand) run(ctx context.Context) error {
 	return nil
 }
 
-// pricesSamples reports whether the demo brings its own prices.
-func (c *upCommand) pricesSamples() bool { return c.demo && !c.passed.Changed("prices-file") }
-
-func writeSamplePrices() (path string, err error) {
-	f, err := os.CreateTemp("", "parley-sample-prices-*.yaml")
-	if err != nil {
-		return "", err
+func besideThisProgram(name string) (string, error) {
+	self, err := os.Executable()
+	if err == nil {
+		self, err = filepath.EvalSymlinks(self)
 	}
-	_, err = f.WriteString(sample.DemoPrices)
-	return f.Name(), errors.Join(err, f.Close())
+	if err != nil {
+		return "", fmt.Errorf("find this program: %w", err)
+	}
+	path := filepath.Join(filepath.Dir(self), name)
+	if _, err := os.Stat(path); err != nil {
+		return "", withHint(fmt.Errorf("%s is not installed beside parley: %w", name, err),
+			"'make build' and 'make install' put the three programs in one directory.")
+	}
+	return path, nil
 }
 
-// checkPorts finds a busy port before a service does, to name this command's flag for it.
+// checkPorts looks for busy ports first, so that the error can name the flags of up.
 func (c *upCommand) checkPorts() error {
 	var busy, flags []string
 	for _, a := range [][2]string{{"--http-addr", c.httpAddr}, {"--ingest-http-addr", c.otlpAddr}, {"--grpc-addr", c.grpcAddr}} {
@@ -141,7 +157,8 @@ func (c *upCommand) checkPorts() error {
 		case err == nil:
 			defer listener.Close() // held, so that one port given twice is found too
 		case errors.Is(err, syscall.EADDRINUSE):
-			busy, flags = append(busy, a[1]), append(flags, a[0]+" 127.0.0.1:0")
+			busy = append(busy, a[1])
+			flags = append(flags, a[0]+" 127.0.0.1:0")
 		default:
 			return fmt.Errorf("%s: %w", a[0], err)
 		}

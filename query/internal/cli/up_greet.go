@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -10,12 +12,13 @@ import (
 	"strings"
 	"time"
 
-	"parley/query/api"
+	"github.com/cenkalti/backoff/v7"
+
+	"parley/query/internal/cli/child"
 	"parley/query/internal/cli/human"
-	"parley/query/internal/cli/push"
 	"parley/query/internal/cli/terminal"
 	"parley/shared/sample"
-	"parley/shared/store"
+	"parley/shared/service"
 	"parley/shared/store/connect"
 )
 
@@ -24,32 +27,29 @@ type addresses struct {
 	query, otlp, grpc string
 }
 
-// ownTLS is for the services that up has just started, at the addresses that they
-// gave it. Their certificate is made out to a public name, not to those.
+// ownTLS skips verification. It is only for the services that up has just started,
+// whose certificate has a public name and not their local address.
 func ownTLS() *tls.Config { return &tls.Config{InsecureSkipVerify: true} }
 
 // greet waits for both services, loads the samples if asked, and says what to do next.
-func (c *upCommand) greet(ctx context.Context, ingest, query *child) error {
-	otlp, err := ingest.listener(ctx, "http")
+func (c *upCommand) greet(ctx context.Context, ingest, query *child.Process) error {
+	ingestAt, err := ingest.Listeners(ctx)
 	if err != nil {
 		return err
 	}
-	grpc, err := ingest.listener(ctx, "grpc")
+	queryAt, err := query.Listeners(ctx)
 	if err != nil {
 		return err
 	}
-	web, err := query.listener(ctx, "http")
-	if err != nil {
-		return err
-	}
-	at := addresses{query: web.url(), otlp: otlp.url(), grpc: grpc.local()}
-	if err := c.awaitReady(ctx, at.otlp, at.query); err != nil {
+	at := addresses{query: queryAt.URL(), otlp: ingestAt.URL(), grpc: ingestAt.Addr("grpc")}
+	if err := c.awaitReady(ctx, at); err != nil {
 		return err
 	}
 	var samples []*sample.Conversation
 	if c.demo {
-		// The services are of use without the samples, so they go on.
-		if samples, err = loadDemo(ctx, at, strings.TrimSpace(c.token)); err != nil && ctx.Err() == nil {
+		samples, err = loadDemo(ctx, at, strings.TrimSpace(c.token))
+		// The services are useful without the samples, so they keep running.
+		if err != nil && ctx.Err() == nil {
 			fmt.Fprintln(c.log, strings.TrimSpace(terminal.SafeText(fmt.Sprintf("parley: the samples were not loaded: %v\n%s", err, hintFor(err)))))
 		}
 	}
@@ -59,67 +59,69 @@ func (c *upCommand) greet(ctx context.Context, ingest, query *child) error {
 	return nil
 }
 
-func (c *upCommand) awaitReady(ctx context.Context, urls ...string) error {
-	const patience = 3 * time.Second
-	probe := &http.Client{Transport: &http.Transport{TLSClientConfig: ownTLS(), DisableKeepAlives: true}}
-	explain := time.Now().Add(patience)
-	for len(urls) > 0 {
-		obstacle := readiness(ctx, probe, urls[0])
-		if obstacle == "" {
-			urls = urls[1:]
-			continue
+// awaitReady polls both services until they are ready or the context ends. It says
+// what it is waiting for after 3 seconds, and then every 30.
+func (c *upCommand) awaitReady(ctx context.Context, at addresses) error {
+	client := &http.Client{Transport: &http.Transport{TLSClientConfig: ownTLS(), DisableKeepAlives: true}}
+	explainAt := time.Now().Add(3 * time.Second)
+	explain := func(cause error, _ time.Duration) {
+		if time.Now().After(explainAt) {
+			fmt.Fprintf(c.log, "Waiting for the store at %s: %s\n", c.storeName(), terminal.SafeLine(cause.Error()))
+			explainAt = time.Now().Add(30 * time.Second)
 		}
-		select {
-		case <-ctx.Done():
+	}
+	for _, url := range []string{at.otlp, at.query} {
+		probe := func() (struct{}, error) { return struct{}{}, checkReady(ctx, client, url) }
+		_, err := backoff.Retry(ctx, probe,
+			backoff.WithBackOff(backoff.NewConstantBackOff(50*time.Millisecond)), backoff.WithMaxElapsedTime(0), backoff.WithNotify(explain))
+		if err != nil {
 			return ctx.Err()
-		case <-time.After(50 * time.Millisecond):
-		}
-		if time.Now().After(explain) {
-			fmt.Fprintf(c.log, "Waiting for the store at %s: %s\n", c.storeName(), terminal.SafeLine(obstacle))
-			explain = time.Now().Add(10 * patience)
 		}
 	}
 	return nil
 }
 
-// readiness returns why a service is not ready, or "".
-func readiness(ctx context.Context, probe *http.Client, url string) string {
+// checkReady returns why a service is not ready, or nil.
+func checkReady(ctx context.Context, client *http.Client, url string) error {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url+"/readyz", nil)
 	if err != nil {
-		return err.Error()
+		return err
 	}
-	resp, err := probe.Do(req)
+	resp, err := client.Do(req)
 	if err != nil {
-		return err.Error()
+		return err
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode == http.StatusOK {
-		return ""
+		return nil
 	}
-	if reason, _ := io.ReadAll(resp.Body); len(reason) > 0 {
-		return strings.TrimPrefix(strings.TrimSpace(string(reason)), "not ready: ")
-	}
-	return resp.Status
+	body, _ := io.ReadAll(resp.Body)
+	reason := strings.TrimPrefix(strings.TrimSpace(string(body)), service.NotReady)
+	return errors.New(cmp.Or(reason, resp.Status))
 }
 
 // storeName is the store without any password.
 func (c *upCommand) storeName() string { return terminal.SafeLine(connect.Defaults(c.store).String()) }
 
 func (c *upCommand) printGreeting(at addresses, samples []*sample.Conversation) {
-	parley, url, endpoint := shellWord(os.Args[0]), "", ""
+	parley := shellWord(os.Args[0])
+	var url, endpoint string
 	if at.query != defaultURL {
 		url = " --url " + shellWord(at.query)
 	}
 	if at.otlp != defaultEndpoint {
 		endpoint = " --endpoint " + shellWord(at.otlp)
 	}
-	headline, next := "Parley is ready.", []string{parley + " push SESSIONIZER_ROOT" + endpoint, parley + " list" + url}
+	pushLine := parley + " push SESSIONIZER_ROOT" + endpoint
+	listLine := parley + " list" + url
+	headline := "Parley is ready."
+	next := []string{pushLine, listLine}
 	if len(samples) > 0 {
 		headline = fmt.Sprintf("Parley is ready, with %s.", human.Count(len(samples), "sample conversation"))
-		next = []string{next[1], parley + " view " + samples[0].ID + url, next[0]}
+		next = []string{listLine, parley + " view " + samples[0].ID + url, pushLine}
 	}
 	prices := ""
-	if c.pricesSamples() {
+	if c.usesSamplePrices() {
 		prices = "\n  Prices            made up, for the samples' example-* models; set yours with --prices-file"
 	}
 	fmt.Fprintf(c.out, `
@@ -136,60 +138,4 @@ Open the web page, or try these in another terminal:
 
 Ctrl-C stops it.
 `, c.out.Paint(terminal.Bold, headline), c.out.Paint(terminal.Cyan, at.query+"/"), at.grpc, at.otlp, c.storeName(), prices, strings.Join(next, "\n  "))
-}
-
-// loadDemo pushes the samples that the store lacks. Their bytes depend on the
-// time they are written for, so a store that has any gets the rest for that time.
-func loadDemo(ctx context.Context, at addresses, token string) ([]*sample.Conversation, error) {
-	client, err := api.NewClient(api.ClientConfig{URL: at.query, Token: token, TLS: ownTLS()})
-	if err != nil {
-		return nil, err
-	}
-	stored := map[string]api.Conversation{}
-	sender := api.SenderFilter{Service: sample.DemoService, Instance: sample.DemoInstance}
-	for row, err := range client.List(ctx, api.ListRequest{SenderFilter: sender}) {
-		if err != nil {
-			return nil, err
-		}
-		stored[row.Conversation] = row
-	}
-	now := time.Now()
-	samples := sample.Demo(now)
-	for _, s := range samples {
-		if row, ok := stored[s.ID]; ok {
-			samples = sample.Demo(now.Add(time.UnixMilli(row.From).Sub(s.From)))
-			break
-		}
-	}
-
-	// One round goes ahead alone, to record the time before any other file depends on it.
-	var first, rest []sample.File
-	if len(stored) == 0 {
-		first = []sample.File{samples[0].Rounds[0].File}
-	}
-	for _, s := range samples {
-		if stored[s.ID].Round < int64(len(s.Rounds)) {
-			rest = append(rest, s.Files()...)
-		}
-	}
-	pusher, err := push.New(push.Config{Endpoint: at.otlp, Token: token, TLS: ownTLS(), RetryFor: defaultRetryFor})
-	if err != nil {
-		return nil, err
-	}
-	defer pusher.Close()
-	for _, files := range [][]sample.File{first, rest} {
-		if err := pushSamples(ctx, pusher, files); err != nil {
-			return nil, err
-		}
-	}
-	return samples, nil
-}
-
-func pushSamples(ctx context.Context, pusher *push.Client, files []sample.File) error {
-	report, err := pusher.Push(ctx, push.FromSample(files, store.Sender{Service: sample.DemoService, Instance: sample.DemoInstance}))
-	if err == nil && len(report.Rejected) > 0 {
-		r := report.Rejected[0]
-		return fmt.Errorf("%s rejected, such as %s: %s", human.Count(len(report.Rejected), "file"), r.Name, r.Reason)
-	}
-	return err
 }
