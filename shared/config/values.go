@@ -61,7 +61,9 @@ const day = 24 * time.Hour
 // Set implements pflag.Value.
 func (d *Duration) Set(text string) error {
 	number, unit := leadingNumber(text)
-	whole, rest, ok := int64(0), number+unit, number != ""
+	whole := int64(0)
+	rest := number + unit
+	ok := number != ""
 	if unit == "" {
 		whole, ok = scaled(number, int64(time.Second))
 	} else if after, days := strings.CutPrefix(unit, "d"); days {

@@ -11,7 +11,8 @@ import (
 
 // loadCertificate leaves s.certificate nil when TLS is off.
 func (s *Service) loadCertificate() (err error) {
-	certFile, keyFile := s.settings.tlsCert, s.settings.tlsKey
+	certFile := s.settings.tlsCert
+	keyFile := s.settings.tlsKey
 	if certFile == "" && keyFile == "" {
 		return nil
 	}

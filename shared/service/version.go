@@ -10,7 +10,8 @@ func Version() string {
 	if version != "" {
 		return version
 	}
-	name, dirty := "dev", ""
+	name := "dev"
+	dirty := ""
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, s := range info.Settings {
 			switch {

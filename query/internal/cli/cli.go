@@ -5,6 +5,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -68,15 +69,11 @@ func Run(ctx context.Context, args []string, out, log *terminal.Console) int {
 	root.SetArgs(args)
 	root.SetOut(out)
 	root.SetErr(log)
-	started := false // until then, an error is in the command line or the settings
+	started := false // Before the command starts, an error is one of usage.
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		for _, check := range []func() error{func() error { return loadSettings(cmd) }, cmd.ValidateRequiredFlags, cmd.ValidateFlagGroups} {
-			if err := check(); err != nil {
-				return err
-			}
-		}
-		started = true
-		return nil
+		err := cmp.Or(loadSettings(cmd), cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		started = err == nil
+		return err
 	}
 
 	cmd, err := root.ExecuteContextC(ctx)

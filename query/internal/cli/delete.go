@@ -45,7 +45,7 @@ until 'parley undelete'. An interrupted deletion is finished by running it again
 }
 
 func (c *deleteCommand) run(ctx context.Context, s store.Store) error {
-	plan, err := lifecycle.PlanDeletion(ctx, s, c.selector.forStore())
+	plan, err := lifecycle.PlanDeletion(ctx, s, c.selector.forLifecycle())
 	if errors.Is(err, lifecycle.ErrNoMatch) {
 		return c.selector.nothingStored()
 	}
@@ -62,7 +62,7 @@ func (c *deleteCommand) run(ctx context.Context, s store.Store) error {
 	}
 
 	bar := terminal.NewMeter(c.log)
-	err = lifecycle.Delete(ctx, s, c.selector.forStore(), func(done, total int) {
+	err = lifecycle.Delete(ctx, s, c.selector.forLifecycle(), func(done, total int) {
 		if done == 0 {
 			fmt.Fprintf(c.log, "Hidden from every read. Deleting %s…\n", human.Count(plan.DataFiles+plan.Rounds, "file"))
 		}
@@ -104,7 +104,7 @@ func (c *deleteCommand) printPlan(plan lifecycle.Plan) error {
 func (c *deleteCommand) confirm(ctx context.Context) error {
 	fmt.Fprint(c.log, "Delete for good? [y/N] ")
 	lines := make(chan string, 1)
-	// A read of standard input cannot be interrupted, so it is left behind.
+	// A read of standard input cannot be interrupted, so this goroutine may never end.
 	go func() {
 		line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
 		lines <- line

@@ -55,7 +55,8 @@ func (c *kibanaCommand) run(ctx context.Context) error {
 		_, err := c.out.Write(objects)
 		return err
 	}
-	if c.server.TLS, err = c.access.tls(); err != nil {
+	c.server.TLS, err = c.access.tls()
+	if err != nil {
 		return err
 	}
 	imported, err := c.server.Import(ctx, objects)

@@ -40,7 +40,7 @@ running it again.`,
 }
 
 func (c *reindexCommand) run(ctx context.Context) error {
-	// Not checked as other commands' stores are: a lost index is one of the things to mend.
+	// The store is opened without its check, which fails on a lost index that reindex can rebuild.
 	s, err := c.store.Open(connect.Options{})
 	if err != nil {
 		return err

@@ -89,7 +89,8 @@ func (c *searchCommand) run(ctx context.Context, words string) error {
 }
 
 func (c *searchCommand) heading(h *api.Hit) string {
-	where, what := "session "+h.Session+" (no round yet)", h.Kind
+	where := "session " + h.Session + " (no round yet)"
+	what := h.Kind
 	if h.Conversation != nil {
 		where = *h.Conversation
 	}

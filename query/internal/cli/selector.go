@@ -21,7 +21,7 @@ func (f *selectorFlags) declare(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.conversation, "conversation", "", "only the conversation with this `id`")
 }
 
-// declareForRemoval lets no command line stand for a whole service.
+// declareForRemoval also refuses a command line that selects a whole service.
 func (f *selectorFlags) declareForRemoval(cmd *cobra.Command) {
 	f.declare(cmd)
 	cmd.Args = cobra.MatchAll(takes(), noEmptySelector, func(*cobra.Command, []string) error {
@@ -35,7 +35,8 @@ func (f *selectorFlags) declareForRemoval(cmd *cobra.Command) {
 	})
 }
 
-// noEmptySelector keeps a script's unset variable from widening a command.
+// noEmptySelector refuses an empty selector, such as a script's unset variable, which
+// would select everything.
 func noEmptySelector(cmd *cobra.Command, _ []string) error {
 	for _, name := range []string{"service", "instance", "conversation"} {
 		if f := cmd.Flags().Lookup(name); f != nil && f.Changed && f.Value.String() == "" {
@@ -45,7 +46,7 @@ func noEmptySelector(cmd *cobra.Command, _ []string) error {
 	return nil
 }
 
-func (f *selectorFlags) forStore() lifecycle.Selector {
+func (f *selectorFlags) forLifecycle() lifecycle.Selector {
 	return lifecycle.Selector{Service: f.service, Instance: f.instance, Conversation: f.conversation}
 }
 

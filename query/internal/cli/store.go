@@ -21,7 +21,8 @@ func (f *storeFlags) declare(cmd *cobra.Command) {
 	settings(cmd, f.Declare)
 }
 
-// use gives work the store. Closing it is part of a removal, so that error counts too.
+// use opens the store, calls work, and closes it. Closing finishes a removal, so its
+// error is returned too.
 func (f *storeFlags) use(ctx context.Context, work func(context.Context, store.Store) error) error {
 	s, err := f.open(ctx)
 	if err != nil {
@@ -54,12 +55,12 @@ func (f *storeFlags) unopened(err error) error {
 	return storeHint(fmt.Errorf("open the store %s: %w", f, err), "Give the store settings that parley-ingest has, such as --store and --index-prefix.")
 }
 
-// unfinished is for the error of a command that can take up where it stopped.
+// unfinished adds the hint that another run resumes the command.
 func unfinished(err error) error {
 	return storeHint(err, "Run it again to finish.")
 }
 
-// storeHint leaves the usual hint out where the error names a remedy that must come first.
+// storeHint adds the usual hint, unless the error is one that names its own remedy.
 func storeHint(err error, usual string) error {
 	for _, lasting := range []error{store.ErrFull, store.ErrDenied, store.ErrLost, store.ErrUnsafe, store.ErrUpgraded} {
 		if errors.Is(err, lasting) {

@@ -53,7 +53,8 @@ func (c *sweepCommand) run(ctx context.Context, s store.Store) error {
 		fmt.Fprintln(c.log, "--cold-after is not below --delete-after, so conversations are removed before they turn cold.")
 	}
 
-	bar, changes := terminal.NewMeter(c.log), map[lifecycle.Action]int{}
+	bar := terminal.NewMeter(c.log)
+	changes := map[lifecycle.Action]int{}
 	err := lifecycle.Sweep{
 		Store: s, Service: c.service, DryRun: c.dryRun,
 		ColdBefore: ago(c.coldAfter), DeleteBefore: ago(c.deleteAfter),

@@ -36,7 +36,7 @@ pushed again. It brings no file back, and first finishes an interrupted deletion
 
 func (c *undeleteCommand) run(ctx context.Context, s store.Store) error {
 	bar := terminal.NewMeter(c.log)
-	lifted, err := lifecycle.Undelete(ctx, s, c.selector.forStore(), func(done, total int) {
+	lifted, err := lifecycle.Undelete(ctx, s, c.selector.forLifecycle(), func(done, total int) {
 		if done == 0 {
 			fmt.Fprintln(c.log, "Finishing an interrupted deletion first…")
 		}

@@ -154,14 +154,15 @@ func (c *usageCommand) printCSV(rows []api.UsageRow) error {
 	records := [][]string{slices.Concat(c.by, []string{"calls", "unknown", "in", "out", "cache_read", "cache_write", "estimated_cost", "unpriced"})}
 	for i := range rows {
 		row := &rows[i]
-		cells, cost := c.keyCells(row, inert), ""
+		cells := c.keyCells(row, escapeFormulas)
+		cost := ""
 		for _, n := range counts(row.Bill()) {
 			cells = append(cells, strconv.FormatInt(n, 10))
 		}
 		if row.Cost != nil {
 			cost = strconv.FormatFloat(*row.Cost, 'f', -1, 64)
 		}
-		records = append(records, append(cells, cost, inert(strings.Join(row.Unpriced, " "))))
+		records = append(records, append(cells, cost, escapeFormulas(strings.Join(row.Unpriced, " "))))
 	}
 	var text strings.Builder
 	if err := csv.NewWriter(&text).WriteAll(records); err != nil {
@@ -170,9 +171,9 @@ func (c *usageCommand) printCSV(rows []api.UsageRow) error {
 	return c.out.CopyExact(strings.NewReader(text.String()))
 }
 
-// inert puts an apostrophe wherever a spreadsheet could take text for a formula: at
+// escapeFormulas puts an apostrophe wherever a spreadsheet could take text for a formula: at
 // its start, and after each character at which some spreadsheets start a new cell.
-func inert(text string) string {
+func escapeFormulas(text string) string {
 	var safe strings.Builder
 	atStart := true
 	for i, r := range text {

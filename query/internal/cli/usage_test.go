@@ -14,7 +14,7 @@ func TestNoTextInACellIsAFormula(t *testing.T) {
 		"a;=1":         "a;'=1",
 		"a\n\"=1":      "a\n\"'=1",
 	} {
-		if got := inert(text); got != want {
+		if got := escapeFormulas(text); got != want {
 			t.Errorf("%q became %q, want %q", text, got, want)
 		}
 	}

@@ -134,7 +134,8 @@ func (c *verifyCommand) findLocal(dir string) (list []*verification, err error) 
 		return nil, fmt.Errorf("%s holds no .sd or .sf file", dir)
 	}
 	if only := c.selector.conversation; only != "" {
-		if list = slices.DeleteFunc(list, func(v *verification) bool { return v.Conversation != only }); len(list) == 0 {
+		list = slices.DeleteFunc(list, func(v *verification) bool { return v.Conversation != only })
+		if len(list) == 0 {
 			return nil, fmt.Errorf("%s holds no round of conversation %s", dir, only)
 		}
 	}
@@ -142,7 +143,8 @@ func (c *verifyCommand) findLocal(dir string) (list []*verification, err error) 
 }
 
 func (c *verifyCommand) run(ctx context.Context, list []*verification) error {
-	bar, checked := terminal.NewMeter(c.log), []*verification{}
+	bar := terminal.NewMeter(c.log)
+	checked := []*verification{}
 	defer bar.Clear()
 	for i, v := range list {
 		bar.Show(int64(i), int64(len(list)), fmt.Sprintf("Checked %s of %s", human.Number(i), human.Number(len(list))))
@@ -156,13 +158,14 @@ func (c *verifyCommand) run(ctx context.Context, list []*verification) error {
 		case err != nil:
 			v.Verification = api.Verification{Problems: []string{"it could not be checked: " + err.Error()}, ProblemCount: 1}
 		}
-		if checked = append(checked, v); v.ProblemCount > 0 && !c.json {
+		checked = append(checked, v)
+		if v.ProblemCount > 0 && !c.json {
 			bar.Clear()
 			c.printProblems(v)
 		}
 	}
 	bar.Clear()
-	return c.conclude(checked)
+	return c.printTotal(checked)
 }
 
 func (c *verifyCommand) printProblems(v *verification) {
@@ -175,7 +178,7 @@ func (c *verifyCommand) printProblems(v *verification) {
 	}
 }
 
-func (c *verifyCommand) conclude(checked []*verification) error {
+func (c *verifyCommand) printTotal(checked []*verification) error {
 	var total api.Verification
 	conversations := 0
 	for _, v := range checked {

@@ -1,5 +1,5 @@
-// Package verify checks a conversation's files wherever they are kept: the chain, as
-// the view does, and also the provider bodies, which the view never opens.
+// Package verify checks a conversation's files, in a store or on disk. It checks the
+// digest chain as the view does, and also rebuilds the provider bodies.
 package verify
 
 import (
@@ -15,8 +15,8 @@ import (
 	"parley/shared/format/sessiondata"
 )
 
-// Files gives files to use, one copy of each, by ascending number. It may reuse their
-// bytes afterwards. A file that is there but cannot be had comes with the reason.
+// Files calls use for one copy of each file, by ascending number. The bytes are valid
+// only during the call. For a file that cannot be read, use gets the reason.
 type Files func(use func(file view.Source, unreadable error)) error
 
 func (c *checker) problem(format string, args ...any) {
@@ -27,12 +27,13 @@ func (c *checker) problem(format string, args ...any) {
 }
 
 // Conversation checks the rounds, and all the data files of the session that they
-// fold to. The budget bounds the rebuild of one body. Damage is never an error.
+// name. The budget bounds the rebuild of one body. Damage is reported as problems, not as an error.
 func Conversation(ctx context.Context, rounds Files, dataOf func(session string) Files, budget int64) (api.Verification, error) {
 	c := checker{Verification: api.Verification{Problems: []string{}}}
 	var read []*view.Round
 	err := rounds(func(file view.Source, unreadable error) {
-		if c.Rounds++; unreadable != nil {
+		c.Rounds++
+		if unreadable != nil {
 			c.problem("%v", unreadable)
 			return
 		}
@@ -45,7 +46,8 @@ func Conversation(ctx context.Context, rounds Files, dataOf func(session string)
 	if err != nil {
 		return api.Verification{}, err
 	}
-	if c.throughSeq = chain.ThroughSeq(); chain.Session() != "" {
+	c.throughSeq = chain.ThroughSeq()
+	if chain.Session() != "" {
 		if err := dataOf(chain.Session())(c.addData); err != nil {
 			return api.Verification{}, err
 		}
@@ -74,7 +76,7 @@ func Session(ctx context.Context, files Files, budget int64) (api.Verification, 
 
 type checker struct {
 	api.Verification
-	// throughSeq is the last data file that the chain vouches for.
+	// throughSeq is the last data file whose digest is in the chain.
 	throughSeq int64
 	data       []*view.Data
 	bodies     providerbody.Session
@@ -82,7 +84,8 @@ type checker struct {
 }
 
 func (c *checker) addData(file view.Source, unreadable error) {
-	if c.DataFiles++; unreadable != nil {
+	c.DataFiles++
+	if unreadable != nil {
 		c.problem("%v", unreadable)
 		return
 	}
@@ -97,7 +100,7 @@ func (c *checker) addData(file view.Source, unreadable error) {
 	}
 }
 
-// checkAlone holds a file to its closing line, for want of a round with its digest.
+// checkAlone checks a file against its own closing line, because no round has its digest.
 func (c *checker) checkAlone(file view.Source) {
 	reader, err := sessiondata.NewReader(file.Body)
 	if err != nil {
@@ -134,7 +137,8 @@ func (c *checker) checkBodies(ctx context.Context, budget int64) error {
 			if errors.Is(err, providerbody.ErrNoRecord) {
 				break
 			}
-			if c.ProviderBodies++; err == nil {
+			c.ProviderBodies++
+			if err == nil {
 				_, err = body.Rebuild(budget)
 			}
 			if err != nil {

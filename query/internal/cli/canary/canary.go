@@ -20,7 +20,7 @@ import (
 	"parley/shared/store"
 )
 
-// maxRounds is a check every hour for two years. Each holds the whole canary in memory.
+// maxRounds allows a check every hour for two years. A check holds the whole canary in memory.
 const maxRounds = 20_000
 
 // Step is a part of a check.
@@ -34,7 +34,7 @@ const (
 	Files Step = "files"
 )
 
-// What a step can find, beside the errors of its client.
+// A step fails with one of these, or with its client's error.
 var (
 	ErrRejected = errors.New("ingest rejected a file")
 	ErrUnseen   = errors.New("what ingest acknowledged is not there")
@@ -57,7 +57,7 @@ type Check struct {
 	Ingest *push.Client
 	Query  *api.Client
 	Sender store.Sender
-	// OnStep is told what each step that passed has seen.
+	// OnStep is called after each step that passes, with what the step saw.
 	OnStep func(step Step, seen string)
 
 	round  int64
@@ -111,7 +111,7 @@ func (c *Check) listedRound(ctx context.Context) (int64, error) {
 	return 0, nil
 }
 
-// list allows a later round, which is another check's.
+// list accepts a later round too, which a concurrent check may have pushed.
 func (c *Check) list(ctx context.Context) (string, error) {
 	round, err := c.listedRound(ctx)
 	if err == nil && round < c.round {
@@ -120,8 +120,8 @@ func (c *Check) list(ctx context.Context) (string, error) {
 	return fmt.Sprintf("shows round %d", round), err
 }
 
-// route is on the paths that SkyWalking's clients use, which a proxy may treat
-// differently from the list's.
+// route returns a path that SkyWalking's clients use. A proxy may treat those
+// differently from /api/v1.
 func (c *Check) route(name string) (path string, params url.Values) {
 	return "/ai-agent/conversations/" + Conversation + "/v1/" + name, url.Values{"service": {c.Sender.Service}, "instance": {c.Sender.Instance}}
 }
@@ -137,7 +137,7 @@ func (c *Check) view(ctx context.Context) (string, error) {
 	}
 	if doc.Summary.State != "verified" {
 		problems := strings.Join(doc.Summary.Problems[:min(len(doc.Summary.Problems), 3)], "; ")
-		// A loss is reported once, and does not fail every check after it.
+		// Sending all files again repairs a loss, so that it fails only this check.
 		return "", errors.Join(fmt.Errorf("%w: it is %s: %s", ErrDamaged, doc.Summary.State, problems), c.send(ctx, c.canary.Files()))
 	}
 	digests := map[string]string{}

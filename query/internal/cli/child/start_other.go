@@ -16,8 +16,8 @@ func startTied(cmd *exec.Cmd) (release func(), err error) {
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	// Only Linux can signal a parent's death. Here a shell waits for a line, and
-	// meets the end of its input if this process dies first.
+	// Only Linux can signal a parent's death. Here a shell waits for a line from
+	// release. If this process dies first, the shell's input ends and it kills the child.
 	watcher := exec.Command("/bin/sh", "-c", `read line || kill -KILL "$0"`, strconv.Itoa(cmd.Process.Pid))
 	watcher.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	alive, err := watcher.StdinPipe()

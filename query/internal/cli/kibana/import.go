@@ -18,7 +18,7 @@ import (
 
 const importTimeout = 2 * time.Minute
 
-// Server says where a Kibana is and how to get in.
+// Server says where a Kibana is and how to authenticate.
 type Server struct {
 	// URL may have a base path, and a user and password.
 	URL string
@@ -69,7 +69,8 @@ func (s *Server) request(ctx context.Context, objects []byte) (*http.Request, er
 		target = target.JoinPath("s", url.PathEscape(s.Space))
 	}
 	target = target.JoinPath("api/saved_objects/_import")
-	target.RawQuery, target.Fragment = "overwrite=true", ""
+	target.RawQuery = "overwrite=true"
+	target.Fragment = ""
 
 	var body bytes.Buffer
 	form := multipart.NewWriter(&body)

@@ -15,7 +15,7 @@ import (
 //go:embed objects.yaml
 var source string
 
-// plainPrefix can change neither the structure of the source nor what an index pattern matches.
+// plainPrefix matches the prefixes that are safe to put in the YAML source and in an index pattern.
 var plainPrefix = regexp.MustCompile(`^[a-z0-9][a-z0-9_.-]{0,199}$`)
 
 // Objects returns the saved objects for an index prefix, as the NDJSON that Kibana

@@ -164,7 +164,8 @@ func (c *Client) deliver(ctx context.Context, files []outgoing) ([]Rejection, er
 	case len(files) == 1:
 		return []Rejection{{files[0].Path, cmp.Or(result.message, "the receiver gave no reason")}}, nil
 	case len(rejected) > result.rejected: // files of two senders share a name
-		rejected, inDoubt = nil, files
+		rejected = nil
+		inDoubt = files
 	}
 	half := len(inDoubt) / 2
 	for _, part := range [][]outgoing{inDoubt[:half], inDoubt[half:]} {

@@ -16,7 +16,8 @@ import (
 // FromRoot reads a storage root's files one at a time. If the sender has no service,
 // each session is sent under the name of its runtime, as the Sessionizer does.
 func FromRoot(root *storageroot.Root, sender store.Sender) iter.Seq2[File, error] {
-	runtimes, lastActive := map[string]string{}, map[string]time.Time{} // by session
+	runtimes := map[string]string{}      // by session
+	lastActive := map[string]time.Time{} // by session
 	for _, e := range root.Entries {
 		if !e.Round {
 			runtimes[e.Session] = cmp.Or(runtimes[e.Session], runtimeOf(e))

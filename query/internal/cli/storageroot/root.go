@@ -122,8 +122,11 @@ func firstLine(file string) ([]byte, error) {
 // readData falls back on <session>/…/<prefix>-<stamp>-<seq>.sd.
 func (e *Entry) readData(line []byte) {
 	h, _ := sessiondata.ReadHeader(line)
-	e.Session, e.Number = h.Session, h.Seq
-	e.Adapter, e.Dialect, e.Time = h.Adapter, h.Dialect, sessiondata.ParseTime(h.At)
+	e.Session = h.Session
+	e.Number = h.Seq
+	e.Adapter = h.Adapter
+	e.Dialect = h.Dialect
+	e.Time = sessiondata.ParseTime(h.At)
 	if session, _, nested := strings.Cut(e.Name, "/"); nested && e.Session == "" {
 		e.Session = session
 	}
@@ -136,7 +139,9 @@ func (e *Entry) readData(line []byte) {
 // readRound falls back on _conversations/<conversation>/rounds/r<round>-<digest>.sf.
 func (e *Entry) readRound(line []byte) {
 	h, _ := sessionflow.ReadHeader(line)
-	e.Conversation, e.Number, e.Time = h.Conversation, h.Round, sessiondata.ParseTime(h.SessionThroughTime)
+	e.Conversation = h.Conversation
+	e.Number = h.Round
+	e.Time = sessiondata.ParseTime(h.SessionThroughTime)
 	if dir, ok := strings.CutPrefix(path.Dir(e.Name), "_conversations/"); ok && e.Conversation == "" {
 		e.Conversation = strings.TrimSuffix(dir, "/rounds")
 	}

@@ -74,7 +74,8 @@ func (v *Verifier) files(ctx context.Context, owner string, entries []Entry) ver
 			case owner == "" || e.Number < 1:
 				use(file, fmt.Errorf("neither the first line nor the name of %s says where it belongs", e.Name))
 			case e.Number != first.Number:
-				first, firstDigest = e, file.Digest
+				first = e
+				firstDigest = file.Digest
 				use(file, nil)
 			case file.Digest != firstDigest:
 				use(file, fmt.Errorf("%s has the number of %s, and other bytes", e.Name, first.Name))

@@ -11,7 +11,7 @@ import (
 	"parley/query/internal/cli/terminal"
 )
 
-// summary heads a transcript.
+// summary prints the title and the figures that come before the talks.
 func (t *transcript) summary(selector api.Selector, doc *api.Document) {
 	s := doc.Summary
 	field := func(name, value string) { t.line(t.Paint(terminal.Dim, fmt.Sprintf("%-14s", name)) + value) }
@@ -35,7 +35,8 @@ func (t *transcript) summary(selector api.Selector, doc *api.Document) {
 
 func describeWork(doc *api.Document) string {
 	work := []string{human.Count(doc.Summary.Talks, "talk"), human.Count(doc.Summary.Steps, "step")}
-	subagents, paths := 0, map[string]bool{}
+	subagents := 0
+	paths := map[string]bool{}
 	for _, stream := range doc.Streams {
 		if stream.Role == "child" {
 			subagents++

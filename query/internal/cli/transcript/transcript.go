@@ -18,9 +18,9 @@ import (
 const (
 	// previewLines is how much of a result or of injected text is shown without --full.
 	previewLines = 4
-	// previewColumns bounds a previewed line where no terminal does.
+	// previewColumns is the width of a preview when the output is not a terminal.
 	previewColumns = 160
-	// maxNesting is how deep subagents open in place. Deeper ones follow the rest.
+	// maxNesting is how many levels of subagents are printed in place. Deeper ones are printed at the end.
 	maxNesting = 6
 	// clippedFrom is the least length of a text that the document has clipped.
 	clippedFrom = 1997
@@ -36,7 +36,7 @@ type transcript struct {
 	labels  map[string]string            // of streams, by name
 	started map[string][]*api.Node       // subagents' talks, by the step that started them
 	changes map[string][]api.ChangedFile // by step
-	printed map[*api.Node]bool           // talks
+	printed map[*api.Node]bool           // the talks printed so far
 	nesting int
 }
 
@@ -69,11 +69,14 @@ func Print(c *terminal.Console, selector api.Selector, doc *api.Document, full b
 	return t.out.Flush()
 }
 
-// index ties subagents and changes to their steps, and returns the streams that
+// index groups subagents and changes by step, and returns the streams that
 // some step started.
 func (t *transcript) index(doc *api.Document) map[string]bool {
-	t.labels, t.started, t.changes = map[string]string{}, map[string][]*api.Node{}, map[string][]api.ChangedFile{}
-	talks, delegated := map[string][]*api.Node{}, map[string]bool{}
+	t.labels = map[string]string{}
+	t.started = map[string][]*api.Node{}
+	t.changes = map[string][]api.ChangedFile{}
+	talks := map[string][]*api.Node{}
+	delegated := map[string]bool{}
 	for _, talk := range doc.Talks {
 		talks[talk.Stream] = append(talks[talk.Stream], talk)
 	}
@@ -81,7 +84,8 @@ func (t *transcript) index(doc *api.Document) map[string]bool {
 		t.labels[s.Name] = terminal.SafeLine(cmp.Or(s.Label, s.Name))
 		if len(s.OpenedBy) > 0 && !delegated[s.Name] {
 			step := s.OpenedBy[0].Step
-			t.started[step], delegated[s.Name] = append(t.started[step], talks[s.Name]...), true
+			t.started[step] = append(t.started[step], talks[s.Name]...)
+			delegated[s.Name] = true
 		}
 	}
 	for _, change := range doc.Changes {
@@ -94,7 +98,8 @@ func (t *transcript) section(title string, roots ...*api.Node) {
 	t.line("")
 	t.line(t.Paint(terminal.Bold, "── "+title+" "+strings.Repeat("─", max(2, min(t.room(), 72)-4-terminal.Width(title)))))
 	for _, root := range roots {
-		if t.printed[root] = true; root.Kind == "talk" && root.Steps == 0 {
+		t.printed[root] = true
+		if root.Kind == "talk" && root.Steps == 0 {
 			t.line(t.Paint(terminal.Dim, "  (no steps)"))
 		}
 		t.node(root)
@@ -138,10 +143,10 @@ func (t *transcript) heading(s terminal.Style, speaker string, n *api.Node, note
 	t.line(t.Paint(s, speaker) + "  " + t.Paint(terminal.Dim, strings.TrimSpace(terminal.SafeLine(note))))
 }
 
-// aside shows a step that is the runtime's doing.
+// aside shows a step that the runtime added, such as injected context.
 func (t *transcript) aside(n *api.Node) {
 	notes := slices.Concat([]string{cmp.Or(n.Kind, "step")}, n.Flags)
-	notes = slices.DeleteFunc(notes, func(note string) bool { return note == "injected" }) // the kind says so
+	notes = slices.DeleteFunc(notes, func(note string) bool { return note == "injected" }) // the kind already says it
 	if n.State != "" && n.State != "available" {
 		notes = append(notes, n.State)
 	}
@@ -164,7 +169,9 @@ func (t *transcript) tool(n *api.Node) {
 	if n.ResultMillis > 0 {
 		outcome = append(outcome, human.Elapsed(n.ResultMillis))
 	}
-	name, status, tone := terminal.SafeLine(cmp.Or(n.Name, "tool")), "", terminal.Dim
+	name := terminal.SafeLine(cmp.Or(n.Name, "tool"))
+	status := ""
+	tone := terminal.Dim
 	if len(outcome) > 0 {
 		status = "  (" + strings.Join(outcome, ", ") + ")"
 	}
@@ -176,13 +183,13 @@ func (t *transcript) tool(n *api.Node) {
 	if t.full {
 		t.text(terminal.Plain, "    ", n.Text, n.Bytes)
 	}
-	if len(t.started[n.ID]) == 0 { // a subagent's own talk says more than its result
+	if len(t.started[n.ID]) == 0 { // a subagent's talk is printed in place of its result
 		t.preview(terminal.Dim, n.Result, n.ResultBytes)
 	}
 	t.changedFiles(t.changes[n.ID])
 }
 
-// subjectOf picks what a tool worked on from its arguments.
+// subjectOf picks the argument that says what a tool worked on.
 func subjectOf(arguments string) string {
 	var fields map[string]any
 	if json.Unmarshal([]byte(arguments), &fields) == nil {
@@ -202,9 +209,11 @@ func (t *transcript) subagent(talk *api.Node) {
 	t.printed[talk] = true
 	outer := t.margin
 	t.line("    ┌ Subagent  " + t.labels[talk.Stream])
-	t.margin, t.nesting = outer+"    │ ", t.nesting+1
+	t.margin = outer + "    │ "
+	t.nesting++
 	t.node(talk)
-	t.margin, t.nesting = outer, t.nesting-1
+	t.margin = outer
+	t.nesting--
 	t.line("    └")
 }
 
