@@ -33,29 +33,11 @@ type Index struct {
 
 // Index opens the selected rows of a table, and logs the read under its purpose.
 func (r *Reader) Index(ctx context.Context, table store.Part, asked api.Selection, purpose string) (*Index, error) {
-	if storable(asked.Service, asked.Instance) {
-		r.audit(purpose, asked.Service, asked.Instance, "conversations", asked.Conversations)
+	x := r.newIndex(table, asked)
+	if !storable(asked.Service, asked.Instance) {
+		return x, nil
 	}
-	return r.index(ctx, table, asked)
-}
-
-// Index opens the rows of the conversation's sessions. As in its document, they are this
-// conversation's even if another one owns the session.
-func (l *Listing) Index(ctx context.Context, table store.Part) (*Index, error) {
-	ref := l.c.ref
-	x, err := l.c.reader.index(ctx, table, api.Selection{
-		SenderFilter:  api.SenderFilter{Service: ref.Service, Instance: ref.Instance},
-		Conversations: []string{ref.Conversation},
-	})
-	if err != nil {
-		return nil, err
-	}
-	x.asked.Conversations = nil
-	return x, nil
-}
-
-func (r *Reader) index(ctx context.Context, table store.Part, asked api.Selection) (*Index, error) {
-	x := &Index{reader: r, table: table, asked: asked, visible: map[store.SessionKey]string{}, resolved: map[string]bool{}}
+	r.audit(purpose, asked.Service, asked.Instance, "conversations", asked.Conversations)
 	scope, err := r.senderScope(ctx, asked.SenderFilter)
 	if scope == nil {
 		return x, err
@@ -69,13 +51,38 @@ func (r *Reader) index(ctx context.Context, table store.Part, asked api.Selectio
 			}
 			sessions = append(sessions, h.Sessions...)
 		}
-		scope.Sessions = terms(sessions)
-		if len(sessions) == 0 {
-			x.scope = nil
-		}
+		x.keepSessions(sessions)
 	}
 	x.Behind, err = r.behind(ctx, table, *scope)
 	return x, err
+}
+
+// Index opens the rows of the conversation's sessions. As in its document, they are this
+// conversation's even if another one owns the session.
+func (l *Listing) Index(ctx context.Context, table store.Part) (*Index, error) {
+	r := l.c.reader
+	senders := api.SenderFilter{Service: l.c.ref.Service, Instance: l.c.ref.Instance}
+	x := r.newIndex(table, api.Selection{SenderFilter: senders})
+	scope, err := r.senderScope(ctx, senders)
+	if scope == nil {
+		return x, err
+	}
+	x.scope = scope
+	x.keepSessions(l.Sessions())
+	x.Behind, err = r.behind(ctx, table, *scope)
+	return x, err
+}
+
+func (r *Reader) newIndex(table store.Part, asked api.Selection) *Index {
+	return &Index{reader: r, table: table, asked: asked, visible: map[store.SessionKey]string{}, resolved: map[string]bool{}}
+}
+
+// keepSessions narrows the scope to the sessions with these ids.
+func (x *Index) keepSessions(ids []string) {
+	x.scope.Sessions = terms(ids)
+	if len(ids) == 0 {
+		x.scope = nil
+	}
 }
 
 // behind reports whether the table may lack rows of files that are stored in the scope.
