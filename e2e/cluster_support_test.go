@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -91,7 +92,15 @@ func setCluster(t *testing.T, s harness.Store, settings string) (undo func()) {
 
 func dropIndex(t *testing.T, s harness.Store, part string) {
 	t.Helper()
-	s.Ask(t, http.MethodDelete, "/"+s.Prefix+"-"+part+"-v1", "", nil)
+	s.Ask(t, http.MethodDelete, "/"+indexOf(t, s, part), "", nil)
+}
+
+// indexOf names the index behind a part's alias.
+func indexOf(t *testing.T, s harness.Store, part string) string {
+	t.Helper()
+	var aliased map[string]any
+	s.Ask(t, http.MethodGet, "/_alias/"+s.Prefix+"-"+part, "", &aliased)
+	return slices.Collect(maps.Keys(aliased))[0]
 }
 
 func onStore(command string, s harness.Store, args ...string) []string {

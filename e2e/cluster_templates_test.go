@@ -3,9 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -97,9 +95,7 @@ func TestNoIndexTemplateLosesAFile(t *testing.T) {
 		s, files := suite.Stack(t, store), store.Prefix+"-files"
 		lift()
 		sender := wantWorking(t, s)
-		var aliased map[string]any
-		store.Ask(t, http.MethodGet, "/_alias/"+files, "", &aliased)
-		replaced := slices.Collect(maps.Keys(aliased))[0]
+		replaced := indexOf(t, store, "files")
 		ignoreAbove := func(n int) {
 			store.Ask(t, http.MethodPut, "/"+files+"/_mapping", fmt.Sprintf(`{"properties":{"service":{"type":"keyword","ignore_above":%d}}}`, n), nil)
 		}

@@ -27,7 +27,7 @@ func lose(t *testing.T, s harness.Store, part string) {
 	harness.Check(t, err)
 }
 
-func TestAnswersSayBehindUntilALostIndexIsFilled(t *testing.T) {
+func TestAnswersSayBehindUntilIngestHasFilledALostIndex(t *testing.T) {
 	harness.OnEachKind(t, func(t *testing.T, kind harness.Kind) {
 		s := suite.Stack(t, harness.NewStore(t, kind))
 		sender := wantWorking(t, s)
@@ -41,14 +41,22 @@ func TestAnswersSayBehindUntilALostIndexIsFilled(t *testing.T) {
 			if kind == harness.Elastic && tc.usage {
 				wantWords(t, "the answer", s.Query.Get(t, "/api/v1/usage").Problem(t, http.StatusServiceUnavailable), "index is gone")
 			}
-			s.Ingest = suite.Ingest(t, s.Store)
-			awaitProblem(t, &s.Ingest.Service, "lost", `"level":"error"`, tc.part, "parley reindex")
+			idle := withoutIndexer().Ingest(t, s.Store)
+			awaitProblem(t, &idle.Service, "lost", `"level":"error"`, tc.part, "an indexer")
 			harness.Equal(t, "without "+tc.part+", usage is behind", usageNow(t, s.Query.Client, sender).Behind, tc.usage)
 			harness.Equal(t, "without "+tc.part+", search is behind", searchNow(t, s.Query.Client, sender, "piece").Behind, tc.search)
-			cliOK(t, onStore("reindex", s.Store)...)
+			idle.Stop(t)
+			s.Ingest = suite.Ingest(t, s.Store)
 			wantWhole(t, s.Query, sender)
 		}
 		awaitNoProblem(t, &s.Ingest.Service, "lost")
+
+		// A running ingest needs no restart, even if the record of the losses is among them.
+		for _, part := range []string{"usage", "rejections", "meta"} {
+			lose(t, s.Store, part)
+		}
+		s.Ingest.AwaitLog(t, "queued every session", "usage")
+		wantWhole(t, s.Query, sender)
 	})
 }
 
@@ -96,7 +104,7 @@ func TestReadinessNeedsOnlyWhatPushesAndViewsNeed(t *testing.T) {
 	harness.SkipWithout(t, harness.Elastic)
 	store, sender := harness.NewStore(t, harness.Elastic), harness.NewSender()
 	suite.Ingest(t, store).Stop(t)
-	store.Ask(t, http.MethodPost, "/"+store.Prefix+"-search-v1,"+store.Prefix+"-rejections-v1/_close", "", nil)
+	store.Ask(t, http.MethodPost, "/"+indexOf(t, store, "search")+","+indexOf(t, store, "rejections")+"/_close", "", nil)
 	remakeIndex(t, store, "usage", "{}", "nobody")
 
 	s := suite.Stack(t, store)

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"math"
 	"net/http"
 	"os"
@@ -86,11 +87,43 @@ func TestReindexGivesTheSameAnswersBack(t *testing.T) {
 		harness.Equal(t, "files rejected", s.Ingest.Send(t.Context(), harness.Transport{}, sender.Logs(deleted.Files()...)).Rejected, 2)
 
 		if kind == harness.Elastic {
-			s.Store.Ask(t, http.MethodDelete, "/"+s.Store.Prefix+"-search-v1", "", nil)
+			dropIndex(t, s.Store, "search")
 		}
 		wantWords(t, "the second summary", parley("reindex"), "repaired: 0")
 		harness.Equal(t, "the answers after a second run", answers(), want)
 	})
+}
+
+func TestReindexRefreshesAboutAsOftenAsTheIndexer(t *testing.T) {
+	t.Parallel()
+	harness.SkipWithout(t, harness.Elastic)
+	s, sender := harness.NewStore(t, harness.Elastic), harness.NewSender()
+	var files []harness.File
+	for i := range 300 {
+		c := harness.NewChain(fmt.Sprint("c", i))
+		files = append(files, c.Land(finishedCall("a", "m", 1)), c.Land(finishedCall("b", "m", 1)), c.Round())
+	}
+	in := withoutIndexer().Ingest(t, s)
+	in.Push(t, sender, files...)
+	in.Stop(t)
+	proxy := harness.NewProxy(t, s)
+	refreshes := func() *harness.Injection {
+		return proxy.Inject(func(c *harness.Call) bool {
+			return harness.Bulk(c) || strings.HasSuffix(c.URL.Path, "/_refresh") && !harness.Upkeep(c)
+		}, harness.Always, (*harness.Call).Forward)
+	}
+
+	indexer, q := refreshes(), suite.Query(t, s)
+	in = suite.Ingest(t, proxy.Store)
+	harness.Equal(t, "calls", usageOf(t, q.Client, sender).Total.Calls, 600)
+	in.Stop(t)
+	indexer.Lift()
+	reindex := refreshes()
+	wantWords(t, "the summary", cliOK(t, onStore("reindex", proxy.Store)...), "300 sessions from 600 data files")
+	harness.Equal(t, "calls after the reindex", usageNow(t, q.Client, sender).Total.Calls, 600)
+	if t.Logf("refreshes: %d by the indexer, %d by reindex", indexer.Hits(), reindex.Hits()); reindex.Hits() > 3*indexer.Hits() {
+		t.Error("reindex refreshes over three times as often")
+	}
 }
 
 func TestReindexCoversWhatWasStoredWithTheIndexerOff(t *testing.T) {

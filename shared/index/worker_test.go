@@ -21,8 +21,9 @@ import (
 // scene is one session of a sender named after the test.
 type scene struct {
 	*testing.T
-	store store.Store
-	key   store.SessionKey
+	store  store.Store
+	tables []index.Table
+	key    store.SessionKey
 }
 
 func (s *scene) ok(err error) {
@@ -64,13 +65,13 @@ func (s *scene) hasten() []store.Task {
 
 // step is one step of a new worker.
 func (s *scene) step(on store.Store) error {
-	_, _, err := (&index.Worker{Store: on, Tables: index.Tables()}).Step(s.Context())
+	_, _, err := (&index.Worker{Store: on, Tables: s.tables}).Step(s.Context())
 	return err
 }
 
 func (s *scene) drain() {
 	s.Helper()
-	for steps := 0; len(s.hasten()) > 0; steps++ {
+	for steps := 0; len(s.hasten()) > 0 || len(s.status().Gaps) > 0; steps++ {
 		if s.ok(s.step(s.store)); steps > 10 {
 			s.Fatal("the backlog does not empty")
 		}
@@ -145,7 +146,7 @@ func TestTheBacklog(t *testing.T) {
 			"a corrupt file holds up no other, and stays counted": testCorrupt,
 		} {
 			t.Run(name, func(t *testing.T) {
-				test(&scene{t, target.Store, store.SessionKey{Sender: store.Sender{Service: name, Instance: "i"}, Session: "s"}})
+				test(newScene(t, target))
 			})
 		}
 	})

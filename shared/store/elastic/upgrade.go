@@ -175,9 +175,13 @@ func (s *Store) dropReplaced(ctx context.Context, gaps []store.Gap) error {
 		return ctx.Err()
 	case <-time.After(dropDelay):
 	}
-	if err := s.exchange(ctx, esapi.IndicesDeleteRequest{Index: names, IgnoreUnavailable: new(true)}); err != nil {
-		return err
+	for _, name := range names {
+		switch err := s.exchange(ctx, esapi.IndicesDeleteRequest{Index: []string{name}}); {
+		case err == nil:
+			s.cfg.Observer.Changed("dropped " + name)
+		case !errors.Is(err, store.ErrNoSchema): // A rival may have been first.
+			return err
+		}
 	}
-	s.cfg.Observer.Changed(fmt.Sprint("dropped ", names))
 	return nil
 }

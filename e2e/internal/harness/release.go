@@ -1,0 +1,18 @@
+package harness
+
+import (
+	"os/exec"
+	"path/filepath"
+	"testing"
+)
+
+// Release returns a suite that runs the binaries of an earlier release, which it builds
+// from the repository's history. It skips the test in a checkout that lacks the commit.
+func Release(t *testing.T, commit string) *Suite {
+	t.Helper()
+	if err := exec.CommandContext(t.Context(), "git", "-C", Root(t), "cat-file", "-e", commit).Run(); err != nil {
+		t.Skipf("this checkout lacks the commit %s; git fetch --unshallow brings it", commit)
+	}
+	dir := filepath.Dir(Tool(t, "parley="+commit))
+	return &Suite{bin: func(T) string { return dir }}
+}

@@ -1,0 +1,133 @@
+package e2e
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"parley/e2e/internal/harness"
+	"parley/shared/sample"
+)
+
+// releases has the commit that released each storage format. None is ever taken out.
+var releases = map[string]string{"format 1": "35d4639964e8"}
+
+// fromEachRelease runs a test on an empty store of each kind, with each release's binaries.
+// A cluster gets four shards, since wrong routing would go unnoticed with one.
+func fromEachRelease(t *testing.T, test func(t *testing.T, old, current *harness.Suite, s harness.Store)) {
+	t.Parallel()
+	for name, commit := range releases {
+		t.Run(name, func(t *testing.T) {
+			const shards = "PARLEY_INDEX_SHARDS=4"
+			old := harness.Release(t, commit).WithEnv(shards)
+			harness.OnEachKind(t, func(t *testing.T, kind harness.Kind) { test(t, old, suite.WithEnv(shards), harness.NewStore(t, kind)) })
+		})
+	}
+}
+
+// awaitIndexed waits until the store is upgraded, and the whole of it is indexed.
+func awaitIndexed(t *testing.T, q *harness.Query) {
+	t.Helper()
+	q.Await(t, "to be behind no more", func() bool {
+		var page searchPage
+		q.Get(t, "/api/v1/search?q=any").Want(t, http.StatusOK).Decode(t, &page)
+		return !page.Behind
+	})
+}
+
+func wantNoAlarm(t *testing.T, in *harness.Ingest) {
+	t.Helper()
+	if log := in.Log(); strings.Contains(log, `"level":"error"`) || strings.Contains(log, "indexing failed") {
+		t.Errorf("the upgrade raised an alarm:\n%s", log)
+	}
+}
+
+func TestAStoreOfAnEarlierReleaseGivesTheSameAnswers(t *testing.T) {
+	fromEachRelease(t, func(t *testing.T, old, current *harness.Suite, s harness.Store) {
+		before := old.Stack(t, s)
+		demo, waiting := harness.NewSender(), harness.NewSender()
+		run := func(args ...string) {
+			if r := old.Parley(t, args...); r.Exit != 0 {
+				t.Fatalf("the earlier parley %q: %+v", args, r)
+			}
+		}
+		run("push", cliRoot(t, sample.Demo(time.Now())...), "--endpoint", before.Ingest.URL, "--service", demo.Service, "--instance", demo.Instance)
+		run(onStore("sweep", s, "--cold-after", "1ms")...)
+		deleted := harness.Talk("deleted", "the last words")
+		before.Ingest.Push(t, demo, slices.Concat(harness.Talk("hot", "the first", "the second").Files(), deleted.Files())...)
+		run(onService("delete", s, demo, "--yes", "--conversation", "deleted")...)
+		wantBarred(t, before.Ingest, demo, deleted.Files()...)
+		awaitIndexed(t, before.Query)
+		before.Ingest.Stop(t)
+		old.Ingest(t, s, "--index=false").Push(t, waiting, streamedCall().Files()...)
+		harness.Equal(t, "there is a backlog", usageNow(t, before.Query.Client, waiting).Behind, true)
+
+		paths := []string{
+			"/api/v1/conversations?stage=hot", "/api/v1/conversations?stage=cold", "/api/v1/senders", "/api/v1/rejections",
+			"/api/v1/search" + senderQuery(demo, "q", "the", "limit", "100"), "/api/v1/search" + senderQuery(demo, "q", "go", "tool", "Bash"),
+			"/api/v1/usage" + senderQuery(demo, "groupBy", "conversation,model"), demo.FilesPath("hot", "hot", 1, 2), demo.ViewPath("hot"),
+		}
+		var cold struct {
+			Conversations []struct{ Conversation string }
+		}
+		before.Query.Get(t, paths[1]).Decode(t, &cold)
+		harness.Equal(t, "cold conversations", len(cold.Conversations), len(sample.Demo(time.Now())))
+		for _, c := range cold.Conversations {
+			paths = append(paths, demo.ViewPath(c.Conversation))
+		}
+		answers := map[string]string{}
+		for _, path := range paths {
+			answers[path] = before.Query.Get(t, path).Want(t, http.StatusOK).Text()
+		}
+		wantWords(t, "the search", answers[paths[5]], `"tool":"Bash"`)
+		wantSame := func(q *harness.Query) {
+			t.Helper()
+			for _, path := range paths {
+				harness.Equal(t, path, q.Get(t, path).Want(t, http.StatusOK).Text(), answers[path])
+			}
+			wantAbsent(t, q, demo, deleted)
+		}
+
+		// A rollout may bring the query pods first.
+		q := current.Query(t, s)
+		wantSame(q)
+		in := current.Ingest(t, s)
+		awaitIndexed(t, q)
+		wantSame(q)
+		wantWhole(t, q, waiting)
+		wantBarred(t, in, demo, deleted.Files()...)
+		wantNoAlarm(t, in)
+		if s.Kind == harness.Elastic {
+			wantFormat2Indices(t, s)
+		}
+	})
+}
+
+// wantFormat2Indices needs only the derived indices to be new, and each session's entries on one shard.
+func wantFormat2Indices(t *testing.T, s harness.Store) {
+	t.Helper()
+	var indices []struct{ Index, Pri string }
+	s.Ask(t, http.MethodGet, "/_cat/indices/"+s.Prefix+"*?format=json&h=index,pri&s=index", "", &indices)
+	harness.Equal(t, "the indices and their shards", strings.ReplaceAll(fmt.Sprint(indices), s.Prefix+"-", ""),
+		"[{backlog-v2 1} {files-v1 4} {heads-v1 4} {meta-v1 1} {rejections-v1 1} {rounds-v1 4} {search-v2 2} {sessions-v1 4} {usage-v1 4}]")
+	var found struct {
+		Hits struct {
+			Hits []struct {
+				Shard  string                   `json:"_shard"`
+				Source struct{ Session string } `json:"_source"`
+			}
+		}
+	}
+	s.Ask(t, http.MethodPost, "/"+s.Prefix+"-search/_search", `{"size":1000,"explain":true}`, &found)
+	sessions, places := map[string]bool{}, map[string]bool{}
+	for _, hit := range found.Hits.Hits {
+		sessions[hit.Source.Session], places[hit.Source.Session+hit.Shard] = true, true
+	}
+	if len(sessions) == 0 || len(places) != len(sessions) {
+		t.Errorf("the entries of %d sessions are in the places %v", len(sessions), slices.Collect(maps.Keys(places)))
+	}
+}
