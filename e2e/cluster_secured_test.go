@@ -60,6 +60,18 @@ func TestOnASecuredCluster(t *testing.T) {
 			harness.Equal(t, "a privilege was missed", strings.Contains(log, "security_exception"), false)
 		}
 	})
+	t.Run("an upgrade needs only the earlier role, and overrules a template", func(t *testing.T) {
+		store := store
+		store.Prefix = "parley-upgraded"
+		old := harness.Release(t, releases["format 1"]).Stack(t, store.As(t, "old-ingest"))
+		sender := wantWorking(t, old)
+		withTemplate(t, store, "parley-upgraded-*", `{"settings":{"index.mode":"logsdb","final_pipeline":"other"}}`)
+		in := suite.Ingest(t, store.As(t, "old-ingest"))
+		in.AwaitLog(t, "dropped parley-upgraded-search-v1")
+		wantWhole(t, old.Query, sender)
+		wantNoAlarm(t, in)
+		harness.Equal(t, "indices that a snapshot would take", len(store.Indices(t)), 9)
+	})
 	t.Run("without the privilege monitor it serves, and says what is missing", func(t *testing.T) {
 		old := &harness.Stack{Ingest: suite.Ingest(t, store.As(t, "old-ingest")), Query: suite.Query(t, store.As(t, "old-query"))}
 		sender := wantWorking(t, old)

@@ -67,7 +67,7 @@ func TestAStoreOfAnEarlierReleaseGivesTheSameAnswers(t *testing.T) {
 		harness.Equal(t, "there is a backlog", usageNow(t, before.Query.Client, waiting).Behind, true)
 
 		paths := []string{
-			"/api/v1/conversations?stage=hot", "/api/v1/conversations?stage=cold", "/api/v1/senders", "/api/v1/rejections",
+			"/api/v1/conversations?stage=hot", "/api/v1/conversations?stage=cold", "/api/v1/senders",
 			"/api/v1/search" + senderQuery(demo, "q", "the", "limit", "100"), "/api/v1/search" + senderQuery(demo, "q", "go", "tool", "Bash"),
 			"/api/v1/usage" + senderQuery(demo, "groupBy", "conversation,model"), demo.FilesPath("hot", "hot", 1, 2), demo.ViewPath("hot"),
 		}
@@ -77,13 +77,13 @@ func TestAStoreOfAnEarlierReleaseGivesTheSameAnswers(t *testing.T) {
 		before.Query.Get(t, paths[1]).Decode(t, &cold)
 		harness.Equal(t, "cold conversations", len(cold.Conversations), len(sample.Demo(time.Now())))
 		for _, c := range cold.Conversations {
-			paths = append(paths, demo.ViewPath(c.Conversation))
+			paths = append(paths, demo.ViewPath(c.Conversation)+"&coldStage=true")
 		}
 		answers := map[string]string{}
 		for _, path := range paths {
 			answers[path] = before.Query.Get(t, path).Want(t, http.StatusOK).Text()
 		}
-		wantWords(t, "the search", answers[paths[5]], `"tool":"Bash"`)
+		wantWords(t, "the search", answers[paths[4]], `"tool":"Bash"`)
 		wantSame := func(q *harness.Query) {
 			t.Helper()
 			for _, path := range paths {

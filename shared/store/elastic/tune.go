@@ -77,23 +77,13 @@ func (s *Store) tune(ctx context.Context, v *survey, created []index) error {
 	return nil
 }
 
-// replacementOf names an index after the UUID of the one that it replaces. So rivals agree
-// on the name, and one that has stalled cannot delete an index that has taken pushes since.
-func (s *Store) replacementOf(old *described) string {
-	return s.backing(old.index) + "-" + hashID(old.setting("index.uuid"))[:8]
-}
-
 // replaceEmpty puts a sound index in the place of one that holds nothing.
 func (s *Store) replaceEmpty(ctx context.Context, old *described, others []*described) (*described, error) {
-	if err := s.confirmEmpty(ctx, old); err != nil {
+	if err := cmp.Or(s.confirmEmpty(ctx, old), s.recentFailure()); err != nil {
 		return nil, err
 	}
-	if time.Since(s.unreplaced.at) < replacePause {
-		return nil, s.unreplaced.err
-	}
-	fresh, err := s.createSound(ctx, s.replacementOf(old), s.creation(old.index, s.dataNodes(ctx) == 1, false, nil).apart(others))
+	fresh, err := s.createApart(ctx, old, s.creation(old.index, s.dataNodes(ctx) == 1, false, nil), others)
 	if err != nil {
-		s.unreplaced.at, s.unreplaced.err = time.Now(), err
 		return nil, err
 	}
 	// A pod of an earlier release may be writing to it.
@@ -120,22 +110,40 @@ func (s *Store) confirmEmpty(ctx context.Context, x *described) error {
 	return errors.New("holds documents; delete the index, and ingest fills a new one")
 }
 
-var errTemplate = errors.New("no sound index can be made")
+// createApart makes a successor for old that overrules what templates have done to the others.
+//
+// It is named after the old one's UUID. So rivals agree on the name, and one that has
+// stalled cannot delete an index that has taken pushes since.
+func (s *Store) createApart(ctx context.Context, old *described, c *creation, others []*described) (*described, error) {
+	name := s.backing(old.index) + "-" + hashID(old.setting("index.uuid"))[:8]
+	made, err := s.createSound(ctx, name, c.apart(others))
+	if err != nil {
+		s.unreplaced.at, s.unreplaced.err = time.Now(), err
+	}
+	return made, err
+}
 
+// recentFailure is that of a createApart within replacePause.
+func (s *Store) recentFailure() error {
+	if time.Since(s.unreplaced.at) < replacePause {
+		return s.unreplaced.err
+	}
+	return nil
+}
+
+// createSound deletes the index again if a template has spoilt it, and then returns its description with an error.
 func (s *Store) createSound(ctx context.Context, name string, c *creation) (*described, error) {
 	if err := s.create(ctx, name, c); err != nil && !taken(err) {
-		if refused(err).status == http.StatusBadRequest {
-			return nil, fmt.Errorf("%w: %w", errTemplate, err)
-		}
-		return nil, wrap("create "+name, err)
+		return nil, wrap("no index can be made in its place", err)
 	}
 	made, err := s.describe(ctx, name)
 	if len(made) == 0 {
 		return nil, cmp.Or(err, errors.New("its successor is gone"))
 	}
-	if made[0].fault() == "" {
+	fault := made[0].fault()
+	if fault == "" {
 		return made[0], nil
 	}
-	return nil, cmp.Or(s.exchange(ctx, esapi.IndicesDeleteRequest{Index: []string{name}}),
-		fmt.Errorf("%w: an index template gives each %s; keep the template off %s-*", errTemplate, made[0].fault(), s.cfg.Prefix))
+	return made[0], cmp.Or(s.exchange(ctx, esapi.IndicesDeleteRequest{Index: []string{name}}),
+		fmt.Errorf("an index template gives every new one %s; keep the template off %s-*", fault, s.cfg.Prefix))
 }

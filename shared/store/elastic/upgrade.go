@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"regexp"
 	"slices"
 	"strconv"
@@ -123,10 +124,17 @@ func (s *Store) renew(ctx context.Context, i index) error {
 
 // createSuccessor makes an index that is fit to take over from old, without the alias.
 func (s *Store) createSuccessor(ctx context.Context, old *described, others []*described) (*described, error) {
+	if err := s.recentFailure(); err != nil {
+		return nil, err
+	}
 	c := s.creation(old.index, s.dataNodes(ctx) == 1, false, others)
 	fresh, err := s.createSound(ctx, s.backing(old.index), c)
-	if errors.Is(err, errTemplate) {
-		fresh, err = s.createSound(ctx, s.replacementOf(old), c.apart(others))
+	switch {
+	case err != nil && fresh != nil:
+		fresh, err = s.createApart(ctx, old, c, append(others, fresh))
+	case refused(err).status == http.StatusBadRequest:
+		// A template may be at odds with this index. Its effect on the others shows how.
+		fresh, err = s.createApart(ctx, old, c, others)
 	}
 	if err != nil {
 		return nil, err
