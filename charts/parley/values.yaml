@@ -20,7 +20,7 @@ store:
   # http(s)://HOST:9200 of Elasticsearch or OpenSearch, without credentials.
   url: ""
   indexPrefix: parley
-  # Applies when an index is created.
+  # Applies when an index is created. The search index gets half as many.
   shards: 1
   # auto leaves the number to the cluster, once that has a second node.
   replicas: auto
