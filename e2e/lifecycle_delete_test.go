@@ -151,6 +151,25 @@ func stallDeletion(t *testing.T, s harness.Store, service string) (through harne
 	return s, func() bool { return s.CountFiles(t, service) < before }, func() { exec(`DROP TRIGGER stall`) }
 }
 
+// killDeletion runs `parley delete` on a conversation of 2,000 data files, and kills it
+// when some of those are gone and some are not. No other test may use the store.
+func killDeletion(t *testing.T, s harness.Store, sender harness.Sender, c *harness.Chain) {
+	t.Helper()
+	before := s.CountFiles(t, sender.Service)
+	through, stalled, lift := stallDeletion(t, s, sender.Service)
+	killed := harness.Start(t, suite.Command(t, "parley", onService("delete", through, sender, "--conversation", c.Conversation, "--yes")...))
+	killed.Await(t, "to delete some of the files", stalled)
+	killed.Kill()
+	lift()
+	wantWords(t, "the killed deletion", killed.Log(), "Deleting 2,001 files")
+	if s.Kind == harness.Elastic {
+		s.Ask(t, http.MethodPost, "/"+s.Prefix+"*/_refresh", "", nil)
+	}
+	if deleted := before - s.CountFiles(t, sender.Service); deleted <= 0 || deleted >= len(c.Data) {
+		t.Fatalf("the deletion was killed after %d of %d data files", deleted, len(c.Data))
+	}
+}
+
 func TestAKilledDeletionOfALargeConversationHoldsAndIsFinishedByRunningItAgain(t *testing.T) {
 	harness.OnEachKind(t, func(t *testing.T, kind harness.Kind) {
 		s := suite.Stack(t, harness.NewStore(t, kind))
@@ -162,22 +181,9 @@ func TestAKilledDeletionOfALargeConversationHoldsAndIsFinishedByRunningItAgain(t
 			s.Query.Get(t, "/api/v1/search?q=next&limit=1&service="+sender.Service).Want(t, http.StatusOK).Decode(t, &answer)
 			return len(answer.Hits) > 0
 		}
-		// An indexer that is still at work would delete from the store too.
-		harness.Eventually(t, "the conversation to be indexed", func() bool { return !searchNow(t, s.Query.Client, sender, "next").Behind })
-		harness.Equal(t, "whether a search finds it at first", searchable(), true)
+		harness.Eventually(t, "the conversation to be indexed", searchable)
 
-		through, stalled, lift := stallDeletion(t, s.Store, sender.Service)
-		killed := harness.Start(t, suite.Command(t, "parley", onService("delete", through, sender, "--conversation", "large", "--yes")...))
-		killed.Await(t, "to delete some of the files", stalled)
-		killed.Kill()
-		lift()
-		wantWords(t, "the killed deletion", killed.Log(), "Deleting 2,001 files")
-		if kind == harness.Elastic {
-			s.Store.Ask(t, http.MethodPost, "/"+s.Store.Prefix+"*/_refresh", "", nil)
-		}
-		if left := s.Store.CountFiles(t, sender.Service); left <= len(c.Rounds) || left >= len(c.Files()) {
-			t.Fatalf("the kill left %d of %d files, so it did not come among the data files", left, len(c.Files()))
-		}
+		killDeletion(t, s.Store, sender, c)
 		wantAbsent(t, s.Query, sender, c)
 		wantBarred(t, s.Ingest, sender, c.Data[1000])
 		harness.Equal(t, "whether a search finds it in mid-deletion", searchable(), false)

@@ -258,12 +258,14 @@ func TestOnlyTheBacklogCanFailAPush(t *testing.T) {
 }
 
 func TestADeletedConversationStaysOutOfSearchAndUsage(t *testing.T) {
-	suite.OnEachStore(t, func(t *testing.T, s *harness.Stack) {
+	harness.OnEachKind(t, func(t *testing.T, kind harness.Kind) {
+		s := suite.Stack(t, harness.NewStore(t, kind))
 		sender, gone, kept := harness.NewSender(), harness.NewChain("gone"), harness.NewChain("kept")
 		for i := range 2000 {
 			gone.Land(finishedCall(fmt.Sprint(i), "m", 1))
 		}
 		s.Ingest.Push(t, sender, kept.Land(finishedCall("a", "m", 1)), kept.Round(), gone.Round())
+		searchAll(t, s.Query.Client, sender, "done")
 		s.Ingest.Push(t, sender, gone.Data...)
 		harness.Eventually(t, "the indexer to be at work", func() bool {
 			return len(searchNow(t, s.Query.Client, sender, "done", "conversation", "gone", "limit", "1").Hits) > 0
@@ -274,14 +276,10 @@ func TestADeletedConversationStaysOutOfSearchAndUsage(t *testing.T) {
 			harness.Equal(t, "calls", usageNow(t, s.Query.Client, sender).Total.Calls, 1)
 		}
 
-		deletion := append(s.Store.Args(), "delete", "--yes", "--service", sender.Service, "--conversation", "gone")
-		interrupted := harness.Start(t, suite.Command(t, "parley", deletion...))
-		harness.Eventually(t, "the deletion to begin", func() bool {
-			return !slices.Contains(s.Query.List(t, sender.Condition(), harness.AllTime()).IDs(), "gone")
-		})
-		interrupted.Kill()
+		killDeletion(t, s.Store, sender, gone)
+		harness.Equal(t, "the list", listedIDs(t, s.Query, sender), []string{"kept"})
 		wantGone()
-		cliOK(t, deletion...)
+		cliOK(t, onService("delete", s.Store, sender, "--conversation", "gone", "--yes")...)
 		harness.Equal(t, "files rejected", s.Ingest.Send(t.Context(), harness.Transport{}, sender.Logs(gone.Data[7])).Rejected, 1)
 		searchAll(t, s.Query.Client, sender, "done")
 		wantGone()
