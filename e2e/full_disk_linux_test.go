@@ -29,6 +29,7 @@ func onSmallDisk(t *testing.T, size string) string {
 }
 
 func TestAFullSQLiteDiskIsNamedAndHasAWayOut(t *testing.T) {
+	harness.SkipIfShort(t, "needs unshare")
 	t.Parallel()
 	dir := onSmallDisk(t, "200m")
 	if dir == "" {

@@ -58,6 +58,7 @@ func wantPeakUnder(t *testing.T, p *harness.Process, limit int64) {
 }
 
 func TestRequestsThatWouldExhaustMemoryAreRefusedByName(t *testing.T) {
+	harness.SkipIfShort(t, "sends hundreds of megabytes")
 	const many = 10_000_000
 	s := onAnyStore(t)
 	in := suite.Ingest(t, s.Store)

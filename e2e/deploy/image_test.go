@@ -28,6 +28,7 @@ func shell(t *testing.T, dir, script string, env ...string) string {
 
 // The Dockerfile's one command is `make install`, so this is the test of both.
 func TestInstalledBinariesRunTheDemoOnceTheCloneIsGone(t *testing.T) {
+	harness.SkipIfShort(t, "builds a clone")
 	t.Parallel()
 	root, clone, image := harness.Root(t), t.TempDir(), t.TempDir()
 	commit := shell(t, clone, `

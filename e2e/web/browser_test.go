@@ -26,6 +26,7 @@ import (
 
 func browserPath(t *testing.T) string {
 	t.Helper()
+	harness.SkipIfShort(t, "needs a browser")
 	if path := os.Getenv("PARLEY_TEST_BROWSER"); path != "" {
 		return path
 	}

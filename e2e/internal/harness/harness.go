@@ -5,7 +5,7 @@
 // test's own goroutine. One that returns an error is safe anywhere.
 //
 // The harness writes the protocol itself, without the product's packages, so
-// that a mistake in those cannot hide behind its own reflection.
+// that a test cannot share a mistake with the code that it tests.
 package harness
 
 import (
@@ -150,6 +150,7 @@ func Tool(t T, name string) string {
 
 func toolPrefix(t T, name string) string {
 	t.Helper()
+	SkipIfShort(t, "needs "+name)
 	return output(t, exec.CommandContext(t.Context(), filepath.Join(Root(t), "e2e", "scripts", "tool"), name))
 }
 

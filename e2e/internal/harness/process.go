@@ -34,8 +34,11 @@ func (b *logBuffer) Write(p []byte) (int, error) {
 	return b.text.Write(p)
 }
 
+// raceWarning starts a report in a binary that was built with -race, as by `make test-race`.
+const raceWarning = "WARNING: DATA RACE"
+
 var (
-	crash    = regexp.MustCompile(`(?m)^panic: |^fatal error: |panic serving|WARNING: DATA RACE|goroutine \d+ \[running\]`)
+	crash    = regexp.MustCompile(`(?m)^panic: |^fatal error: |panic serving|goroutine \d+ \[running\]|` + raceWarning)
 	warnings = regexp.MustCompile(`^[^{]|"level":"(warn|error|fatal|panic)"`)
 	anyLine  = regexp.MustCompile(``)
 	peakRSS  = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)

@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 )
 
-// Proxy stands before a real cluster, and passes on every request that no fault claims.
+// Proxy stands before a real cluster, and passes on every request that matches no fault.
 type Proxy struct {
 	// Store is the cluster as reached through the proxy.
 	Store Store

@@ -106,6 +106,7 @@ func (s *Suite) Parley(t T, args ...string) Result {
 }
 
 // Run runs a command to its end. A status other than 0 is a result, not a failure.
+// A report of the race detector fails the test.
 func Run(t T, cmd *exec.Cmd) Result {
 	t.Helper()
 	var stdout, stderr strings.Builder
@@ -118,6 +119,9 @@ func Run(t T, cmd *exec.Cmd) Result {
 	err := cmd.Wait()
 	if _, exited := errors.AsType[*exec.ExitError](err); ctx.Err() != nil || err != nil && !exited {
 		t.Fatalf("%s: %v\n%s", cmd, errors.Join(err, ctx.Err()), &stderr)
+	}
+	if _, report, found := strings.Cut(stderr.String(), raceWarning); found {
+		t.Errorf("%s has a data race:%.4000s", cmd, report)
 	}
 	return Result{Stdout: stdout.String(), Stderr: stderr.String(), Exit: cmd.ProcessState.ExitCode()}
 }
@@ -147,6 +151,7 @@ func (s *Suite) Shared(t *testing.T, kind Kind) *Stack {
 // of megabytes. Its stacks index nothing, so no test of search waits behind those.
 func (s *Suite) OnEachBulkStore(t *testing.T, test func(*testing.T, *Stack)) {
 	t.Helper()
+	SkipIfShort(t, "pushes much")
 	OnEachKind(t, func(t *testing.T, kind Kind) { test(t, join(t, kind, s.bulk[kind])) })
 }
 
@@ -182,10 +187,19 @@ func OnEachKind(t *testing.T, test func(*testing.T, Kind)) {
 	}
 }
 
-// SkipWithout skips a test that needs a cluster when none is named, except in CI.
+// SkipWithout skips a test that needs a cluster when none is named. In CI, only -short does that.
 func SkipWithout(t *testing.T, kind Kind) {
 	t.Helper()
-	if kind == Elastic && os.Getenv(storeVariable) == "" && os.Getenv("CI") == "" {
+	if kind == Elastic && os.Getenv(storeVariable) == "" && (testing.Short() || os.Getenv("CI") == "") {
 		t.Skip(noCluster)
+	}
+}
+
+// SkipIfShort keeps a test out of `go test -short`, which needs only Go and is quick.
+// It does nothing in a program.
+func SkipIfShort(t T, reason string) {
+	t.Helper()
+	if test, ok := t.(*testing.T); ok && testing.Short() {
+		test.Skip("-short leaves out a test that " + reason)
 	}
 }
