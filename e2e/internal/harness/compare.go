@@ -52,7 +52,8 @@ func (o *Outline) addJSON(dec *json.Decoder, path string) error {
 	for i := 0; dec.More(); i++ {
 		var key any = i
 		if open == '{' {
-			if key, err = dec.Token(); err != nil {
+			key, err = dec.Token()
+			if err != nil {
 				return fmt.Errorf("read JSON at %s: %w", path, err)
 			}
 		}

@@ -116,7 +116,8 @@ func FailItem(status int) Fault {
 			_, rest, _ = bytes.Cut(rest, []byte("\n"))
 		}
 		r := &Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {"application/json"}}, Body: []byte("{}")}
-		if c.Body = rest; len(rest) > 0 {
+		c.Body = rest
+		if len(rest) > 0 {
 			r = c.Forward()
 		}
 		return edit(r, func(answer map[string]any) {

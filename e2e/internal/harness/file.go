@@ -55,7 +55,8 @@ func RoundFile(conversation string, round int, body []byte) File {
 // With returns a copy with one attribute set, or removed if value is nil.
 func (f File) With(key string, value any) File {
 	f.Attrs = maps.Clone(f.Attrs)
-	if f.Attrs[key] = value; value == nil {
+	f.Attrs[key] = value
+	if value == nil {
 		delete(f.Attrs, key)
 	}
 	return f

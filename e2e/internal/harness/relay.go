@@ -48,7 +48,8 @@ func (r *relay) setCut(cut bool) {
 func (r *relay) track(conn net.Conn, open bool) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.open[conn] = true; !open || r.cut {
+	r.open[conn] = true
+	if !open || r.cut {
 		delete(r.open, conn)
 		_ = conn.Close()
 	}

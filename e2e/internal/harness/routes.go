@@ -100,7 +100,8 @@ func ParseFrames(rest []byte) ([]Frame, error) {
 		}
 		f.Body, rest = after[:f.Bytes], after[f.Bytes:]
 		if f.Bytes > 0 && !bytes.HasSuffix(f.Body, newline) {
-			if rest, terminated = bytes.CutPrefix(rest, newline); !terminated {
+			rest, terminated = bytes.CutPrefix(rest, newline)
+			if !terminated {
 				return nil, fmt.Errorf("no extra newline follows %s", naming)
 			}
 		}

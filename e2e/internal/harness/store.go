@@ -47,7 +47,8 @@ func NewStore(t T, kind Kind) Store {
 		s.URL = "sqlite:" + filepath.Join(TempDir(t), "parley.db")
 		return s
 	}
-	if s.URL = strings.TrimSuffix(os.Getenv(storeVariable), "/"); s.URL == "" {
+	s.URL = strings.TrimSuffix(os.Getenv(storeVariable), "/")
+	if s.URL == "" {
 		t.Fatalf("%s", noCluster)
 	}
 	t.Cleanup(func() {
