@@ -14,33 +14,21 @@ import (
 	"gopkg.in/yaml.v3"
 )
 
-const (
-	fileFlag = "config"
-	flagOnly = "parley-flag-only"
-)
+const fileFlag = "config"
 
 // FileFlag declares --config.
 func FileFlag(fs *pflag.FlagSet) {
 	fs.String(fileFlag, "", "YAML `file` of settings, keyed by their names in camelCase; flags and PARLEY_* variables outrank it")
 }
 
-// FlagOnly keeps declared flags, such as --yes, from being set by a variable or
-// by the file. That always holds for --help and --version.
-func FlagOnly(fs *pflag.FlagSet, names ...string) {
-	for _, name := range names {
-		if err := fs.SetAnnotation(name, flagOnly, nil); err != nil {
-			panic(err)
-		}
-	}
-}
-
 // Load fills the flags that the command line did not set, from the environment and
 // then from the file, and marks them Changed. An empty variable is an unset one.
+// Neither sets --help or --version.
 func Load(fs *pflag.FlagSet) error {
 	settings := map[string]*pflag.Flag{}
 	var errs []error
 	fs.VisitAll(func(f *pflag.Flag) {
-		if _, only := f.Annotations[flagOnly]; only || f.Name == "help" || f.Name == "version" {
+		if f.Name == "help" || f.Name == "version" {
 			return
 		}
 		if f.Name != fileFlag {

@@ -22,9 +22,8 @@ func load(t *testing.T, file string, args ...string) string {
 	window, size := config.Count(16), 15*config.MiB
 	fs.Var(config.Positive(&window), "read-window", "")
 	fs.Var(&size, "max-file-bytes", "")
-	hide, yes, version := fs.String("hide", "", ""), fs.Bool("yes", false, ""), fs.Bool("version", false, "")
+	hide, version := fs.String("hide", "", ""), fs.Bool("version", false, "")
 	config.FileFlag(fs)
-	config.FlagOnly(fs, "yes")
 	t.Setenv("PARLEY_CONFIG", path)
 	if err := fs.Parse(args); err != nil {
 		return err.Error()
@@ -32,14 +31,13 @@ func load(t *testing.T, file string, args ...string) string {
 	if err := config.Load(fs); err != nil {
 		return err.Error()
 	}
-	return fmt.Sprintf("%v|%v|%s|%v", window, size, *hide, *yes || *version)
+	return fmt.Sprintf("%v|%v|%s|%v", window, size, *hide, *version)
 }
 
 func TestAFlagOutranksAVariableWhichOutranksTheFile(t *testing.T) {
 	t.Setenv("PARLEY_READ_WINDOW", "2")
 	t.Setenv("PARLEY_MAX_FILE_BYTES", "2KiB")
 	t.Setenv("PARLEY_HIDE", "")
-	t.Setenv("PARLEY_YES", "true")
 	t.Setenv("PARLEY_VERSION", "1.2")
 	if got := load(t, "readWindow: 3\nmaxFileBytes: 3KiB\nhide: c\n", "--read-window=1"); got != "1|2 KiB|c|false" {
 		t.Error(got)
@@ -54,7 +52,7 @@ func TestFilesAsPeopleWriteThem(t *testing.T) {
 		"\uFEFFreadWindow: 010\r\nhide:\r\n  - a\r\n  - b\r\nmaxFileBytes: 1 GiB": "10|1 GiB|a,b|false",
 		"hide: a\nreadWindoe: 1":  `parley.yaml:2: unknown key "readWindoe"`,
 		"read-window: 1":          "write it as readWindow",
-		"yes: true":               `unknown key "yes"`,
+		"version: true":           `unknown key "version"`,
 		"readWindow: 0":           `parley.yaml:1: invalid value "0" for readWindow (--read-window): must be more than zero`,
 		"hide: a\n---\nhide: b\n": "hide is given twice",
 		"hide: {a: b}":            "hide (--hide) takes a plain value",
