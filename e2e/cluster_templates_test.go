@@ -125,7 +125,7 @@ func TestNoIndexTemplateLosesAFile(t *testing.T) {
 		harness.Equal(t, "durability", settingOf(t, store, "index.translog.durability"), []string{"request"})
 		setIndices(t, store, `{"translog.durability":"async"}`)
 		awaitSetting(t, store, "index.translog.durability", "request")
-		s.Ingest.AwaitLog(t, "changed an index", "translog.durability")
+		s.Ingest.AwaitLog(t, "changed the schema", "translog.durability")
 		sender := harness.NewSender()
 		s.Ingest.Push(t, sender, streamedCall().Files()...)
 		cluster.Nodes[0].Kill()

@@ -38,8 +38,8 @@ func TestAnswersSayBehindUntilIngestHasFilledALostIndex(t *testing.T) {
 			s.Ingest.Stop(t)
 			lose(t, s.Store, tc.part)
 			s.Query.Get(t, "/readyz").Want(t, http.StatusOK)
-			if kind == harness.Elastic && tc.usage {
-				wantWords(t, "the answer", s.Query.Get(t, "/api/v1/usage").Problem(t, http.StatusServiceUnavailable), "index is gone")
+			if tc.usage {
+				wantWords(t, "the answer", s.Query.Get(t, "/api/v1/usage").Problem(t, http.StatusServiceUnavailable), " is gone")
 			}
 			idle := withoutIndexer().Ingest(t, s.Store)
 			awaitProblem(t, &idle.Service, "lost", `"level":"error"`, tc.part, "an indexer")

@@ -160,13 +160,19 @@ func TestARollingUpgradeKeepsServing(t *testing.T) {
 
 		// These are the steps of a rollback, after which it indexes again.
 		lose(t, s, "backlog")
+		if s.Kind == harness.Elastic {
+			harness.Equal(t, "the status of the earlier reindex on the later search index", old.Parley(t, onStore("reindex", s)...).Exit, 1)
+			lose(t, s, "search")
+		}
 		harness.Equal(t, "the status of the earlier reindex", old.Parley(t, onStore("reindex", s)...).Exit, 0)
 		before.Ingest.AwaitReady(t)
 		harness.Check(t, tr.push(before.Ingest))
 		tr.wantAll(q, before.Query)
 
-		current.Ingest(t, s).AwaitLog(t, "queued every session")
+		again := current.Ingest(t, s)
+		again.AwaitLog(t, "queued every session")
 		tr.wantAll(q, before.Query)
+		wantNoAlarm(t, again)
 		harness.Equal(t, "the status of the earlier delete", old.Parley(t, onService("delete", s, tr.sender, "--yes", "--instance", tr.sender.Instance)...).Exit, 0)
 		harness.Equal(t, "the sessions with derived rows", derivedSessions(t, s, tr.sender), nil)
 	})

@@ -101,6 +101,7 @@ func TestAStoreOfAnEarlierReleaseGivesTheSameAnswers(t *testing.T) {
 		wantWhole(t, q, waiting)
 		wantBarred(t, in, demo, deleted.Files()...)
 		wantNoAlarm(t, in)
+		in.AwaitLog(t, "upgraded the store from format 1")
 		if s.Kind == harness.Elastic {
 			wantFormat2Indices(t, s)
 		}

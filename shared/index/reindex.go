@@ -82,7 +82,7 @@ type run struct {
 // pass returns nil if nothing but corrupt files failed. Those stay in the backlog, so
 // answers go on saying that they are behind.
 func (r *run) pass(ctx context.Context, gaps []store.Gap) error {
-	if derived := slices.DeleteFunc(slices.Clone(gaps), func(g store.Gap) bool { return g.Part.Vital() }); len(derived) > 0 {
+	if derived := slices.DeleteFunc(slices.Clone(gaps), isVital); len(derived) > 0 {
 		if err := (&Worker{Store: r.store}).fill(ctx, derived); err != nil {
 			return err
 		}
@@ -168,15 +168,23 @@ func (r *run) sessions(ctx context.Context, sessions []store.Owner) error {
 		}
 	}
 	tasks, err := restart(ctx, r.store, rebuilt, putLeased)
-	for err == nil && len(tasks) > 0 {
-		n := firstBatch(tasks)
-		if err = r.files(ctx, tasks[:n]); err == nil {
-			tasks = tasks[n:]
-		}
+	if err != nil {
+		return err
 	}
-	release(ctx, r.store, tasks)
-	r.advance(func(p *Progress) { p.Sessions += len(sessions) })
-	return err
+	for unfinished := len(sessions); ; {
+		left := len(slices.Compact(sessionsOf(tasks)))
+		r.advance(func(p *Progress) { p.Sessions += unfinished - left })
+		unfinished = left
+		if len(tasks) == 0 {
+			return nil
+		}
+		n := firstBatch(tasks)
+		if err := r.files(ctx, tasks[:n]); err != nil {
+			release(ctx, r.store, tasks)
+			return err
+		}
+		tasks = tasks[n:]
+	}
 }
 
 // files indexes a batch, and if a corrupt file spoils that, each file alone.

@@ -23,8 +23,8 @@ import (
 )
 
 // Tables is the one list of derived tables. The adapters create, upgrade and empty what
-// it names, and the worker fills it. A new or changed table needs a Version above the
-// storage format of the last release.
+// it names, and the worker fills it. A new or changed table takes the next storage format
+// as its Version: one more than store.LastMigration and than any other table's.
 func Tables() []Table {
 	return []Table{
 		EntryTable(search.Table, search.Entries),

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"testing"
 
 	"parley/shared/format/sessiondata"
@@ -14,9 +15,24 @@ import (
 	"parley/shared/store/storetest/teststore"
 )
 
-// laterBuild has one more table, in which every record has the term.
-func laterBuild(version int, term string) []index.Table {
-	table := store.Table{Name: "extra", Version: version, Rows: store.EntryRows}
+// If a new table left the format as it was, earlier builds would take tasks and delete
+// sessions without touching it.
+func TestANewTableRaisesTheFormat(t *testing.T) {
+	inFormat2 := []store.Part{store.PartSearch, store.PartUsage}
+	for _, table := range index.Tables() {
+		if !slices.Contains(inFormat2, table.Name) && table.Version <= 2 {
+			t.Errorf("the table %s needs a Version above that of every earlier format", table.Name)
+		}
+	}
+}
+
+// laterBuild is so many formats ahead. It has one more table, in which every record has the term.
+func laterBuild(ahead int, term string) []index.Table {
+	var own []store.Table
+	for _, t := range index.Tables() {
+		own = append(own, t.Table)
+	}
+	table := store.Table{Name: "extra", Version: store.FormatOf(own) + ahead, Rows: store.EntryRows}
 	return append(index.Tables(), index.EntryTable(table, func() index.EntryFunc {
 		return func(*sessiondata.Header, *sessiondata.Record) (string, map[string]string) { return term, nil }
 	}))
@@ -54,7 +70,7 @@ func TestATableNeedsOnlyItsPlaceInTheList(t *testing.T) {
 		earlier.drain()
 
 		// It is added, and filled from the stored files.
-		s := earlier.upgrade(target, laterBuild(store.LastMigration+1, "first"))
+		s := earlier.upgrade(target, laterBuild(1, "first"))
 		if status := s.status(); !status.Lacks("extra") || status.Lacks(store.PartUsage) || len(status.Problems()) > 0 {
 			t.Errorf("the status is %+v", status)
 		}
@@ -74,7 +90,7 @@ func TestATableNeedsOnlyItsPlaceInTheList(t *testing.T) {
 		s.wantExtra("first", 3)
 
 		// It is changed.
-		s = s.upgrade(target, laterBuild(store.LastMigration+2, "second"))
+		s = s.upgrade(target, laterBuild(2, "second"))
 		s.drain()
 		s.wantExtra("first", 0)
 		s.wantExtra("second", 3)
@@ -134,7 +150,7 @@ func TestAFillingSurvivesItsWorkersDeath(t *testing.T) {
 	s.drain()
 	for n, died := 1, true; died; n++ {
 		term := fmt.Sprint("term", n)
-		s = s.upgrade(target, laterBuild(store.LastMigration+n, term))
+		s = s.upgrade(target, laterBuild(n, term))
 		worker := index.Worker{Store: &mortal{s.store, n}, Tables: s.tables}
 		var err error
 		for due := true; due && err == nil; {
@@ -154,7 +170,7 @@ func TestAFillingWaitsForPushes(t *testing.T) {
 	s := newScene(t, target)
 	s.push(s.file(1, "old", 1, "a"))
 	s.drain()
-	s = s.upgrade(target, laterBuild(store.LastMigration+1, "term"))
+	s = s.upgrade(target, laterBuild(1, "term"))
 	s.ok(s.step(s.store))
 	s.push(s.file(2, "new", 1, "b", "c"))
 	s.ok(s.step(s.store))

@@ -41,7 +41,7 @@ func (w *Worker) Step(ctx context.Context) (finished int, due bool, err error) {
 	switch status, err := w.Store.Status(ctx); {
 	case err != nil:
 		return 0, false, err
-	case status.Newer, status.Unfilled() != nil:
+	case status.Newer, slices.ContainsFunc(status.Gaps, isVital):
 		// That is work for the later release, or for Reindex.
 		return 0, false, nil
 	case len(status.Gaps) > 0:
@@ -64,6 +64,8 @@ func (w *Worker) Step(ctx context.Context) (finished int, due bool, err error) {
 	}
 	return finished, true, nil
 }
+
+func isVital(g store.Gap) bool { return g.Part.Vital() }
 
 // lease takes the first batch of the due tasks, and returns those that no rival took first.
 func lease(ctx context.Context, s store.BacklogWriter, tasks []store.Task) ([]store.Task, error) {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"fmt"
 	"time"
 )
 
@@ -18,6 +19,13 @@ type Observer interface {
 	Scrolls(delta float64)
 	// Changed is told of each change to the schema or its settings.
 	Changed(what string)
+}
+
+// ReportUpgrade tells the observer of a migration, unless the store was new or up to date.
+func ReportUpgrade(o Observer, from, to int) {
+	if 0 < from && from < to {
+		o.Changed(fmt.Sprintf("upgraded the store from format %d to %d", from, to))
+	}
 }
 
 // Observe runs an operation, and reports it under a name such as read_heads.

@@ -82,6 +82,15 @@ func (p Part) Gone(name string) error {
 	return fmt.Errorf("%w: %s is gone; %s", ErrLost, name, remedy)
 }
 
+// MissingError is ErrNoSchema for a store that has had its schema.
+type MissingError struct{ What, Detail string }
+
+func (e MissingError) Error() string {
+	return e.What + "; the log says which, and what to do: " + e.Detail
+}
+
+func (MissingError) Unwrap() error { return ErrNoSchema }
+
 // Gap records that a part must be filled again from the stored files. For a vital
 // part it stays until that is done, and for any other until the work is in the backlog.
 type Gap struct {

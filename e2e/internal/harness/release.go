@@ -10,6 +10,7 @@ import (
 // from the repository's history. It skips the test in a checkout that lacks the commit.
 func Release(t *testing.T, commit string) *Suite {
 	t.Helper()
+	SkipIfShort(t, "builds an earlier release")
 	if err := exec.CommandContext(t.Context(), "git", "-C", Root(t), "cat-file", "-e", commit).Run(); err != nil {
 		t.Skipf("this checkout lacks the commit %s; git fetch --unshallow brings it", commit)
 	}

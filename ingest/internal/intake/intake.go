@@ -104,7 +104,7 @@ func (in *Intake) push(ctx context.Context, records []wire.Incoming) (Outcome, e
 	for i, record := range records {
 		entries[i] = &entry{record: record}
 	}
-	err := in.inParallel(ctx, entries, func(e *entry) {
+	err := inParallel(ctx, entries, func(e *entry) {
 		file, body, fault := e.record.Verify(in.maxFileBytes, arrived)
 		e.fault = fault
 		if fault == nil {
@@ -168,7 +168,7 @@ func (in *Intake) storeFiles(ctx context.Context, entries []*entry, arrived time
 	packing.Go(func() error { return f.enter(packingCtx, entries) })
 	packing.Go(func() error { return in.orderCopies(packingCtx, entries) })
 	packing.Go(func() error {
-		return in.inParallel(packingCtx, entries, func(e *entry) { e.packed, e.body = store.Pack(e.body), nil })
+		return inParallel(packingCtx, entries, func(e *entry) { e.packed, e.body = store.Pack(e.body), nil })
 	})
 	if err := packing.Wait(); err != nil {
 		return err
@@ -269,8 +269,8 @@ func now() time.Time {
 	return time.Now().UTC().Truncate(time.Microsecond)
 }
 
-// inParallel does the work on every processor.
-func (in *Intake) inParallel(ctx context.Context, entries []*entry, work func(*entry)) error {
+// inParallel does the work on every processor. A panic becomes a *panics.Error, which the receiver logs.
+func inParallel(ctx context.Context, entries []*entry, work func(*entry)) error {
 	var (
 		workers errgroup.Group
 		taken   atomic.Int64
@@ -279,14 +279,10 @@ func (in *Intake) inParallel(ctx context.Context, entries []*entry, work func(*e
 		for i := taken.Add(1); i <= int64(len(entries)) && ctx.Err() == nil; i = taken.Add(1) {
 			work(entries[i-1])
 		}
-		return nil
+		return ctx.Err()
 	}
 	for range min(len(entries), runtime.GOMAXPROCS(0)) {
 		workers.Go(func() error { return panics.Catch(worker) })
 	}
-	if caught, ok := errors.AsType[*panics.Error](workers.Wait()); ok {
-		in.log.Error().Str("panic", fmt.Sprint(caught.Value)).Bytes("stack", caught.Stack).Msg("a file caused a panic")
-		return errors.New("internal error; the log of parley-ingest has the cause")
-	}
-	return ctx.Err()
+	return workers.Wait()
 }

@@ -78,7 +78,7 @@ func New(c Config, sink Sink, guard *auth.Guard, log zerolog.Logger, registry pr
 		rc.requests.WithLabelValues("http", string(signalLogs), outcome)
 	}
 	factory.NewGaugeFunc(prometheus.GaugeOpts{
-		Name: "parley_ingest_admitted_bytes", Help: "Memory claimed by requests under way, to compare with admissionBytes.",
+		Name: "parley_ingest_admitted_bytes", Help: "Memory reserved by requests under way, to compare with admissionBytes.",
 	}, rc.budget.reserved)
 	return rc
 }

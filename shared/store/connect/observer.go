@@ -62,4 +62,4 @@ func (m *observer) BodyRead(bytes int) {
 
 func (m *observer) Request()              { m.httpRequests.Inc() }
 func (m *observer) Scrolls(delta float64) { m.openScrolls.Add(delta) }
-func (m *observer) Changed(what string)   { m.log.Info().Str("change", what).Msg("changed an index") }
+func (m *observer) Changed(what string)   { m.log.Info().Str("change", what).Msg("changed the schema") }

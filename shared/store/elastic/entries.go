@@ -16,8 +16,13 @@ const oversizeTerm = "entry:oversize"
 func entriesIndex() definition {
 	return definition{
 		holdsEntries: true, rowOrder: newestEntryFirst(), unkept: "terms",
-		keywords: "service instance session digest", longs: "seq row", millis: "time",
-		others: map[string]object{"terms": {"type": "text", "analyzer": "whitespace", "norms": false}, "uses": opaque},
+		keywords: "service instance session digest", longs: "seq row time_ms",
+		others: map[string]object{
+			"terms": {"type": "text", "analyzer": "whitespace", "norms": false}, "uses": opaque,
+			// This refuses the entries of format 1, whose time is text. They have no routing,
+			// so each could come to stand on two shards.
+			"time": {"type": "date", "format": "epoch_millis"},
+		},
 	}
 }
 
@@ -26,7 +31,6 @@ type entryDoc struct {
 	Seq    int64  `json:"seq"`
 	Row    int64  `json:"row"`
 	Digest string `json:"digest"`
-	Time   string `json:"time,omitempty"`
 	TimeMS int64  `json:"time_ms"`
 	// Values is pairs of a key and a value, since the keys must not become field names.
 	Values [][2]string `json:"uses,omitempty"`
@@ -62,22 +66,7 @@ func (s *Store) Entries(ctx context.Context, table store.Part, q store.EntryQuer
 	if a := q.After; a != nil {
 		matching.after = []any{a.Time, a.Seq, a.Row, a.Session, a.Service, a.Instance}
 	}
-	return func(yield func(store.Entry, error) bool) {
-		last := ""
-		for h, err := range hits[entryDoc](ctx, s, matching) {
-			if err != nil {
-				yield(store.Entry{}, err)
-				return
-			}
-			// A writer of format 1 does not route, so its entry may have a twin on another shard.
-			if key := h.ID + h.Source.Digest; key != last {
-				last = key
-				if !yield(h.Source.entry(), nil) {
-					return
-				}
-			}
-		}
-	}
+	return convert(hits[entryDoc](ctx, s, matching), func(h *hit[entryDoc]) store.Entry { return h.Source.entry() })
 }
 
 // PutEntries implements [store.EntryWriter].
@@ -85,13 +74,16 @@ func (s *Store) PutEntries(ctx context.Context, table store.Part, entries []stor
 	writes := make([]*write, len(entries))
 	for i := range entries {
 		e := &entries[i]
-		d := entryDoc{sessionFieldsOf(e.SessionKey), e.Seq, e.Row, e.Digest, dateOfMillis(e.Time), e.Time, nil, e.Terms}
+		d := entryDoc{sessionFieldsOf(e.SessionKey), e.Seq, e.Row, e.Digest, e.Time, nil, e.Terms}
 		for key, value := range e.Values {
 			d.Values = append(d.Values, [2]string{key, value})
 		}
 		// The ids of a file share all but their ends, which the index stores once.
 		id := s.taskRef(e.SeqKey).ID[:32] + strconv.FormatInt(e.Row, 16)
-		writes[i] = &write{action: replace, ref: ref{s.name(table), id, routingOf(e.Service, e.Session)}, doc: encode(&d)}
+		writes[i] = &write{action: replace, ref: ref{s.name(table), id, routingOf(e.Service, e.Session)}, doc: encode(struct {
+			*entryDoc
+			Time int64 `json:"time"`
+		}{&d, e.Time})}
 	}
 	if err := s.bulkWhatFits(ctx, writes); err != nil {
 		return wrap("write entries to "+s.name(table), err)

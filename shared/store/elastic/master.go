@@ -46,19 +46,10 @@ func (s *Store) read(ctx context.Context, req esapi.Request, out any) error {
 	}
 	err := s.do(ctx, req, out)
 	if errors.Is(err, store.ErrNoSchema) && s.established.Load() {
-		return missingError{err}
+		return store.MissingError{What: "an index is gone, or its alias is", Detail: refused(err).Reason}
 	}
 	return err
 }
-
-// missingError is ErrNoSchema for a store that has had its schema.
-type missingError struct{ error }
-
-func (e missingError) Error() string {
-	return "an index is gone, or its alias is; the log says which, and what to do: " + refused(e.error).Reason
-}
-
-func (e missingError) Unwrap() error { return e.error }
 
 func (s *Store) confirmMaster(ctx context.Context) error {
 	l, wanted := &s.master, time.Now()

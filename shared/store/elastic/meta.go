@@ -90,6 +90,9 @@ func (s *Store) stamp(ctx context.Context, m meta) (err error) {
 		if err := s.bulk(ctx, []*write{w}); err != nil {
 			return err
 		}
+		if !w.conflicted() {
+			store.ReportUpgrade(s.cfg.Observer, m.migrated, s.format)
+		}
 		if m, err = s.readMeta(ctx); err != nil {
 			return err
 		}

@@ -61,8 +61,15 @@ func (s *Store) Status(ctx context.Context) (store.Status, error) {
 
 // Inspect implements [store.Checker].
 func (s *Store) Inspect(ctx context.Context) ([]store.Problem, error) {
-	status, err := s.Status(ctx)
-	return status.Problems(), err
+	v, err := read(ctx, s, store.PartMeta, func() (survey, error) { return s.survey(ctx, s.readers) })
+	problems := v.Problems()
+	for _, p := range s.parts {
+		// Check reports the vital ones.
+		if o := v.missing[p.Name]; o.kind == "table" && v.oldest > 0 && !p.Name.Vital() && p.Version <= v.migrated {
+			problems = append(problems, store.ProblemOf(p.Name.Gone("the table "+o.name), store.ProblemLost))
+		}
+	}
+	return problems, err
 }
 
 // CloseGaps implements [store.Migrator].

@@ -53,12 +53,15 @@ func (s *Store) migrate(ctx context.Context, tx *sql.Tx, remake []store.Part) er
 	}
 	_, err = tx.ExecContext(ctx, `INSERT INTO meta VALUES (?, ?), (?, ?) ON CONFLICT DO UPDATE SET value = max(value, excluded.value)`,
 		oldestKey, store.OldestCompatible, migratedKey, s.format)
+	if err == nil {
+		store.ReportUpgrade(s.options.Observer, v.migrated, s.format)
+	}
 	return err
 }
 
 // migratePart changes a part in place where it can, and else makes it anew with a gap.
 func (s *Store) migratePart(ctx context.Context, tx *sql.Tx, p part, v *survey) error {
-	_, gone := v.missing[p.Name]
+	lacked, gone := v.missing[p.Name]
 	// Without the meta table, nothing tells which format the other parts have.
 	unknown := v.migrated == 0 && !p.Name.Vital() && p.script(1, s.format) != ""
 	outdated := p.Version > max(v.migrated, 1)
@@ -75,7 +78,7 @@ func (s *Store) migratePart(ctx context.Context, tx *sql.Tx, p part, v *survey) 
 		return err
 	}
 	s.options.Observer.Changed(fmt.Sprintf("made the tables of %s anew", p.Name))
-	_, err := tx.ExecContext(ctx, `REPLACE INTO meta VALUES (?, random())`, gapKey(store.Gap{Part: p.Name, Lost: gone && !outdated}))
+	_, err := tx.ExecContext(ctx, `REPLACE INTO meta VALUES (?, random())`, gapKey(store.Gap{Part: p.Name, Lost: lacked.kind == "table" && !outdated}))
 	return err
 }
 

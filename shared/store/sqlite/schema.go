@@ -107,6 +107,9 @@ func (s *Store) survey(ctx context.Context, db querier) (v survey, err error) {
 			}
 		}
 	}
+	if v.oldest > 0 {
+		s.established.Store(true)
+	}
 	return v, store.CheckFormat(v.oldest, s.format)
 }
 

@@ -43,6 +43,8 @@ type Store struct {
 	writer *sql.DB
 	// removed is set once all the files of a session or a head have been deleted.
 	removed atomic.Bool
+	// established is set once the schema was seen to exist.
+	established atomic.Bool
 	// writable is set once Migrate has written to the file.
 	writable atomic.Bool
 }
@@ -118,6 +120,8 @@ func (s *Store) explain(ctx context.Context, action string, err error) error {
 	// A disk that has no room for the log's index gives an I/O error.
 	case codeOf(err) == codes.SQLITE_FULL, codeOf(err) == codes.SQLITE_IOERR && s.checkSpace() != nil:
 		err = fmt.Errorf("%w: %w", errFull, err)
+	case s.lacksSchema(err) && s.established.Load():
+		err = store.MissingError{What: "a table is gone", Detail: err.Error()}
 	case s.lacksSchema(err):
 		err = fmt.Errorf("%w (%w)", store.ErrNoSchema, err)
 	}

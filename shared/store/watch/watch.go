@@ -42,7 +42,7 @@ func New(s store.Checker, log zerolog.Logger, registry prometheus.Registerer) *W
 	w := &Watcher{store: s, log: log, woken: make(chan struct{}, 1), gauge: promauto.With(registry).NewGaugeVec(prometheus.GaugeOpts{
 		Name: "parley_store_problems", Help: "Problems that the store has now. The log describes each.",
 	}, []string{"kind"})}
-	w.report(nil)
+	w.report(nil, zerolog.ErrorLevel)
 	return w
 }
 
@@ -74,10 +74,14 @@ func (w *Watcher) Run(ctx context.Context, check func(context.Context) error) er
 		case ctx.Err() != nil: // The look was cut short.
 		case errors.Is(err, store.ErrNewerFormat) && !started:
 			return err
+		case errors.Is(err, store.ErrNoSchema) && !started:
+			// A query service that starts beside the first ingest always meets this.
+			w.report([]store.Problem{store.ProblemOf(err, store.ProblemUnready)}, zerolog.InfoLevel)
 		case err != nil:
-			w.report(append(slices.Clip(found), store.ProblemOf(err, store.ProblemUnready)))
+			w.report(append(slices.Clip(found), store.ProblemOf(err, store.ProblemUnready)), zerolog.ErrorLevel)
 		default:
-			if w.report(found); !well {
+			w.report(found, zerolog.ErrorLevel)
+			if !well {
 				w.log.Info().Msg("the store is ready")
 			}
 		}
@@ -102,15 +106,16 @@ func (w *Watcher) pause(ctx context.Context, well bool) {
 	}
 }
 
-// report logs each problem when it appears.
-func (w *Watcher) report(problems []store.Problem) {
+// report logs each problem when it appears, at the level of its kind but no higher than most.
+func (w *Watcher) report(problems []store.Problem, most zerolog.Level) {
 	counts := map[store.ProblemKind]float64{}
 	for i, p := range problems {
 		if slices.Contains(problems[:i], p) {
 			continue
 		}
-		if counts[p.Kind]++; !slices.Contains(w.said, p) {
-			w.log.WithLevel(levels[p.Kind]).Str("kind", string(p.Kind)).Str(zerolog.ErrorFieldName, p.Detail).Msg("the store has a problem")
+		counts[p.Kind]++
+		if !slices.Contains(w.said, p) {
+			w.log.WithLevel(min(levels[p.Kind], most)).Str("kind", string(p.Kind)).Str(zerolog.ErrorFieldName, p.Detail).Msg("the store has a problem")
 		}
 	}
 	for kind := range levels {
