@@ -19,7 +19,7 @@ func entriesIndex() definition {
 		keywords: "service instance session digest", longs: "seq row time_ms",
 		others: map[string]object{
 			"terms": {"type": "text", "analyzer": "whitespace", "norms": false}, "uses": opaque,
-			// This refuses the entries of format 1, whose time is text. They have no routing,
+			// This refuses the entries of format 1, whose time is in ISO 8601. They have no routing,
 			// so each could come to stand on two shards.
 			"time": {"type": "date", "format": "epoch_millis"},
 		},
@@ -31,6 +31,7 @@ type entryDoc struct {
 	Seq    int64  `json:"seq"`
 	Row    int64  `json:"row"`
 	Digest string `json:"digest"`
+	Time   string `json:"time"`
 	TimeMS int64  `json:"time_ms"`
 	// Values is pairs of a key and a value, since the keys must not become field names.
 	Values [][2]string `json:"uses,omitempty"`
@@ -74,16 +75,13 @@ func (s *Store) PutEntries(ctx context.Context, table store.Part, entries []stor
 	writes := make([]*write, len(entries))
 	for i := range entries {
 		e := &entries[i]
-		d := entryDoc{sessionFieldsOf(e.SessionKey), e.Seq, e.Row, e.Digest, e.Time, nil, e.Terms}
+		d := entryDoc{sessionFieldsOf(e.SessionKey), e.Seq, e.Row, e.Digest, strconv.FormatInt(e.Time, 10), e.Time, nil, e.Terms}
 		for key, value := range e.Values {
 			d.Values = append(d.Values, [2]string{key, value})
 		}
 		// The ids of a file share all but their ends, which the index stores once.
 		id := s.taskRef(e.SeqKey).ID[:32] + strconv.FormatInt(e.Row, 16)
-		writes[i] = &write{action: replace, ref: ref{s.name(table), id, routingOf(e.Service, e.Session)}, doc: encode(struct {
-			*entryDoc
-			Time int64 `json:"time"`
-		}{&d, e.Time})}
+		writes[i] = &write{action: replace, ref: ref{s.name(table), id, routingOf(e.Service, e.Session)}, doc: encode(&d)}
 	}
 	if err := s.bulkWhatFits(ctx, writes); err != nil {
 		return wrap("write entries to "+s.name(table), err)

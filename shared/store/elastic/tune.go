@@ -142,7 +142,11 @@ func (s *Store) createSound(ctx context.Context, name string, c *creation) (*des
 	}
 	fault := made[0].fault()
 	if fault == "" {
-		return made[0], nil
+		// If a rival has made it, its shards may still be starting.
+		return made[0], retry(ctx, startPatience, func() error {
+			_, err := s.isEmpty(ctx, name)
+			return err
+		})
 	}
 	return made[0], cmp.Or(s.exchange(ctx, esapi.IndicesDeleteRequest{Index: []string{name}}),
 		fmt.Errorf("an index template gives every new one %s; keep the template off %s-*", fault, s.cfg.Prefix))

@@ -28,8 +28,15 @@ var migrations = []migration{
 	{2, func(d *definition) bool { return d.holdsEntries || d.index == backlogIndex }},
 }
 
-// dropDelay lets the requests that were under way when an alias moved finish on the old index.
-const dropDelay = 3 * time.Second
+// awaitRequests gives the requests that are under way the time to finish.
+func awaitRequests(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(2 * time.Second):
+		return nil
+	}
+}
 
 var versionSuffix = regexp.MustCompile(`-v(\d+)(-[0-9a-f]{8})?$`)
 
@@ -111,6 +118,12 @@ func (s *Store) renew(ctx context.Context, i index) error {
 			return err
 		}
 	}
+	// A reader that has just found the backlog empty is about to read the table.
+	if i != backlogIndex {
+		if err := awaitRequests(ctx); err != nil {
+			return err
+		}
+	}
 	if err := s.moveAlias(ctx, fresh, moves...); err != nil {
 		// A rival that was first has taken the alias off the old index, or dropped that.
 		if now, _ := s.describe(ctx, s.name(i)); len(now) != 1 || now[0].outdated() {
@@ -130,7 +143,7 @@ func (s *Store) createSuccessor(ctx context.Context, old *described, others []*d
 	c := s.creation(old.index, s.dataNodes(ctx) == 1, false, others)
 	fresh, err := s.createSound(ctx, s.backing(old.index), c)
 	switch {
-	case err != nil && fresh != nil:
+	case fresh != nil && fresh.fault() != "":
 		fresh, err = s.createApart(ctx, old, c, append(others, fresh))
 	case refused(err).status == http.StatusBadRequest:
 		// A template may be at odds with this index. Its effect on the others shows how.
@@ -178,10 +191,8 @@ func (s *Store) dropReplaced(ctx context.Context, gaps []store.Gap) error {
 	if len(names) == 0 {
 		return err
 	}
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(dropDelay):
+	if err := awaitRequests(ctx); err != nil {
+		return err
 	}
 	for _, name := range names {
 		switch err := s.exchange(ctx, esapi.IndicesDeleteRequest{Index: []string{name}}); {
