@@ -9,6 +9,7 @@ import (
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/protoadapt"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"parley/ingest/internal/intake"
@@ -87,11 +88,16 @@ func refusalFor(err error) refusal {
 // status is the google.rpc.Status that both transports carry.
 func (r refusal) status(err error) *status.Status {
 	s := status.New(r.grpc, wire.Clip(err.Error(), maxMessageBytes))
-	if r.grpc == codes.ResourceExhausted {
+	var details []protoadapt.MessageV1
+	switch r.http {
+	case http.StatusTooManyRequests:
 		// Without this detail a standard client takes the code as final.
-		if detailed, err := s.WithDetails(&errdetails.RetryInfo{RetryDelay: durationpb.New(retryAfter)}); err == nil {
-			return detailed
-		}
+		details = append(details, &errdetails.RetryInfo{RetryDelay: durationpb.New(retryAfter)})
+	case http.StatusRequestEntityTooLarge:
+		details = append(details, &errdetails.ErrorInfo{Domain: "parley", Reason: wire.TooLarge})
+	}
+	if detailed, err := s.WithDetails(details...); err == nil {
+		return detailed
 	}
 	return s
 }

@@ -5,6 +5,10 @@ package wire
 // Layer is the value of service.layer that marks conversation files.
 const Layer = "AI_AGENT"
 
+// TooLarge is the reason in the google.rpc.ErrorInfo with which ingest refuses a request
+// for its size. The gRPC code alone is that of a malformed request.
+const TooLarge = "REQUEST_TOO_LARGE"
+
 // Attributes of a resource.
 const (
 	attrService        = "service.name"

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"strings"
 	"sync/atomic"
 
 	"go.opentelemetry.io/collector/pdata/plog/plogotlp"
@@ -18,6 +17,8 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
+
+	"parley/shared/format/wire"
 )
 
 type grpcTransport struct {
@@ -57,9 +58,14 @@ func (t *grpcTransport) failure(s *status.Status) error {
 	retry := &temporary{error: err, message: s.Message(), unreachable: t.conn.GetState() == connectivity.TransientFailure}
 	asked := false
 	for _, detail := range s.Details() {
-		if info, ok := detail.(*errdetails.RetryInfo); ok {
+		switch info := detail.(type) {
+		case *errdetails.RetryInfo:
 			retry.after = info.GetRetryDelay().AsDuration()
 			asked = true
+		case *errdetails.ErrorInfo:
+			if info.GetReason() == wire.TooLarge {
+				return &tooLarge{err}
+			}
 		}
 	}
 	switch s.Code() {
@@ -70,20 +76,11 @@ func (t *grpcTransport) failure(s *status.Status) error {
 			return retry
 		}
 		return &tooLarge{err}
-	case codes.InvalidArgument:
-		if saysTooLarge(s) {
-			return &tooLarge{err}
-		}
 	case codes.Unauthenticated, codes.PermissionDenied:
 		return fmt.Errorf("%w: %w", ErrDenied, err)
 	}
 	return err
 }
-
-// saysTooLarge recognizes ingest's refusal of a request for its size. Ingest avoids
-// ResourceExhausted, on which the Sessionizer stalls, and sends InvalidArgument with no
-// details, as it does for a malformed request. Only the message tells the two apart.
-func saysTooLarge(s *status.Status) bool { return strings.HasPrefix(s.Message(), "request too large") }
 
 // watchedCredentials keep the certificate error of the last handshake, which gRPC
 // passes on only as text.

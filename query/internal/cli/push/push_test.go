@@ -40,6 +40,7 @@ type answer struct {
 	after    time.Duration
 	rejected int
 	message  string
+	reason   string
 }
 
 var (
@@ -85,6 +86,9 @@ func (r *receiver) Export(ctx context.Context, request plogotlp.ExportRequest) (
 	s := status.New(a.code, a.message)
 	if a.after > 0 {
 		s, _ = s.WithDetails(&errdetails.RetryInfo{RetryDelay: durationpb.New(a.after)})
+	}
+	if a.reason != "" {
+		s, _ = s.WithDetails(&errdetails.ErrorInfo{Reason: a.reason})
 	}
 	return response, s.Err()
 }
@@ -254,7 +258,7 @@ func TestEveryRejectedFileIsNamed(t *testing.T) {
 		},
 		"ingest refuses the request for its size": func(_ int, files []store.File) answer {
 			if slices.ContainsFunc(files, bad) {
-				return answer{status: 413, code: codes.InvalidArgument, message: "request too large: 9 MiB"}
+				return answer{status: 413, code: codes.InvalidArgument, reason: wire.TooLarge}
 			}
 			return answer{}
 		},
