@@ -78,7 +78,7 @@ func TestABadRecordIsRejectedAloneAndRemembered(t *testing.T) {
 			file   harness.File
 		}{
 			{"attributes", bad.With("asz.format", nil)},
-			{"attributes", bad.With("asz.format", "sx")},
+			{"attributes", bad.With("asz.format", "sx").With("asz.session", nil)},
 			{"attributes", bad.With("asz.file.digest", nil)},
 			{"attributes", bad.With("asz.lines", nil)},
 			{"attributes", bad.With("asz.session", "")},

@@ -1,13 +1,18 @@
 package store
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
 )
+
+// ErrCorrupt means that a file's stored body does not give the bytes that were pushed.
+var ErrCorrupt = errors.New("corrupt in the store")
 
 // Packed is a file's bytes as stored: one zstd frame.
 type Packed []byte
@@ -52,17 +57,24 @@ func Pack(raw []byte) Packed {
 const unpackSlack = 64
 
 // Unpack returns the file's bytes, checked against its digest. It reuses buf if
-// that is large enough.
+// that is large enough. An error wraps ErrCorrupt.
 func (b *Body) Unpack(buf []byte) ([]byte, error) {
 	if need := b.File.Bytes + unpackSlack; int64(cap(buf)) < need {
 		buf = make([]byte, 0, need)
 	}
 	raw, err := decoder().DecodeAll(b.Packed, buf[:0])
-	if err != nil {
-		return nil, fmt.Errorf("unpack %s: %w", b.File.Label(), err)
-	}
-	if sum := sha256.Sum256(raw); hex.EncodeToString(sum[:]) != b.File.Digest {
-		return nil, fmt.Errorf("%s is corrupt in the store: its bytes have the digest %x, not %s", b.File.Label(), sum, b.File.Digest)
+	if sum := sha256.Sum256(raw); err != nil || hex.EncodeToString(sum[:]) != b.File.Digest {
+		return nil, fmt.Errorf("%s is %w; pushing it again repairs it", b.File.Label(), ErrCorrupt)
 	}
 	return raw, nil
+}
+
+// Repairs reports whether the stored body of the same file is corrupt, and the upload's
+// is not. Equal bytes, as most repeats have, are not unpacked.
+func (u *Upload) Repairs(stored Packed) bool {
+	sound := func(packed Packed) bool {
+		_, err := (&Body{u.File, packed}).Unpack(nil)
+		return err == nil
+	}
+	return !bytes.Equal(stored, u.Packed) && !sound(stored) && sound(u.Packed)
 }

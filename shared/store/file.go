@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"math"
 	"time"
 )
 
@@ -15,7 +16,8 @@ type FileReader interface {
 	Files(ctx context.Context, q FileQuery) iter.Seq2[File, error]
 	// Bodies yields the body of each file, in the order given. The files share
 	// a service, a format and an owner, and ascend strictly by number. A file
-	// that is not stored ends the read with ErrGone.
+	// that is not stored ends the read with ErrGone. One whose body is missing or
+	// garbled is yielded, and fails to unpack.
 	Bodies(ctx context.Context, files []File, w Window) iter.Seq2[Body, error]
 }
 
@@ -26,7 +28,8 @@ type FileWriter interface {
 	LastArrivals(ctx context.Context, files []File) (map[Slot]time.Time, error)
 	// PutFiles stores each upload unless a file with its identity is there, and
 	// returns their metadata in order. For a round that was already stored it
-	// is the metadata of that first delivery.
+	// is the metadata of that first delivery. A stored file whose body is corrupt
+	// gets the upload's body, unless it is removed meanwhile, and keeps its arrival.
 	PutFiles(ctx context.Context, uploads []Upload) ([]Stored, error)
 	// DeleteFiles removes exactly these files. One that is absent is no error.
 	DeleteFiles(ctx context.Context, files []File) error
@@ -65,7 +68,7 @@ type File struct {
 	Session string
 	// Conversation owns a round, and is empty for a data file.
 	Conversation string
-	// Number is the seq of a data file or the number of a round.
+	// Number is the seq of a data file or the number of a round. See Opaque for a negative one.
 	Number int64
 	// Digest is the SHA-256 of the whole file in lower-case hex.
 	Digest string
@@ -104,6 +107,13 @@ type Summary struct {
 	Talks, Steps, Streams, Segments, Unresolved int64
 	// These are nil when the sender did not count them.
 	Changes, LinesAdded, LinesRemoved, LLMCalls, Subagents, BashRuns *int64
+}
+
+// Opaque reports whether the file is in a format that Parley does not read, which its
+// FormatVersion names. It is stored as a data file, so that it goes with its session,
+// under a negative number of its own, so that no round covers it and only export reads it.
+func (f *File) Opaque() bool {
+	return f.Number < 0 && f.Format == SessionData
 }
 
 // Owner is the session of a data file or the conversation of a round.
@@ -148,6 +158,9 @@ func (f *File) Label() string {
 	if f.Format == SessionFlow {
 		return fmt.Sprintf("round %d of conversation %s", f.Number, f.Conversation)
 	}
+	if f.Opaque() {
+		return "file " + f.Name
+	}
 	return fmt.Sprintf("seq %d of session %s", f.Number, f.Session)
 }
 
@@ -172,12 +185,18 @@ type FileQuery struct {
 	Instance string
 	Format   Format
 	Owner    string
-	// From and Through bound the number, ends included. Through 0 is no bound.
+	// From and Through bound the number, ends included. 0 is no bound, so a
+	// session's opaque files are listed unless From is positive.
 	From, Through int64
 	// Numbers, if not nil, keeps only these.
 	Numbers []int64
 	// Full asks for every field of a File, which may be much slower.
 	Full bool
+}
+
+// Bounds returns the least and the greatest number that the query selects.
+func (q *FileQuery) Bounds() (from, through int64) {
+	return cmp.Or(q.From, math.MinInt64), cmp.Or(q.Through, math.MaxInt64)
 }
 
 // Upload is a verified file on its way into the store.
@@ -191,6 +210,8 @@ type Stored struct {
 	File
 	// Repeat is true when the file was already there.
 	Repeat bool
+	// Repaired is true for a repeat that replaced a corrupt body.
+	Repaired bool
 	// TooLarge, if not nil, is the ErrTooLarge for which this file alone was not stored.
 	TooLarge error
 }

@@ -66,6 +66,8 @@ func New(s Store, maxFileBytes config.Size, log zerolog.Logger, registry prometh
 type Outcome struct {
 	// Bytes is the size of the files that are stored.
 	Bytes int64
+	// Repaired counts the files whose stored copy was corrupt, and has been replaced.
+	Repaired int
 	// Rejected counts the records that can never be stored. All others are.
 	Rejected int
 	// Rejections are the first of them, in the order of the request.
@@ -79,7 +81,8 @@ type entry struct {
 	file   *store.File
 	body   []byte
 	packed store.Packed
-	repeat bool
+	// repeat is true if the file was stored already, and repaired if it was corrupt there.
+	repeat, repaired bool
 	// tooLarge is why the store would not take this file alone.
 	tooLarge error
 }
@@ -228,7 +231,12 @@ func (in *Intake) putFiles(ctx context.Context, entries []*entry, format store.F
 		return nil, err
 	}
 	for i, e := range entries {
-		e.repeat, e.tooLarge = stored[i].Repeat, stored[i].TooLarge
+		e.repeat, e.repaired, e.tooLarge = stored[i].Repeat, stored[i].Repaired, stored[i].TooLarge
+		if e.repaired {
+			in.metrics.repaired.Inc()
+			in.log.Warn().Str("service", e.file.Service).Str("instance", e.file.Instance).Str("file", e.file.Name).
+				Msg("repaired a file that was corrupt in the store")
+		}
 	}
 	return slices.DeleteFunc(stored, func(s store.Stored) bool { return s.TooLarge != nil }), nil
 }
@@ -240,6 +248,9 @@ func (in *Intake) keepRejections(ctx context.Context, entries []*entry, arrived 
 	for _, e := range entries {
 		if e.fault == nil {
 			o.Bytes += e.file.Bytes
+			if e.repaired {
+				o.Repaired++
+			}
 			continue
 		}
 		o.Rejected++

@@ -10,7 +10,11 @@ import (
 
 type metrics struct {
 	files, bytes, repeats, rejected *prometheus.CounterVec
+	repaired                        prometheus.Counter
 }
+
+// otherFormat labels opaque files, since a sender may name any number of formats.
+const otherFormat = "other"
 
 func newMetrics(registry prometheus.Registerer) *metrics {
 	// Every series starts at zero, so that its first event shows in a rate.
@@ -21,11 +25,14 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 		}
 		return vec
 	}
-	formats := []string{string(store.SessionData), string(store.SessionFlow)}
+	formats := []string{string(store.SessionData), string(store.SessionFlow), otherFormat}
 	return &metrics{
 		files:   counter("parley_ingest_files_accepted_total", "Files acknowledged as stored, repeats included.", "format", formats...),
 		bytes:   counter("parley_ingest_bytes_accepted_total", "Bytes of those files, before compression.", "format", formats...),
 		repeats: counter("parley_ingest_files_repeated_total", "Accepted files that were already stored.", "format", formats...),
+		repaired: promauto.With(registry).NewCounter(prometheus.CounterOpts{
+			Name: "parley_ingest_files_repaired_total", Help: "Repeats that replaced a corrupt stored body.",
+		}),
 		rejected: counter("parley_ingest_files_rejected_total", "Records refused for good. Their senders do not send them again.", "reason",
 			wire.ReasonLayer, wire.ReasonAttributes, wire.ReasonSize, wire.ReasonDigest, wire.ReasonLines, wire.ReasonDeleted),
 	}
@@ -39,6 +46,9 @@ func (m *metrics) count(entries []*entry) {
 			continue
 		}
 		format := string(e.file.Format)
+		if e.file.Opaque() {
+			format = otherFormat
+		}
 		m.files.WithLabelValues(format).Inc()
 		m.bytes.WithLabelValues(format).Add(float64(e.file.Bytes))
 		if e.repeat {

@@ -63,11 +63,17 @@ func jsonEncoding() *encoding {
 
 // response is the answer to a push that need not be sent again.
 func (e *encoding) response(o intake.Outcome) ([]byte, error) {
-	if o.Rejected == 0 {
+	if o.Rejected == 0 && o.Repaired == 0 {
 		return e.fullSuccess, nil
 	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "rejected %d of the request's files:", o.Rejected)
+	// With no file rejected, the message is what OTLP calls a warning.
+	if o.Repaired > 0 {
+		fmt.Fprintf(&text, wire.Repaired+"\n", o.Repaired)
+	}
+	if o.Rejected > 0 {
+		fmt.Fprintf(&text, "rejected %d of the request's files:", o.Rejected)
+	}
 	named := o.Rejections[:min(len(o.Rejections), maxNamed)]
 	for _, r := range named {
 		name := wire.Clip(r.File, maxNameBytes)
@@ -81,6 +87,6 @@ func (e *encoding) response(o intake.Outcome) ([]byte, error) {
 	}
 	response := plogotlp.NewExportResponse()
 	response.PartialSuccess().SetRejectedLogRecords(int64(o.Rejected))
-	response.PartialSuccess().SetErrorMessage(text.String())
+	response.PartialSuccess().SetErrorMessage(strings.TrimSuffix(text.String(), "\n"))
 	return e.encodeResponse(response)
 }

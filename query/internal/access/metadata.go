@@ -75,7 +75,7 @@ func (r *Reader) Sessions(ctx context.Context, q store.SessionQuery) iter.Seq2[s
 
 // CountFiles counts the data files of a session that Sessions gave, every copy included.
 func (r *Reader) CountFiles(ctx context.Context, s *store.Session) (int, error) {
-	q := store.FileQuery{Service: s.Service, Instance: s.Instance, Format: store.SessionData, Owner: s.Session}
+	q := store.FileQuery{Service: s.Service, Instance: s.Instance, Format: store.SessionData, Owner: s.Session, From: 1}
 	files, err := r.listFiles(ctx, q)
 	return len(files), err
 }

@@ -75,6 +75,12 @@ func Receive(logs plog.Logs) []Incoming {
 // stored, and reported when the conversation is read.
 func (in Incoming) Verify(maxFileBytes config.Size, arrived time.Time) (store.File, []byte, *Fault) {
 	f, err := in.required()
+	// A later format, or a later version with other keys, needs only a session and a digest.
+	opaque := err != nil && in.isLater()
+	if opaque {
+		f, err = in.requiredOfAny()
+		err = cmp.Or(err, checkKey(attrSession, f.Session))
+	}
 	if err != nil {
 		return fault(ReasonAttributes, "%v", err)
 	}
@@ -89,10 +95,14 @@ func (in Incoming) Verify(maxFileBytes config.Size, arrived time.Time) (store.Fi
 	if digest := sessiondata.Digest(body); digest != f.Digest {
 		return fault(ReasonDigest, "the body's SHA-256 is %s, but %s is %.80q", digest, attrDigest, f.Digest)
 	}
+	f.Arrived = arrived
+	if opaque {
+		in.describeOpaque(&f, body)
+		return f, body, nil
+	}
 	if lines := int64(sessiondata.Lines(body)); lines != f.Lines {
 		return fault(ReasonLines, "the body has %d lines, but %s is %d", lines, attrLines, f.Lines)
 	}
-	f.Arrived = arrived
 	in.describe(&f, body)
 	return f, body, nil
 }
@@ -112,18 +122,24 @@ func (in Incoming) body() []byte {
 	return unsafe.Slice(unsafe.StringData(v.Str()), len(v.Str()))
 }
 
-// required reads the attributes that a file must have to be stored.
+// requiredOfAny reads the attributes that a file of any format must have, and its session.
+func (in Incoming) requiredOfAny() (store.File, error) {
+	a := in.attributes()
+	f := store.File{Sender: in.Sender, Format: store.Format(a.raw(attrFormat)), Session: a.raw(attrSession), Digest: a.raw(attrDigest)}
+	return f, cmp.Or(checkKey(attrService, f.Service), checkKey(attrInstance, f.Instance), checkKey(attrFormat, string(f.Format)), checkKey(attrDigest, f.Digest))
+}
+
+// required reads the attributes that a data file or a round must have.
 func (in Incoming) required() (store.File, error) {
 	a := in.attributes()
-	f := store.File{Sender: in.Sender, Format: store.Format(a.raw(attrFormat)), Digest: a.raw(attrDigest)}
-	if err := cmp.Or(checkKey(attrService, f.Service), checkKey(attrInstance, f.Instance)); err != nil {
+	f, err := in.requiredOfAny()
+	if err != nil {
 		return f, err
 	}
 	switch f.Format {
 	case store.SessionData:
-		f.Session = a.raw(attrSession)
 	case store.SessionFlow:
-		f.Conversation = a.raw(attrConversation)
+		f.Session, f.Conversation = "", a.raw(attrConversation)
 	default:
 		return f, fmt.Errorf("%s is %.80q, not sd or sf", attrFormat, f.Format)
 	}
@@ -134,8 +150,6 @@ func (in Incoming) required() (store.File, error) {
 	const notNumber = "%s is missing, negative or not a whole number"
 	number, lines := a.count(numberKey), a.count(attrLines)
 	switch {
-	case f.Digest == "":
-		return f, fmt.Errorf("%s is missing", attrDigest)
 	case number == nil:
 		return f, fmt.Errorf(notNumber, numberKey)
 	case lines == nil:

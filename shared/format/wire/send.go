@@ -24,6 +24,8 @@ type Source struct {
 	// They are used only if the file's header is damaged and lacks them.
 	Owner  string
 	Number int64
+	// Opaque, if set, takes the place of Format and Number. Path and Owner are then required.
+	Opaque *Opaque
 }
 
 // Outgoing is a file with the attributes that the Sessionizer would give it.
@@ -45,10 +47,12 @@ type Outgoing struct {
 // header nor the source gives the file's keys.
 func Describe(s Source) (*Outgoing, error) {
 	o := &Outgoing{Source: s, Digest: sessiondata.Digest(s.Body), details: pcommon.NewMap()}
-	switch s.Format {
-	case store.SessionData:
+	switch {
+	case s.Opaque != nil:
+		o.describeOpaque()
+	case s.Format == store.SessionData:
 		o.describeData()
-	case store.SessionFlow:
+	case s.Format == store.SessionFlow:
 		o.describeRound()
 	default:
 		return nil, fmt.Errorf("describe %s: unknown format %q", s.Path, s.Format)
@@ -171,11 +175,15 @@ func (b *Batch) Add(sender store.Sender, o *Outgoing) plog.LogRecord {
 
 	attrs := record.Attributes()
 	o.details.CopyTo(attrs)
-	ownerKey, numberKey := keyAttributes(o.Format)
 	attrs.PutStr(attrFormat, string(o.Format))
 	attrs.PutStr(attrFile, o.Path)
 	attrs.PutStr(attrDigest, o.Digest)
 	attrs.PutInt(attrLines, int64(sessiondata.Lines(o.Body)))
+	if o.Opaque != nil {
+		attrs.PutStr(attrSession, o.Owner)
+		return record
+	}
+	ownerKey, numberKey := keyAttributes(o.Format)
 	attrs.PutStr(ownerKey, o.Owner)
 	attrs.PutInt(numberKey, o.Number)
 	return record

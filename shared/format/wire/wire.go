@@ -9,6 +9,10 @@ const Layer = "AI_AGENT"
 // for its size. The gRPC code alone is that of a malformed request.
 const TooLarge = "REQUEST_TOO_LARGE"
 
+// Repaired is the first line of the message with which ingest says that a push replaced corrupt
+// bodies, as a format for their number.
+const Repaired = "repaired %d of the request's files, whose stored copies were corrupt"
+
 // Attributes of a resource.
 const (
 	attrService        = "service.name"

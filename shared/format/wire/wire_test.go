@@ -118,6 +118,40 @@ func TestEachFaultHasItsReason(t *testing.T) {
 	check("lines", "4 lines", func(p parcel) { p.attrs.PutInt("asz.lines", 5) })
 }
 
+func TestAFileOfALaterFormatIsKeptUnderItsSession(t *testing.T) {
+	numbers := map[int64]bool{}
+	check := func(version, path, name string, change func(parcel)) {
+		t.Helper()
+		p := send(t, wire.Source{Opaque: &wire.Opaque{Version: version, Kind: "k"}, Owner: "s", Path: path, Body: []byte("\xff\n")})
+		change(p)
+		f, _, fault := p.verify()
+		if !f.Opaque() || numbers[f.Number] || f.Owner() != "s" || f.Name != name || f.FormatVersion != version || f.Kind != "k" || f.Lines != 1 {
+			t.Errorf("%+v, %v", f, fault)
+		}
+		numbers[f.Number] = true
+		p.attrs.PutStr("asz.file.digest", sessiondata.Digest(nil))
+		if _, _, fault := p.verify(); fault == nil || fault.Reason != "digest" {
+			t.Errorf("with a wrong digest: %v", fault)
+		}
+		p.attrs.Remove("asz.session")
+		if _, _, fault := p.verify(); fault == nil || fault.Detail != "asz.session is missing" {
+			t.Errorf("without a session: %v", fault)
+		}
+	}
+	check("sj/1", "s/judgments/a.sj", "s/judgments/a.sj", func(parcel) {})
+	check("sj/1", "../t/a.sj", "s/../t/a.sj", func(p parcel) { p.attrs.PutInt("asz.seq", 1) })
+	check("sx", "", "s/"+sessiondata.Digest([]byte("\xff\n"))[:12]+".sx", func(p parcel) { p.attrs.Remove("asz.lines") })
+	check("sd/2", "s/a.sd", "s/a.sd", func(parcel) {})
+	check("sf/2", "a.sf", "s/a.sf", func(p parcel) { p.attrs.PutStr("asz.conversation", "c") })
+
+	// With its keys, a later version keeps its place in the chain.
+	p := sendData(t)
+	p.attrs.PutStr("asz.format.version", "sd/2")
+	if f, _, fault := p.verify(); f.Number != 7 {
+		t.Error(f, fault)
+	}
+}
+
 func TestAbsentAttributesFallBack(t *testing.T) {
 	p := sendData(t)
 	check := func(instance string, rowTime int64) {

@@ -1,7 +1,10 @@
 package elastic
 
 import (
+	"bytes"
 	"context"
+	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
@@ -154,7 +157,7 @@ func (r *run) deliver(page *bodyPage, n int) error {
 		if i >= len(page.Hits.Hits) || page.Hits.Hits[i].ID != fileID(&r.rest[0]) {
 			return store.ErrGone
 		}
-		if !r.yield(store.Body{File: r.rest[0], Packed: page.Hits.Hits[i].Source.Body}, nil) {
+		if !r.yield(store.Body{File: r.rest[0], Packed: store.Packed(page.Hits.Hits[i].Source.Body)}, nil) {
 			return errStopped
 		}
 		r.rest = r.rest[1:]
@@ -166,8 +169,21 @@ func (r *run) deliver(page *bodyPage, n int) error {
 type bodyHit struct {
 	ID     string `json:"_id"`
 	Source struct {
-		Body []byte `json:"body"`
+		Body storedBody `json:"body"`
 	} `json:"_source"`
+}
+
+// storedBody is empty if the field is not base64, so that one corrupt file does not fail its page.
+type storedBody []byte
+
+func (b *storedBody) UnmarshalJSON(value []byte) (err error) {
+	if *b, err = base64.StdEncoding.AppendDecode(nil, bytes.Trim(value, `"`)); err != nil {
+		// The string may have escapes.
+		if *b = nil; json.Unmarshal(value, (*[]byte)(b)) != nil {
+			*b = nil
+		}
+	}
+	return nil
 }
 
 type bodyPage = results[bodyHit]

@@ -4,7 +4,6 @@ import (
 	"context"
 	"iter"
 	"maps"
-	"math"
 	"slices"
 	"strconv"
 	"time"
@@ -51,12 +50,10 @@ func ownedBy(service string, format store.Format, owner string) search {
 
 // Files implements [store.FileReader].
 func (s *Store) Files(ctx context.Context, q store.FileQuery) iter.Seq2[store.File, error] {
-	number, through := layoutOf(q.Format).number, q.Through
-	if through == 0 {
-		through = math.MaxInt64
-	}
+	number := layoutOf(q.Format).number
+	from, through := q.Bounds()
 	all := ownedBy(q.Service, q.Format, q.Owner)
-	all.where = all.where.equal("instance", q.Instance).between(number, q.From, through)
+	all.where = all.where.equal("instance", q.Instance).between(number, from, through)
 	searches := []search{all}
 	if q.Numbers != nil {
 		searches = nil
@@ -141,28 +138,15 @@ func (s *Store) listedFile(ctx context.Context, q *store.FileQuery, h *hit[liste
 		f.Name, f.Kind, f.Session = d.Name[0], d.Kind[0], d.Session[0]
 		return f, nil
 	}
-	full, err := s.getFiles(ctx, []*store.File{&f})
+	docs, err := get[fileDoc](ctx, s, []ref{s.fileRef(&f)})
 	if err != nil {
-		return f, err
+		return f, wrap("read the metadata of files", err)
 	}
-	f.Name, f.Kind, f.Session = full[0].Name, full[0].Kind, full[0].Session
+	if !docs[0].found() {
+		return f, wrap("read "+f.Label(), store.ErrGone)
+	}
+	f.Name, f.Kind, f.Session = docs[0].Source.Name, docs[0].Source.Kind, docs[0].Source.Session
 	return f, nil
-}
-
-// getFiles returns all that is stored of each file's metadata.
-func (s *Store) getFiles(ctx context.Context, files []*store.File) ([]store.File, error) {
-	docs, err := get[fileDoc](ctx, s, refsOf(files, s.fileRef))
-	if err != nil {
-		return nil, wrap("read the metadata of files", err)
-	}
-	full := make([]store.File, len(files))
-	for i := range docs {
-		if !docs[i].found() {
-			return nil, wrap("read "+files[i].Label(), store.ErrGone)
-		}
-		full[i] = docs[i].Source.file()
-	}
-	return full, nil
 }
 
 // PutFiles implements [store.FileWriter]. Data files go first, so that no reader sees
@@ -180,29 +164,17 @@ func (s *Store) PutFiles(ctx context.Context, uploads []store.Upload) ([]store.S
 			return nil, wrap("store files in "+s.name(layoutOf(format).index), err)
 		}
 	}
-	return s.outcomes(ctx, uploads, writes)
-}
-
-// outcomes looks up the first delivery of each repeated round, and of each file
-// that may have met only its own earlier attempt.
-func (s *Store) outcomes(ctx context.Context, uploads []store.Upload, writes []*write) ([]store.Stored, error) {
 	stored := make([]store.Stored, len(uploads))
-	var asked []int
-	var files []*store.File
+	var repeats []repeat
 	for i, w := range writes {
 		stored[i] = store.Stored{File: uploads[i].File, Repeat: w.conflicted(), TooLarge: w.oversize}
 		stored[i].Arrived = stored[i].Arrived.Truncate(time.Microsecond).UTC()
-		if w.conflicted() && (w.unsure || uploads[i].Format == store.SessionFlow) {
-			asked, files = append(asked, i), append(files, &stored[i].File)
+		if w.conflicted() {
+			repeats = append(repeats, repeat{&uploads[i], w, &stored[i]})
 		}
 	}
-	first, err := s.getFiles(ctx, files)
-	if err != nil {
+	if err := s.settleRepeats(ctx, repeats); err != nil {
 		return nil, err
-	}
-	for j, i := range asked {
-		ours := writes[i].unsure && first[j].Arrived.Equal(stored[i].Arrived)
-		stored[i] = store.Stored{File: first[j], Repeat: !ours}
 	}
 	return stored, nil
 }

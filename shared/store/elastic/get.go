@@ -64,10 +64,15 @@ func (g *fetched[D]) err() error {
 
 // get reads documents as they are now, refreshed or not, without their bodies.
 func get[D any](ctx context.Context, s *Store, refs []ref) ([]fetched[D], error) {
+	return getExcept[D](ctx, s, refs, []string{"body"})
+}
+
+// getExcept is get without those fields.
+func getExcept[D any](ctx context.Context, s *Store, refs []ref, excluded []string) ([]fetched[D], error) {
 	all := make([]fetched[D], 0, len(refs))
 	for page := range slices.Chunk(refs, pageHits) {
 		once := func() error {
-			docs, err := getOnce[D](ctx, s.read, page)
+			docs, err := getOnce[D](ctx, s.read, page, excluded...)
 			if err != nil {
 				return err
 			}
@@ -87,11 +92,11 @@ func get[D any](ctx context.Context, s *Store, refs []ref) ([]fetched[D], error)
 }
 
 // getOnce leaves the errors of single documents to its caller.
-func getOnce[D any](ctx context.Context, do func(context.Context, esapi.Request, any) error, refs []ref) ([]fetched[D], error) {
+func getOnce[D any](ctx context.Context, do func(context.Context, esapi.Request, any) error, refs []ref, excluded ...string) ([]fetched[D], error) {
 	var answer struct {
 		Docs []fetched[D] `json:"docs"`
 	}
-	if err := do(ctx, esapi.MgetRequest{Body: jsonBody(object{"docs": refs}), SourceExcludes: []string{"body"}}, &answer); err != nil {
+	if err := do(ctx, esapi.MgetRequest{Body: jsonBody(object{"docs": refs}), SourceExcludes: excluded}, &answer); err != nil {
 		return nil, err
 	}
 	if len(answer.Docs) != len(refs) {

@@ -15,6 +15,9 @@ import (
 // fileIs selects one file, given its identity.
 const fileIs = `service = ? AND format = ? AND owner = ? AND number = ? AND instance = ? AND digest = ?`
 
+// selectBody gives NULL for a file that has lost its body.
+const selectBody = `SELECT body FROM files LEFT JOIN bodies ON file = id WHERE ` + fileIs
+
 func identity(f *store.File) []any {
 	return []any{f.Service, f.Format, f.Owner(), f.Number, f.Instance, f.Digest}
 }
@@ -48,8 +51,9 @@ func (s *Store) Files(ctx context.Context, q store.FileQuery) iter.Seq2[store.Fi
 	where := filter{}.and("service = ? AND format = ? AND owner = ?", q.Service, q.Format, q.Owner).
 		// The plus keeps the planner off the index by sender, which is far less selective.
 		equal("+instance", q.Instance)
+	from, through := q.Bounds()
 	if q.Through != 0 {
-		where = where.and("number <= ?", q.Through)
+		where = where.and("number <= ?", through)
 	}
 	if q.Numbers != nil {
 		where = where.and("number IN (SELECT value FROM json_each(?))", jsonList[int64]{&q.Numbers})
@@ -58,7 +62,7 @@ func (s *Store) Files(ctx context.Context, q store.FileQuery) iter.Seq2[store.Fi
 		columns: listedFile(),
 		part:    store.PartFiles,
 		table:   "files",
-		where:   where.and("number >= ?", q.From),
+		where:   where.and("number >= ?", from),
 		order:   "ORDER BY number, arrived_us, digest, instance",
 		// The bound replaces From, so that each page starts where it should in the index.
 		after: func(_ filter, f *store.File) filter {
@@ -79,7 +83,7 @@ func (s *Store) Bodies(ctx context.Context, files []store.File, _ store.Window) 
 			return
 		}
 		query, err := read(ctx, s, store.PartFiles, func() (*sql.Stmt, error) {
-			return s.readers.PrepareContext(ctx, `SELECT body FROM files JOIN bodies ON file = id WHERE `+fileIs)
+			return s.readers.PrepareContext(ctx, selectBody)
 		})
 		if err != nil {
 			yield(store.Body{}, err)
@@ -128,7 +132,9 @@ func (s *Store) PutFiles(ctx context.Context, uploads []store.Upload) ([]store.S
 			err := insert.QueryRowContext(ctx, row.fields(f)...).Scan(&id)
 			stored[i].Repeat = errors.Is(err, sql.ErrNoRows)
 			if stored[i].Repeat {
-				_, err = full.one(ctx, tx, f, "files WHERE "+fileIs, identity(f)...)
+				if _, err = full.one(ctx, tx, f, "files WHERE "+fileIs, identity(f)...); err == nil {
+					stored[i].Repaired, err = repair(ctx, tx, &uploads[i])
+				}
 			} else if err == nil {
 				_, err = tx.ExecContext(ctx, `INSERT INTO bodies VALUES (?, ?)`, id, []byte(uploads[i].Packed))
 			}
@@ -142,6 +148,16 @@ func (s *Store) PutFiles(ctx context.Context, uploads []store.Upload) ([]store.S
 		return nil, err
 	}
 	return stored, nil
+}
+
+// repair replaces the body of a stored file, if that is corrupt.
+func repair(ctx context.Context, tx *sql.Tx, u *store.Upload) (repaired bool, err error) {
+	var stored []byte
+	if err := tx.QueryRowContext(ctx, selectBody, identity(&u.File)...).Scan(&stored); err != nil || !u.Repairs(stored) {
+		return false, err
+	}
+	_, err = tx.ExecContext(ctx, `REPLACE INTO bodies SELECT id, ? FROM files WHERE `+fileIs, append([]any{[]byte(u.Packed)}, identity(&u.File)...)...)
+	return err == nil, err
 }
 
 // LastArrivals implements [store.FileWriter].

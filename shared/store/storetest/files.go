@@ -17,6 +17,7 @@ func fileTests() []test {
 	return []test{
 		{"a file comes back with every field", testFileFields},
 		{"a repeat changes nothing and gives a round's first delivery", testRepeats},
+		{"a repeat repairs a corrupt body once, and keeps the first arrival", testRepair},
 		{"of rival deliveries exactly one is the first", testRivalDeliveries},
 		{"copies are kept, the earliest arrival and then the lowest digest first", testCopies},
 		{"a file query selects by instance, range and numbers", testFileQuery},
@@ -58,6 +59,25 @@ func testRepeats(x *fixture) {
 	x.equal("rounds", x.files(store.SessionFlow, "c"), FilesOf(round))
 }
 
+func testRepair(x *fixture) {
+	good := []store.Upload{x.data("i", "s", 1, "data"), x.round("i", "c", 1, "round"), x.data("i", "s", 2, "sound")}
+	bad := slices.Clone(good)
+	bad[0].Packed, bad[1].Packed = store.Packed("not zstd"), store.Pack([]byte("other"))
+	x.put(bad...)
+	again := append(slices.Clone(good), good[0])
+	for i := range again {
+		again[i].Arrived = arrival(5)
+	}
+	repaired := func(s store.Stored) bool { return s.Repaired }
+	x.equal("repaired", each(x.put(again...), repaired), []bool{true, true, false, false})
+	x.equal("by bad bodies", each(x.put(bad...), repaired), []bool{false, false, false})
+	x.equal("data files", x.files(store.SessionData, "s"), FilesOf(good[0], good[2]))
+	x.equal("rounds", x.files(store.SessionFlow, "c"), FilesOf(good[1]))
+	for _, u := range good {
+		x.expectBodies(FilesOf(u), store.Window{Files: 1, Bytes: 100})
+	}
+}
+
 func testRivalDeliveries(x *fixture) {
 	var firsts atomic.Int32
 	var rivals sync.WaitGroup
@@ -94,7 +114,7 @@ func testCopies(x *fixture) {
 }
 
 func testFileQuery(x *fixture) {
-	x.put(append(x.series(6), x.data("other", "s", 4, "x"), x.data("i", "s", 0, "x"), x.data("i", "t", 9, "x"), x.round("i", "s", 9, "x"))...)
+	x.put(append(x.series(6), x.data("other", "s", 4, "x"), x.data("i", "s", 0, "x"), x.data("i", "s", -1<<52, "opaque"), x.data("i", "t", 9, "x"), x.round("i", "s", 9, "x"))...)
 	check := func(name string, q store.FileQuery, want ...int64) {
 		x.Helper()
 		q.Service, q.Format, q.Owner = x.service, store.SessionData, "s"
@@ -102,7 +122,7 @@ func testFileQuery(x *fixture) {
 			x.equal(name, each(all(x, x.r.Files(x.Context(), q)), numberOf), want)
 		}
 	}
-	check("all", store.FileQuery{}, 0, 1, 2, 3, 4, 4, 5, 6)
+	check("all", store.FileQuery{}, -1<<52, 0, 1, 2, 3, 4, 4, 5, 6)
 	check("one instance", store.FileQuery{Instance: "other"}, 4)
 	check("unknown instance", store.FileQuery{Instance: "nobody"})
 	check("from", store.FileQuery{From: 5}, 5, 6)
