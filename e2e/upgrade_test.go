@@ -11,6 +11,7 @@ import (
 
 	"parley/e2e/internal/harness"
 	"parley/shared/sample"
+	"parley/shared/store"
 )
 
 // releases has the commit that released each storage format. None is ever taken out.
@@ -105,7 +106,26 @@ func TestAStoreOfAnEarlierReleaseGivesTheSameAnswers(t *testing.T) {
 		if s.Kind == harness.Elastic {
 			wantFormat2Indices(t, s)
 		}
+		wantFormat2Fields(t, s.Writer(t), store.Sender{Service: demo.Service, Instance: demo.Instance}, "hot")
+		before.Query.Verified(t, demo, "hot")
 	})
+}
+
+// wantFormat2Fields needs the upgraded store to take the time of a claim, and an expiry.
+func wantFormat2Fields(t *testing.T, w store.Store, from store.Sender, id string) {
+	t.Helper()
+	now := time.Now()
+	_, err := store.UpdateHeads(t.Context(), w, []store.HeadKey{{Sender: from, Conversation: id}}, func(h *store.Head) bool {
+		h.Claimed = now
+		return h.Version != ""
+	})
+	harness.Check(t, err)
+	_, err = store.UpdateSessions(t.Context(), w, []store.SessionKey{{Sender: from, Session: id}}, func(d *store.Session) bool {
+		d.Claimed = now
+		return d.Version != ""
+	})
+	harness.Check(t, err)
+	harness.Check(t, w.PutExpiries(t.Context(), []store.Expiry{{ExpiryKey: store.ExpiryKey{Service: from.Service, Format: store.SessionFlow, Owner: id}, Through: 1, At: now}}))
 }
 
 // wantFormat2Indices needs only the derived indices to be new, and each session's entries on one shard.
@@ -114,7 +134,7 @@ func wantFormat2Indices(t *testing.T, s harness.Store) {
 	var indices []struct{ Index, Pri string }
 	s.Ask(t, http.MethodGet, "/_cat/indices/"+s.Prefix+"*?format=json&h=index,pri&s=index", "", &indices)
 	harness.Equal(t, "the indices and their shards", strings.ReplaceAll(fmt.Sprint(indices), s.Prefix+"-", ""),
-		"[{backlog-v2 1} {files-v1 4} {heads-v1 4} {meta-v1 1} {rejections-v1 1} {rounds-v1 4} {search-v2 2} {sessions-v1 4} {usage-v1 4}]")
+		"[{backlog-v2 1} {expiries-v2 1} {files-v1 4} {heads-v1 4} {meta-v1 1} {rejections-v1 1} {rounds-v1 4} {search-v2 2} {sessions-v1 4} {usage-v1 4}]")
 	var found struct {
 		Hits struct {
 			Hits []struct {

@@ -97,7 +97,7 @@ func (w *Worker) fill(ctx context.Context, gaps []store.Gap) error {
 	if err := w.Store.Renew(ctx, store.PartBacklog); err != nil {
 		return err
 	}
-	if derived := slices.ContainsFunc(parts, func(p store.Part) bool { return p != store.PartRejections }); derived && !slices.Equal(gaps, w.queuedFor) {
+	if derived := slices.ContainsFunc(parts, func(p store.Part) bool { return p != store.PartRejections && p != store.PartExpiries }); derived && !slices.Equal(gaps, w.queuedFor) {
 		sessions, err := owners(ctx, w.Store, store.PartFiles)
 		if err != nil {
 			return err

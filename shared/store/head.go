@@ -75,7 +75,10 @@ type Head struct {
 	FirstArrival, LastArrival time.Time
 	Stage                     Stage
 	Removal                   Removal
-	Version                   Version
+	// Claimed is when the mark Claimed was set, in UTC and kept to the microsecond. It is
+	// zero if absent, as it is after any write by a build of format 1.
+	Claimed time.Time
+	Version Version
 }
 
 // Readable reports whether reads may see the conversation.

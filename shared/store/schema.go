@@ -58,6 +58,7 @@ const (
 	PartHeads      Part = "heads"
 	PartSessions   Part = "sessions"
 	PartRejections Part = "rejections"
+	PartExpiries   Part = "expiries"
 	PartBacklog    Part = "backlog"
 	PartSearch     Part = "search"
 	PartUsage      Part = "usage"
@@ -119,6 +120,9 @@ type Status struct {
 
 // ErrUpgraded is for work that Status.Newer forbids.
 var ErrUpgraded = errors.New("a later release has upgraded the store; use that release")
+
+// NotUpgraded is the hint for a write that needs what a migration has yet to add.
+const NotUpgraded = "start this release's parley-ingest first, which upgrades the store"
 
 // Lacks reports whether the table may lack rows for which the backlog has no task.
 func (s Status) Lacks(table Part) bool {

@@ -17,7 +17,9 @@ type Session struct {
 	// SDKVersion is the Sessionizer's version at the last arrival.
 	SDKVersion string
 	Removal    Removal
-	Version    Version
+	// Claimed is as in Head.
+	Claimed time.Time
+	Version Version
 }
 
 // SessionQuery selects sessions. A zero field selects all.

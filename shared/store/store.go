@@ -50,6 +50,7 @@ type Reader interface {
 	HeadReader
 	Summarizer
 	RejectionReader
+	ExpiryReader
 	BacklogReader
 	EntryReader
 	CallReader
@@ -63,6 +64,7 @@ type Store interface {
 	HeadWriter
 	Remover
 	RejectionWriter
+	ExpiryWriter
 	BacklogWriter
 	TableWriter
 	Rebuilder

@@ -53,6 +53,25 @@ func arrivals(first, last time.Time) arrivalFields {
 	return arrivalFields{dateOf(first), first.UnixMicro(), dateOf(last), last.UnixMicro()}
 }
 
+type claimedFields struct {
+	Claimed   string `json:"claimed,omitempty"`
+	ClaimedUS int64  `json:"claimed_us,omitempty"`
+}
+
+func claimedAt(t time.Time) claimedFields {
+	if t.IsZero() {
+		return claimedFields{}
+	}
+	return claimedFields{dateOf(t), t.UnixMicro()}
+}
+
+func (d *claimedFields) claimed() time.Time {
+	if d.ClaimedUS == 0 {
+		return time.Time{}
+	}
+	return fromMicros(d.ClaimedUS)
+}
+
 type summaryFields struct {
 	Title        string `json:"title,omitempty"`
 	Started      string `json:"started,omitempty"`

@@ -26,6 +26,7 @@ type headDoc struct {
 	arrivalFields
 	Stage   store.Stage   `json:"stage,omitempty"`
 	Removal store.Removal `json:"removal,omitempty"`
+	claimedFields
 	signature
 }
 
@@ -38,7 +39,7 @@ func headDocOf(h *store.Head, sig signature) *headDoc {
 		Earliest: dateOfMillis(h.Earliest), EarliestMS: h.Earliest,
 		summaryFields: summaryFieldsOf(&h.Summary), Sessions: h.Sessions,
 		arrivalFields: arrivals(h.FirstArrival, h.LastArrival),
-		Stage:         h.Stage, Removal: h.Removal, signature: sig,
+		Stage:         h.Stage, Removal: h.Removal, claimedFields: claimedAt(h.Claimed), signature: sig,
 	}
 }
 
@@ -51,7 +52,7 @@ func (d *headDoc) head(r revision) store.Head {
 		},
 		Earliest: d.EarliestMS, Sessions: d.Sessions,
 		FirstArrival: fromMicros(d.FirstArrivalUS), LastArrival: fromMicros(d.LastArrivalUS),
-		Stage: d.Stage, Removal: d.Removal, Version: r.version(),
+		Stage: d.Stage, Removal: d.Removal, Claimed: d.claimed(), Version: r.version(),
 	}
 }
 

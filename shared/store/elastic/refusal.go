@@ -59,6 +59,8 @@ func (r *refusal) Error() string {
 	switch {
 	case r.status == http.StatusUnauthorized:
 		text += " (check --store-user and --store-password, or --store-api-key)"
+	case r.Type == "strict_dynamic_mapping_exception":
+		text += " (" + store.NotUpgraded + ")"
 	case errors.Is(kind, store.ErrDenied):
 		text += " (charts/roles lists the privileges that each part of Parley needs)"
 	case errors.Is(kind, store.ErrFull):

@@ -19,6 +19,7 @@ const (
 	headsIndex      = store.PartHeads
 	sessionsIndex   = store.PartSessions
 	rejectionsIndex = store.PartRejections
+	expiriesIndex   = store.PartExpiries
 	backlogIndex    = store.PartBacklog
 	usageIndex      = store.PartUsage
 	metaIndex       = store.PartMeta
@@ -56,6 +57,8 @@ type definition struct {
 	// is what Parley reads, and a date of the bare name for Kibana.
 	millis, micros string
 	others         map[string]object
+	// added are those of the fields that an index of this version may have been made without.
+	added string
 	// unkept is a field that is indexed, but left out of _source.
 	unkept string
 	// routed indices refuse a document without the routing of its owner.
@@ -105,6 +108,7 @@ func fixedIndices() []definition {
 		fileTimes    = "time from_time through_time"
 		counts       = " talks steps streams segments unresolved changes lines_added lines_removed llm_calls subagents bash_runs"
 		arrivals     = "first_arrival last_arrival"
+		claimed      = "claimed claimed_us"
 	)
 	body := map[string]object{"body": {"type": "binary"}}
 	writeID := map[string]object{"write_id": writeIDField}
@@ -120,18 +124,22 @@ func fixedIndices() []definition {
 			millis: fileTimes + " started", micros: "arrived",
 		},
 		{
-			index: headsIndex, others: writeID,
+			index: headsIndex, others: writeID, added: claimed,
 			keywords: "service instance conversation digest title sessions stage removal", longs: "round" + counts,
-			millis: "time latest earliest started", micros: "arrived " + arrivals,
+			millis: "time latest earliest started", micros: "arrived claimed " + arrivals,
 		},
 		{
-			index: sessionsIndex, others: writeID,
-			keywords: "service instance session sdk_version removal", micros: arrivals,
+			index: sessionsIndex, others: writeID, added: claimed,
+			keywords: "service instance session sdk_version removal", micros: "claimed " + arrivals,
 		},
 		{
 			index: rejectionsIndex, small: true,
 			keywords: "rejection_id service instance file session conversation digest reason detail", longs: "bytes",
 			micros: "arrived",
+		},
+		{
+			index: expiriesIndex, version: 2, small: true,
+			keywords: "service format owner", longs: "through", micros: "expired",
 		},
 		{
 			index: backlogIndex, small: true,

@@ -13,6 +13,7 @@ type sessionDoc struct {
 	arrivalFields
 	SDKVersion string        `json:"sdk_version,omitempty"`
 	Removal    store.Removal `json:"removal,omitempty"`
+	claimedFields
 	signature
 }
 
@@ -20,7 +21,7 @@ func (d *sessionDoc) session(r revision) store.Session {
 	return store.Session{
 		SessionKey:   store.SessionKey{Sender: store.Sender(d.senderFields), Session: d.Session},
 		FirstArrival: fromMicros(d.FirstArrivalUS), LastArrival: fromMicros(d.LastArrivalUS),
-		SDKVersion: d.SDKVersion, Removal: d.Removal, Version: r.version(),
+		SDKVersion: d.SDKVersion, Removal: d.Removal, Claimed: d.claimed(), Version: r.version(),
 	}
 }
 
@@ -84,7 +85,7 @@ func (s *Store) PutSessions(ctx context.Context, sessions []store.Session) ([]st
 		return swap{s.sessionRef(d.SessionKey), d.Version, &sessionDoc{
 			senderFields: senderFields(d.Sender), Session: d.Session,
 			arrivalFields: arrivals(d.FirstArrival, d.LastArrival),
-			SDKVersion:    d.SDKVersion, Removal: d.Removal, signature: sig,
+			SDKVersion:    d.SDKVersion, Removal: d.Removal, claimedFields: claimedAt(d.Claimed), signature: sig,
 		}}
 	})
 	return versions, wrap("write sessions", err)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -60,6 +61,9 @@ func (s *Store) tune(ctx context.Context, v *survey, created []index) error {
 	all = slices.DeleteFunc(all, func(x *described) bool { return v.failing[x.index] != nil })
 	s.setReplicas(ctx, all, created)
 	for _, x := range all {
+		if err := s.addFields(ctx, x); err != nil {
+			return err
+		}
 		// An index of another version has another mapping, and is for its own build to check.
 		if fault := x.fault(); fault != "" && versionOf(x.name) == x.version {
 			fresh, err := s.replaceEmpty(ctx, x, all)
@@ -74,6 +78,25 @@ func (s *Store) tune(ctx context.Context, v *survey, created []index) error {
 			return fmt.Errorf("%w: the index %s needs %s: %w", store.ErrUnsafe, x.name, encode(x.mends()), err)
 		}
 	}
+	return nil
+}
+
+// addFields maps the added fields that an index lacks. Earlier builds ignore them.
+func (s *Store) addFields(ctx context.Context, x *described) error {
+	ours, lacking := x.properties(), map[string]object{}
+	for field := range strings.FieldsSeq(x.added) {
+		if x.Mappings.Properties != nil && x.Mappings.Properties[field] == nil {
+			lacking[field] = ours[field]
+		}
+	}
+	if len(lacking) == 0 {
+		return nil
+	}
+	if err := s.exchange(ctx, esapi.IndicesPutMappingRequest{Index: []string{x.name}, Body: jsonBody(object{"properties": lacking})}); err != nil {
+		return wrap("add fields to the index "+x.name, err)
+	}
+	maps.Copy(x.Mappings.Properties, lacking)
+	s.cfg.Observer.Changed(fmt.Sprintf("added the fields %s to %s", x.added, x.name))
 	return nil
 }
 

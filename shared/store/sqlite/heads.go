@@ -15,11 +15,11 @@ func headKey(h *store.Head) []any { return []any{h.Service, h.Instance, h.Conver
 func headColumns() columns[store.Head] {
 	return columns[store.Head]{
 		`service, instance, conversation, version, round, digest, arrived_us, time_ms, latest_ms, earliest_ms,
-		sessions, first_arrival_us, last_arrival_us, stage, removal, ` + summaryNames,
+		sessions, first_arrival_us, last_arrival_us, stage, removal, claimed_us, ` + summaryNames,
 		func(h *store.Head) []any {
 			return append([]any{
 				&h.Service, &h.Instance, &h.Conversation, (*string)(&h.Version), &h.Round, &h.Digest, micros{&h.Arrived}, &h.Time, &h.Latest, &h.Earliest,
-				jsonList[string]{&h.Sessions}, micros{&h.FirstArrival}, micros{&h.LastArrival}, (*string)(&h.Stage), (*string)(&h.Removal),
+				jsonList[string]{&h.Sessions}, micros{&h.FirstArrival}, micros{&h.LastArrival}, (*string)(&h.Stage), (*string)(&h.Removal), optionalMicros{&h.Claimed},
 			}, summaryFields(&h.Summary)...)
 		},
 	}
@@ -34,7 +34,7 @@ func (s *Store) Heads(ctx context.Context, q store.HeadQuery) iter.Seq2[store.He
 	l := listing[store.Head]{
 		columns:   headColumns(),
 		part:      store.PartHeads,
-		table:     "heads",
+		table:     "heads" + orUnclaimed,
 		where:     where,
 		order:     "ORDER BY latest_ms DESC, conversation, service, instance",
 		after:     func(_ filter, h *store.Head) filter { return afterHead(where, &h.ListRow) },
@@ -57,7 +57,7 @@ func (s *Store) GetHeads(ctx context.Context, keys []store.HeadKey) ([]store.Hea
 	for i, key := range keys {
 		heads[i].HeadKey = key
 	}
-	return headColumns().fill(ctx, s, store.PartHeads, heads, "heads WHERE "+headIs, headKey)
+	return headColumns().fill(ctx, s, store.PartHeads, heads, "heads"+orUnclaimed+" WHERE "+headIs, headKey)
 }
 
 // PutHeads implements [store.HeadWriter].

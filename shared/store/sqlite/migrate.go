@@ -25,7 +25,7 @@ func (s *Store) Migrate(ctx context.Context, remake ...store.Part) error {
 	}
 	// A sound store is only read, so that a look at it never waits behind a write.
 	v, err := s.survey(ctx, s.readers)
-	if s.writable.Load() && err == nil && len(v.missing) == 0 && v.migrated >= s.format && s.vitalLoss(&v, remake...) == nil {
+	if s.writable.Load() && err == nil && len(v.missing)+len(v.unclaimed) == 0 && v.migrated >= s.format && s.vitalLoss(&v, remake...) == nil {
 		return nil
 	}
 	err = s.do(ctx, "migrate", "schema", func() error {
@@ -46,6 +46,12 @@ func (s *Store) migrate(ctx context.Context, tx *sql.Tx, remake []store.Part) er
 	if err := s.vitalLoss(&v, remake...); err != nil {
 		return err
 	}
+	// This is no script, since it cannot be repeated, and a lost meta table leaves the format unknown.
+	for _, table := range v.unclaimed {
+		if _, err := tx.ExecContext(ctx, "ALTER TABLE "+table+" ADD COLUMN claimed_us INTEGER"); err != nil {
+			return fmt.Errorf("%s: %w", table, err)
+		}
+	}
 	for _, p := range s.parts {
 		if err := s.migratePart(ctx, tx, p, &v); err != nil {
 			return fmt.Errorf("%s: %w", p.Name, err)
@@ -63,7 +69,7 @@ func (s *Store) migrate(ctx context.Context, tx *sql.Tx, remake []store.Part) er
 func (s *Store) migratePart(ctx context.Context, tx *sql.Tx, p part, v *survey) error {
 	lacked, gone := v.missing[p.Name]
 	// Without the meta table, nothing tells which format the other parts have.
-	unknown := v.migrated == 0 && !p.Name.Vital() && p.script(1, s.format) != ""
+	unknown := v.migrated == 0 && !p.Name.Vital() && p.script(0, 1) != "" && p.script(1, s.format) != ""
 	outdated := p.Version > max(v.migrated, 1)
 	if !gone && !outdated && !unknown {
 		_, err := tx.ExecContext(ctx, p.script(max(v.migrated, 1), s.format))

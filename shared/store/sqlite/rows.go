@@ -201,6 +201,27 @@ func (m micros) Scan(src any) error {
 	return nil
 }
 
+// optionalMicros is micros with NULL for the zero time.
+type optionalMicros struct{ t *time.Time }
+
+func (m optionalMicros) Value() (driver.Value, error) {
+	if m.t.IsZero() {
+		return nil, nil
+	}
+	return micros(m).Value()
+}
+
+func (m optionalMicros) Scan(src any) error {
+	if *m.t = (time.Time{}); src == nil {
+		return nil
+	}
+	return micros(m).Scan(src)
+}
+
+// orUnclaimed follows heads or sessions in a FROM, and supplies the column claimed_us only if
+// the table lacks it. Query serves a store that ingest has yet to upgrade.
+const orUnclaimed = " NATURAL LEFT JOIN (SELECT NULL AS claimed_us)"
+
 // jsonList keeps a list in a column as a JSON array.
 type jsonList[T any] struct{ list *[]T }
 

@@ -29,7 +29,7 @@ type part struct {
 
 // partsWith lists every part, with meta first. Rounds are among the files.
 func partsWith(tables []store.Table) (parts []part) {
-	for _, name := range []store.Part{store.PartMeta, store.PartFiles, store.PartHeads, store.PartSessions, store.PartRejections, store.PartBacklog} {
+	for _, name := range []store.Part{store.PartMeta, store.PartFiles, store.PartHeads, store.PartSessions, store.PartRejections, store.PartExpiries, store.PartBacklog} {
 		parts = append(parts, part{Table: store.Table{Name: name}, file: string(name)})
 	}
 	for _, t := range tables {
@@ -65,7 +65,7 @@ func (p part) script(from, to int) string {
 	return inTable(p.Name, string(script))
 }
 
-var creation = regexp.MustCompile(`(?m)^CREATE (?:VIRTUAL )?(TABLE|TRIGGER) (\w+)`)
+var creation = regexp.MustCompile(`(?m)^CREATE (?:VIRTUAL )?(TABLE|TRIGGER) (?:IF NOT EXISTS )?(\w+)`)
 
 // object is a table or a trigger.
 type object struct{ kind, name string }
@@ -85,6 +85,8 @@ type survey struct {
 	empty bool
 	// missing has an object that the part should have and lacks, for each such part.
 	missing map[store.Part]object
+	// unclaimed lists the tables that lack the column claimed_us, as those of format 1 do.
+	unclaimed []string
 }
 
 func (s *Store) survey(ctx context.Context, db querier) (v survey, err error) {
@@ -96,6 +98,10 @@ func (s *Store) survey(ctx context.Context, db querier) (v survey, err error) {
 		if v.meta, err = s.readMeta(ctx, db); err != nil {
 			return v, err
 		}
+	}
+	name := columns[string]{"name", func(name *string) []any { return []any{name} }}
+	if v.unclaimed, err = name.all(ctx, db, `sqlite_schema WHERE name IN ('heads', 'sessions') AND NOT instr(sql, 'claimed_us')`); err != nil {
+		return v, err
 	}
 	v.empty, v.missing = true, map[store.Part]object{}
 	for _, p := range s.parts {

@@ -14,9 +14,9 @@ func sessionKey(d *store.Session) []any { return []any{d.Service, d.Instance, d.
 
 func sessionColumns() columns[store.Session] {
 	return columns[store.Session]{
-		`service, instance, session, version, first_arrival_us, last_arrival_us, sdk_version, removal`,
+		`service, instance, session, version, first_arrival_us, last_arrival_us, sdk_version, removal, claimed_us`,
 		func(d *store.Session) []any {
-			return []any{&d.Service, &d.Instance, &d.Session, &d.Version, micros{&d.FirstArrival}, micros{&d.LastArrival}, &d.SDKVersion, &d.Removal}
+			return []any{&d.Service, &d.Instance, &d.Session, &d.Version, micros{&d.FirstArrival}, micros{&d.LastArrival}, &d.SDKVersion, &d.Removal, optionalMicros{&d.Claimed}}
 		},
 	}
 }
@@ -31,7 +31,7 @@ func (s *Store) Sessions(ctx context.Context, q store.SessionQuery) iter.Seq2[st
 	return listing[store.Session]{
 		columns: sessionColumns(),
 		part:    store.PartSessions,
-		table:   "sessions",
+		table:   "sessions" + orUnclaimed,
 		where:   filter{}.equal(service, q.Service).equal("instance", q.Instance).in("session IN (%s)", q.Sessions),
 		order:   "ORDER BY service, instance, session",
 		after: func(where filter, d *store.Session) filter {
@@ -46,7 +46,7 @@ func (s *Store) GetSessions(ctx context.Context, keys []store.SessionKey) ([]sto
 	for i, key := range keys {
 		sessions[i].SessionKey = key
 	}
-	return sessionColumns().fill(ctx, s, store.PartSessions, sessions, "sessions WHERE "+sessionIs, sessionKey)
+	return sessionColumns().fill(ctx, s, store.PartSessions, sessions, "sessions"+orUnclaimed+" WHERE "+sessionIs, sessionKey)
 }
 
 // ConfirmSessions implements [store.Rebuilder]. No read of SQLite is stale.

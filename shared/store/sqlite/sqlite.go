@@ -120,6 +120,8 @@ func (s *Store) explain(ctx context.Context, action string, err error) error {
 	// A disk that has no room for the log's index gives an I/O error.
 	case codeOf(err) == codes.SQLITE_FULL, codeOf(err) == codes.SQLITE_IOERR && s.checkSpace() != nil:
 		err = fmt.Errorf("%w: %w", errFull, err)
+	case strings.Contains(err.Error(), "has no column named"):
+		err = fmt.Errorf("%w (%s)", err, store.NotUpgraded)
 	case s.lacksSchema(err) && s.established.Load():
 		err = store.MissingError{What: "a table is gone", Detail: err.Error()}
 	case s.lacksSchema(err):

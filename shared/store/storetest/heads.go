@@ -63,6 +63,7 @@ func testHeadFields(x *fixture) {
 	full := x.head("i", "full", noon)
 	full.Summary.Title = strings.Repeat("é", store.MaxTitleBytes/2)
 	full.Time, full.Earliest, full.Sessions, full.Stage, full.Removal = noon-1, noon-2, []string{"a", "b"}, store.Cold, store.Deleted
+	full.Claimed = arrival(17)
 	stored := x.putHeads(full, bare(x.head("i", "bare", 0)))
 	absent := bare(x.head("i", "absent", 0))
 	x.equal("by key", x.getHeads(stored[1], absent, stored[0]), []store.Head{stored[1], absent, stored[0]})

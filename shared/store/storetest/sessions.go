@@ -51,6 +51,7 @@ func (x *fixture) sessions(q store.SessionQuery) []store.Session {
 func testSessionFields(x *fixture) {
 	marked := x.session("i", "b")
 	marked.Removal, marked.SDKVersion = store.Deleted, strings.Repeat("9", 40_000)
+	marked.Claimed = arrival(17)
 	stored := x.putSessions(x.session("i", "a"), marked, x.session("j", "a"))
 	absent := store.Session{SessionKey: x.session("j", "b").SessionKey}
 	got, err := x.r.GetSessions(x.Context(), []store.SessionKey{stored[2].SessionKey, absent.SessionKey, stored[1].SessionKey})

@@ -34,7 +34,7 @@ func Run(t *testing.T, e Engine) {
 		return
 	}
 	// Creating a store is slow, so the tests share one and each has a service of its own.
-	for _, group := range [][]test{fileTests(), bodyTests(), headTests(), sessionTests(), senderTests(), indexTests(), generalTests(target)} {
+	for _, group := range [][]test{fileTests(), bodyTests(), headTests(), sessionTests(), senderTests(), expiryTests(), indexTests(), generalTests(target)} {
 		for _, test := range group {
 			t.Run(test.name, func(t *testing.T) { test.run(&fixture{t, writer, reader, test.name}) })
 		}

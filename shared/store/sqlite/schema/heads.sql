@@ -28,6 +28,7 @@ CREATE TABLE heads (
   llm_calls        INTEGER,
   subagents        INTEGER,
   bash_runs        INTEGER,
+  claimed_us       INTEGER,
   UNIQUE (conversation, service, instance)
 ) STRICT;
 CREATE INDEX heads_by_time ON heads (latest_ms DESC, conversation, service, instance);

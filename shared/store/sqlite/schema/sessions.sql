@@ -7,6 +7,7 @@ CREATE TABLE sessions (
   last_arrival_us  INTEGER NOT NULL,
   sdk_version      TEXT NOT NULL,
   removal          TEXT NOT NULL,
+  claimed_us       INTEGER,
   PRIMARY KEY (service, instance, session)
 ) STRICT;
 CREATE INDEX sessions_by_id ON sessions (session, service);
