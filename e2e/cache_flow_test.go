@@ -102,7 +102,7 @@ func TestASlowReaderKeepsItsDocumentForOthersAndHoldsUpNoBuild(t *testing.T) {
 		s.Ingest.Push(t, sender, append(longView("long").Files(), harness.Talk("short", "hi").Files()...)...)
 		path := sender.ViewPath("long")
 
-		q := suite.Query(t, s.Store, "--admission-bytes", "1")
+		q := suite.Query(t, s.Store, "--admission-bytes", "1B")
 		slow := stall(t, q, path)
 		q.Verified(t, sender, "short")
 		// Had the other build waited, this reader would have lost its connection first.

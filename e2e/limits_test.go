@@ -124,7 +124,7 @@ func TestAQueryWaitsItsTurnForMemory(t *testing.T) {
 	s, proxy := onCluster(t)
 	sender := harness.NewSender()
 	s.Ingest.Push(t, sender, append(chainOf("first", 3).Files(), chainOf("second", 1).Files()...)...)
-	q := suite.Query(t, proxy.Store, "--admission-bytes", "1", "--read-window", "1")
+	q := suite.Query(t, proxy.Store, "--admission-bytes", "1B", "--read-window", "1")
 	hold, release := harness.Hold()
 	held := proxy.Inject(harness.NextPage, 1, hold)
 	view := func(conversation string) {
@@ -149,7 +149,7 @@ func TestAStalledReaderLosesItsTurn(t *testing.T) {
 	// This is more than a connection's buffers hold.
 	sender, c := harness.NewSender(), harness.Talk("c", "small", strings.Repeat("x", 12*mib), strings.Repeat("y", 12*mib))
 	s.Ingest.Push(t, sender, c.Files()...)
-	q := suite.Query(t, s.Store, "--admission-bytes", "1", "--view-request-timeout", "5")
+	q := suite.Query(t, s.Store, "--admission-bytes", "1B", "--view-request-timeout", "5")
 	stalled, err := q.Open(t.Context(), http.MethodGet, sender.FilesPath("c", "c", 1, 2, 3), nil)
 	harness.Check(t, err)
 	defer stalled.Body.Close()

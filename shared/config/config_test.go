@@ -66,8 +66,8 @@ func TestFilesAsPeopleWriteThem(t *testing.T) {
 }
 
 func TestABadVariableIsNamed(t *testing.T) {
-	t.Setenv("PARLEY_MAX_FILE_BYTES", "15MB")
-	if got := load(t, ""); !strings.HasPrefix(got, `PARLEY_MAX_FILE_BYTES: invalid value "15MB" for maxFileBytes`) {
+	t.Setenv("PARLEY_MAX_FILE_BYTES", "15")
+	if got := load(t, ""); !strings.HasPrefix(got, `PARLEY_MAX_FILE_BYTES: invalid value "15" for maxFileBytes`) {
 		t.Error(got)
 	}
 }
@@ -86,9 +86,12 @@ func TestValuesReadBackWhatTheyPrint(t *testing.T) {
 			}
 		}
 	}
-	check(new(config.Size), map[string]string{"0": "0", "15728640": "15 MiB", "15728641": "15728641 bytes", "1.5mib": "1536 KiB"},
-		"1.5", "15MB", "MiB", "9000000000GiB")
-	check(new(config.Duration), map[string]string{"0": "0", "120": "2m", "0.5": "500ms", "90s": "1m30s", "30d": "30d", "1d12h": "36h", "1.5h": "1h30m", "36500d": "36500d"},
-		"d", "-1d", "1d-1h", "1w", "1d5", "999999d")
+	check(new(config.Size), map[string]string{"0": "0", "15728640": "15 MiB", "15728641": "15728641 bytes", "1.5mib": "1536 KiB",
+		"10MB": "10000000 bytes", "10M": "10000000 bytes", "10Mi": "10 MiB", "2 gi": "2 GiB", "15B": "15 bytes"},
+		"1.5", "15", "1,5MB", "MiB", "9000000000GiB")
+	check(new(config.Duration), map[string]string{"0": "0", "120": "2m", "0.5": "500ms", "90s": "1m30s", "30d": "30d", "1d12h": "36h", "1.5h": "1h30m", "36500d": "36500d", "1w": "7d", "5 Minutes": "5m", "1µs": "1µs"},
+		"d", "-1d", "1d-1h", "1mo", "1d5", "999999d")
+	check(new(config.Retention), map[string]string{"0": "0", "Never": "0", "90s": "1m30s", "2h": "2h", "30 days": "30d", "1w": "7d", "3min": "3min", "1h30m": "1h30min"},
+		"30", "0.5", "3m", "3M", "1d3m", "3mo", "1y", "30d ago", "2026-03-10")
 	check(new(config.Count), map[string]string{"0": "0", "16": "16"}, "1.5", "0x10")
 }

@@ -10,9 +10,11 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+
+	"parley/shared/when"
 )
 
-// Size is a flag value in bytes, written as a bare number or with KiB, MiB or GiB.
+// Size is a flag value in bytes. MB and M are powers of 1,000, and MiB and Mi of 1,024.
 type Size int64
 
 // The units of a Size.
@@ -22,13 +24,23 @@ const (
 	GiB Size = 1 << 30
 )
 
-// Set implements pflag.Value.
+var sizeUnits = map[string]Size{
+	"": 1, "b": 1, "byte": 1, "bytes": 1,
+	"k": 1e3, "kb": 1e3, "m": 1e6, "mb": 1e6, "g": 1e9, "gb": 1e9,
+	"ki": KiB, "kib": KiB, "mi": MiB, "mib": MiB, "gi": GiB, "gib": GiB,
+}
+
+// Set implements pflag.Value. It refuses a bare number so small that it was surely meant
+// in a larger unit: a limit of 15 bytes would reject every file for good.
 func (s *Size) Set(text string) error {
 	number, unit := leadingNumber(text)
-	scale := map[string]Size{"": 1, "b": 1, "bytes": 1, "kib": KiB, "mib": MiB, "gib": GiB}[strings.ToLower(unit)]
+	scale := sizeUnits[strings.ToLower(unit)]
 	n, ok := scaled(number, int64(scale))
-	if !ok || scale == 0 || scale == 1 && strings.Contains(number, ".") {
-		return errors.New("want a whole number of bytes, or a size such as 512KiB, 15MiB or 1GiB")
+	switch {
+	case !ok || scale == 0 || scale == 1 && strings.Contains(number, "."):
+		return errors.New("want a size such as 512KiB, 15MiB, 10MB or 1Gi, or a whole number of bytes")
+	case unit == "" && 0 < n && n < int64(KiB):
+		return fmt.Errorf("so small a size needs a unit, such as %[1]dMiB, or %[1]dB for bytes", n)
 	}
 	*s = Size(n)
 	return nil
@@ -52,33 +64,16 @@ func (s Size) String() string {
 // Type implements pflag.Value.
 func (Size) Type() string { return "size" }
 
-// Duration is a flag value written as Go's durations are, with d for days besides,
-// or as a bare number of seconds. It is never negative.
+// Duration is a flag value for a wait, as [when.ParseTimeout] reads it. It is never negative.
 type Duration time.Duration
 
 const day = 24 * time.Hour
 
 // Set implements pflag.Value.
 func (d *Duration) Set(text string) error {
-	number, unit := leadingNumber(text)
-	whole := int64(0)
-	rest := number + unit
-	ok := number != ""
-	if unit == "" {
-		whole, ok = scaled(number, int64(time.Second))
-	} else if after, days := strings.CutPrefix(unit, "d"); days {
-		whole, ok = scaled(number, int64(day))
-		rest = after
-	}
-	if unit == "" || rest == "" {
-		rest = "0"
-	}
-	part, err := time.ParseDuration(rest)
-	if !ok || err != nil || part < 0 || int64(part) > math.MaxInt64-whole {
-		return errors.New("want a number of seconds, or a duration such as 500ms, 90s, 1h30m or 30d")
-	}
-	*d = Duration(whole) + Duration(part)
-	return nil
+	t, err := when.ParseTimeout(text)
+	*d = Duration(t)
+	return err
 }
 
 // String leaves out units that are zero: "30d", "2m", "1m30s".
@@ -99,6 +94,40 @@ func (d Duration) String() string {
 
 // Type implements pflag.Value.
 func (Duration) Type() string { return "duration" }
+
+// Retention is a flag value for how long data is kept, as [when.ParseAge] reads it.
+// Zero, also written "never", sets no limit.
+type Retention time.Duration
+
+// Set implements pflag.Value.
+func (r *Retention) Set(text string) error {
+	if strings.EqualFold(strings.TrimSpace(text), "never") {
+		text = "0"
+	}
+	t, err := when.ParseAge(text)
+	*r = Retention(t)
+	return err
+}
+
+// String gives what Set reads back, and so "30min" for a Duration's "30m".
+func (r Retention) String() string {
+	text := Duration(r).String()
+	if strings.HasSuffix(text, "m") {
+		text += "in"
+	}
+	return text
+}
+
+// Type implements pflag.Value.
+func (Retention) Type() string { return "duration" }
+
+// Cutoff returns the time so long before now, or the zero time if there is no limit.
+func (r Retention) Cutoff() time.Time {
+	if r == 0 {
+		return time.Time{}
+	}
+	return time.Now().Add(-time.Duration(r))
+}
 
 // Count is a flag value that is a decimal whole number, never negative.
 type Count int

@@ -21,8 +21,8 @@ type settings struct {
 	maxResponseBytes config.Size
 	cacheBytes       config.Size
 	admissionBytes   config.Size
-	coldAfter        config.Duration
-	deleteAfter      config.Duration
+	coldAfter        config.Retention
+	deleteAfter      config.Retention
 	hide             hideValue
 	zone             zoneValue
 	pricesFile       string

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -18,7 +19,7 @@ type listCommand struct {
 	query        queryFlags
 	sender       senderFlags
 	title, stage string
-	since        config.Duration
+	period       timeFlags
 	limit        config.Count
 	json         bool
 }
@@ -40,7 +41,7 @@ columns.`,
 	fs := cmd.Flags()
 	c.sender.declare(fs)
 	fs.StringVar(&c.title, "title", "", "only titles that contain this `text`, in any case")
-	fs.Var(&c.since, "since", "only conversations active within this long, such as 2h or 7d")
+	c.period.declare(cmd)
 	fs.StringVar(&c.stage, "stage", "", "only this `stage`: hot or cold")
 	fs.Var(&c.limit, "limit", "at most this many rows; 0 is all")
 	fs.BoolVar(&c.json, "json", false, "print a JSON array with every field")
@@ -54,8 +55,8 @@ func (c *listCommand) run(ctx context.Context) error {
 		return err
 	}
 	filter := api.ListRequest{SenderFilter: c.sender.filter(), Title: c.title, Stage: c.stage, Limit: int(c.limit)}
-	if c.since > 0 {
-		filter.From = apiTime(ago(c.since))
+	if filter.Span, err = c.period.span(time.Local); err != nil {
+		return err
 	}
 	rows := []api.Conversation{}
 	for row, err := range client.List(ctx, filter) {

@@ -1,31 +1,55 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"parley/query/api"
-	"parley/shared/config"
+	"parley/shared/when"
 )
+
+// timeFlags narrow a read by time.
+type timeFlags struct {
+	since, from, to when.Time
+}
+
+func (f *timeFlags) declare(cmd *cobra.Command) {
+	fs := cmd.Flags()
+	fs.Var(&f.since, "since", "only from this time on, such as 2h, 7d, yesterday, 2026-03 or '2026-03-10 12:00'")
+	fs.Var(&f.from, "from", "the same as --since")
+	fs.Var(&f.to, "to", "only up to this time; a month, a day or a minute is included whole")
+	cmd.MarkFlagsMutuallyExclusive("since", "from")
+}
+
+// span reads the times that have no offset in the zone.
+func (f *timeFlags) span(zone *time.Location) (span api.Span, err error) {
+	from := cmp.Or(f.since, f.from)
+	if from.IsSet() {
+		span.From = new(api.Time(from.In(zone).First.UnixMilli()))
+	}
+	if f.to.IsSet() {
+		span.To = new(api.Time(f.to.In(zone).Last.UnixMilli()))
+	}
+	if first, last := span.Bounds(); first > last {
+		return span, fmt.Errorf("the range is reversed: its start, %s, is after --to %s", from, f.to)
+	}
+	return span, nil
+}
 
 // rangeFlags narrow a search or a sum by sender, conversation and time.
 type rangeFlags struct {
 	sender       senderFlags
 	conversation string
-	since        config.Duration
-	from, to     string
+	timeFlags
 }
 
 func (f *rangeFlags) declare(cmd *cobra.Command) {
-	fs := cmd.Flags()
-	f.sender.declare(fs)
-	fs.StringVar(&f.conversation, "conversation", "", "only the conversation of this `id`")
-	fs.Var(&f.since, "since", "only the last so long, such as 2h or 7d")
-	fs.StringVar(&f.from, "from", "", "only from this `time` on: a date such as 2026-03-01, or an RFC 3339 time")
-	fs.StringVar(&f.to, "to", "", "only up to this `time`; a date includes its whole day")
-	cmd.MarkFlagsMutuallyExclusive("since", "from")
+	f.sender.declare(cmd.Flags())
+	cmd.Flags().StringVar(&f.conversation, "conversation", "", "only the conversation of this `id`")
+	f.timeFlags.declare(cmd)
 }
 
 func (f *rangeFlags) selection() api.Selection {
@@ -34,44 +58,6 @@ func (f *rangeFlags) selection() api.Selection {
 		selection.Conversations = []string{f.conversation}
 	}
 	return selection
-}
-
-// span reads the dates in --from and --to as days of the zone.
-func (f *rangeFlags) span(zone *time.Location) (api.Span, error) {
-	from, _, err := parseTime("--from", f.from, zone)
-	if err != nil {
-		return api.Span{}, err
-	}
-	if f.since > 0 {
-		from = apiTime(ago(f.since))
-	}
-	_, to, err := parseTime("--to", f.to, zone)
-	return api.Span{From: from, To: to}, err
-}
-
-// parseTime returns the first and last millisecond of a day or an instant. Both are nil for no text.
-func parseTime(flag, text string, zone *time.Location) (first, last *api.Time, err error) {
-	if text == "" {
-		return nil, nil, nil
-	}
-	if day, err := time.ParseInLocation(time.DateOnly, text, zone); err == nil {
-		return apiTime(day), apiTime(day.AddDate(0, 0, 1).Add(-time.Millisecond)), nil
-	}
-	t, err := time.Parse(time.RFC3339, text)
-	if err != nil {
-		return nil, nil, fmt.Errorf("%s %q is neither a date such as 2026-03-01 nor an RFC 3339 time", flag, text)
-	}
-	return apiTime(t), apiTime(t), nil
-}
-
-func apiTime(t time.Time) *api.Time { return new(api.Time(t.UnixMilli())) }
-
-// ago returns the time d before now, or the zero time if d is 0.
-func ago(d config.Duration) time.Time {
-	if d == 0 {
-		return time.Time{}
-	}
-	return time.Now().Add(-time.Duration(d))
 }
 
 func (a *app) warnIfBehind(behind bool) {

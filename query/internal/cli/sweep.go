@@ -18,7 +18,7 @@ type sweepCommand struct {
 	*app
 	store                  storeFlags
 	service                string
-	coldAfter, deleteAfter config.Duration
+	coldAfter, deleteAfter config.Retention
 	dryRun                 bool
 }
 
@@ -36,8 +36,8 @@ pushed again afterwards. Every sweep also finishes one that was interrupted.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return c.store.use(cmd.Context(), c.run) },
 	}
 	settings(cmd, func(fs *pflag.FlagSet) {
-		fs.Var(&c.coldAfter, "cold-after", "move a conversation to the cold stage once it has been idle this long; 0 is never")
-		fs.Var(&c.deleteAfter, "delete-after", "remove a conversation once it has been idle this long; 0 is never")
+		fs.Var(&c.coldAfter, "cold-after", "move a conversation to the cold stage once it has been idle this long, such as 30d; 0 is never")
+		fs.Var(&c.deleteAfter, "delete-after", "remove a conversation once it has been idle this long, such as 30d; 0 is never")
 		fs.BoolVar(&c.dryRun, "dry-run", false, "print what would change, and change nothing")
 	})
 	cmd.Flags().StringVar(&c.service, "service", "", "only the service of this `name`")
@@ -57,7 +57,7 @@ func (c *sweepCommand) run(ctx context.Context, s store.Store) error {
 	changes := map[lifecycle.Action]int{}
 	err := lifecycle.Sweep{
 		Store: s, Service: c.service, DryRun: c.dryRun,
-		ColdBefore: ago(c.coldAfter), DeleteBefore: ago(c.deleteAfter),
+		ColdBefore: c.coldAfter.Cutoff(), DeleteBefore: c.deleteAfter.Cutoff(),
 		OnChange: func(change lifecycle.Change) {
 			changes[change.Action]++
 			bar.Clear()
