@@ -116,21 +116,39 @@ func TestAPushBeyondItsScopeIsRefusedWholeUntilTheScopeIsMended(t *testing.T) {
 	shared.Query.Verified(t, outside, "c")
 }
 
-func TestABadEditLeavesTheLastGoodTokens(t *testing.T) {
-	tokens := harness.TempFile(t, "tokens.yaml", `tokens: [{name: a, secret: old-secret, can: [read]}]`)
-	q := suite.Query(t, onAnyStore(t).Store, "--tokens-file", tokens)
-	status := func(secret string) int { return q.WithToken(secret).TryGraphQL(t, `{ version }`, nil).StatusCode }
-
-	harness.Check(t, os.WriteFile(tokens, []byte(`tokens: [{name: a, secret: new-secret, can: [reed]}]`), 0o600))
-	q.AwaitLog(t, `"level":"error"`, "tokens")
-	harness.Equal(t, "old and new after the bad edit", []int{status("old-secret"), status("new-secret")}, []int{200, 401})
-
-	harness.Check(t, os.WriteFile(tokens, []byte("\uFEFFtokens:\r\n  - {name: a, secret: new-secret, can: [read]}\r\n"), 0o600))
-	harness.Eventually(t, "the new token", func() bool { return status("new-secret") == http.StatusOK })
-	harness.Equal(t, "the old token", status("old-secret"), http.StatusUnauthorized)
-	if strings.Contains(q.Log(), "-secret") {
-		t.Errorf("a secret is in the log:\n%s", q.Log())
+func TestABadEntryDisablesOnlyItselfAndKeepsNoRevokedTokenAlive(t *testing.T) {
+	entry := func(name string) string {
+		return "  - {name: " + name + ", secret: " + name + "-secret, can: [push, read]}\n"
 	}
+	tokens := harness.TempFile(t, "tokens.yaml", "tokens:\n"+entry("kept")+entry("mistyped")+entry("revoked"))
+	s := suite.Stack(t, onAnyStore(t).Store, "--tokens-file", tokens)
+	// want waits for both services, and compares the statuses of a push and a read for each token.
+	want := func(broken, disabled float64, statuses ...int) {
+		t.Helper()
+		for _, service := range []harness.Service{s.Ingest.Service, s.Query.Service} {
+			harness.Eventually(t, "the reload", func() bool {
+				return service.Metric(t, "parley_file_broken", "file=tokens") == broken && service.Metric(t, "parley_tokens_disabled") == disabled
+			})
+			if strings.Contains(service.Log(), "-secret") {
+				t.Errorf("a secret is in the log:\n%s", service.Log())
+			}
+		}
+		var got []int
+		for _, secret := range []string{"kept-secret", "mistyped-secret", "revoked-secret"} {
+			got = append(got, s.Ingest.Presenting("Authentication", secret).Send(t.Context(), harness.Transport{}, harness.NewSender().Logs()).Status,
+				s.Query.WithToken(secret).TryGraphQL(t, `{ version }`, nil).StatusCode)
+		}
+		harness.Equal(t, "the statuses", got, statuses)
+	}
+
+	// A Collector drops its data at a 401, and keeps it at a 503.
+	harness.Check(t, os.WriteFile(tokens, []byte("tokens:\n"+strings.Replace(entry("mistyped"), "}", "", 1)+entry("kept")), 0o600))
+	want(1, 1, 200, 200, 503, 401, 401, 401)
+	s.Query.AwaitLog(t, `"level":"error"`, "line 2")
+	harness.Check(t, os.Remove(tokens))
+	want(1, 0, 503, 401, 503, 401, 401, 401)
+	harness.Check(t, os.WriteFile(tokens, []byte("\uFEFFtokens:\r\n"+entry("kept")+entry("mistyped")), 0o600))
+	want(0, 0, 200, 200, 200, 200, 401, 401)
 }
 
 func TestWhatIsOutsideAReadersScopeDoesNotExist(t *testing.T) {

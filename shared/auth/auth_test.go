@@ -1,16 +1,16 @@
 package auth_test
 
 import (
-	"context"
 	"errors"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/rs/zerolog"
 
 	"parley/shared/auth"
@@ -99,10 +99,20 @@ func TestGlobsLimitAGrant(t *testing.T) {
 
 func TestABadFileIsExplainedWithoutItsSecret(t *testing.T) {
 	for file, want := range map[string]string{
-		"":                                 "want one key",
-		"tokens: hunter2":                  "want one key",
-		"tokens: [hunter2]":                "want the keys",
-		"tokens:\n- secret: *hunter2\n- [": "line 3",
+		"":                            "the file is empty",
+		"tokens: hunter2":             `want the key "tokens"`,
+		"hunter2: me":                 `line 1: unknown key (not shown`,
+		"tokens: []\n---\ntokens: []": "line 3: want one YAML document",
+		"tokens: []\ntokens: []":      "line 2: tokens is given twice",
+		"tokens: [{name: a, secret: x, can: [read], hunter2: y}]":    "unknown key (not shown",
+		"tokens:\n- name: a\n  secret: ${hunter2}\n  can: [read]":    "line 2: its secret is a placeholder",
+		"tokens:\n- {name: a, secret: ${hunter2}, can: [read]}":      "line 2: it holds a placeholder",
+		"tokens:\n- name: a\n  secret: {{ hunter2 }}\n  can: [read]": "line 3: it holds a placeholder",
+		"tokens:\n- name: a\n  secret: !env hunter2\n  can: [read]":  "line 3: a value that begins with !",
+		"tokens:\n- name: a\n\tsecret: hunter2":                      "line 3: it is indented with a tab",
+		"tokens:\n- {name: a, secret:\u00a0hunter2, can: [read]}":    "line 2: it holds a no-break space",
+		"tokens: [hunter2]":                                                                          "want the keys",
+		"tokens:\n- secret: *hunter2\n- [":                                                           "line 2",
 		"tokens: [{name: a, secret:hunter2, can: [read]}]":                                           "has no value",
 		"tokens: [{name: a, secret: *hunter2, can: [read]}]":                                         "in quotes",
 		"tokens: [{name: a, secret: x, can: hunter2}]":                                               "can has the wrong form",
@@ -118,40 +128,40 @@ func TestABadFileIsExplainedWithoutItsSecret(t *testing.T) {
 	}
 }
 
-type lines chan string
-
-func (l lines) Write(p []byte) (int, error) {
-	l <- string(p)
-	return len(p), nil
-}
-
-func TestARelinkedFileIsFollowedAndABadOneIgnored(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "tokens.yaml")
-	relink := func(text string) {
-		if err := errors.Join(os.Symlink(write(t, text), path+".new"), os.Rename(path+".new", path)); err != nil {
-			t.Fatal(err)
-		}
-	}
-	relink("tokens: [{name: a, secret: old, can: [read]}]")
-	g, logged := newGuard(t, auth.Config{TokensFile: path}), make(lines, 8)
-	var watching sync.WaitGroup
-	defer watching.Wait()
-	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
-	defer stop()
-	watching.Go(func() { g.Watch(ctx, zerolog.New(logged)) })
-
-	for _, step := range []struct{ file, log string }{
-		{"tokens: [{name: a, secret: new, can: [read]}]", "reloaded"},
-		{"tokens: [", "last good tokens"},
-	} {
-		relink(step.file)
-		select {
-		case line := <-logged:
-			if !strings.Contains(line, step.log) || read(g, "", "Authentication", "new") != nil || read(g, "", "Authentication", "old") == nil {
-				t.Errorf("after %q: %s", step.file, line)
+func TestARelinkedFileIsFollowedAndALostOneSuspendsItsTokens(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		path := filepath.Join(t.TempDir(), "tokens.yaml")
+		relink := func(target string) {
+			if err := errors.Join(os.Symlink(target, path+".new"), os.Rename(path+".new", path)); err != nil {
+				t.Fatal(err)
 			}
-		case <-ctx.Done():
-			t.Fatalf("%q went unnoticed", step.file)
 		}
-	}
+		relink(write(t, "tokens: [{name: a, secret: old, can: [read]}]"))
+		g, registry := newGuard(t, auth.Config{TokensFile: path}), prometheus.NewRegistry()
+		g.Expose(registry)
+		go g.Watch(t.Context(), zerolog.Nop())
+
+		good := write(t, "tokens: [{name: a, secret: new, can: [read]}]")
+		for _, step := range []struct {
+			target           string
+			want             error
+			broken, disabled float64
+		}{
+			{good, nil, 0, 0},
+			{write(t, "tokens: [{name: a, secret: new, can: [reed]}]"), auth.ErrSuspended, 0, 1},
+			{path + ".gone", auth.ErrSuspended, 1, 0},
+			{good, nil, 0, 0},
+		} {
+			relink(step.target)
+			time.Sleep(2 * time.Second)
+			synctest.Wait()
+			if err := read(g, "", "Authentication", "new"); !errors.Is(err, step.want) || read(g, "", "Authentication", "old") == nil {
+				t.Errorf("%+v: got %v", step, err)
+			}
+			metrics, _ := registry.Gather()
+			if metrics[0].GetMetric()[0].GetGauge().GetValue() != step.broken || metrics[1].GetMetric()[0].GetGauge().GetValue() != step.disabled {
+				t.Errorf("%+v: got %v", step, metrics)
+			}
+		}
+	})
 }

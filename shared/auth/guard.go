@@ -2,6 +2,7 @@
 package auth
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +11,9 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/rs/zerolog"
 
 	"parley/shared/service/reload"
@@ -20,6 +23,9 @@ import (
 var (
 	ErrUnauthenticated = errors.New("unauthenticated")
 	ErrForbidden       = errors.New("forbidden")
+	// ErrSuspended is the ErrUnauthenticated of a token that was in force, and may be again
+	// once the tokens file is mended.
+	ErrSuspended = fmt.Errorf("%w: a mistake in the tokens file has suspended the token", ErrUnauthenticated)
 )
 
 // Config says who is admitted. With neither field set, only callers on this machine are.
@@ -37,59 +43,100 @@ func (c Config) LoopbackOnly() bool {
 // Guard checks requests.
 type Guard struct {
 	config Config
-	tokens *reload.Value[tokenSet] // nil without a tokens file
+	file   *reload.Value[[]byte] // nil without a tokens file
+	tokens atomic.Pointer[tokenSet]
 }
 
-// NewGuard reads the tokens file, if there is one. Watch keeps it current.
-func NewGuard(c Config) (*Guard, error) {
+// NewGuard reads the tokens file, if there is one, and fails on any mistake in it.
+// Watch keeps it current.
+func NewGuard(c Config) (_ *Guard, err error) {
+	g := &Guard{config: c}
 	if c.TokensFile == "" {
-		return &Guard{config: c}, nil
+		return g, nil
 	}
-	tokens, err := reload.Open(func(files [][]byte) (tokenSet, error) { return parseTokens(files[0]) }, c.TokensFile)
+	g.file, err = reload.Open(func(files [][]byte) ([]byte, error) { return files[0], nil }, c.TokensFile)
+	if err == nil {
+		set := readTokens(g.file.Get(), &tokenSet{})
+		g.tokens.Store(set)
+		err = cmp.Or(set.broken, errors.Join(set.disabled...))
+	}
 	if err != nil {
 		return nil, fmt.Errorf("read --tokens-file %s: %w", c.TokensFile, err)
 	}
-	return &Guard{config: c, tokens: tokens}, nil
+	return g, nil
 }
 
-// Watch follows the tokens file until the context ends.
+// Expose registers the metrics of the tokens file, if there is one.
+func (g *Guard) Expose(registry prometheus.Registerer) {
+	if g.file == nil {
+		return
+	}
+	reload.Expose(registry, "tokens", func() bool { return g.tokens.Load().broken != nil })
+	registry.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "parley_tokens_disabled", Help: "Entries of the tokens file that a mistake has put out of force.",
+	}, func() float64 { return float64(len(g.tokens.Load().disabled)) }))
+}
+
+// Watch follows the tokens file until the context ends. Only what the file says now is
+// in force: a sender that is locked out tries again, while a revoked token that lives is a leak.
 func (g *Guard) Watch(ctx context.Context, log zerolog.Logger) {
-	if g.tokens == nil {
+	if g.file == nil {
 		return
 	}
 	log = log.With().Str("file", g.config.TokensFile).Logger()
-	g.tokens.Watch(ctx, func(set tokenSet, err error) {
+	g.file.Watch(ctx, func(data []byte, err error) {
 		if err != nil {
-			log.Error().Err(err).Msg("the tokens file is invalid; the last good tokens stay in force")
-			return
+			data = nil
 		}
-		log.Info().Int("tokens", len(set)).Msg("reloaded the tokens file")
+		set := readTokens(data, g.tokens.Load())
+		set.broken = cmp.Or(err, set.broken)
+		g.tokens.Store(set)
+		if set.broken != nil {
+			log.Error().Err(set.broken).Int("tokens", set.inForce()).Msg("the tokens file is broken; only the entries that can be read in it are in force")
+		}
+		for _, fault := range set.disabled {
+			log.Error().Err(fault).Msg("an entry of the tokens file is disabled")
+		}
+		log.Info().Int("tokens", set.inForce()).Msg("reloaded the tokens file")
 	})
 }
 
 // Authorize returns what the request may reach with the permission. It also serves
 // gRPC, whose metadata are HTTP headers.
 func (g *Guard) Authorize(r *http.Request, need Permission) (*Grant, error) {
-	if g.tokens == nil {
+	if g.file == nil {
 		if err := g.CheckOrigin(r); err != nil {
 			return nil, err
 		}
 		return &Grant{Name: "anonymous"}, nil
 	}
-	set := g.tokens.Get()
+	set := g.tokens.Load()
 	refusal := fmt.Errorf("%w: send a token as Authorization: Bearer, as the password of Basic, or in Authentication", ErrUnauthenticated)
+	var ofKnown error
 	for _, secret := range secrets(r) {
 		switch t := set.find(secret); {
-		case t != nil && slices.Contains(t.can, need):
-			return t.grant, nil
-		case t != nil:
-			refusal = fmt.Errorf("%w: the token %q cannot %s", ErrForbidden, t.grant.Name, need)
-		case !errors.Is(refusal, ErrForbidden):
+		case t == nil:
 			refusal = fmt.Errorf("%w: the token is not known", ErrUnauthenticated)
+		case t.suspended:
+			ofKnown = ErrSuspended
+		case slices.Contains(t.can, need):
+			return t.grant, nil
+		default:
+			ofKnown = fmt.Errorf("%w: the token %q cannot %s", ErrForbidden, t.grant.Name, need)
 		}
 	}
-	return nil, refusal
+	return nil, cmp.Or(ofKnown, refusal)
 }
+
+// HoldsSecret reports whether text from a caller holds a credential of its request or a
+// secret of the tokens file, as when one is pasted into the wrong setting.
+func (g *Guard) HoldsSecret(r *http.Request, text string) bool {
+	return slices.ContainsFunc(secrets(r), func(secret string) bool { return len(secret) >= minTelling && strings.Contains(text, secret) }) ||
+		g.file != nil && slices.ContainsFunc(words(text), func(word string) bool { return len(word) >= minTelling && g.tokens.Load().find(word) != nil })
+}
+
+// minTelling is the length below which a secret may be part of a name by chance.
+const minTelling = 8
 
 // secrets returns every credential, since a proxy may add its own to the client's.
 func secrets(r *http.Request) []string {

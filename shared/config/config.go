@@ -6,12 +6,16 @@ package config
 import (
 	"errors"
 	"fmt"
-	"io"
+	"maps"
 	"os"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
 	"gopkg.in/yaml.v3"
+
+	"parley/shared/config/yamlfile"
 )
 
 const fileFlag = "config"
@@ -23,7 +27,7 @@ func FileFlag(fs *pflag.FlagSet) {
 
 // Load fills the flags that the command line did not set, from the environment and
 // then from the file, and marks them Changed. An empty variable is an unset one.
-// Neither sets --help or --version.
+// Neither sets --help or --version. Wherever a secret came from, it must pass CheckSecret.
 func Load(fs *pflag.FlagSet) error {
 	settings := map[string]*pflag.Flag{}
 	var errs []error
@@ -33,6 +37,9 @@ func Load(fs *pflag.FlagSet) error {
 		}
 		if f.Name != fileFlag {
 			settings[key(f)] = f
+		}
+		if f.Changed {
+			errs = append(errs, checkFilled(f, "the command line"))
 		}
 		if value := os.Getenv(Variable(f.Name)); value != "" {
 			errs = append(errs, fill(f, value, Variable(f.Name)))
@@ -65,6 +72,13 @@ func fill(f *pflag.Flag, value, source string) error {
 		return fmt.Errorf("%s: invalid value %q for %s (--%s): %w", source, value, key(f), f.Name, err)
 	}
 	f.Changed = true
+	return checkFilled(f, source)
+}
+
+func checkFilled(f *pflag.Flag, source string) error {
+	if err := CheckSecret(secretOf(f)); err != nil {
+		return fmt.Errorf("%s: the secret in %s (--%s) %w", source, key(f), f.Name, err)
+	}
 	return nil
 }
 
@@ -80,7 +94,7 @@ func loadFile(path string, settings map[string]*pflag.Flag) error {
 		source := fmt.Sprintf("%s:%d", path, pairs[i].Line)
 		switch f := settings[name]; {
 		case f == nil:
-			errs = append(errs, fmt.Errorf("%s: unknown key %q; %s", source, name, hint(name, settings)))
+			errs = append(errs, fmt.Errorf("%s: %s", source, unknownKey(name, pairs[i+1], settings)))
 		case seen[name]:
 			errs = append(errs, fmt.Errorf("%s: %s is given twice", source, name))
 		default:
@@ -93,28 +107,25 @@ func loadFile(path string, settings map[string]*pflag.Flag) error {
 
 // readMapping returns a file's nodes as key, value, key, value.
 func readMapping(path string) ([]*yaml.Node, error) {
-	file, err := os.Open(path)
+	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
+	file, err := yamlfile.Parse(yamlfile.Lines(data))
+	if err != nil {
+		return nil, err
+	}
 	var pairs []*yaml.Node
-	decoder := yaml.NewDecoder(file)
-	for {
-		var doc yaml.Node
-		err := decoder.Decode(&doc)
-		if errors.Is(err, io.EOF) {
-			return pairs, nil
-		}
-		if err != nil {
+	for _, root := range file.Roots {
+		if err := file.Check(root); err != nil {
 			return nil, err
 		}
-		root := doc.Content[0]
-		if root.Kind != yaml.MappingNode && root.ShortTag() != "!!null" {
+		if root.Kind != yaml.MappingNode {
 			return nil, fmt.Errorf(`line %d: want lines of the form "key: value"`, root.Line)
 		}
 		pairs = append(pairs, root.Content...)
 	}
+	return pairs, nil
 }
 
 func fillFromNode(f *pflag.Flag, node *yaml.Node, source string) error {
@@ -132,12 +143,16 @@ func fillFromNode(f *pflag.Flag, node *yaml.Node, source string) error {
 	return fmt.Errorf("%s: %s (--%s) takes a plain value or a list of them", source, key(f), f.Name)
 }
 
-func hint(unknown string, settings map[string]*pflag.Flag) string {
-	bare := strings.NewReplacer("-", "", "_", "").Replace(unknown)
-	for name := range settings {
-		if strings.EqualFold(name, bare) {
-			return "write it as " + name
-		}
+// settingName is a few short words, such as another program's setting.
+var settingName = regexp.MustCompile(`^[a-z]{1,12}([A-Z][a-z]{1,11}){0,4}$`)
+
+func unknownKey(name string, value *yaml.Node, settings map[string]*pflag.Flag) string {
+	if nearest, ok := yamlfile.Nearest(name, slices.Sorted(maps.Keys(settings))...); ok {
+		return fmt.Sprintf("unknown key %q; write it as %s, if that is what you mean", name, nearest)
 	}
-	return "--help lists the settings"
+	// A key without a value is what a comma makes of the rest of a password.
+	if settingName.MatchString(name) && value.ShortTag() != "!!null" {
+		return fmt.Sprintf("unknown key %q; --help lists the settings", name)
+	}
+	return yamlfile.UnknownKey(name) + "; --help lists the settings"
 }

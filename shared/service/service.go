@@ -142,11 +142,12 @@ func (p Program) run(ctx context.Context, s *Service) (err error) {
 	if err != nil {
 		return err
 	}
+	s.Metrics = prometheus.NewRegistry()
+	s.Metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	s.Guard.Expose(s.Metrics)
 	if err := s.loadCertificate(); err != nil {
 		return err
 	}
-	s.Metrics = prometheus.NewRegistry()
-	s.Metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	s.Log.Info().Str("version", Version()).Msg("starting " + p.Name)
 	if a := s.settings.auth; a.AllowAnonymous && a.TokensFile != "" {
 		s.Log.Warn().Msg("--allow-anonymous has no effect beside --tokens-file: every request needs a token")

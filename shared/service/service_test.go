@@ -167,5 +167,10 @@ func TestARenewedCertificateIsServed(t *testing.T) {
 	first := issue(t, path)
 	addr, _ := start(t, program(echo, alwaysReady), "--tls-cert", path, "--tls-key", path)
 	await(t, first, "https://"+addr, "200 HTTP/2.0")
-	await(t, issue(t, path), "https://"+addr, "200 HTTP/2.0")
+	second := issue(t, path)
+	await(t, second, "https://"+addr, "200 HTTP/2.0")
+	if err := os.Remove(path); err != nil {
+		t.Fatal(err)
+	}
+	await(t, second, "https://"+addr+"/metrics", `parley_file_broken{file="tls"} 1`)
 }

@@ -23,6 +23,7 @@ func (s *Service) loadCertificate() (err error) {
 	if err != nil {
 		return s.certificateError(err)
 	}
+	reload.Expose(s.Metrics, "tls", s.certificate.Broken)
 	return nil
 }
 

@@ -71,6 +71,8 @@ func refusalFor(err error) refusal {
 		return refusal{"unsupported", codes.NotFound, http.StatusNotFound}
 	case is(errMethod):
 		return refusal{"unsupported", codes.Unimplemented, http.StatusMethodNotAllowed}
+	case is(auth.ErrSuspended):
+		return refusal{"unauthenticated", codes.Unavailable, http.StatusServiceUnavailable}
 	case is(auth.ErrUnauthenticated):
 		return refusal{"unauthenticated", codes.Unauthenticated, http.StatusUnauthorized}
 	case is(auth.ErrForbidden):

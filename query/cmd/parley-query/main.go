@@ -39,7 +39,7 @@ const ballastBytes = 16 << 20
 
 func (s *settings) run(ctx context.Context, svc *service.Service) error {
 	defer runtime.KeepAlive(make([]byte, ballastBytes))
-	priced, err := prices.Open(s.pricesFile, svc.Log)
+	priced, err := prices.Open(s.pricesFile, svc.Log, svc.Metrics)
 	if err != nil {
 		return err
 	}

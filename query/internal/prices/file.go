@@ -3,6 +3,7 @@ package prices
 import (
 	"fmt"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/rs/zerolog"
 
 	"parley/shared/service/reload"
@@ -16,7 +17,7 @@ type File struct {
 }
 
 // Open reads the file, and returns nil for an empty path.
-func Open(path string, log zerolog.Logger) (*File, error) {
+func Open(path string, log zerolog.Logger, registry prometheus.Registerer) (*File, error) {
 	if path == "" {
 		return nil, nil
 	}
@@ -26,6 +27,10 @@ func Open(path string, log zerolog.Logger) (*File, error) {
 	}
 	f := &File{path: path, log: log, table: table}
 	f.report(table.Get(), nil)
+	reload.Expose(registry, "prices", func() bool {
+		table.Refresh(f.report)
+		return table.Broken()
+	})
 	return f, nil
 }
 

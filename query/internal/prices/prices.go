@@ -2,11 +2,9 @@
 package prices
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"math/big"
 	"regexp"
@@ -16,6 +14,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"parley/shared/config/yamlfile"
 	"parley/shared/store"
 )
 
@@ -38,26 +37,19 @@ type entry struct {
 
 // Parse reads a prices file.
 func Parse(text []byte) (*Table, error) {
-	var file map[string]yaml.Node
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	if err := decoder.Decode(&file); err != nil && !errors.Is(err, io.EOF) {
-		return nil, fmt.Errorf(`want the key "prices", and any pattern that begins with * in quotes: %w`, err)
+	file, err := yamlfile.Parse(yamlfile.Lines(text))
+	if err != nil {
+		return nil, err
 	}
-	var more any
-	if err := decoder.Decode(&more); more != nil || err != nil && !errors.Is(err, io.EOF) {
-		return nil, errors.New("want one YAML document")
-	}
-	for key := range file {
-		if key != "prices" {
-			return nil, fmt.Errorf("unknown key %q; the only key is prices", key)
-		}
-	}
-	list := file["prices"]
-	if list.Kind != yaml.SequenceNode {
-		return nil, errors.New(`want the key "prices", with a list`)
+	list, err := file.List("prices")
+	if err != nil {
+		return nil, err
 	}
 	t := &Table{}
-	for _, node := range list.Content {
+	for _, node := range list {
+		if err := file.Check(node); err != nil {
+			return nil, err
+		}
 		e, err := parseEntry(node)
 		if err == nil && slices.ContainsFunc(t.entries, func(o *entry) bool { return o.pattern == e.pattern && o.from == e.from }) {
 			err = fmt.Errorf("an earlier one has the model %q and the same date", e.pattern)
@@ -93,7 +85,8 @@ func parseEntry(node *yaml.Node) (*entry, error) {
 		err := field.Decode(&value)
 		switch rate := slices.Index([]string{"in", "out", "cacheRead", "cacheWrite"}, key); {
 		case rate < 0 && key != "model" && key != "from":
-			return nil, fmt.Errorf("unknown key %q; the keys are %s", key, keys)
+			// Price lists say input and output, so people write those.
+			return nil, fmt.Errorf("%s; the keys are %s", yamlfile.UnknownKey(key, "model", "from", "input", "output", "cacheRead", "cacheWrite"), keys)
 		case err != nil || value == "":
 			return nil, fmt.Errorf("%s needs one plain value", key)
 		case key == "model":

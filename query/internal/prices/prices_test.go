@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/rs/zerolog"
 
 	"parley/query/internal/prices"
@@ -89,6 +90,9 @@ func TestAMistakeIsNamed(t *testing.T) {
 		`price: []`:                                       `unknown key "price"`,
 		"prices:\n- {model: m, cache_read: 1}":            `line 2: unknown key "cache_read"`,
 		`prices: [{model: *x, in: 1}]`:                    "in quotes",
+		"prices:\n\t- {model: m, in: 1}":                  "line 2: it is indented with a tab",
+		"prices:\n- {model:\u00a0m, in: 1}":               "line 2: it holds a no-break space",
+		"prices:\n- {model: “m”, in: 1}":                  "line 2: it holds curly quotes",
 		`prices: [{in: 1}]`:                               "model is missing",
 		`prices: [{model: m}]`:                            "none of in",
 		`prices: [{model: m, in: }]`:                      "in needs one plain value",
@@ -110,24 +114,27 @@ func TestAnEditAppliesAtOnceUnlessItIsWrong(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "prices.yaml")
 	var file *prices.File
 	var log strings.Builder
+	registry := prometheus.NewRegistry()
 	for _, c := range []struct {
 		rate string
 		want float64
 	}{{"1", 1}, {"2", 2}, {"two", 2}, {"two", 2}, {"3", 3}} {
 		err := os.WriteFile(path, []byte("prices: [{model: m, in: "+c.rate+"}]"), 0o600)
 		if err == nil && file == nil {
-			file, err = prices.Open(path, zerolog.New(&log))
+			file, err = prices.Open(path, zerolog.New(&log), registry)
 		}
 		if err != nil {
 			t.Fatal(err)
 		}
+		metrics, _ := registry.Gather()
+		equal(t, "broken before any read", metrics[0].GetMetric()[0].GetGauge().GetValue() == 1, c.rate == "two")
 		equal(t, c.rate, bill(file.Table(), "m", 1, store.Tokens{In: 1e6}).Cost(), &c.want)
 	}
 	equal(t, "errors logged", strings.Count(log.String(), `"level":"error"`), 1)
 }
 
 func TestTheExampleFilePricesTheSamples(t *testing.T) {
-	file, err := prices.Open("../../../docs/prices.example.yaml", zerolog.Nop())
+	file, err := prices.Open("../../../docs/prices.example.yaml", zerolog.Nop(), prometheus.NewRegistry())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,7 +1,7 @@
 // Package reload keeps a value in step with the files that it is parsed from.
 //
 // It compares contents, so a file may be rewritten, renamed or relinked. While the
-// files cannot be read or parsed, the last good value stays.
+// files cannot be read or parsed, the last good value stays. A pipe is read once.
 package reload
 
 import (
@@ -12,6 +12,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
 )
 
 const pollInterval = 500 * time.Millisecond
@@ -21,6 +23,9 @@ type Value[T any] struct {
 	paths   []string
 	parse   func(contents [][]byte) (T, error)
 	current atomic.Pointer[T]
+	broken  atomic.Bool
+	// piped is set if a second read would find a file empty, or wait for ever.
+	piped bool
 
 	mu sync.Mutex
 	// seen is the last snapshot that was applied, good or bad.
@@ -37,11 +42,31 @@ func Open[T any](parse func(contents [][]byte) (T, error), paths ...string) (*Va
 	if err := v.load(v.read()); err != nil {
 		return nil, err
 	}
+	v.piped = slices.ContainsFunc(paths, func(path string) bool {
+		info, err := os.Stat(path)
+		return err == nil && !info.Mode().IsRegular()
+	})
 	return v, nil
 }
 
 // Get returns the last good value. It reads no file.
 func (v *Value[T]) Get() T { return *v.current.Load() }
+
+// Broken reports whether the last change was refused.
+func (v *Value[T]) Broken() bool { return v.broken.Load() }
+
+// Expose adds a file to the metric that an alert watches. The name says what it holds.
+func Expose(registry prometheus.Registerer, name string, broken func() bool) {
+	registry.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "parley_file_broken", Help: "1 while a file that is read again when it changes is missing, unreadable or invalid.",
+		ConstLabels: prometheus.Labels{"file": name},
+	}, func() float64 {
+		if broken() {
+			return 1
+		}
+		return 0
+	}))
+}
 
 // Refresh reads the files, and applies any change at once.
 func (v *Value[T]) Refresh(report Report[T]) {
@@ -77,6 +102,7 @@ func (v *Value[T]) apply(s snapshot, report Report[T]) {
 		return
 	}
 	err := v.load(s)
+	v.broken.Store(err != nil)
 	report(v.Get(), err)
 }
 
@@ -100,6 +126,9 @@ type snapshot struct {
 }
 
 func (v *Value[T]) read() snapshot {
+	if v.piped {
+		return v.seen
+	}
 	var s snapshot
 	for _, path := range v.paths {
 		content, err := os.ReadFile(path)

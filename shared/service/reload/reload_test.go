@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -80,6 +81,9 @@ func TestRefreshReportsEachChangeOnceAndKeepsTheLastGoodValue(t *testing.T) {
 		if v.Get() != value {
 			t.Errorf("the value is %d, want %d", v.Get(), value)
 		}
+		if refused := len(want) > 0 && strings.Contains(want[0], "kept"); v.Broken() != refused {
+			t.Errorf("after %q, broken is %v", want, v.Broken())
+		}
 	}
 	refresh(1)
 	write(t, path, "2")
@@ -118,4 +122,17 @@ func TestWatchWaitsUntilAllFilesHoldStill(t *testing.T) {
 		polls(10)
 		seen.want(t, "missing, kept 22")
 	})
+}
+
+func TestAPipeIsReadOnce(t *testing.T) {
+	r, w, err := os.Pipe()
+	check(t, err)
+	defer r.Close()
+	_, err = w.WriteString("7")
+	check(t, errors.Join(err, w.Close()))
+	v, err := reload.Open(parse, fmt.Sprint("/dev/fd/", r.Fd()))
+	check(t, err)
+	seen := make(reports, 1)
+	v.Refresh(seen.add)
+	seen.want(t)
 }

@@ -1,0 +1,132 @@
+package auth
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"parley/shared/config/yamlfile"
+)
+
+// This file keeps a mistake in the tokens file to the entries that it could widen.
+
+var (
+	scopeKey = regexp.MustCompile(`(?i)\b(service|instance)s?["']?\s*:`)
+	ownKey   = regexp.MustCompile(`\b(name|secret)["']?\s*:`)
+)
+
+func isStray(text string) bool { return scopeKey.MatchString(text) && !ownKey.MatchString(text) }
+
+// disableAroundStrays covers a dash too many, which leaves a valid entry without its scope.
+func disableAroundStrays(entries []entry) {
+	for i, stray := range entries {
+		if !stray.stray {
+			continue
+		}
+		for j := max(i-1, 0); j < min(i+2, len(entries)); j++ {
+			entries[j].fault = cmp.Or(entries[j].fault, fmt.Errorf("the scope at line %d may be meant for it", stray.line))
+		}
+	}
+}
+
+// disableRepeats disables every entry of a secret that has several, since the one that
+// is meant may be the narrowest.
+func disableRepeats(entries []entry) {
+	first := map[string]*entry{}
+	for i := range entries {
+		e := &entries[i]
+		if earlier := first[e.secret]; earlier != nil && e.secret != "" {
+			e.fault = cmp.Or(e.fault, fmt.Errorf("it has the secret of an earlier one, at line %d", earlier.line))
+			earlier.fault = cmp.Or(earlier.fault, fmt.Errorf("its secret is given again at line %d", e.line))
+		} else {
+			first[e.secret] = e
+		}
+	}
+}
+
+// disableIfCutShort covers a write that stopped in the last entry. What is left can be
+// valid, without the token's scope or with only the start of its secret.
+func disableIfCutShort(entries []entry, before *tokenSet) {
+	if len(entries) == 0 {
+		return
+	}
+	last := &entries[len(entries)-1]
+	if last.fault != nil || !last.open {
+		return
+	}
+	if was := before.find(last.secret); was == nil {
+		if slices.ContainsFunc(before.tokens, func(t token) bool { return strings.HasPrefix(t.secret, last.secret) }) {
+			last.fault = errors.New("the file seems cut short, since this is only the start of an earlier secret")
+		}
+	} else if was.grant.services != nil && !last.hasServices || was.grant.instances != nil && !last.hasInstances {
+		last.fault = errors.New(`the file seems cut short, since it ends without this token's scope; to allow every name, write ["*"]`)
+	}
+}
+
+var (
+	heading    = regexp.MustCompile(`^(?:\{\s*)?["']?([\w-]+)["']?\s*:\s*(\[\s*)?(#.*)?$`)
+	entryStart = regexp.MustCompile(`^-[\s` + yamlfile.NoBreakSpaces + `]*(\{\s*)?(name|secret|can)\s*:`)
+	otherText  = regexp.MustCompile(`^(---|<<<<<<<|/\*)`)
+	listEnd    = regexp.MustCompile(`\}\s*\]\s*\}?\s*$`)
+)
+
+// errNotAlone stands for any fault in a part of the file, whose lines have other numbers.
+var errNotAlone = errors.New("it cannot be read on its own")
+
+// salvage reads each entry on its own, from a file that is not valid as a whole. A line
+// that begins no entry belongs to the one before, so that none is parted from its scope.
+// It stops at another heading, document or side of a merge, whose entries may be revoked ones.
+func salvage(lines []string) (entries []entry) {
+	var starts []int
+	begun, listIndent, end := false, 0, len(lines)
+	for i, line := range lines {
+		text := strings.TrimSpace(line)
+		indent, key := strings.Index(line, text), ""
+		if found := heading.FindStringSubmatch(text); found != nil {
+			key = found[1]
+		}
+		outer := len(starts) == 0 || indent <= listIndent
+		if !begun {
+			begun = key == "tokens"
+		} else if otherText.MatchString(text) || outer && key != "" && !slices.Contains(tokenKeys, key) {
+			end = i + 1
+			break
+		} else if entryStart.MatchString(text) || outer && strings.IndexAny(text, "-{") == 0 {
+			if starts = append(starts, i); len(starts) == 1 {
+				listIndent = indent
+			}
+		}
+	}
+	for n, start := range starts {
+		next := end
+		if n+1 < len(starts) {
+			next = starts[n+1]
+		}
+		for _, e := range readAlone(strings.Join(lines[start:next], "")) {
+			if e.line = start + 1; e.fault != nil {
+				e.fault = errNotAlone
+			}
+			entries = append(entries, e)
+		}
+	}
+	return entries
+}
+
+func readAlone(text string) (entries []entry) {
+	if strings.HasPrefix(strings.TrimSpace(text), "{") {
+		text = "[" + listEnd.ReplaceAllString(text, "}") + "\n]"
+	}
+	file, err := yamlfile.Parse(yamlfile.Lines([]byte(text)))
+	if err != nil || len(file.Roots) != 1 || file.Roots[0].Kind != yaml.SequenceNode {
+		return []entry{{fault: errNotAlone, stray: isStray(text)}}
+	}
+	for _, node := range file.Roots[0].Content {
+		entries = append(entries, readEntry(file, node))
+	}
+	return entries
+}

@@ -1,0 +1,108 @@
+package auth
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const (
+	flowA  = "  - {name: a, secret: aaa, can: [read]}\n"
+	flowC  = "  - {name: c, secret: ccc, can: [read]}\n"
+	blockB = "  - name: b\n    can: [read]\n    secret: bbb\n    services:\n      - team\n"
+)
+
+func firstSet() *tokenSet {
+	return readTokens([]byte("tokens:\n"+flowA+flowC+"  - {name: r, secret: revoked, can: [read]}\n"+blockB), &tokenSet{})
+}
+
+// describe lists the secrets in force, and the suspended ones in brackets.
+func describe(set *tokenSet) string {
+	var found []string
+	for _, t := range set.tokens {
+		if t.suspended {
+			found = append(found, "("+t.secret+")")
+		} else {
+			found = append(found, t.secret)
+		}
+	}
+	return strings.Join(found, " ")
+}
+
+func TestAMistakeDisablesOnlyTheEntriesThatItCouldWiden(t *testing.T) {
+	between := func(old, mistake string) string {
+		return "tokens:\n" + flowA + strings.Replace(blockB, old, mistake, 1) + flowC
+	}
+	const onlyB, all = "aaa ccc (bbb)", "(aaa) (ccc) (revoked) (bbb)"
+	for _, c := range [][2]string{
+		{between("services", "servces"), onlyB},
+		{between("services", "Services"), onlyB},
+		{between("services:", "services"), onlyB},
+		{between("    services", "\tservices"), onlyB},
+		{between("    services", "\u00a0\u00a0\u00a0\u00a0services"), onlyB},
+		{between("    services", "services"), onlyB},
+		{between("    services", "  services"), onlyB},
+		{between("services:\n      - team", "  services:[team]"), onlyB},
+		{between("\n      - team", ""), onlyB},
+		{between("[read]", "[read"), onlyB},
+		{between("name: b", `name: "b`), onlyB},
+		{between("name: b", "name: *b"), onlyB},
+		{between("name: b", "nmae: [b"), onlyB},
+		{between("- team", "- “team”"), onlyB},
+		{between("  - name", "\t- name"), onlyB},
+		{between("bbb", "${TOKEN}"), "aaa ccc"},
+		{between("    services", "  - services"), "aaa (ccc) (bbb)"},
+		{between("bbb", "aaa"), "ccc (aaa)"},
+		{"tokens:\n" + flowA + "  # - {name: r, secret: revoked, can: [read]}\n  - {\n  - {name: n, secret: new, can: [read]}\n", "aaa new"},
+		{"tokens:\n" + flowA + flowC + "old:\n  - {name: r, secret: revoked, can: [read]}\n", "aaa (ccc) (revoked)"},
+		{"tokens:\n" + flowA + flowC + "<<<<<<< ours\n  - {name: r, secret: revoked, can: [read]}\n", "aaa (ccc) (revoked)"},
+		{"version: 1\ntokens:\n" + flowA, "aaa"},
+		{"{\"tokens\": [\n {name: a, secret: aaa, can: [read]},\n {name: b, secret: bbb can: [read]},\n {name: c, secret: ccc, can: [read]}\n]}\n", onlyB},
+		{"tokns:\n" + flowA, all},
+		{"tokens:\n", all},
+		{"", all},
+	} {
+		set := readTokens([]byte(c[0]), firstSet())
+		if got := describe(set); got != c[1] || set.broken == nil && set.disabled == nil {
+			t.Errorf("%s\ngave %q, want %q, with %v %v", c[0], got, c[1], set.broken, set.disabled)
+		}
+	}
+}
+
+func TestNoCutAndNoSlipOfOneCharacterWidensAToken(t *testing.T) {
+	for _, b := range []string{blockB, "  - {name: b, can: [read], secret: bbb, services: [team]}\n"} {
+		file := "tokens:\n" + flowA + b
+		var edits []string
+		for i := range len(file) {
+			edits = append(edits, file[:i], file[:i]+file[i+1:]+flowC)
+			for _, typed := range " \t\n-:,'\"[]{}&!|>x\u00a0" {
+				edits = append(edits, file[:i]+string(typed)+file[i:]+flowC, file[:i]+string(typed)+file[i+1:]+flowC)
+			}
+		}
+		for _, edit := range edits {
+			set := readTokens([]byte(edit), firstSet())
+			if slices.ContainsFunc(set.tokens, func(t token) bool {
+				return !t.suspended && strings.HasPrefix("bbb", t.secret) && t.grant.AllowsService("other")
+			}) {
+				t.Errorf("this widens the token:\n%s", edit)
+			}
+			if messages := fmt.Sprint(set.broken, set.disabled); strings.Contains(messages, "bb") {
+				t.Errorf("%s\ngave %s", edit, messages)
+			}
+		}
+	}
+}
+
+func TestSoundEditsApplyWhole(t *testing.T) {
+	for file, want := range map[string]string{
+		"tokens: []": "",
+		"tokens:\n" + strings.Replace(blockB, "team", `"*"`, 1):                      "bbb",
+		"tokens:\n- &a {name: a, secret: aaa, can: [read]}\n- {<<: *a, secret: new}": "aaa new",
+		"---\ntokens:\n- name: a\n  can: [read]\n  secret: aaa\u00a0\n---\n":         "aaa",
+	} {
+		if set := readTokens([]byte(file), firstSet()); describe(set) != want || set.broken != nil || set.disabled != nil {
+			t.Errorf("%s\ngave %q, %v %v", file, describe(set), set.broken, set.disabled)
+		}
+	}
+}

@@ -1,0 +1,213 @@
+// Package yamlfile reads the YAML files that people write: settings, tokens and prices.
+//
+// Its errors give the line and the cause, and never the file's text, since a typo can
+// put a secret anywhere. The errors of yaml.Node.Decode do quote it: never pass them on.
+package yamlfile
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"sort"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"gopkg.in/yaml.v3"
+)
+
+// NoBreakSpaces look like a space, and to YAML are letters.
+const NoBreakSpaces = "\u00a0\u2007\u202f"
+
+const (
+	causeNoBreak     = "it holds a no-break space (U+00A0); type a plain space in its place"
+	causeCurly       = "it holds curly quotes; type straight ones"
+	causePlaceholder = "it holds a placeholder that nothing has filled in; write the value itself"
+)
+
+// File is a file whose syntax is sound.
+type File struct {
+	// Roots has the top node of each document that is not empty.
+	Roots []*yaml.Node
+	lines []string
+}
+
+// Lines returns a file's lines, with their ends, as UTF-8 without a byte order mark.
+func Lines(data []byte) []string {
+	// This cannot fail: the decoders replace what is invalid.
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return strings.SplitAfter(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), "\n")
+}
+
+// Parse checks the syntax. Call Check on whatever is used of the result.
+func Parse(lines []string) (*File, error) {
+	roots, err := decode(lines)
+	if err != nil {
+		return nil, explain(lines, err)
+	}
+	return &File{roots, lines}, nil
+}
+
+func decode(lines []string) (roots []*yaml.Node, err error) {
+	decoder := yaml.NewDecoder(strings.NewReader(strings.Join(lines, "")))
+	for {
+		var doc yaml.Node
+		if err := decoder.Decode(&doc); errors.Is(err, io.EOF) {
+			return roots, nil
+		} else if err != nil {
+			return nil, err
+		}
+		if root := doc.Content[0]; root.ShortTag() != "!!null" {
+			roots = append(roots, root)
+		}
+	}
+}
+
+var (
+	libraryPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
+	tabIndent     = regexp.MustCompile(`^[ -]*\t`)
+	placeholder   = regexp.MustCompile(`\$\{|\{\{`)
+	// The library takes *word for an alias, and !word, &word, |word and >word for other syntax.
+	reserved = regexp.MustCompile("[:,\\[-]\\s+(?:([*@`%!])|([&|>])\\S)")
+)
+
+// explain finds the line by itself: the library gives none, or the one where the
+// enclosing block began. It is the first line with which the file fails as the whole does.
+func explain(lines []string, err error) error {
+	failure := func(n int) string {
+		// The library reports a block on its first line in another way than all others.
+		_, err := decode(append([]string{"\n"}, lines[:n]...))
+		return fmt.Sprint(err)
+	}
+	whole := failure(len(lines))
+	i := sort.Search(len(lines)-1, func(i int) bool { return failure(i+1) == whole })
+	line, cause := lines[i], libraryPrefix.ReplaceAllString(err.Error(), "")
+	// A line that YAML takes for the start of a long value or key fails only with the next.
+	if i > 0 && strings.ContainsAny(lines[i-1], NoBreakSpaces) && !isComment(lines[i-1]) {
+		i, line = i-1, lines[i-1]
+	}
+	switch first := reserved.FindStringSubmatch(line); {
+	case strings.HasPrefix(cause, "unknown anchor"):
+		// Of the library's syntax errors, only this one quotes the file.
+		cause = needsQuotes("*")
+	case tabIndent.MatchString(line):
+		cause = "it is indented with a tab; YAML takes only spaces there"
+	case strings.ContainsAny(line, NoBreakSpaces):
+		cause = causeNoBreak
+	case strings.ContainsAny(line, "“”‘’"):
+		cause = causeCurly
+	case placeholder.MatchString(line):
+		cause = causePlaceholder
+	case first != nil:
+		cause = needsQuotes(first[1] + first[2])
+	}
+	return fmt.Errorf("line %d: %s", i+1, cause)
+}
+
+func isComment(line string) bool { return strings.HasPrefix(strings.TrimSpace(line), "#") }
+
+func needsQuotes(first string) string {
+	return "a value that begins with " + first + " must be in quotes"
+}
+
+var (
+	curlyQuoted  = regexp.MustCompile(`^[“”‘’„]`)
+	swallowedKey = regexp.MustCompile(`\s[A-Za-z]+[:=]`)
+)
+
+// Check refuses what is valid YAML, but does not mean what it seems to, in a node and
+// all below it. It takes no-break spaces off the ends of values, as YAML does spaces.
+func (f *File) Check(node *yaml.Node) error {
+	plain := node.Kind == yaml.ScalarNode && node.Style == 0
+	if plain {
+		node.Value = strings.TrimRight(node.Value, " \n"+NoBreakSpaces)
+	}
+	var cause string
+	switch {
+	case node.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(node.Tag, "!!"):
+		cause = needsQuotes("!")
+	case node.Anchor != "" && node.ShortTag() == "!!null":
+		cause = needsQuotes("&")
+	case node.Kind == yaml.MappingNode && len(node.Content) > 0 && node.Content[0].Kind == yaml.MappingNode:
+		cause = causePlaceholder
+	case !plain:
+	case strings.ContainsAny(node.Value, NoBreakSpaces):
+		cause = causeNoBreak
+	case curlyQuoted.MatchString(node.Value):
+		cause = causeCurly
+	case swallowedKey.MatchString(node.Value) && !strings.Contains(f.lines[min(node.Line, len(f.lines))-1], node.Value):
+		cause = "its value runs on into a later line; indent that less, and put a colon and a space after its key"
+	}
+	if cause != "" {
+		return fmt.Errorf("line %d: %s", node.Line, cause)
+	}
+	for _, child := range node.Content {
+		if err := f.Check(child); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// List returns the items of a file that is one key with a list. It does not Check them.
+func (f *File) List(key string) ([]*yaml.Node, error) {
+	want := fmt.Sprintf("want the key %q, with a list", key)
+	switch {
+	case len(f.Roots) == 0:
+		return nil, errors.New("the file is empty; " + want)
+	case len(f.Roots) > 1:
+		return nil, fmt.Errorf("line %d: want one YAML document", f.Roots[1].Line)
+	}
+	root := f.Roots[0]
+	fault := fmt.Errorf("line %d: %s", root.Line, want)
+	if pairs := root.Content; root.Kind == yaml.MappingNode && len(pairs) > 0 {
+		if len(pairs) == 2 && pairs[0].Value == key && pairs[1].Kind == yaml.SequenceNode {
+			return pairs[1].Content, nil
+		}
+		for i := 0; i < len(pairs); i += 2 {
+			if name := pairs[i]; name.Value != key {
+				fault = fmt.Errorf("line %d: %s; %s, and no other", name.Line, UnknownKey(name.Value, key), want)
+				break
+			} else if i > 0 {
+				fault = fmt.Errorf("line %d: %s is given twice", name.Line, key)
+			}
+		}
+	}
+	return nil, cmp.Or(f.Check(root), fault)
+}
+
+// UnknownKey describes a key that is none of the known ones. It quotes the key only
+// if that is a misspelling of one, since anything else may be a secret.
+func UnknownKey(key string, known ...string) string {
+	if _, ok := Nearest(key, known...); ok {
+		return fmt.Sprintf("unknown key %q", key)
+	}
+	return "unknown key (not shown, since it may be a secret)"
+}
+
+// Nearest returns the known key that has the letters of this one, in any case and
+// order, but for two at most.
+func Nearest(key string, known ...string) (nearest string, ok bool) {
+	least := 3
+	for _, name := range known {
+		surplus := map[rune]int{}
+		for _, r := range strings.ToLower(key) {
+			surplus[r]++
+		}
+		for _, r := range strings.ToLower(name) {
+			surplus[r]--
+		}
+		distance := 0
+		for r, n := range surplus {
+			if r != '-' && r != '_' {
+				distance += max(n, -n)
+			}
+		}
+		if distance < least {
+			least, nearest, ok = distance, name, true
+		}
+	}
+	return nearest, ok
+}
