@@ -51,20 +51,37 @@ func TestWrites(t *testing.T) {
 	// From here on, only the adapter can make a write searchable.
 	target.Request(t, http.MethodPut, "/"+target.Settings.IndexPrefix+"-*/_settings", `{"refresh_interval":"-1"}`, nil)
 
-	t.Run("files and heads take one request each, and a repeat one more", func(t *testing.T) {
+	t.Run("files and heads take one request each, and a repeat two more", func(t *testing.T) {
 		x := newRig(t, target, noFault)
 		x.expectFirstDeliveries(x.uploads(300, 100))
 		x.expectRequests(map[kind]int{bulk: 1})
 		_, err := x.PutFiles(t.Context(), x.uploads(300, 100))
 		x.ok(err)
-		x.expectRequests(map[kind]int{bulk: 1, refresh: 1})
+		x.expectRequests(map[kind]int{bulk: 1, refresh: 1, mget: 1})
 		_, err = store.UpdateHeads(t.Context(), x, []store.HeadKey{x.head(0).HeadKey}, func(*store.Head) bool { return true })
 		x.ok(err)
 		x.expectRequests(map[kind]int{mget: 1, bulk: 1})
 		// The first read of all asks for the cluster's health.
-		if got := storetest.Metric(t, x.metrics, "parley_store_http_requests_total"); got != 6 {
+		if got := storetest.Metric(t, x.metrics, "parley_store_http_requests_total"); got != 7 {
 			t.Errorf("the metric counts %v requests", got)
 		}
+	})
+
+	t.Run("a repair does not bring back a file that was removed meanwhile", func(t *testing.T) {
+		var x *rig
+		x = newRig(t, target, func(c *call) {
+			if bytes.Contains(c.body, []byte("if_seq_no")) {
+				x.ok(target.Store.DeleteSessionFiles(t.Context(), store.SessionKey{Sender: x.from, Session: x.session().Owner}))
+			}
+		})
+		corrupt := x.uploads(1, 100)
+		corrupt[0].Packed = store.Packed("rot")
+		x.seed(corrupt)
+		stored, err := x.PutFiles(t.Context(), x.uploads(1, 100))
+		if x.ok(err); stored[0].Repaired {
+			t.Error("it is called repaired")
+		}
+		x.expectSearchable(0)
 	})
 
 	t.Run("a bulk is bounded in documents and in bytes", func(t *testing.T) {
