@@ -139,6 +139,8 @@ type HeadQuery struct {
 	// holds at most MaxTerms.
 	Conversations []string
 	Sessions      []string
+	// Prefix keeps the conversations whose id begins with it. It is valid UTF-8.
+	Prefix string
 	// Latest and Earliest bound the fields of those names.
 	Latest, Earliest *Span
 	Stage            Stage

@@ -75,6 +75,9 @@ func (s *Store) Heads(ctx context.Context, q store.HeadQuery) iter.Seq2[store.He
 		fetch:  object{"seq_no_primary_term": true},
 		expect: q.PageSize,
 	}
+	if q.Prefix != "" {
+		matching.where = matching.where.and(object{"prefix": object{"conversation": q.Prefix}})
+	}
 	if a := q.After; a != nil {
 		matching.after = []any{a.Latest, a.Conversation, a.Service, a.Instance}
 	}

@@ -31,6 +31,10 @@ func (s *Store) Heads(ctx context.Context, q store.HeadQuery) iter.Seq2[store.He
 		in("conversation IN (%s)", q.Conversations).
 		in("id IN (SELECT head FROM head_sessions WHERE session IN (%s))", q.Sessions).
 		within("latest_ms", q.Latest).within("earliest_ms", q.Earliest)
+	if q.Prefix != "" {
+		// No byte of UTF-8 is 0xff.
+		where = where.and("conversation >= ? AND conversation < ?", q.Prefix, q.Prefix+"\xff")
+	}
 	l := listing[store.Head]{
 		columns:   headColumns(),
 		part:      store.PartHeads,

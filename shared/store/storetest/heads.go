@@ -140,6 +140,10 @@ func testHeadQuery(x *fixture) {
 	check(store.HeadQuery{Conversations: names, Sessions: names}, "ib")
 	everywhere := all(x, x.r.Heads(x.Context(), store.HeadQuery{Sessions: []string{"q"}}))
 	x.equal("in any service", len(everywhere), 1)
+	x.putHeads(x.head("i", "bé", 2), x.head("i", "B", 1))
+	check(store.HeadQuery{Prefix: "b"}, "ib ibé")
+	check(store.HeadQuery{Prefix: "*"}, "")
+	check(store.HeadQuery{Prefix: "%"}, "")
 }
 
 func testHeadPaging(x *fixture) {
