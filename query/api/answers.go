@@ -101,6 +101,8 @@ type Verification struct {
 // SenderList is sorted by service and instance.
 type SenderList struct {
 	Senders []Sender `json:"senders"`
+	// Unlisted counts the names left out, under which only callers without a valid token came.
+	Unlisted int `json:"unlisted,omitempty"`
 }
 
 // Sender says what became of all that one sender has pushed.
@@ -108,6 +110,8 @@ type Sender struct {
 	Service     string `json:"service"`
 	Instance    string `json:"instance"`
 	LastArrival int64  `json:"last_arrival"`
+	// QuietHours is the whole hours since LastArrival.
+	QuietHours int64 `json:"quiet_hours,omitempty"`
 	// Version is the Sessionizer's at the last arrival.
 	Version       string `json:"version"`
 	Conversations int64  `json:"conversations"`
@@ -121,6 +125,8 @@ type Sender struct {
 	Roundless      []RoundlessSession `json:"sessions_without_round"`
 	RejectionCount int                `json:"rejection_count"`
 	Rejections     []Rejection        `json:"rejections"`
+	// Refusals has the latest of each reason in the last 7 days, newest first.
+	Refusals []Refusal `json:"refusals,omitempty"`
 }
 
 // RoundlessSession has data files, but no round of its sender names it, so no list shows it.
@@ -136,6 +142,15 @@ type Rejection struct {
 	Reason  string `json:"reason"`
 	Detail  string `json:"detail"`
 	Arrived int64  `json:"arrived"`
+}
+
+// Refusal is a whole push that ingest refused, and will refuse again until someone acts.
+type Refusal struct {
+	Reason string `json:"reason"`
+	Detail string `json:"detail"`
+	// Verified is false if no token vouched for the sender's name, so that anyone may have given it.
+	Verified bool  `json:"verified"`
+	Arrived  int64 `json:"arrived"`
 }
 
 // ExportHeader is the line that comes before each file of an export.

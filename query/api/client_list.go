@@ -71,7 +71,6 @@ func (c *Client) Usage(ctx context.Context, request UsageRequest) (UsageReport, 
 }
 
 // Senders returns the senders that the filter selects.
-func (c *Client) Senders(ctx context.Context, filter SenderFilter) ([]Sender, error) {
-	list, err := get[SenderList](ctx, c, "/api/v1/senders", filter)
-	return list.Senders, err
+func (c *Client) Senders(ctx context.Context, filter SenderFilter) (SenderList, error) {
+	return get[SenderList](ctx, c, "/api/v1/senders", filter)
 }

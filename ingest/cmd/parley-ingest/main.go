@@ -55,12 +55,17 @@ func (s *settings) run(ctx context.Context, svc *service.Service) error {
 	defer st.Close()
 	in := intake.New(st, s.maxFileBytes, svc.Log.With().Stringer("store", s.store).Logger(), svc.Metrics)
 	ix := indexer.New(st, svc.Log, svc.Metrics)
-	receiver := otlp.New(s.limits, ix.YieldTo(in), svc.Guard, svc.Log, svc.Metrics)
+	refusals := in.Refusals()
+	receiver := otlp.New(s.limits, ix.YieldTo(in), refusals, svc.Guard, svc.Log, svc.Metrics)
 	grpc := service.Endpoint{Protocol: "grpc", Addr: s.grpcAddr, Handler: receiver.GRPC(svc.Readiness(in.Ready))}
 
 	parts, ctx := errgroup.WithContext(ctx)
 	parts.Go(func() error { return in.Prepare(ctx) })
 	parts.Go(func() error { return svc.Serve(ctx, receiver.HTTP(), in.Ready, grpc) })
+	parts.Go(func() error {
+		refusals.Run(ctx)
+		return nil
+	})
 	if s.index {
 		parts.Go(func() error {
 			// Before the migration, nothing tells the indexer which tables are outdated.

@@ -70,6 +70,13 @@ func (b *pacedBody) pause() {
 	}
 }
 
+// hurry shortens the time for the whole request, until the result is called.
+func (b *pacedBody) hurry(within time.Duration) (restore func()) {
+	deadline := b.deadline
+	b.deadline, b.renewed = time.Now().Add(within), time.Time{}
+	return func() { b.deadline, b.renewed = deadline, time.Time{} }
+}
+
 // compression is a codec's name, which is the same in HTTP and gRPC. It is empty for none.
 type compression string
 

@@ -3,6 +3,7 @@ package otlp
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"strings"
 
 	"go.opentelemetry.io/collector/pdata/plog/plogotlp"
@@ -30,6 +31,8 @@ type encoding struct {
 
 	count      func(*counter, []byte, shape) error
 	decodeLogs func(plogotlp.ExportRequest, []byte) error
+	// firstResource reads as little as it can, and returns a request that names the first sender.
+	firstResource func(io.Reader) []byte
 	// checkMetrics validates a metrics request without decoding it, since metrics are dropped.
 	checkMetrics   func([]byte) error
 	encodeResponse func(plogotlp.ExportResponse) ([]byte, error)
@@ -41,6 +44,7 @@ func protobufEncoding() *encoding {
 		copies:         3,
 		count:          func(c *counter, data []byte, s shape) error { return c.walkProto(data, s, 1) },
 		decodeLogs:     plogotlp.ExportRequest.UnmarshalProto,
+		firstResource:  firstProtoResource,
 		checkMetrics:   func([]byte) error { return nil }, // counting has walked all of it
 		encodeResponse: plogotlp.ExportResponse.MarshalProto,
 		encodeStatus:   proto.Marshal,
@@ -49,10 +53,11 @@ func protobufEncoding() *encoding {
 
 func jsonEncoding() *encoding {
 	return &encoding{
-		copies:      5,
-		fullSuccess: []byte("{}"),
-		count:       func(c *counter, data []byte, _ shape) error { return c.walkJSON(data) },
-		decodeLogs:  plogotlp.ExportRequest.UnmarshalJSON,
+		copies:        5,
+		fullSuccess:   []byte("{}"),
+		count:         func(c *counter, data []byte, _ shape) error { return c.walkJSON(data) },
+		decodeLogs:    plogotlp.ExportRequest.UnmarshalJSON,
+		firstResource: firstJSONResource,
 		checkMetrics: func(data []byte) error {
 			return json.Unmarshal(data, &struct{ ResourceMetrics []struct{} }{})
 		},

@@ -40,14 +40,15 @@ func (rc *Receiver) GRPC(ready func(context.Context) error) http.Handler {
 			http.Error(w, "this address takes OTLP over gRPC; send OTLP over HTTP to the --http-addr of parley-ingest", http.StatusUnsupportedMediaType)
 			return
 		}
-		open := func() (*message, error) { return rc.openFrame(w, r) }
+		body := pace(w, r, rc.config.StallTimeout)
+		open := func() (*message, error) { return rc.openFrame(body, r) }
 		var response []byte
 		var err error
 		switch r.URL.Path {
 		case methodLogs:
-			response, err = rc.export(call{"grpc", signalLogs, r, open})
+			response, err = rc.export(call{"grpc", signalLogs, r, body, open})
 		case methodMetrics:
-			response, err = rc.export(call{"grpc", signalMetrics, r, open})
+			response, err = rc.export(call{"grpc", signalMetrics, r, body, open})
 		case grpc_health_v1.Health_Check_FullMethodName:
 			response, err = checkHealth(r.Context(), open, ready)
 		default:
@@ -63,12 +64,11 @@ func isGRPC(r *http.Request) bool {
 	return r.ProtoMajor == 2 && r.Method == http.MethodPost && strings.TrimSuffix(contentType, "+proto") == typeGRPC
 }
 
-func (rc *Receiver) openFrame(w http.ResponseWriter, r *http.Request) (*message, error) {
+func (rc *Receiver) openFrame(body *pacedBody, r *http.Request) (*message, error) {
 	compression, err := compressionOf("grpc-encoding", r)
 	if err != nil {
 		return nil, err
 	}
-	body := pace(w, r, rc.config.StallTimeout)
 	var prefix [prefixBytes]byte
 	if _, err := io.ReadFull(body, prefix[:]); err != nil {
 		return nil, unreadable(err)

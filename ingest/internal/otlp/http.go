@@ -35,7 +35,7 @@ func (rc *Receiver) HTTP() http.Handler {
 		case r.Method != http.MethodPost:
 			err = fmt.Errorf("%w: %s takes POST", errMethod, r.URL.Path)
 		default:
-			response, err = rc.export(call{"http", s, r, open})
+			response, err = rc.export(call{"http", s, r, body, open})
 		}
 		code := http.StatusOK
 		if err != nil {

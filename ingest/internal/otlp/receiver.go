@@ -15,6 +15,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/rs/zerolog"
 	"go.opentelemetry.io/collector/pdata/plog/plogotlp"
+	"golang.org/x/sync/semaphore"
 
 	"parley/ingest/internal/intake"
 	"parley/shared/auth"
@@ -38,13 +39,15 @@ const (
 
 // Receiver serves both transports within one memory budget.
 type Receiver struct {
-	config Config
-	sink   Sink
-	guard  *auth.Guard
+	config   Config
+	sink     Sink
+	refusals Refusals
+	guard    *auth.Guard
 	// log is sampled, since one broken sender or store fails every request.
 	log zerolog.Logger
 
 	budget         *budget
+	claims         *semaphore.Weighted
 	protobuf, json *encoding
 	shapes         map[signal]shape
 	requests       *prometheus.CounterVec
@@ -52,13 +55,15 @@ type Receiver struct {
 }
 
 // New returns a Receiver that hands what it receives to the sink.
-func New(c Config, sink Sink, guard *auth.Guard, log zerolog.Logger, registry prometheus.Registerer) *Receiver {
+func New(c Config, sink Sink, refusals Refusals, guard *auth.Guard, log zerolog.Logger, registry prometheus.Registerer) *Receiver {
 	logs, metrics := requestShapes()
 	factory := promauto.With(registry)
 	rc := &Receiver{
 		config:   c,
 		sink:     sink,
+		refusals: refusals,
 		guard:    guard,
+		claims:   semaphore.NewWeighted(maxClaims),
 		log:      log.Sample(&zerolog.BurstSampler{Burst: 20, Period: time.Second}),
 		budget:   newBudget(c.AdmissionBytes, time.Duration(c.AdmissionWait)),
 		protobuf: protobufEncoding(),
@@ -88,7 +93,8 @@ type call struct {
 	protocol string
 	signal   signal
 	request  *http.Request
-	// open is called only after the request is authorized.
+	body     *pacedBody
+	// open is called once. Of a request that is not authorized, only the claim is read.
 	open func() (*message, error)
 }
 
@@ -112,9 +118,11 @@ func (rc *Receiver) export(c call) ([]byte, error) {
 func (rc *Receiver) handle(c call) (outcome intake.Outcome, response []byte, err error) {
 	grant, err := rc.guard.Authorize(c.request, auth.Push)
 	if err != nil {
+		rc.noteUnauthorized(c, err)
 		return outcome, nil, err
 	}
 	m, err := c.open()
+	defer func() { rc.noteRefused(c, grant, m, err) }()
 	if err != nil {
 		return outcome, nil, err
 	}
@@ -163,19 +171,6 @@ func undecodable(err error) error {
 	// The JSON decoder goes on to quote the request, which may be a transcript.
 	cause, _, _ := strings.Cut(err.Error(), ", error found in ")
 	return fmt.Errorf("%w: it is not an OTLP export request: %s", errMalformed, cause)
-}
-
-// checkScope refuses the whole push, so that the sender sends it again once the token's
-// scope is corrected. It skips a record without a service, which intake rejects by itself.
-func checkScope(grant *auth.Grant, records []wire.Incoming) error {
-	var checked *wire.Origin
-	for _, r := range records {
-		if r.Origin != checked && r.Service != "" && !grant.Allows(r.Sender) {
-			return fmt.Errorf("%w: the token %q may not push as the service %.200q with the instance %.200q", auth.ErrForbidden, grant.Name, r.Service, r.Instance)
-		}
-		checked = r.Origin
-	}
-	return nil
 }
 
 func (rc *Receiver) account(c call, o intake.Outcome, err error, took time.Duration) {

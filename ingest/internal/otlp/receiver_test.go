@@ -65,10 +65,12 @@ type rig struct {
 	unready  atomic.Bool
 	// token goes with every request.
 	token string
+	noted *noted
 }
 
 func newRig(t *testing.T, c Config, access auth.Config, sink sinkFunc) *rig {
-	r := &rig{T: t, Receiver: New(c, sink, must(auth.NewGuard(access)), zerolog.Nop(), prometheus.NewRegistry())}
+	r := &rig{T: t, noted: new(noted)}
+	r.Receiver = New(c, sink, r.noted, must(auth.NewGuard(access)), zerolog.Nop(), prometheus.NewRegistry())
 	r.web = httptest.NewServer(r.HTTP())
 	t.Cleanup(r.web.Close)
 	r.rpc = httptest.NewUnstartedServer(r.GRPC(func(context.Context) error {

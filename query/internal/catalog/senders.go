@@ -12,10 +12,13 @@ import (
 	"parley/shared/store"
 )
 
-// senderListRows bounds each list within an api.Sender.
-const senderListRows = 20
+const (
+	// senderListRows bounds each list within an api.Sender, and the senders that anyone could have made up.
+	senderListRows = 20
+	recentRefusals = 7 * 24 * time.Hour
+)
 
-// Senders describes the selected senders that have anything stored or rejected.
+// Senders describes the selected senders that have anything stored, rejected or lately refused.
 func Senders(ctx context.Context, r *access.Reader, only api.SenderFilter) (api.SenderList, error) {
 	list := api.SenderList{Senders: []api.Sender{}}
 	if !r.CanMatch(only.Service, only.Instance) {
@@ -27,7 +30,11 @@ func Senders(ctx context.Context, r *access.Reader, only api.SenderFilter) (api.
 			return list, fmt.Errorf("describe senders: %w", err)
 		}
 	}
+	list.Unlisted = s.dropStrangers()
 	for _, found := range s.senders {
+		if !found.arrived.IsZero() {
+			found.QuietHours = int64(max(time.Since(found.arrived), 0) / time.Hour)
+		}
 		list.Senders = append(list.Senders, found.Sender)
 	}
 	slices.SortFunc(list.Senders, func(a, b api.Sender) int {
@@ -132,6 +139,10 @@ func (s *survey) addRejections(ctx context.Context) error {
 		if s.only.Instance != "" && rejection.Instance != s.only.Instance {
 			continue
 		}
+		if rejection.IsRefusal() {
+			s.addRefusal(&rejection)
+			continue
+		}
 		sender := s.of(rejection.Sender)
 		sender.RejectionCount++
 		if sender.RejectionCount <= senderListRows {
@@ -141,4 +152,35 @@ func (s *survey) addRejections(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func (s *survey) addRefusal(r *store.Rejection) {
+	if time.Since(r.Arrived) > recentRefusals {
+		return
+	}
+	sender := s.of(r.Sender)
+	sender.Refusals = append(sender.Refusals, api.Refusal{
+		Reason: r.Reason, Detail: r.Detail, Arrived: r.Arrived.UnixMilli(),
+		Verified: r.Service != "" && r.Reason != store.RefusedUnauthenticated && r.Reason != store.RefusedForbidden,
+	})
+}
+
+// dropStrangers keeps only the latest of the names that nobody with a token has used,
+// and returns how many it has dropped.
+func (s *survey) dropStrangers() int {
+	var strangers []store.Sender
+	for key, found := range s.senders {
+		stored := found.Sessions > 0 || found.Conversations > 0 || found.RejectionCount > 0
+		if !stored && key.Service != "" && len(found.Refusals) == 1 && found.Refusals[0].Reason == store.RefusedUnauthenticated {
+			strangers = append(strangers, key)
+		}
+	}
+	slices.SortFunc(strangers, func(a, b store.Sender) int {
+		return cmp.Or(cmp.Compare(s.senders[b].Refusals[0].Arrived, s.senders[a].Refusals[0].Arrived), cmp.Compare(a.Service, b.Service), cmp.Compare(a.Instance, b.Instance))
+	})
+	dropped := strangers[min(len(strangers), senderListRows):]
+	for _, key := range dropped {
+		delete(s.senders, key)
+	}
+	return len(dropped)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -24,8 +25,9 @@ func newSenders(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "senders",
 		Short: "Show what each sender has pushed, and why some of it is not listed",
-		Long: `Show each sender's last arrival, Sessionizer version and counts, its sessions that
-have files but no round yet, and the files that ingest rejected. Times are local.`,
+		Long: `Show each sender's last arrival and how long it has been quiet since, its Sessionizer
+version and counts, its refused pushes of the last 7 days, its sessions that have
+files but no round yet, and the files that ingest rejected. Times are local.`,
 		Example: `  parley senders
   parley senders --instance me@laptop --json`,
 		Args: takes(),
@@ -42,7 +44,11 @@ func (c *sendersCommand) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	senders, err := client.Senders(ctx, c.sender.filter())
+	list, err := client.Senders(ctx, c.sender.filter())
+	if list.Unlisted > 0 {
+		defer fmt.Fprintf(c.log, "\nLeft out: %s under which only callers without a valid token came. --service and --instance find one.\n", human.Count(list.Unlisted, "more name"))
+	}
+	senders := list.Senders
 	switch {
 	case err != nil:
 		return err
@@ -53,11 +59,12 @@ func (c *sendersCommand) run(ctx context.Context) error {
 		return nil
 	}
 	t := &terminal.Table{Columns: []terminal.Column{
-		{Title: "SERVICE"}, {Title: "INSTANCE"}, {Title: "LAST ARRIVAL"}, {Title: "VERSION"}, {Title: "CONVERSATIONS", Number: true},
-		{Title: "ROUNDS", Number: true}, {Title: "DATA FILES", Number: true}, {Title: "SIZE", Number: true},
+		{Title: "SERVICE"}, {Title: "INSTANCE"}, {Title: "LAST ARRIVAL"}, {Title: "QUIET FOR", Number: true}, {Title: "LAST PUSH"},
+		{Title: "VERSION", Spare: 2}, {Title: "CONVERSATIONS", Number: true},
+		{Title: "ROUNDS", Number: true, Spare: 3}, {Title: "DATA FILES", Number: true, Spare: 1}, {Title: "SIZE", Number: true},
 	}}
 	for _, s := range senders {
-		t.Add(cmp.Or(s.Service, "-"), cmp.Or(s.Instance, "-"), human.LocalTime(s.LastArrival, human.ToTheMinute), cmp.Or(s.Version, "-"),
+		t.Add(cmp.Or(s.Service, "-"), cmp.Or(s.Instance, "-"), human.LocalTime(s.LastArrival, human.ToTheMinute), quietFor(&s), lastPush(&s), cmp.Or(s.Version, "-"),
 			human.Number(s.Conversations), human.Number(s.Rounds), human.Number(s.DataFiles), human.Size(s.Bytes))
 	}
 	if err := t.Print(c.out); err != nil {
@@ -67,6 +74,31 @@ func (c *sendersCommand) run(ctx context.Context) error {
 		c.printTrouble(&senders[i])
 	}
 	return nil
+}
+
+func quietFor(s *api.Sender) string {
+	if s.LastArrival == 0 {
+		return "-"
+	}
+	if quiet := time.Since(time.UnixMilli(s.LastArrival)); quiet >= time.Minute {
+		return human.Elapsed(quiet.Milliseconds())
+	}
+	return "<1m"
+}
+
+// lastPush says what became of the sender's latest push.
+func lastPush(s *api.Sender) string {
+	var rejected int64
+	if len(s.Rejections) > 0 {
+		rejected = s.Rejections[0].Arrived
+	}
+	switch {
+	case len(s.Refusals) > 0 && s.Refusals[0].Arrived >= max(s.LastArrival, rejected):
+		return "REFUSED"
+	case rejected > 0 && rejected >= s.LastArrival:
+		return "rejected"
+	}
+	return "stored"
 }
 
 func (c *sendersCommand) printTrouble(s *api.Sender) {
@@ -82,13 +114,23 @@ func (c *sendersCommand) printTrouble(s *api.Sender) {
 			fmt.Fprintf(c.out, "  and %s earlier\n", human.Number(more))
 		}
 	}
-	var roundless, rejected []string
+	var refused, roundless, rejected []string
+	for _, r := range s.Refusals {
+		line := fmt.Sprintf("%s  %s: %s", human.LocalTime(r.Arrived, human.ToTheMinute), r.Reason, r.Detail)
+		if s.Service == "" {
+			line += " (sender not known)"
+		} else if !r.Verified {
+			line += " (name not verified)"
+		}
+		refused = append(refused, line)
+	}
 	for _, r := range s.Roundless {
 		roundless = append(roundless, fmt.Sprintf("%s  %s: %s", human.LocalTime(r.LastArrival, human.ToTheMinute), r.Session, human.Count(r.DataFiles, "data file")))
 	}
 	for _, r := range s.Rejections {
 		rejected = append(rejected, fmt.Sprintf("%s  %s: %s: %s", human.LocalTime(r.Arrived, human.ToTheMinute), cmp.Or(r.File, "-"), r.Reason, r.Detail))
 	}
+	section(len(refused), "refused pushes, the latest of each reason", refused)
 	section(s.RoundlessCount, human.Count(s.RoundlessCount, "session")+" with files but no round", roundless)
 	section(s.RejectionCount, human.Count(s.RejectionCount, "file")+" rejected", rejected)
 }

@@ -282,6 +282,7 @@ paths:
                 type: object
                 required: [senders]
                 properties:
+                  unlisted: {type: integer, description: "How many names are left out, under which only callers without a valid token came. The latest 20 are listed."}
                   senders:
                     type: array
                     items:
@@ -293,6 +294,7 @@ paths:
                         service: {type: string}
                         instance: {type: string}
                         last_arrival: {$ref: "#/components/schemas/Time"}
+                        quiet_hours: {type: integer, description: "Whole hours since the last arrival. Absent within the first hour, or if nothing has arrived."}
                         version: {type: string, description: The Sessionizer's version at the last arrival.}
                         conversations: {$ref: "#/components/schemas/Count"}
                         sessions: {$ref: "#/components/schemas/Count"}
@@ -310,6 +312,19 @@ paths:
                               session: {type: string}
                               data_files: {$ref: "#/components/schemas/Count"}
                               last_arrival: {$ref: "#/components/schemas/Time"}
+                        refusals:
+                          type: array
+                          description: >-
+                            The latest refused push of each reason in the last 7 days, newest first. Absent if there is none.
+                            Those whose sender is not known are under an empty service and instance.
+                          items:
+                            type: object
+                            required: [reason, detail, verified, arrived]
+                            properties:
+                              reason: {type: string, enum: [unauthenticated, forbidden, too_large, malformed, unsupported]}
+                              detail: {type: string}
+                              verified: {type: boolean, description: "False if no token vouched for the sender's name, so that anyone may have given it."}
+                              arrived: {$ref: "#/components/schemas/Time"}
                         rejection_count: {$ref: "#/components/schemas/Count"}
                         rejections:
                           type: array

@@ -49,19 +49,28 @@ func (s *Store) PutRejections(ctx context.Context, rejections []store.Rejection)
 	if err := s.bulk(ctx, writes); err != nil {
 		return wrap("store rejections", err)
 	}
-	return wrap("drop old rejections", s.trimRejections(ctx, min(len(rejections), pageHits)))
+	for _, quota := range store.QuotasOf(rejections) {
+		if err := s.trimRejections(ctx, quota, min(len(rejections), pageHits)); err != nil {
+			return wrap("drop old rejections", err)
+		}
+	}
+	return nil
 }
 
 // trimRejections removes the oldest. One search both counts and lists them, so
 // rivals that see the same state remove the same ones.
-func (s *Store) trimRejections(ctx context.Context, expect int) error {
-	oldest := object{"sort": []any{"arrived_us", descending("rejection_id")}, "_source": false, "track_total_hits": true}
+func (s *Store) trimRejections(ctx context.Context, quota store.Quota, expect int) error {
+	where := filter{}.is("reason", quota.Reason)
+	if quota.Reason == "" {
+		where = filter{}.not(filter{}.in("reason", store.RefusalReasons).query())
+	}
+	oldest := object{"query": where.query(), "sort": []any{"arrived_us", descending("rejection_id")}, "_source": false, "track_total_hits": true}
 	for ; ; expect = pageHits {
 		answer, _, err := searchPage[hit[struct{}]](ctx, s, rejectionsIndex, "", expect, oldest)
 		if err != nil {
 			return err
 		}
-		excess := answer.Hits.Total.Value - store.MaxRejections
+		excess := answer.Hits.Total.Value - quota.Most
 		var writes []*write
 		for _, h := range answer.Hits.Hits[:min(max(excess, 0), len(answer.Hits.Hits))] {
 			writes = append(writes, &write{action: remove, ref: ref{Index: s.name(rejectionsIndex), ID: h.ID}})

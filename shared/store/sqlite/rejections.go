@@ -51,8 +51,16 @@ func (s *Store) PutRejections(ctx context.Context, rejections []store.Rejection)
 				return err
 			}
 		}
-		_, err = tx.ExecContext(ctx,
-			`DELETE FROM rejections WHERE id IN (SELECT id FROM rejections ORDER BY arrived_us DESC, id DESC LIMIT -1 OFFSET ?)`, store.MaxRejections)
-		return err
+		for _, quota := range store.QuotasOf(rejections) {
+			where := filter{}.equal("reason", quota.Reason)
+			if quota.Reason == "" {
+				where = where.in("reason NOT IN (%s)", store.RefusalReasons)
+			}
+			trim := "DELETE FROM rejections WHERE id IN (SELECT id FROM rejections " + where.String() + " ORDER BY arrived_us DESC, id DESC LIMIT -1 OFFSET ?)"
+			if _, err := tx.ExecContext(ctx, trim, append(where.args, quota.Most)...); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }

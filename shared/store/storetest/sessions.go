@@ -157,4 +157,17 @@ func testRejectionLimit(x *fixture) {
 	x.equal("newest first", slices.IsSortedFunc(got, func(a, b store.Rejection) int { return b.Arrived.Compare(a.Arrived) }), true)
 	file := func(r store.Rejection) string { return r.File }
 	x.equal("kept", slices.Sorted(slices.Values(each(got, file))), each(sent[excess:], file))
+
+	// Refusals push out only those of their own reason, and nothing else pushes them out.
+	refusals := []store.Rejection{{Sender: x.sender("i"), Reason: store.RefusedForbidden, Arrived: arrival(1)}}
+	for i := range store.MaxRefusals + excess {
+		refusals = append(refusals, store.Rejection{Sender: x.sender(fmt.Sprint(i)), Reason: store.RefusedUnauthenticated, Arrived: arrival(9000 + i)})
+	}
+	x.ok(x.w.PutRejections(x.Context(), refusals))
+	x.ok(x.w.PutRejections(x.Context(), sent[:1]))
+	kept := map[string]int{}
+	for _, r := range all(x, x.r.Rejections(x.Context(), "")) {
+		kept[r.Reason]++
+	}
+	x.equal("of each reason", kept, map[string]int{"digest": store.MaxRejections, store.RefusedForbidden: 1, store.RefusedUnauthenticated: store.MaxRefusals})
 }

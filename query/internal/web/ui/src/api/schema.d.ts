@@ -786,10 +786,14 @@ export interface operations {
                 };
                 content: {
                     "application/json": {
+                        /** @description How many names are left out, under which only callers without a valid token came. The latest 20 are listed. */
+                        unlisted?: number;
                         senders: {
                             service: string;
                             instance: string;
                             last_arrival: components["schemas"]["Time"];
+                            /** @description Whole hours since the last arrival. Absent within the first hour, or if nothing has arrived. */
+                            quiet_hours?: number;
                             /** @description The Sessionizer's version at the last arrival. */
                             version: string;
                             conversations: components["schemas"]["Count"];
@@ -802,6 +806,15 @@ export interface operations {
                                 session: string;
                                 data_files: components["schemas"]["Count"];
                                 last_arrival: components["schemas"]["Time"];
+                            }[];
+                            /** @description The latest refused push of each reason in the last 7 days, newest first. Absent if there is none. Those whose sender is not known are under an empty service and instance. */
+                            refusals?: {
+                                /** @enum {string} */
+                                reason: "unauthenticated" | "forbidden" | "too_large" | "malformed" | "unsupported";
+                                detail: string;
+                                /** @description False if no token vouched for the sender's name, so that anyone may have given it. */
+                                verified: boolean;
+                                arrived: components["schemas"]["Time"];
                             }[];
                             rejection_count: components["schemas"]["Count"];
                             rejections: {
