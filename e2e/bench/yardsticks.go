@@ -57,7 +57,7 @@ func viewFloor(t harness.T, r store.Reader, w *workload) trial {
 				for i := range files {
 					bodies[i].File = files[i]
 				}
-				if err := fetch.All(t.Context(), r, bodies, defaultWindow(), func(int, []byte) error { return nil }); err != nil {
+				if err := fetch.All(t.Context(), r, bodies, defaultWindow(), func(_ int, _ []byte, corrupt error) error { return corrupt }); err != nil {
 					return err
 				}
 			}

@@ -60,6 +60,8 @@ type HitPage struct {
 	NextCursor *string `json:"next_cursor"`
 	// Behind is true if selected files are stored but not yet indexed.
 	Behind bool `json:"behind"`
+	// Problems names the corrupt files that may hold hits, up to MaxProblems.
+	Problems []string `json:"problems,omitempty"`
 }
 
 // Hit is a record that a search found.
@@ -85,7 +87,7 @@ type Match struct {
 	End   int `json:"end"`
 }
 
-// MaxProblems bounds the list in a Verification. One lost file can break thousands of bodies.
+// MaxProblems bounds the list in a Verification or a HitPage. One lost file can break thousands of bodies.
 const MaxProblems = 1000
 
 // Verification is what was checked of a conversation, and what is wrong with it.
@@ -163,6 +165,9 @@ type ExportHeader struct {
 	Number int64  `json:"number"`
 	Bytes  int64  `json:"bytes"`
 	Digest string `json:"digest"`
+	// FormatVersion and Kind are set for a format that Parley does not read. Its Number is 0.
+	FormatVersion string `json:"format_version,omitempty"`
+	Kind          string `json:"kind,omitempty"`
 	// OtherCopies holds the digests of later files with the same number.
 	OtherCopies []string `json:"other_copies,omitempty"`
 	// Error says why no bytes follow.

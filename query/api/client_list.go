@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"slices"
 )
 
 // List yields conversations, newest first, and fetches pages as it needs them.
@@ -40,6 +41,8 @@ type SearchResult struct {
 	More bool `json:"more"`
 	// Behind is true if any page was.
 	Behind bool `json:"behind"`
+	// Problems are those of all pages, each once.
+	Problems []string `json:"problems,omitempty"`
 }
 
 // Search collects pages of hits. The request's Limit counts hits over all pages, and is 0 for all.
@@ -58,6 +61,7 @@ func (c *Client) Search(ctx context.Context, request SearchRequest) (SearchResul
 		result.Hits = append(result.Hits, page.Hits...)
 		result.More = page.NextCursor != nil
 		result.Behind = result.Behind || page.Behind
+		result.Problems = slices.Compact(slices.Sorted(slices.Values(append(result.Problems, page.Problems...))))
 		if !result.More || request.Limit > 0 && len(result.Hits) >= request.Limit {
 			return result, nil
 		}

@@ -2,11 +2,13 @@ package index
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
 	"parley/shared/format/sessiondata"
 	"parley/shared/store"
+	"parley/shared/store/fetch"
 )
 
 // A batch has at most this much, though one file or one session always passes.
@@ -24,9 +26,6 @@ func firstBatch(tasks []store.Task) int {
 	return n
 }
 
-// corruptError is the fault of one file, not of the store.
-type corruptError struct{ error }
-
 // batch gathers the rows of many files for every table, since a write costs the store
 // far more than a row does.
 type batch []Rows
@@ -39,7 +38,8 @@ func newBatch(tables []Table) (b batch) {
 }
 
 // add takes every copy of some seqs of one session, in the order of store.CompareFiles.
-func (b batch) add(ctx context.Context, s store.FileReader, copies []store.File) error {
+// It notes the corrupt ones, and goes on.
+func (b batch) add(ctx context.Context, s store.FileReader, copies []store.File, corrupt map[store.SeqKey]error) error {
 	var firsts []store.File
 	for i, f := range copies {
 		if i == 0 || copies[i-1].Number != f.Number {
@@ -48,27 +48,24 @@ func (b batch) add(ctx context.Context, s store.FileReader, copies []store.File)
 		}
 		// This copy may have been indexed before the first was stored.
 		first := firsts[len(firsts)-1].Digest
-		if err := read(ctx, s, copies[i:i+1], func(f *store.File, raw []byte) { b.addFile(f, raw, first) }); err != nil {
+		if err := read(ctx, s, copies[i:i+1], corrupt, func(f *store.File, raw []byte) { b.addFile(f, raw, first) }); err != nil {
 			return err
 		}
 	}
-	return read(ctx, s, firsts, func(f *store.File, raw []byte) { b.addFile(f, raw, f.Digest) })
+	return read(ctx, s, firsts, corrupt, func(f *store.File, raw []byte) { b.addFile(f, raw, f.Digest) })
 }
 
 // read leaves out provider bodies, which no table covers.
-func read(ctx context.Context, s store.FileReader, files []store.File, use func(*store.File, []byte)) error {
+func read(ctx context.Context, s store.FileReader, files []store.File, corrupt map[store.SeqKey]error, use func(*store.File, []byte)) error {
 	files = slices.DeleteFunc(slices.Clone(files), func(f store.File) bool { return f.Kind == sessiondata.KindProviderBody })
-	var raw []byte
-	for body, err := range s.Bodies(ctx, files, store.Window{Files: batchFiles, Bytes: batchBytes}) {
-		if err != nil {
-			return err
+	return fetch.InOrder(ctx, s, files, store.Window{Files: batchFiles, Bytes: batchBytes}, func(i int, raw []byte, err error) error {
+		if f := &files[i]; err != nil {
+			corrupt[f.SeqKey()] = fmt.Errorf("%.200q on %.200q: %w", f.Service, f.Instance, err)
+		} else {
+			use(f, raw)
 		}
-		if raw, err = body.Unpack(raw); err != nil {
-			return corruptError{err}
-		}
-		use(&body.File, raw)
-	}
-	return nil
+		return nil
+	})
 }
 
 // addFile reads a file once for all tables. A damaged one gives the records that can be read.

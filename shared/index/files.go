@@ -15,19 +15,21 @@ import (
 var errUnlisted = errors.New("a file is not listed, and was not removed either; if it stays so, the store has lost it, and parley reindex stops waiting for it")
 
 // indexFiles does the leased tasks of one batch of files, and deletes them. A session
-// that is being removed gets no rows, and its tasks go all the same.
-func indexFiles(ctx context.Context, s Store, tables []Table, tasks []store.Task) error {
+// that is being removed gets no rows, and its tasks go all the same. The task of a corrupt
+// file stays, so that answers say that they are behind until a push has repaired it.
+func indexFiles(ctx context.Context, s Store, tables []Table, tasks []store.Task) (leftOut []error, err error) {
 	bySession := map[store.SessionKey][]store.Task{}
 	for _, t := range tasks {
 		bySession[t.SessionKey] = append(bySession[t.SessionKey], t)
 	}
 	var indexed map[store.SessionKey][]store.File
-	err := panics.Catch(func() (err error) {
-		indexed, err = writeRows(ctx, s, tables, bySession)
+	corrupt := map[store.SeqKey]error{}
+	err = panics.Catch(func() (err error) {
+		indexed, err = writeRows(ctx, s, tables, bySession, corrupt)
 		return err
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var finished []store.Task
 	var outdated []store.Owner
@@ -35,10 +37,17 @@ func indexFiles(ctx context.Context, s Store, tables []Table, tasks []store.Task
 	for key, own := range bySession {
 		switch result, err := recheck(ctx, s, own, indexed[key]); {
 		case err != nil:
-			return err
+			return nil, err
 		case result == unlisted:
 			doubt = fmt.Errorf("session %.200q: %w", key.Session, errUnlisted)
 			continue
+		case result == done:
+			own = slices.DeleteFunc(own, func(t store.Task) bool {
+				if corrupt[t.SeqKey] != nil {
+					leftOut = append(leftOut, corrupt[t.SeqKey])
+				}
+				return corrupt[t.SeqKey] != nil
+			})
 		case result == removed:
 			outdated = append(outdated, store.Owner{Sender: key.Sender, Name: key.Session})
 		}
@@ -46,16 +55,16 @@ func indexFiles(ctx context.Context, s Store, tables []Table, tasks []store.Task
 	}
 	// A removed session may have been pushed again, so what it holds now is queued anew.
 	if _, err := restart(ctx, s, wholeSessions(outdated, time.Now()), put); err != nil {
-		return err
+		return nil, err
 	}
 	if err := s.DeleteTasks(ctx, finished); err != nil {
-		return err
+		return nil, err
 	}
-	return doubt
+	return leftOut, doubt
 }
 
 // writeRows returns the files that it has indexed.
-func writeRows(ctx context.Context, s Store, tables []Table, tasks map[store.SessionKey][]store.Task) (map[store.SessionKey][]store.File, error) {
+func writeRows(ctx context.Context, s Store, tables []Table, tasks map[store.SessionKey][]store.Task, corrupt map[store.SeqKey]error) (map[store.SessionKey][]store.File, error) {
 	sessions, err := s.GetSessions(ctx, slices.Collect(maps.Keys(tasks)))
 	if err != nil {
 		return nil, err
@@ -68,7 +77,7 @@ func writeRows(ctx context.Context, s Store, tables []Table, tasks map[store.Ses
 		if indexed[d.SessionKey], err = dataFiles(ctx, s, d.SessionKey, seqsOf(tasks[d.SessionKey])); err != nil {
 			return nil, err
 		}
-		if err := b.add(ctx, s, indexed[d.SessionKey]); err != nil {
+		if err := b.add(ctx, s, indexed[d.SessionKey], corrupt); err != nil {
 			return nil, err
 		}
 	}

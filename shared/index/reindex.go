@@ -16,7 +16,7 @@ import (
 
 const (
 	reindexWorkers = 4
-	// maxFailures is how many batches or files may fail before a run gives up.
+	// maxFailures is how many batches may fail before a run gives up.
 	maxFailures = 20
 	maxPasses   = 3
 )
@@ -61,7 +61,7 @@ func Reindex(ctx context.Context, s Store, tables []Table, acceptLoss bool, repo
 		}
 		r := &run{store: s, tables: tables, report: report}
 		failure = r.pass(ctx, status.Gaps)
-		done, err = r.progress, errors.Join(r.failures...)
+		done, err = r.progress, errors.Join(r.corrupt...)
 		if failure != nil {
 			return done, failure
 		}
@@ -77,6 +77,8 @@ type run struct {
 	mu       sync.Mutex
 	progress Progress
 	failures []error
+	// corrupt names the files that were left out, which stop nothing.
+	corrupt []error
 }
 
 // pass returns nil if nothing but corrupt files failed. Those stay in the backlog, so
@@ -104,8 +106,8 @@ func (r *run) pass(ctx context.Context, gaps []store.Gap) error {
 	// Sessions go first: a lost document is better made from all its files than from one round.
 	r.inBatches(ctx, sessions, "session", r.sessions)
 	r.inBatches(ctx, conversations, "conversation", r.conversations)
-	if r.gaveUp() || ctx.Err() != nil || slices.ContainsFunc(r.failures, func(err error) bool { return !errors.As(err, new(corruptError)) }) {
-		return cmp.Or(ctx.Err(), errors.Join(r.failures...))
+	if ctx.Err() != nil || len(r.failures) > 0 {
+		return cmp.Or(ctx.Err(), errors.Join(slices.Concat(r.failures, r.corrupt)...))
 	}
 	if err := r.dropStrayTasks(ctx, began); err != nil {
 		return err
@@ -187,24 +189,15 @@ func (r *run) sessions(ctx context.Context, sessions []store.Owner) error {
 	}
 }
 
-// files indexes a batch, and if a corrupt file spoils that, each file alone.
 func (r *run) files(ctx context.Context, tasks []store.Task) error {
-	switch err := indexFiles(ctx, r.store, r.tables, tasks); {
-	case err == nil:
-		r.advance(func(p *Progress) { p.Files += len(tasks) })
-	case !errors.As(err, new(corruptError)):
-		return err
-	case len(tasks) == 1:
-		release(ctx, r.store, tasks)
-		r.fail("session", store.Owner{Sender: tasks[0].Sender, Name: tasks[0].Session}, 1, err)
-	default:
-		for i := range tasks {
-			if err := r.files(ctx, tasks[i:i+1]); err != nil {
-				return err
-			}
-		}
+	corrupt, err := indexFiles(ctx, r.store, r.tables, tasks)
+	if err == nil {
+		r.advance(func(p *Progress) {
+			p.Files += len(tasks) - len(corrupt)
+			r.corrupt = append(r.corrupt, corrupt...)
+		})
 	}
-	return nil
+	return err
 }
 
 // dropStrayTasks removes the older tasks whose files the store has lost. An indexer

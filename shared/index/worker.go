@@ -18,7 +18,7 @@ const aloneFrom = 3
 type Worker struct {
 	Store  Store
 	Tables []Table
-	// Log is told of each filling. The zero value logs nothing.
+	// Log is told of each filling, and of each corrupt file. The zero value logs nothing.
 	Log zerolog.Logger
 
 	// failing keeps it to single tasks until one succeeds. Trouble in the store would
@@ -52,15 +52,20 @@ func (w *Worker) Step(ctx context.Context) (finished int, due bool, err error) {
 	if tasks, err = lease(ctx, w.Store, tasks); len(tasks) == 0 {
 		return 0, true, err
 	}
+	var corrupt []error
 	if isWhole(tasks[0]) {
 		_, err = expand(ctx, w.Store, tasks, put)
 	} else {
-		finished, err = len(tasks), indexFiles(ctx, w.Store, w.Tables, tasks)
+		corrupt, err = indexFiles(ctx, w.Store, w.Tables, tasks)
+		finished = len(tasks) - len(corrupt)
 	}
 	w.failing = err != nil
 	if w.failing {
 		release(ctx, w.Store, tasks)
 		return 0, true, fmt.Errorf("index %d files from seq %d of session %.200q: %w", len(tasks), tasks[0].Seq, tasks[0].Session, err)
+	}
+	for _, err := range corrupt {
+		w.Log.Error().Err(err).Msg("left a corrupt file out of the index")
 	}
 	return finished, true, nil
 }

@@ -12,8 +12,8 @@ import (
 // load gives each file's stored bytes, checked against its digest, to use. It calls use
 // from several goroutines, in no order, and reuses the bytes afterwards. Bodies come
 // from the cache where they can, and go into it. It returns how many were read from
-// the store.
-func (g *Gate) load(ctx context.Context, files []File, use func(index int, raw []byte)) (fetched int, err error) {
+// the store. A corrupt file comes with an error in place of its bytes.
+func (g *Gate) load(ctx context.Context, files []File, use func(index int, raw []byte, corrupt error)) (fetched int, err error) {
 	bodies := make([]store.Body, len(files))
 	for i := range files {
 		packed, hit := cache.Get[store.Packed](g.cache, files[i].Digest)
@@ -23,36 +23,35 @@ func (g *Gate) load(ctx context.Context, files []File, use func(index int, raw [
 			fetched++
 		}
 	}
-	return fetched, fetch.All(ctx, g.store, bodies, g.settings.Window, func(i int, raw []byte) error {
+	return fetched, fetch.All(ctx, g.store, bodies, g.settings.Window, func(i int, raw []byte, corrupt error) error {
 		return panics.Catch(func() error {
-			g.cache.Put(files[i].Digest, bodies[i].Packed, int64(cap(bodies[i].Packed)))
-			use(i, raw)
+			if g.sound(&files[i], corrupt) {
+				g.cache.Put(files[i].Digest, bodies[i].Packed, int64(cap(bodies[i].Packed)))
+			}
+			use(i, raw, corrupt)
 			return nil
 		})
 	})
 }
 
-// each gives the files' stored bytes to use in order, one window at a time, and leaves
-// the cache alone. It reuses the bytes afterwards.
-func (g *Gate) each(ctx context.Context, files []File, use func(f *File, raw []byte) error) error {
-	return g.eachOrCorrupt(ctx, files, func(f *File, raw []byte, corrupt error) error {
-		if corrupt != nil {
-			return corrupt
-		}
-		return use(f, raw)
-	})
-}
-
-// eachOrCorrupt is each for a caller that goes on after a file whose stored bytes do
-// not have their digest. Such a file comes without bytes.
-func (g *Gate) eachOrCorrupt(ctx context.Context, files []File, use func(f *File, raw []byte, corrupt error) error) error {
+// each is load in order, one window at a time, and leaves the cache alone.
+func (g *Gate) each(ctx context.Context, files []File, use func(f *File, raw []byte, corrupt error) error) error {
 	all := make([]store.File, len(files))
 	for i := range files {
 		all[i] = files[i].File
 	}
 	return fetch.InOrder(ctx, g.store, all, g.settings.Window, func(i int, raw []byte, corrupt error) error {
+		g.sound(&files[i], corrupt)
 		return use(&files[i], raw, corrupt)
 	})
+}
+
+// sound logs a corrupt file, since the read goes on and so logs no failure.
+func (g *Gate) sound(f *File, corrupt error) bool {
+	if corrupt != nil {
+		g.log.Error().Err(corrupt).Str("service", f.Service).Str("instance", f.Instance).Msg("left out a corrupt file")
+	}
+	return corrupt == nil
 }
 
 // reserveWindow reserves the memory for reading the files a window at a time, and extra

@@ -41,12 +41,12 @@ func (d *Decoder) Build(ctx context.Context, chain *view.Chain, data []*view.Dat
 
 func decode[D any](ctx context.Context, c *Conversation, files []File, read func(view.Source) *D) ([]*D, int, error) {
 	decoded := make([]*D, len(files))
-	fetched, err := c.reader.gate.load(ctx, files, func(i int, raw []byte) { decoded[i] = read(files[i].source(raw)) })
+	fetched, err := c.reader.gate.load(ctx, files, func(i int, raw []byte, corrupt error) { decoded[i] = read(files[i].source(raw, corrupt)) })
 	return decoded, fetched, c.explain(ctx, err)
 }
 
-func (f *File) source(raw []byte) view.Source {
-	return view.Source{Owner: f.Owner(), Number: f.Number, Digest: f.Digest, Body: raw}
+func (f *File) source(raw []byte, corrupt error) view.Source {
+	return view.Source{Owner: f.Owner(), Number: f.Number, Digest: f.Digest, Body: raw, Corrupt: corrupt}
 }
 
 // Verify checks listed rounds, and data files by session, as the store holds them. So it
@@ -60,8 +60,8 @@ func (c *Conversation) Verify(ctx context.Context, rounds []File, data map[strin
 	defer release()
 	sources := func(files []File) verify.Files {
 		return func(use func(view.Source, error)) error {
-			return gate.eachOrCorrupt(ctx, files, func(f *File, raw []byte, corrupt error) error {
-				use(f.source(raw), corrupt)
+			return gate.each(ctx, files, func(f *File, raw []byte, corrupt error) error {
+				use(f.source(raw, corrupt), corrupt)
 				return nil
 			})
 		}

@@ -64,7 +64,7 @@ var ErrRemoved = errors.New("the session is being removed")
 
 // Records gives use the record of each entry, with the entry's index. The entries come
 // from Entries and share a session. It leaves out a record that is hidden, or whose entry
-// was not made from the first copy of its file. It calls use from several goroutines, and
+// was not made from the first copy of its file. For a corrupt file, see Problems. It calls use from several goroutines, and
 // several may call it at once.
 func (x *Index) Records(ctx context.Context, entries []store.Entry, use func(int, *sessiondata.Header, *sessiondata.Record)) error {
 	if len(entries) == 0 || !x.sees(entries[0].SessionKey) {
@@ -87,7 +87,11 @@ func (x *Index) Records(ctx context.Context, entries []store.Entry, use func(int
 		return err
 	}
 	defer release()
-	_, err = x.reader.gate.load(ctx, files, func(n int, raw []byte) {
+	_, err = x.reader.gate.load(ctx, files, func(n int, raw []byte, corrupt error) {
+		if corrupt != nil {
+			x.problems.Store(fmt.Sprintf("%s on %s: %v", key.Service, key.Instance, corrupt), nil)
+			return
+		}
 		byRow := map[int64]int{}
 		for _, i := range bySeq[files[n].Number] {
 			if entries[i].Digest == files[n].Digest {
@@ -100,6 +104,15 @@ func (x *Index) Records(ctx context.Context, entries []store.Entry, use func(int
 		return ErrRemoved
 	}
 	return err
+}
+
+// Problems names the corrupt files whose records Records has left out, sorted.
+func (x *Index) Problems() (problems []string) {
+	for problem := range x.problems.Range {
+		problems = append(problems, problem.(string))
+	}
+	slices.Sort(problems)
+	return problems
 }
 
 // readRows gives use the records of a file that are in wanted and are not hidden, each

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"sync"
 
 	"parley/query/api"
 	"parley/shared/store"
@@ -29,6 +30,8 @@ type Index struct {
 	// among those with an id in resolved.
 	visible  map[store.SessionKey]string
 	resolved map[string]bool
+	// problems is a set of strings.
+	problems sync.Map
 }
 
 // Index opens the selected rows of a table, and logs the read under its purpose.

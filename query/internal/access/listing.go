@@ -123,10 +123,16 @@ func (c *Conversation) dataFiles(ctx context.Context, session string, want Seqs)
 }
 
 func (c *Conversation) dataCopies(ctx context.Context, session string, want Seqs) ([]store.File, error) {
-	copies, err := c.reader.listFiles(ctx, store.FileQuery{
+	return c.visibleCopies(ctx, store.FileQuery{
 		Service: c.ref.Service, Instance: c.ref.Instance, Format: store.SessionData, Owner: session,
 		From: 1, Through: want.Through, Numbers: want.Only,
 	})
+}
+
+// visibleCopies lists files of a session, but for those of a sender whose part is being removed.
+func (c *Conversation) visibleCopies(ctx context.Context, q store.FileQuery) ([]store.File, error) {
+	session := q.Owner
+	copies, err := c.reader.listFiles(ctx, q)
 	if err != nil {
 		return nil, err
 	}
@@ -157,8 +163,8 @@ func (c *Conversation) dataCopies(ctx context.Context, session string, want Seqs
 // firstReadable reads rounds one at a time until one is readable. It returns nil if none is.
 func (c *Conversation) firstReadable(ctx context.Context, rounds []File) (found *File, err error) {
 	for i := 0; i < len(rounds) && found == nil && err == nil; i++ {
-		err = c.reader.gate.each(ctx, rounds[i:i+1], func(f *File, raw []byte) error {
-			if _, unreadable := sessionflow.Read(raw); unreadable == nil {
+		err = c.reader.gate.each(ctx, rounds[i:i+1], func(f *File, raw []byte, corrupt error) error {
+			if _, unreadable := sessionflow.Read(raw); corrupt == nil && unreadable == nil {
 				found = f
 			}
 			return nil

@@ -26,6 +26,8 @@ type Served struct {
 	Body *withhold.File
 	// Withheld lists the hidden names if they changed the body.
 	Withheld []string
+	// Corrupt, if not nil, is why there is no Body.
+	Corrupt error
 }
 
 // Serve gives listed files to emit, in order. Each group holds either rounds or the data
@@ -69,7 +71,12 @@ func (c *Conversation) serveRounds(ctx context.Context, rounds []File, emit func
 		return err
 	}
 	defer release()
-	return gate.each(ctx, rounds, func(f *File, raw []byte) error { return emit(Served{File: f, Body: withhold.Unchanged(raw)}) })
+	return gate.each(ctx, rounds, func(f *File, raw []byte, corrupt error) error {
+		if corrupt != nil {
+			return emit(Served{File: f, Corrupt: corrupt})
+		}
+		return emit(Served{File: f, Body: withhold.Unchanged(raw)})
+	})
 }
 
 func (c *Conversation) serveData(ctx context.Context, wanted []File, through int64, emit func(Served) error) error {
@@ -94,7 +101,7 @@ func (c *Conversation) serveData(ctx context.Context, wanted []File, through int
 	defer release()
 
 	filter := c.reader.newFilter()
-	return gate.each(ctx, read, func(f *File, raw []byte) error {
+	return gate.each(ctx, read, func(f *File, raw []byte, corrupt error) error {
 		if hide.Any() && holdsBodies(f) {
 			raw = slices.Clone(raw)
 			filter.Hold(f.Number, raw)
@@ -103,6 +110,9 @@ func (c *Conversation) serveData(ctx context.Context, wanted []File, through int
 			return nil
 		}
 		wanted = wanted[1:]
+		if corrupt != nil {
+			return emit(Served{File: f, Corrupt: corrupt})
+		}
 		body, err := filter.File(ctx, f.Number, raw)
 		if err != nil {
 			return err
@@ -117,7 +127,7 @@ func (c *Conversation) serveData(ctx context.Context, wanted []File, through int
 
 // Record gives use the whole line of one record of a listed data file.
 func (c *Conversation) Record(ctx context.Context, f File, row int64, use func(line []byte) error) error {
-	return c.withFilter(ctx, f, c.reader.hide.Any(), func(filter *withhold.Filter, raw []byte) error {
+	return c.withFilter(ctx, f, c.reader.hide.Any(), func(filter *withhold.Filter, raw []byte, _ error) error {
 		line, err := filter.Record(f.Number, row, raw)
 		if err != nil {
 			return NotFound("file seq %d has no record at row %d", f.Number, row)
@@ -129,7 +139,7 @@ func (c *Conversation) Record(ctx context.Context, f File, row int64, use func(l
 // Body gives use the provider body at a row of a listed data file, rebuilt and checked
 // against its digest. It passes the hidden names if they changed the body.
 func (c *Conversation) Body(ctx context.Context, f File, row int64, use func(body []byte, withheld []string) error) error {
-	return c.withFilter(ctx, f, true, func(filter *withhold.Filter, _ []byte) error {
+	return c.withFilter(ctx, f, true, func(filter *withhold.Filter, _ []byte, corrupt error) error {
 		body, err := filter.Body(f.Number, row)
 		switch {
 		case errors.Is(err, withhold.ErrNoRecord):
@@ -137,7 +147,7 @@ func (c *Conversation) Body(ctx context.Context, f File, row int64, use func(bod
 		case errors.Is(err, withhold.ErrWithheld):
 			return WithheldError(fmt.Sprintf("the provider body at seq %d row %d cannot be masked, so it is withheld; hide is %s", f.Number, row, c.reader.hide))
 		case err != nil:
-			return NotFound("the provider body at seq %d row %d cannot be rebuilt: %v", f.Number, row, err)
+			return NotFound("the provider body at seq %d row %d cannot be rebuilt: %v", f.Number, row, cmp.Or(corrupt, err))
 		case body.Masked:
 			return use(body.Bytes, c.reader.hide.List())
 		}
@@ -146,8 +156,9 @@ func (c *Conversation) Body(ctx context.Context, f File, row int64, use func(bod
 }
 
 // withFilter gives use a file's stored bytes and a filter for them. With rebuild, the
-// filter holds every file that the file's provider bodies may draw on.
-func (c *Conversation) withFilter(ctx context.Context, f File, rebuild bool, use func(*withhold.Filter, []byte) error) (err error) {
+// filter holds every file that the file's provider bodies may draw on, and use is told
+// of the first of those that is corrupt.
+func (c *Conversation) withFilter(ctx context.Context, f File, rebuild bool, use func(*withhold.Filter, []byte, error) error) (err error) {
 	gate := c.reader.gate
 	files := []File{f}
 	if rebuild {
@@ -161,9 +172,12 @@ func (c *Conversation) withFilter(ctx context.Context, f File, rebuild bool, use
 		return err
 	}
 	defer release()
-	bodies := make([][]byte, len(files))
-	if _, err := gate.load(ctx, files, func(i int, raw []byte) { bodies[i] = slices.Clone(raw) }); err != nil {
+	bodies, corrupt := make([][]byte, len(files)), make([]error, len(files))
+	if _, err := gate.load(ctx, files, func(i int, raw []byte, err error) { bodies[i], corrupt[i] = slices.Clone(raw), err }); err != nil {
 		return c.explain(ctx, err)
+	}
+	if own := corrupt[len(files)-1]; own != nil {
+		return NotFound("%v", own)
 	}
 	filter := c.reader.newFilter()
 	if rebuild {
@@ -171,7 +185,7 @@ func (c *Conversation) withFilter(ctx context.Context, f File, rebuild bool, use
 			filter.Hold(files[i].Number, bodies[i])
 		}
 	}
-	return use(filter, bodies[len(bodies)-1])
+	return use(filter, bodies[len(bodies)-1], cmp.Or(corrupt...))
 }
 
 func (r *Reader) newFilter() *withhold.Filter {

@@ -27,7 +27,7 @@ func (r *Reader) Stored(asked api.ExportRequest) (*Stored, error) {
 	return &Stored{reader: r, asked: asked}, nil
 }
 
-// Conversation lists a conversation's data files, and then its rounds.
+// Conversation lists a conversation's opaque and data files, and then its rounds.
 func (s *Stored) Conversation(ctx context.Context, id string) ([][]File, error) {
 	c, err := s.reader.locate(ctx, Ref{Selector: api.Selector{Service: s.asked.Service, Instance: s.asked.Instance, Conversation: id}})
 	if err != nil {
@@ -45,12 +45,22 @@ func (s *Stored) Conversation(ctx context.Context, id string) ([][]File, error) 
 		if err != nil {
 			return nil, err
 		}
-		groups = append(groups, bySender(copies)...)
+		opaque, err := c.visibleCopies(ctx, opaqueFiles(c.ref.Service, c.ref.Instance, session))
+		if err != nil {
+			return nil, err
+		}
+		groups = append(groups, bySender(append(opaque, copies...))...)
 	}
 	if err := c.confirm(ctx); err != nil {
 		return nil, err
 	}
 	return append(groups, bySender(rounds)...), nil
+}
+
+// opaqueFiles selects the files of a session that no other read may list. They carry no flags
+// that hide could go by.
+func opaqueFiles(service, instance, session string) store.FileQuery {
+	return store.FileQuery{Service: service, Instance: instance, Format: store.SessionData, Owner: session, Through: -1, Full: true}
 }
 
 // bySender splits one owner's files into each instance's first copies.
@@ -102,6 +112,10 @@ func (s *Stored) session(ctx context.Context, session *store.Session) ([]File, e
 	if err != nil {
 		return nil, err
 	}
+	opaque, err := s.reader.listFiles(ctx, opaqueFiles(session.Service, session.Instance, session.Session))
+	if err != nil {
+		return nil, err
+	}
 	now, err := s.reader.gate.store.GetSessions(ctx, []store.SessionKey{session.SessionKey})
 	if err != nil {
 		return nil, fmt.Errorf("read session %s: %w", session.Session, err)
@@ -109,7 +123,7 @@ func (s *Stored) session(ctx context.Context, session *store.Session) ([]File, e
 	if !now[0].Removal.Intact() || !now[0].FirstArrival.Equal(session.FirstArrival) {
 		return nil, nil
 	}
-	return firstCopies(copies), nil
+	return firstCopies(append(opaque, copies...)), nil
 }
 
 // Read gives the bytes of one group to use, in order, and reuses them afterwards. A
@@ -120,5 +134,5 @@ func (s *Stored) Read(ctx context.Context, files []File, use func(f *File, raw [
 		return err
 	}
 	defer release()
-	return s.reader.gate.eachOrCorrupt(ctx, files, use)
+	return s.reader.gate.each(ctx, files, use)
 }

@@ -84,6 +84,9 @@ func (c *searchCommand) run(ctx context.Context, words string) error {
 	} else if found.More {
 		fmt.Fprintf(c.log, "These are the newest %s; --limit 0 shows all.\n", human.Number(len(found.Hits)))
 	}
+	for _, problem := range found.Problems {
+		fmt.Fprintf(c.log, "Not searched: %s.\n", terminal.SafeLine(problem))
+	}
 	c.warnIfBehind(found.Behind)
 	return nil
 }

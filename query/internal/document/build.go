@@ -2,6 +2,7 @@ package document
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"parley/query/internal/access"
@@ -16,6 +17,9 @@ type edition struct {
 	document *view.Document
 	rounds   map[fileKey]*view.Round
 	data     map[fileKey]*view.Data
+	// damaged is true if a file was corrupt, and so is not among those. A repair changes no
+	// version, so such a document serves only the request that read the file.
+	damaged bool
 }
 
 // fileKey is all that the decoding of a file depends on, besides the reader's policy.
@@ -67,17 +71,26 @@ func (v *View) use(ctx context.Context, f func(*view.Document) error) error {
 		return f(cached.document)
 	}
 	ctx, span := trace.Start(ctx, "Make the document, or share one being made")
-	document, leave, err := cache.Share(ctx, v.cache, v.Version, v.buildAndCache)
+	own := false
+	built, leave, err := cache.Share(ctx, v.cache, v.Version, func(ctx context.Context) (*edition, error) {
+		own = true
+		return v.buildAndCache(ctx)
+	})
+	if err == nil && built.damaged && !own {
+		leave()
+		built, leave, err = cache.Share(ctx, v.cache, fmt.Sprintf("%s %p", v.Version, v), v.buildAndCache)
+	}
 	span.End(err, "")
 	if err != nil {
 		return err
 	}
 	defer leave()
-	return f(document)
+	v.damaged = built.damaged
+	return f(built.document)
 }
 
 // buildAndCache waits for memory, builds the document, and accounts for it until ctx ends.
-func (v *View) buildAndCache(ctx context.Context) (*view.Document, error) {
+func (v *View) buildAndCache(ctx context.Context) (*edition, error) {
 	decoder, release, err := v.conversation.Decoder(ctx)
 	if err != nil {
 		return nil, err
@@ -95,6 +108,12 @@ func (v *View) buildAndCache(ctx context.Context) (*view.Document, error) {
 		v.cache.Forget(v.gzipKey(view.JSON))
 		v.cache.Forget(v.gzipKey(view.YAML))
 	}
+	if built.damaged {
+		// It is of no version, and spares the next build the sound files.
+		v.cache.Forget(v.slot)
+		v.cache.Put(v.slot, versioned[*edition]{value: built}, built.size())
+		return built, nil
+	}
 	put(v, v.slot, built, built.size())
 	// Once the cache accounts for the document, a slow reader need not make other builds wait.
 	if cached, unpin, ok := pin[*edition](v, v.slot); ok {
@@ -102,7 +121,7 @@ func (v *View) buildAndCache(ctx context.Context) (*view.Document, error) {
 		release = unpin
 		built = cached
 	}
-	return built.document, nil
+	return built, nil
 }
 
 func (v *View) build(ctx context.Context, decoder *access.Decoder, previous *edition) (*edition, error) {
@@ -126,7 +145,9 @@ func (v *View) build(ctx context.Context, decoder *access.Decoder, previous *edi
 	end = s.begin(ctx, stageBuild)
 	document, err := decoder.Build(ctx, chain, data)
 	end(err, "")
-	return &edition{document, byFile(v.rounds, rounds), byFile(files, data)}, err
+	built := &edition{document: document, rounds: soundByFile(v.rounds, rounds), data: soundByFile(files, data)}
+	built.damaged = len(built.rounds) < len(rounds) || len(built.data) < len(data)
+	return built, err
 }
 
 // decode returns each file decoded, and calls read only for those that are not known.
@@ -153,10 +174,12 @@ func decode[D any](
 	return decoded, err
 }
 
-func byFile[D any](files []access.File, decoded []*D) map[fileKey]*D {
-	index := make(map[fileKey]*D, len(files))
+func soundByFile[D interface{ Corrupt() bool }](files []access.File, decoded []D) map[fileKey]D {
+	index := make(map[fileKey]D, len(files))
 	for i := range files {
-		index[keyOf(&files[i])] = decoded[i]
+		if !decoded[i].Corrupt() {
+			index[keyOf(&files[i])] = decoded[i]
+		}
 	}
 	return index
 }

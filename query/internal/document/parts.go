@@ -12,8 +12,9 @@ import (
 
 // Part is a part of a document, as JSON. No body is read until it is written.
 type Part struct {
-	// Version is that of the whole view.
+	// Version and Damaged are those of the whole view.
 	Version string
+	Damaged func() bool
 	Write   func(w io.Writer) error
 }
 
@@ -47,7 +48,7 @@ func (s *Service) part(ctx context.Context, r *access.Reader, of api.Selector, p
 	if err != nil {
 		return Part{}, err
 	}
-	return Part{v.Version, func(w io.Writer) error {
+	return Part{v.Version, v.Damaged, func(w io.Writer) error {
 		return v.use(ctx, func(document *view.Document) error { return write(document, w) })
 	}}, nil
 }

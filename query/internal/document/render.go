@@ -54,7 +54,7 @@ func (v *View) WriteGzip(ctx context.Context, w io.Writer, format view.Format) e
 	if err := copied.flush(); err != nil {
 		return err
 	}
-	if copied.size <= copied.limit {
+	if copied.size <= copied.limit && !v.damaged {
 		put(v, key, copied.chunks, copied.size)
 	}
 	return nil

@@ -32,6 +32,14 @@ type View struct {
 	// cache is the partition of the reader's policy, and slot the conversation's key in it.
 	cache *cache.Cache
 	slot  string
+
+	damaged bool
+}
+
+// Damaged reports whether the document that is being written lacks a corrupt file. Version
+// does not stand for such a document, since a repair leaves it as it is.
+func (v *View) Damaged() bool {
+	return v.damaged
 }
 
 // Open finds a conversation and lists the files of its document.

@@ -3,6 +3,7 @@ package export
 
 import (
 	"context"
+	"strings"
 
 	"parley/query/api"
 	"parley/query/internal/access"
@@ -97,6 +98,10 @@ func (e *exporter) send(ctx context.Context, files []access.File) error {
 		header := api.ExportHeader{
 			Instance: f.Instance, File: f.Name, Format: string(f.Format), Owner: f.Owner(), Number: f.Number,
 			Bytes: int64(len(body)), Digest: f.Digest, OtherCopies: f.Others,
+		}
+		if f.Opaque() {
+			header.Format, _, _ = strings.Cut(f.FormatVersion, "/")
+			header.Number, header.FormatVersion, header.Kind = 0, f.FormatVersion, f.Kind
 		}
 		if corrupt != nil {
 			header.Error = corrupt.Error()

@@ -356,8 +356,9 @@ paths:
             `number`, `bytes` and `digest`; then exactly `bytes` bytes; then a newline
             if the file has bytes and does not end in one. The line gains
             `other_copies`, a list of digests, when other files have that number, and
-            `error`, with no bytes, when the stored file is corrupt. The last line is
-            `{"end":true,"files":N}`. An answer without it was cut short.
+            `error`, with no bytes, when the stored file is corrupt. A file of a format
+            that Parley does not read has the `number` 0, a `format_version` and any
+            `kind`. The last line is `{"end":true,"files":N}`. An answer without it was cut short.
           content:
             application/vnd.parley.export+ndjson: {}
         default: {$ref: "#/components/responses/Problem"}
@@ -416,6 +417,10 @@ paths:
                 required: [hits, next_cursor, behind]
                 properties:
                   hits: {type: array, items: {$ref: "#/components/schemas/Hit"}}
+                  problems:
+                    type: array
+                    description: The corrupt files that may hold further hits, up to 1,000.
+                    items: {type: string}
                   next_cursor: {type: string, nullable: true}
                   behind: {$ref: "#/components/schemas/Behind"}
         default: {$ref: "#/components/responses/Problem"}

@@ -33,6 +33,8 @@ type response struct {
 	header   http.Header
 	gzip     bool
 	deadline time.Time
+	// damaged, if set, says at the first byte whether the answer must go without its tag.
+	damaged func() bool
 }
 
 func (r *request) respond(ctx context.Context, contentType string) *response {
@@ -81,6 +83,9 @@ func (r *response) Write(p []byte) (int, error) {
 
 func (r *response) commit(status int) {
 	if !r.to.Committed {
+		if r.damaged != nil && r.damaged() {
+			r.header.Del("ETag")
+		}
 		maps.Copy(r.to.Header(), r.header)
 		r.to.WriteHeader(status)
 	}
@@ -88,7 +93,8 @@ func (r *response) commit(status int) {
 
 // unchanged tags the answer by its version and the reader's policy, and sends 304 if
 // the caller has that tag already.
-func (r *response) unchanged(req *request, version string) bool {
+func (r *response) unchanged(req *request, version string, damaged func() bool) bool {
+	r.damaged = damaged
 	tag := req.reader.Tag(version)
 	if r.gzip {
 		tag += "-gzip"

@@ -81,7 +81,7 @@ func documentPart[Request any](path string, open func(context.Context, *access.R
 			return err
 		}
 		out := r.respond(ctx, jsonType)
-		if out.unchanged(r, part.Version) {
+		if out.unchanged(r, part.Version, part.Damaged) {
 			return nil
 		}
 		return out.stream(part.Write)

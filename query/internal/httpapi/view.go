@@ -44,7 +44,7 @@ func (s *Server) sendView(ctx context.Context, r *request, ref access.Ref) error
 	}
 	out := r.respond(ctx, "application/vnd.skywalking.asz.view+"+suffix+"; version=1.0; charset=utf-8")
 	switch {
-	case out.unchanged(r, v.Version+"-"+suffix):
+	case out.unchanged(r, v.Version+"-"+suffix, v.Damaged):
 		return nil
 	case out.gzip:
 		return v.WriteGzip(ctx, out, format)

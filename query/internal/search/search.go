@@ -58,6 +58,8 @@ func Find(ctx context.Context, r *access.Reader, req api.SearchRequest) (api.Hit
 	if err != nil {
 		return api.HitPage{}, err
 	}
+	problems := index.Problems()
+	page.Problems = problems[:min(len(problems), api.MaxProblems)]
 	if len(page.Hits) > req.Limit {
 		page.Hits = page.Hits[:req.Limit]
 		last := &page.Hits[req.Limit-1]

@@ -9,6 +9,7 @@
 package view
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -31,6 +32,8 @@ type Source struct {
 	Digest string
 	// Body is not retained.
 	Body []byte
+	// Corrupt, if not nil, is why the store could not give the body.
+	Corrupt error
 }
 
 // stored is what the document lists of any file.
@@ -38,10 +41,14 @@ type stored struct {
 	number       int64
 	digest       string
 	lines, bytes int
+	corrupt      bool
 }
 
+// Corrupt reports whether the file was read without its body, and so may read otherwise next time.
+func (s *stored) Corrupt() bool { return s.corrupt }
+
 func describe(src Source) stored {
-	return stored{number: src.Number, digest: src.Digest, lines: sessiondata.Lines(src.Body), bytes: len(src.Body)}
+	return stored{number: src.Number, digest: src.Digest, lines: sessiondata.Lines(src.Body), bytes: len(src.Body), corrupt: src.Corrupt != nil}
 }
 
 // A Round is a round that was read, or the reason why it is unreadable.
@@ -56,7 +63,7 @@ type Round struct {
 func ReadRound(src Source) *Round {
 	r := &Round{stored: describe(src), size: fileOverhead}
 	r.flow, r.err = sessionflow.Read(src.Body)
-	if r.err != nil {
+	if r.err = cmp.Or(src.Corrupt, r.err); r.err != nil {
 		r.size += textSize(r.err.Error())
 		return r
 	}

@@ -38,9 +38,9 @@ func InOrder(ctx context.Context, r store.FileReader, files []store.File, w stor
 }
 
 // All is InOrder on every processor: it calls use from several goroutines, in no
-// order, and fails at a corrupt file. A body has its Packed during the call, and
-// not after it. The store is not asked for one that has it from the start.
-func All(ctx context.Context, r store.FileReader, bodies []store.Body, w store.Window, use func(index int, raw []byte) error) error {
+// order. A body has its Packed during the call, and not after it. The store is not
+// asked for one that has it from the start.
+func All(ctx context.Context, r store.FileReader, bodies []store.Body, w store.Window, use func(index int, raw []byte, corrupt error) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	ready := make(chan int, w.Files)
 	group.Go(func() error {
@@ -54,10 +54,8 @@ func All(ctx context.Context, r store.FileReader, bodies []store.Body, w store.W
 				if err := ctx.Err(); err != nil {
 					return err
 				}
-				if raw, err = bodies[i].Unpack(raw); err != nil {
-					return err
-				}
-				if err := use(i, raw); err != nil {
+				raw, err = bodies[i].Unpack(raw)
+				if err := use(i, raw, err); err != nil {
 					return err
 				}
 				bodies[i].Packed = nil

@@ -844,7 +844,7 @@ export interface operations {
         };
         requestBody?: never;
         responses: {
-            /** @description For each file, a line of JSON with `instance`, `file`, `format`, `owner`, `number`, `bytes` and `digest`; then exactly `bytes` bytes; then a newline if the file has bytes and does not end in one. The line gains `other_copies`, a list of digests, when other files have that number, and `error`, with no bytes, when the stored file is corrupt. The last line is `{"end":true,"files":N}`. An answer without it was cut short. */
+            /** @description For each file, a line of JSON with `instance`, `file`, `format`, `owner`, `number`, `bytes` and `digest`; then exactly `bytes` bytes; then a newline if the file has bytes and does not end in one. The line gains `other_copies`, a list of digests, when other files have that number, and `error`, with no bytes, when the stored file is corrupt. A file of a format that Parley does not read has the `number` 0, a `format_version` and any `kind`. The last line is `{"end":true,"files":N}`. An answer without it was cut short. */
             200: {
                 headers: {
                     [name: string]: unknown;
@@ -930,6 +930,8 @@ export interface operations {
                 content: {
                     "application/json": {
                         hits: components["schemas"]["Hit"][];
+                        /** @description The corrupt files that may hold further hits, up to 1,000. */
+                        problems?: string[];
                         next_cursor: string | null;
                         behind: components["schemas"]["Behind"];
                     };

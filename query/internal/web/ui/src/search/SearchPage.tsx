@@ -50,6 +50,11 @@ export function SearchPage({ route }: { route: Route }) {
           </button>
         </Notice>
       )}
+      {page?.problems?.map((problem) => (
+        <Notice key={problem} icon="alert">
+          Not searched: {problem}.
+        </Notice>
+      ))}
       {(!q || page?.hits.length === 0) && (
         <div class="card nothing stack tight" role="status">
           <h2>{q ? "No record matches" : "Search what agents read, thought, ran and changed"}</h2>
