@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -18,6 +19,8 @@ import (
 	"parley/query/internal/cli/human"
 	"parley/query/internal/cli/storageroot"
 	"parley/query/internal/cli/terminal"
+	"parley/shared/format/wire"
+	"parley/shared/store"
 )
 
 // maxNameBytes is the longest name that keeps its directories. A longer path could
@@ -113,21 +116,7 @@ func (c *exportCommand) write(f *api.ExportedFile) (err error) {
 			return err
 		}
 	}
-	name := f.File
-	if len(name) > maxNameBytes {
-		name = strings.ReplaceAll(name, "/", "_")
-	}
-	if root := c.rootOf(f.Instance); root != "" {
-		name = root + "/" + name // Not path.Join, which would resolve "..".
-	}
-	err = c.writer.Write(name, f.Body)
-	if errors.Is(err, fs.ErrExist) {
-		taken := storageroot.SafeName(name)
-		name = withDigest(taken, f.Digest)
-		c.note("%s holds other bytes, so this file is written as %s.", taken, storageroot.SafeName(name))
-		err = c.writer.Write(name, f.Body)
-	}
-	if err != nil {
+	if err := c.place(f); err != nil {
 		return err
 	}
 	for _, digest := range f.OtherCopies {
@@ -140,19 +129,52 @@ func (c *exportCommand) write(f *api.ExportedFile) (err error) {
 	return nil
 }
 
+// place writes a file under its served name, or as near to it as is safe and free.
+func (c *exportCommand) place(f *api.ExportedFile) error {
+	root, name := c.rootOf(f.Instance), storageroot.SessionName(f.File)
+	switch {
+	case len(f.File) > maxNameBytes:
+		name = storageroot.Flatten(f.File)
+	case f.Format == string(store.SessionFlow) && f.FormatVersion == "":
+		name = storageroot.SafeName(f.File)
+	}
+	write := func() error { return c.writer.Write(path.Join(root, name), f.Body) }
+	err := write()
+	if errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.EISDIR) {
+		name = storageroot.Flatten(f.File)
+		c.note("%s and another file's name cannot both be paths, so it is written as %s.", f.File, path.Join(root, name))
+		err = write()
+	}
+	if errors.Is(err, fs.ErrExist) {
+		taken := path.Join(root, name)
+		name = storageroot.SafeName(withDigest(name, f.Digest))
+		c.note("%s holds other bytes, so this file is written as %s.", taken, path.Join(root, name))
+		err = write()
+	}
+	if err != nil || f.FormatVersion == "" {
+		return err
+	}
+	return c.writer.Describe(root, storageroot.Opaque{
+		Name: f.File, Path: name, Session: f.Owner, Opaque: wire.Opaque{Version: f.FormatVersion, Kind: f.Kind},
+	}, f.Body)
+}
+
 // rootOf returns the directory under DIR that is an instance's root: a single
 // segment, which no other instance has.
 func (c *exportCommand) rootOf(instance string) string {
 	if c.selector.instance != "" {
 		return ""
 	}
-	return storageroot.SafeName(strings.NewReplacer("%", "%25", "/", "%2F").Replace(instance))
+	return storageroot.SessionName(strings.NewReplacer("%", "%25", "/", "%2F").Replace(instance))
 }
 
 // withDigest makes a name distinct, and keeps its number where a push looks for it:
 // at the start of a round's name and at the end of a data file's.
 func withDigest(name, digest string) string {
 	dir, base := path.Split(name)
+	if dir == "" {
+		return storageroot.Flatten(digest + base)
+	}
 	if stem, isRound := strings.CutSuffix(base, ".sf"); isRound {
 		return fmt.Sprintf("%s%s-%.12s.sf", dir, stem, digest)
 	}

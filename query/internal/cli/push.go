@@ -18,6 +18,7 @@ import (
 	"parley/query/internal/cli/terminal"
 	"parley/shared/config"
 	"parley/shared/store"
+	"parley/shared/when"
 )
 
 const (
@@ -31,6 +32,7 @@ type pushCommand struct {
 	endpoint   string
 	access     accessFlags
 	sender     store.Sender
+	since      when.Time
 	batchBytes config.Size
 	retryFor   config.Duration
 	connectFor time.Duration
@@ -41,10 +43,12 @@ func newPush(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "push DIR",
 		Short: "Send a Sessionizer storage root",
-		Long: `Send every data file and round under a Sessionizer storage root, as asz would.
-Nothing in DIR is changed. A file that is already stored is kept once, so an
-interrupted push is finished by running it again.`,
+		Long: `Send the sessions and rounds of a Sessionizer storage root, as asz would, and say
+what is left out. Nothing in DIR is changed. A file that is already stored is kept
+once, so an interrupted push is finished by running it again. One that is corrupt in
+the store is repaired.`,
 		Example: `  parley push ./data
+  parley push ./data --since 30d
   parley push ./data --service 'Claude Code' --instance me@laptop
   PARLEY_TOKEN=… parley push ./data --endpoint grpcs://parley.example.com:443`,
 		Args: takes("DIR"),
@@ -55,6 +59,7 @@ interrupted push is finished by running it again.`,
 			return c.run(cmd.Context(), args[0])
 		},
 	}
+	cmd.Flags().Var(&c.since, "since", "only the conversations last active at this time or later, such as 30d or 2026-03-10, each one whole")
 	settings(cmd, func(fs *pflag.FlagSet) {
 		fs.StringVar(&c.endpoint, "endpoint", defaultEndpoint, "`address` of ingest: http(s)://HOST:PORT, or for gRPC HOST:PORT or grpc(s)://HOST:PORT")
 		fs.StringVar(&c.sender.Service, "service", "", "service `name` to send as (default: each session's runtime, such as Claude Code)")
@@ -67,16 +72,21 @@ interrupted push is finished by running it again.`,
 }
 
 func (c *pushCommand) run(ctx context.Context, dir string) error {
-	root, err := storageroot.Open(dir)
+	root, err := c.openRoot(dir)
 	if err != nil {
-		return fmt.Errorf("open the storage root: %w", err)
+		return err
 	}
-	for _, link := range root.Links {
-		fmt.Fprintf(c.log, "Skipping %s, which is a link to a directory.\n", terminal.SafeLine(link))
+	if c.since.IsSet() {
+		since := c.since.In(time.Local).First
+		dropped, err := root.KeepSince(since)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(c.log, "Left out %s with no activity since %s.\n", human.Count(dropped, "conversation"), since.Local().Format(human.ToTheMinute))
 	}
 	if len(root.Entries) == 0 {
-		return withHint(fmt.Errorf("%s holds no .sd or .sf file", dir),
-			"DIR is the Sessionizer's storage root: the directory with _conversations and a directory for each session.")
+		fmt.Fprintln(c.out, "There is nothing to push.")
+		return nil
 	}
 	bar := &terminal.Progress{Console: c.log}
 	pusher, err := c.connect(root, bar)
@@ -88,6 +98,9 @@ func (c *pushCommand) run(ctx context.Context, dir string) error {
 	c.sender.Instance = cmp.Or(c.sender.Instance, userAtHost())
 	report, err := pusher.Push(ctx, push.FromRoot(root, c.sender))
 	bar.Clear()
+	if report.Repaired > 0 {
+		fmt.Fprintf(c.out, "Repaired %s that had become corrupt in the store.\n", human.Count(report.Repaired, "file"))
+	}
 	for _, r := range report.Rejected {
 		fmt.Fprintf(c.log, "%s %s: %s\n", c.log.Paint(terminal.Red, "rejected"), terminal.SafeLine(r.Name), terminal.SafeLine(r.Reason))
 	}

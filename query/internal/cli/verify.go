@@ -116,12 +116,9 @@ func (c *verifyCommand) findStored(ctx context.Context) (list []*verification, e
 }
 
 func (c *verifyCommand) findLocal(dir string) (list []*verification, err error) {
-	listed, err := storageroot.Open(dir)
+	listed, err := c.openRoot(dir)
 	if err != nil {
 		return nil, err
-	}
-	for _, link := range listed.Links {
-		fmt.Fprintf(c.log, "Skipping %s, which is a link to a directory.\n", terminal.SafeLine(link))
 	}
 	root := storageroot.NewVerifier(listed)
 	for _, id := range root.Conversations() {
@@ -130,12 +127,9 @@ func (c *verifyCommand) findLocal(dir string) (list []*verification, err error) 
 	for _, id := range root.LoneSessions() {
 		list = append(list, &verification{Session: id, check: func(ctx context.Context) (api.Verification, error) { return root.Session(ctx, id) }})
 	}
-	if len(list) == 0 {
-		return nil, fmt.Errorf("%s holds no .sd or .sf file", dir)
-	}
 	if only := c.selector.conversation; only != "" {
 		list = slices.DeleteFunc(list, func(v *verification) bool { return v.Conversation != only })
-		if len(list) == 0 {
+		if len(list) == 0 && !slices.Contains(slices.Concat(listed.LeftOut[storageroot.MetadataOnly], listed.LeftOut[storageroot.Trimmed]), only) {
 			return nil, fmt.Errorf("%s holds no round of conversation %s", dir, only)
 		}
 	}

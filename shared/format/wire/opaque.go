@@ -46,7 +46,7 @@ type Opaque struct {
 	Version string
 	Kind    string
 	// More holds any other attributes.
-	More map[string]any
+	More map[string]any `json:"-"`
 }
 
 func (o *Outgoing) describeOpaque() {

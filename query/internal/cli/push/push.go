@@ -8,6 +8,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"iter"
 	"strings"
 	"time"
@@ -62,6 +63,8 @@ type Report struct {
 	Files    int
 	Bytes    int64
 	Rejected []Rejection
+	// Repaired counts the files whose stored copy was corrupt.
+	Repaired int
 }
 
 // Rejection is a file that was not stored, and would not be if it were sent again.
@@ -105,7 +108,7 @@ func (c *Client) Push(ctx context.Context, files iter.Seq2[File, error]) (Report
 		bytes  int
 	)
 	flush := func() error {
-		rejected, err := c.deliver(ctx, batch)
+		rejected, err := c.deliver(ctx, batch, &report.Repaired)
 		report.Rejected = append(report.Rejected, rejected...)
 		if err != nil {
 			return err
@@ -124,7 +127,7 @@ func (c *Client) Push(ctx context.Context, files iter.Seq2[File, error]) (Report
 			return report, err
 		}
 		o, err := wire.Describe(f.Source)
-		if err != nil || o.Number < 1 {
+		if err != nil || o.Number < 1 && o.Opaque == nil {
 			report.Files++
 			report.Bytes += int64(len(f.Body))
 			report.Rejected = append(report.Rejected, Rejection{f.Path, "not sent: neither its header nor its path gives its session and seq, or its conversation and round"})
@@ -145,12 +148,16 @@ func (c *Client) Push(ctx context.Context, files iter.Seq2[File, error]) (Report
 
 // deliver sends files and returns each one that is rejected. If the receiver names
 // only some of those, or refuses the request for its size, deliver sends the files in
-// doubt again in two halves.
-func (c *Client) deliver(ctx context.Context, files []outgoing) ([]Rejection, error) {
+// doubt again in two halves. It adds to repaired what the receiver says that it repaired.
+func (c *Client) deliver(ctx context.Context, files []outgoing, repaired *int) ([]Rejection, error) {
 	if len(files) == 0 {
 		return nil, nil
 	}
 	result, err := c.send(ctx, files)
+	var n int
+	if _, err := fmt.Sscanf(result.message, wire.Repaired, &n); err == nil {
+		*repaired += n
+	}
 	if _, oversize := errors.AsType[*tooLarge](err); oversize {
 		result = outcome{len(files), err.Error()}
 	} else if err != nil || result.rejected <= 0 {
@@ -169,7 +176,7 @@ func (c *Client) deliver(ctx context.Context, files []outgoing) ([]Rejection, er
 	}
 	half := len(inDoubt) / 2
 	for _, part := range [][]outgoing{inDoubt[:half], inDoubt[half:]} {
-		more, err := c.deliver(ctx, part)
+		more, err := c.deliver(ctx, part, repaired)
 		rejected = append(rejected, more...)
 		if err != nil {
 			return rejected, err

@@ -348,10 +348,13 @@ func TestARootIsSentAsItsSessionsRuntimes(t *testing.T) {
 	}
 	defer w.Close()
 	for name, body := range map[string]string{
-		"a/streams/main/meta-unknown-000001.sd": `{"h":1,"seq":1,"session":"a","adapter":"claude-code-local/1"}`,
-		"_conversations/a/rounds/r000001-0.sf":  `{"t":"header","round":1,"session_through_time":"2026-01-01T00:00:00Z"}`,
-		"b/streams/main/meta-unknown-000003.sd": "damaged",
-		"stray.sd":                              "damaged",
+		"a/streams/main/meta-unknown-000001.sd":       `{"h":1,"seq":1,"session":"a","adapter":"claude-code-local/1"}`,
+		"_conversations/a/rounds/r000001-0.sf":        `{"t":"header","round":1,"session_through_time":"2026-01-01T00:00:00Z"}`,
+		"b/streams/main/meta-unknown-000003.sd":       "damaged",
+		"b/streams/stray.sd":                          "damaged",
+		"c/streams/main/changes-unknown-000001.sd":    `{"h":1,"seq":1,"session":"c","kind":"changes","adapter":"changes/1"}`,
+		"c/streams/main/transcript-unknown-000002.sd": `{"h":1,"seq":2,"session":"c","kind":"transcript","adapter":"langsmith-ingest/1"}`,
+		"d/streams/main/changes-unknown-000001.sd":    `{"h":1,"seq":1,"session":"d","kind":"changes","adapter":"changes/1"}`,
 	} {
 		if err := w.Write(name, []byte(body)); err != nil {
 			t.Fatal(err)
@@ -363,14 +366,14 @@ func TestARootIsSentAsItsSessionsRuntimes(t *testing.T) {
 	}
 	onEachTransport(t, func(t *testing.T, r *receiver, endpoint string) {
 		report, err := newClient(t, push.Config{Endpoint: endpoint}).Push(t.Context(), push.FromRoot(root, store.Sender{Instance: "i"}))
-		if err != nil || len(report.Rejected) != 1 || report.Rejected[0].Name != "stray.sd" {
+		if err != nil || len(report.Rejected) != 1 || report.Rejected[0].Name != "b/streams/stray.sd" {
 			t.Fatalf("got %+v, %v", report, err)
 		}
 		var got []string
 		for _, f := range r.requests[0] {
 			got = append(got, fmt.Sprintf("%s: %s %s %d", f.Service, f.Format, f.Owner(), f.Number))
 		}
-		if want := []string{"Claude Code: sd a 1", "Claude Code: sf a 1", "unknown: sd b 3"}; !slices.Equal(got, want) {
+		if want := []string{"Claude Code: sd a 1", "Claude Code: sf a 1", "Claude Code: sd d 1", "unknown: sd b 3", "LangChain: sd c 1", "LangChain: sd c 2"}; !slices.Equal(got, want) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 		if untimed, round := r.requests[0][0], r.requests[0][1]; untimed.Time != round.Time {

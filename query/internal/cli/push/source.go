@@ -8,20 +8,24 @@ import (
 	"time"
 
 	"parley/query/internal/cli/storageroot"
+	"parley/shared/format/sessiondata"
 	"parley/shared/format/wire"
 	"parley/shared/sample"
 	"parley/shared/store"
 )
 
 // FromRoot reads a storage root's files one at a time. If the sender has no service,
-// each session is sent under the name of its runtime, as the Sessionizer does.
+// each session is sent under the runtime of its transcript, as the Sessionizer does.
 func FromRoot(root *storageroot.Root, sender store.Sender) iter.Seq2[File, error] {
-	runtimes := map[string]string{}      // by session
-	lastActive := map[string]time.Time{} // by session
+	runtimes, ofTranscripts := map[string]string{}, map[string]string{} // by session
+	lastActive := map[string]time.Time{}                                // by session
 	for _, e := range root.Entries {
-		if !e.Round {
+		switch {
+		case e.Kind == sessiondata.KindTranscript:
+			ofTranscripts[e.Session] = cmp.Or(ofTranscripts[e.Session], runtimeOf(e))
+		case e.IsData():
 			runtimes[e.Session] = cmp.Or(runtimes[e.Session], runtimeOf(e))
-		} else if e.Time.Valid() && e.Time.UTC().After(lastActive[e.Session]) {
+		case e.Round && e.Time.Valid() && e.Time.UTC().After(lastActive[e.Session]):
 			lastActive[e.Session] = e.Time.UTC()
 		}
 	}
@@ -34,7 +38,13 @@ func FromRoot(root *storageroot.Root, sender store.Sender) iter.Seq2[File, error
 				f.Owner = e.Session
 				f.SessionTime = lastActive[e.Session]
 			}
-			f.Service = cmp.Or(f.Service, runtimes[e.Session], "unknown")
+			if e.Opaque != nil {
+				f.Opaque, f.Path = &e.Opaque.Opaque, e.Opaque.Name
+				if e.Time.Valid() {
+					f.SessionTime = e.Time.UTC()
+				}
+			}
+			f.Service = cmp.Or(f.Service, ofTranscripts[e.Session], runtimes[e.Session], "unknown")
 			if !yield(f, err) {
 				return
 			}
@@ -47,10 +57,12 @@ func runtimeOf(e storageroot.Entry) string {
 	adapter, _, _ := strings.Cut(e.Adapter, "/")
 	family := cmp.Or(adapter, e.Dialect)
 	switch {
-	case strings.HasPrefix(family, "claude-code"):
+	case strings.HasPrefix(family, "claude-code"), adapter == "changes":
 		return "Claude Code"
 	case strings.HasPrefix(family, "kiro"):
 		return "Kiro"
+	case strings.HasPrefix(family, "langsmith"):
+		return "LangChain"
 	case adapter == "mock":
 		return "Mock Agent"
 	}

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -29,30 +28,38 @@ type Root struct {
 	Dir string
 	// Entries are in the order in which the Sessionizer sends them: sessions,
 	// oldest first, each with its data files by seq and then its rounds; then
-	// the rounds of conversations that are no session of the root.
+	// the rounds of conversations that are no session of the root; then opaque files.
 	Entries []Entry
-	// Links are the symbolic links to directories, which are not followed.
-	Links []string
+	// LeftOut lists what Dir holds besides, but for the Sessionizer's own state.
+	LeftOut map[Reason][]string
 }
 
-// Entry is a data file or a round. Its keys come from its header, or from its
+// Entry is a data file, a round or an opaque file. Its keys come from its header, or from its
 // path where the header is damaged, and are zero where neither gives them.
 type Entry struct {
-	Name  string // the path under the root, separated by slashes
+	Name  string // the path under Dir, separated by slashes
 	Size  int64
 	Round bool
+	// Opaque is set for a file whose format Parley does not read, such as a judgment.
+	Opaque *Opaque
 
 	Session      string
 	Conversation string // of a round
 	Number       int64  // the seq or the round
 
-	Adapter, Dialect string // of a data file
-	// Time is when a data file landed, or a round's last session activity.
+	ThroughSeq int64 // of a round
+
+	Kind, Adapter, Dialect string // of a data file
+	// Time is when a data file landed, a round's last session activity, or when a judgment finished.
 	Time sessiondata.Time
 }
 
-// Open lists every .sd and .sf file under dir, reading only its first line. The
-// Sessionizer's other files, and hidden ones, are ignored.
+// IsData reports whether the entry is a data file.
+func (e *Entry) IsData() bool { return !e.Round && e.Opaque == nil }
+
+// Open lists the files of the storage root dir that the Sessionizer would send, reading only
+// their first lines. If dir is no root, it lists the loose files and the roots directly in
+// it, of which an export has one for each instance.
 func Open(dir string) (*Root, error) {
 	info, err := os.Stat(dir)
 	if err != nil {
@@ -61,8 +68,8 @@ func Open(dir string) (*Root, error) {
 	if !info.IsDir() {
 		return nil, fmt.Errorf("%s is not a directory", dir)
 	}
-	root := &Root{Dir: dir}
-	if err := fs.WalkDir(os.DirFS(dir), ".", root.visit); err != nil {
+	root := &Root{Dir: dir, LeftOut: map[Reason][]string{}}
+	if err := root.list(); err != nil {
 		return nil, fmt.Errorf("list %s: %w", dir, err)
 	}
 	sortForSending(root.Entries)
@@ -73,38 +80,6 @@ func Open(dir string) (*Root, error) {
 func (r *Root) Read(e Entry) ([]byte, error) { return os.ReadFile(r.path(e.Name)) }
 
 func (r *Root) path(name string) string { return filepath.Join(r.Dir, filepath.FromSlash(name)) }
-
-func (r *Root) visit(name string, d fs.DirEntry, err error) error {
-	if err != nil || d.IsDir() {
-		return err
-	}
-	ext := path.Ext(name)
-	wanted := (ext == ".sd" || ext == ".sf") && !strings.HasPrefix(d.Name(), ".")
-	info, err := os.Stat(r.path(name))
-	switch {
-	case err == nil && info.IsDir():
-		r.Links = append(r.Links, name)
-		return nil
-	case !wanted:
-		return nil
-	case err != nil:
-		return err
-	case !info.Mode().IsRegular():
-		return fmt.Errorf("%s is not a regular file", name)
-	}
-	line, err := firstLine(r.path(name))
-	if err != nil {
-		return err
-	}
-	e := Entry{Name: name, Size: info.Size(), Round: ext == ".sf"}
-	if e.Round {
-		e.readRound(line)
-	} else {
-		e.readData(line)
-	}
-	r.Entries = append(r.Entries, e)
-	return nil
-}
 
 func firstLine(file string) ([]byte, error) {
 	f, err := os.Open(file)
@@ -120,33 +95,35 @@ func firstLine(file string) ([]byte, error) {
 }
 
 // readData falls back on <session>/…/<prefix>-<stamp>-<seq>.sd.
-func (e *Entry) readData(line []byte) {
+func (e *Entry) readData(name string, line []byte) {
 	h, _ := sessiondata.ReadHeader(line)
 	e.Session = h.Session
 	e.Number = h.Seq
+	e.Kind = h.Kind
 	e.Adapter = h.Adapter
 	e.Dialect = h.Dialect
 	e.Time = sessiondata.ParseTime(h.At)
-	if session, _, nested := strings.Cut(e.Name, "/"); nested && e.Session == "" {
+	if session, _, nested := strings.Cut(name, "/"); nested && e.Session == "" {
 		e.Session = session
 	}
 	if e.Number < 1 {
-		stem := strings.TrimSuffix(e.Name, ".sd")
+		stem := strings.TrimSuffix(name, ".sd")
 		e.Number = number(stem[strings.LastIndex(stem, "-")+1:])
 	}
 }
 
 // readRound falls back on _conversations/<conversation>/rounds/r<round>-<digest>.sf.
-func (e *Entry) readRound(line []byte) {
+func (e *Entry) readRound(name string, line []byte) {
 	h, _ := sessionflow.ReadHeader(line)
 	e.Conversation = h.Conversation
 	e.Number = h.Round
+	e.ThroughSeq = h.ThroughSeq
 	e.Time = sessiondata.ParseTime(h.SessionThroughTime)
-	if dir, ok := strings.CutPrefix(path.Dir(e.Name), "_conversations/"); ok && e.Conversation == "" {
+	if dir, ok := strings.CutPrefix(path.Dir(name), conversationsDir+"/"); ok && e.Conversation == "" {
 		e.Conversation = strings.TrimSuffix(dir, "/rounds")
 	}
 	if e.Number < 1 {
-		digits, _, _ := strings.Cut(strings.TrimPrefix(path.Base(e.Name), "r"), "-")
+		digits, _, _ := strings.Cut(strings.TrimPrefix(path.Base(name), "r"), "-")
 		e.Number = number(digits)
 	}
 	e.Session = cmp.Or(h.Session, e.Conversation)
@@ -163,7 +140,7 @@ func number(digits string) int64 {
 func sortForSending(entries []Entry) {
 	landed := map[string]sessiondata.Time{} // by session; no time sorts last
 	for _, e := range entries {
-		if first, seen := landed[e.Session]; !e.Round && (!seen || e.Time.Compare(first) < 0) {
+		if first, seen := landed[e.Session]; e.IsData() && (!seen || e.Time.Compare(first) < 0) {
 			landed[e.Session] = e.Time
 		}
 	}
@@ -177,7 +154,7 @@ func sortForSending(entries []Entry) {
 		timeA, sessionA := landed[group(a)]
 		timeB, sessionB := landed[group(b)]
 		return cmp.Or(
-			falseFirst(!sessionA, !sessionB), timeA.Compare(timeB), cmp.Compare(group(a), group(b)),
+			falseFirst(a.Opaque != nil, b.Opaque != nil), falseFirst(!sessionA, !sessionB), timeA.Compare(timeB), cmp.Compare(group(a), group(b)),
 			falseFirst(a.Round, b.Round), cmp.Compare(a.Number, b.Number), cmp.Compare(a.Name, b.Name),
 		)
 	})

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -74,6 +75,97 @@ func TestFilesAreListedInSendingOrder(t *testing.T) {
 	}
 }
 
+// said is a conversation on that day of January, with its files under a directory.
+func said(under, id string, day int) (files []sample.File) {
+	for _, f := range talk(sample.Options{ID: id, Start: time.Date(2026, 1, day, 0, 0, 0, 0, time.UTC)}).Files() {
+		files = append(files, sample.File{Name: under + f.Name, Body: f.Body})
+	}
+	return files
+}
+
+// skeletons turns the first n data files into skeletons.
+func skeletons(files []sample.File, n int) []sample.File {
+	for i := range files {
+		if stem, ok := strings.CutSuffix(files[i].Name, ".sd"); ok && i < n {
+			files[i].Name = stem + ".sk"
+		}
+	}
+	return files
+}
+
+func named(names ...string) (files []sample.File) {
+	for _, name := range names {
+		files = append(files, sample.File{Name: name, Body: []byte("{}\n")})
+	}
+	return files
+}
+
+func open(t *testing.T, files ...[]sample.File) *storageroot.Root {
+	t.Helper()
+	dir := t.TempDir()
+	write(t, dir, slices.Concat(files...)...)
+	root, err := storageroot.Open(dir)
+	check(t, err)
+	return root
+}
+
+func wantEntries(t *testing.T, root *storageroot.Root, files ...[]sample.File) {
+	t.Helper()
+	got, want := map[string]bool{}, map[string]bool{}
+	for _, e := range root.Entries {
+		got[e.Name] = true
+	}
+	for _, f := range slices.Concat(files...) {
+		want[f.Name] = true
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestOnlyWhatTheSessionizerSendsIsListed(t *testing.T) {
+	// An export has a root for each instance.
+	for _, under := range []string{"", "me@laptop/"} {
+		own, resumed, interrupted := said(under, "own", 1), skeletons(said(under, "resumed", 1), 1), said(under, "interrupted", 1)
+		runs := under + "own/judgments/j00000"
+		judged := named(runs+"1/s1-open-0123456789ab.sj", runs+"1/s9-close-0123456789ab.sj")
+		root := open(t, own, judged, resumed, interrupted, skeletons(said(under, "interrupted", 1), 1), skeletons(said(under, "bare", 1), 99),
+			said(under+"_remote/team/", "theirs", 1), said(under+"_later/", "own", 1), said(under+"copy/", "own", 1)[:1],
+			named(runs+"1/run.json", runs+"1/g1-regroup-0123456789ab.sj", runs+"1/work/s2-x-0123456789ab.sj", runs+"2/s1-open-0123456789ab.sj", under+"stray.sd"))
+		wantEntries(t, root, own, judged, resumed[1:], interrupted)
+		want := map[storageroot.Reason][]string{
+			"copies of other people's conversations": {under + "_remote"},
+			"not a session's directory":              {under + "_later"},
+			storageroot.Misplaced:                    {said(under+"copy/", "own", 1)[0].Name, under + "stray.sd"},
+			storageroot.Unclosed:                     {runs + "2"},
+			storageroot.MetadataOnly:                 {"bare"},
+			storageroot.Trimmed:                      {"resumed"},
+		}
+		if diff := cmp.Diff(want, root.LeftOut); diff != "" {
+			t.Error(diff)
+		}
+		v := storageroot.NewVerifier(root)
+		if diff := cmp.Diff([][]string{{"interrupted", "own"}, {"resumed"}}, [][]string{v.Conversations(), v.LoneSessions()}); diff != "" {
+			t.Error(diff)
+		}
+	}
+}
+
+func TestSinceKeepsWholeConversationsByTheirOwnTimes(t *testing.T) {
+	// Its rounds are old, and a file that they do not cover yet is not.
+	w := sample.New(sample.Options{ID: "resumed", Start: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)})
+	w.Input("old")
+	resumed := append(w.Finish().Files(), slices.DeleteFunc(said("", "resumed", 20), func(f sample.File) bool { return strings.HasSuffix(f.Name, ".sf") })...)
+	recent, untimed := said("", "recent", 20), named("untimed/streams/main/transcript-unknown-000001.sd")
+	judged := named("recent/judgments/j000001/s9-close-0123456789ab.sj")
+	root := open(t, resumed, recent, untimed, judged, said("", "old", 1), named("old/judgments/j000001/s9-close-0123456789ab.sj"), said("", "roundless", 1)[:1])
+	dropped, err := root.KeepSince(time.Date(2026, 1, 10, 0, 0, 0, 0, time.UTC))
+	if check(t, err); dropped != 2 {
+		t.Errorf("dropped %d", dropped)
+	}
+	wantEntries(t, root, resumed, recent, untimed, judged)
+}
+
 func TestADamagedHeaderTakesItsKeysFromThePath(t *testing.T) {
 	dir := t.TempDir()
 	const data, round = "s/streams/main/transcript-unknown-000007.sd", "_conversations/c/d/rounds/r000012-0a.sf"
@@ -91,11 +183,11 @@ func TestADamagedHeaderTakesItsKeysFromThePath(t *testing.T) {
 
 func TestAnyNameIsWrittenInsideTheRootAndFoundAgain(t *testing.T) {
 	base := t.TempDir()
-	segment := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{"..", ".", "", "\x00", `..\`, "\xff", strings.Repeat("长", 100)}))
+	segment := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{"..", ".", "", "_remote", "_conversations", "\x00", `..\`, "\xff", strings.Repeat("长", 100)}))
 	rapid.Check(t, func(t *rapid.T) {
 		outer, err := os.MkdirTemp(base, "")
 		check(t, err)
-		name := strings.Join(rapid.SliceOfN(segment, 1, 4).Draw(t, "segments"), "/") + ".sd"
+		name := storageroot.SessionName(strings.ReplaceAll(segment.Draw(t, "session"), "/", "") + "/streams/" + strings.Join(rapid.SliceOfN(segment, 1, 4).Draw(t, "segments"), "/") + ".sd")
 		dir := filepath.Join(outer, "root")
 		write(t, dir, sample.File{Name: name, Body: []byte("x")})
 		beside, err := os.ReadDir(outer)
@@ -117,14 +209,14 @@ func TestALinkOutOfTheRootIsNotFollowed(t *testing.T) {
 	}
 	root, err := storageroot.Open(dir)
 	check(t, err)
-	if diff := cmp.Diff([]string{"s"}, root.Links); diff != "" {
+	if diff := cmp.Diff([]string{"s"}, root.LeftOut[storageroot.Link]); diff != "" {
 		t.Error(diff)
 	}
 }
 
 func TestWritingAgainKeepsTheFirstBytes(t *testing.T) {
 	dir := t.TempDir()
-	file := sample.File{Name: "s/x.sd", Body: []byte("first")}
+	file := sample.File{Name: "s/runs/x.sd", Body: []byte("first")}
 	write(t, dir, file, file)
 	w, err := storageroot.Create(dir)
 	check(t, err)

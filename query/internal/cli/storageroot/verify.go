@@ -23,10 +23,15 @@ type Verifier struct {
 // NewVerifier groups the entries by conversation and by session. It reads no file.
 func NewVerifier(root *Root) *Verifier {
 	v := &Verifier{root: root, rounds: map[string][]Entry{}, data: map[string][]Entry{}}
+	trimmed := map[string]bool{}
+	for _, session := range root.LeftOut[Trimmed] {
+		trimmed[session] = true
+	}
 	for _, e := range slices.SortedStableFunc(slices.Values(root.Entries), func(a, b Entry) int { return cmp.Compare(a.Number, b.Number) }) {
-		if e.Round {
+		// A chain cannot be checked against skeletons, so the files beside them are checked alone.
+		if e.Round && !trimmed[e.Session] {
 			v.rounds[e.Conversation] = append(v.rounds[e.Conversation], e)
-		} else {
+		} else if e.IsData() {
 			v.data[e.Session] = append(v.data[e.Session], e)
 		}
 	}
@@ -39,8 +44,8 @@ func (v *Verifier) Conversations() []string { return slices.Sorted(maps.Keys(v.r
 // LoneSessions returns the sessions that no round names, sorted.
 func (v *Verifier) LoneSessions() []string {
 	lone := maps.Clone(v.data)
-	for _, e := range v.root.Entries {
-		if e.Round {
+	for _, rounds := range v.rounds {
+		for _, e := range rounds {
 			delete(lone, e.Session)
 		}
 	}

@@ -20,6 +20,8 @@ const maxSegmentBytes = 255
 // links the directory already holds, nothing is written outside it.
 type Writer struct {
 	root *os.Root
+	// judgments holds those that Describe has put off, by their path.
+	judgments map[string]Opaque
 }
 
 // Create opens dir for writing, and makes it if need be. What a Writer makes is
@@ -32,11 +34,11 @@ func Create(dir string) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Writer{root}, nil
+	return &Writer{root, map[string]Opaque{}}, nil
 }
 
-// Close releases the directory.
-func (w *Writer) Close() error { return w.root.Close() }
+// Close finishes what Describe has put off, and releases the directory.
+func (w *Writer) Close() error { return errors.Join(w.describeUnclosed(), w.root.Close()) }
 
 // Write stores a file at [SafeName] of its name. The file appears whole or not
 // at all. Writing the same bytes again does nothing, and other bytes under the
@@ -51,6 +53,10 @@ func (w *Writer) Write(name string, body []byte) error {
 	case !errors.Is(err, fs.ErrNotExist):
 		return err
 	}
+	return w.replace(name, body)
+}
+
+func (w *Writer) replace(name string, body []byte) error {
 	if err := w.root.MkdirAll(path.Dir(name), 0o700); err != nil {
 		return err
 	}
@@ -62,24 +68,44 @@ func (w *Writer) Write(name string, body []byte) error {
 	return w.root.Rename(partial, name)
 }
 
-// SafeName returns a served name as a path that stays under a root and that
-// [Open] finds. Ordinary names are unchanged. A segment that is empty, begins
-// with a dot, is too long, is not UTF-8, or holds a backslash or a control
-// character is respelled, with part of its digest to keep it distinct.
+// SessionName is SafeName for a session, or for the name of its file. It also respells a
+// first segment that begins as the Sessionizer's own directories do.
+func SessionName(name string) string {
+	if first, _, _ := strings.Cut(name, "/"); strings.HasPrefix(first, "_") {
+		name = respell(first) + name[len(first):]
+	}
+	return SafeName(name)
+}
+
+// Flatten returns a name without directories that [Open] finds, for a file whose own name
+// cannot be a path.
+func Flatten(name string) string { return respell(strings.ReplaceAll(name, "/", "_")) }
+
+// SafeName returns a served name as a path that stays under a root. Ordinary names
+// are unchanged. A segment that is empty, begins with a dot, is too long, is not UTF-8, or
+// holds a backslash or a control character is respelled, with part of its digest to keep
+// it distinct.
 func SafeName(name string) string {
 	segments := strings.Split(name, "/")
 	for i, s := range segments {
-		clean := strings.Map(func(r rune) rune {
-			if r < ' ' || r == 0x7f || r == '\\' {
-				return '_'
-			}
-			return r
-		}, s)
-		if clean != s || s == "" || s[0] == '.' || len(s) > maxSegmentBytes {
-			// The end is kept, because a file's number and extension are there.
-			end := strings.ToValidUTF8(clean[max(0, len(clean)-200):], "")
-			segments[i] = sessiondata.Digest([]byte(s))[:16] + "_" + end
+		if printable(s) != s || s == "" || s[0] == '.' || len(s) > maxSegmentBytes {
+			segments[i] = respell(s)
 		}
 	}
 	return strings.Join(segments, "/")
+}
+
+// respell keeps the end of a segment, because a file's number and extension are there.
+func respell(s string) string {
+	clean := printable(s)
+	return sessiondata.Digest([]byte(s))[:16] + "_" + strings.ToValidUTF8(clean[max(0, len(clean)-200):], "")
+}
+
+func printable(s string) string {
+	return strings.Map(func(r rune) rune {
+		if r < ' ' || r == 0x7f || r == '\\' {
+			return '_'
+		}
+		return r
+	}, s)
 }
