@@ -33,9 +33,10 @@ func TestSendersShowsWhoIsRefusedWithinTheReadersScope(t *testing.T) {
 		harness.Equal(t, "stored", push("push-secret", harness.Transport{}, laptop), true)
 		push("revoked-secret", harness.Transport{GRPC: true}, laptop)
 		push("revoked-secret", harness.Transport{}, laptop.As("revoked-secret"))
-		for i := range 23 {
+		for i := range 22 {
 			push("", harness.Transport{JSON: true}, laptop.As(fmt.Sprint("stranger-", i)))
 		}
+		push("", harness.Transport{}, laptop.As("x\x1b[2J\nforged\u202e"))
 		push("push-secret", harness.Transport{}, laptop.As("ci@runner"))
 		var list struct {
 			Senders []struct {
@@ -54,6 +55,8 @@ func TestSendersShowsWhoIsRefusedWithinTheReadersScope(t *testing.T) {
 		wantRow(table, `dev@laptop +\S+ \S+ +(<1m|\d+m \d+s) +REFUSED`)
 		wantRow(table, `ci@runner +- +- +REFUSED`)
 		wantWords(t, "the causes", table, "unauthenticated: the token is not known (name not verified)", `forbidden: the scope of the token "laptops" lacks`)
+		wantWords(t, "a stranger's name", table, `x\u001b[2J`)
+		harness.Equal(t, "its control characters", regexp.MustCompile("\x1b|\nforged|\u202e").FindString(table), "")
 		narrow := senders("narrow-secret")
 		wantRow(narrow, "ci@runner")
 		harness.Equal(t, "beyond the scope", regexp.MustCompile("dev@|stranger").FindString(narrow), "")
@@ -61,4 +64,16 @@ func TestSendersShowsWhoIsRefusedWithinTheReadersScope(t *testing.T) {
 		push("push-secret", harness.Transport{}, laptop)
 		wantRow(senders("wide-secret"), `dev@laptop .* stored`)
 	})
+}
+
+// wantRefusalsBeside needs an upgraded store to keep a refusal while the earlier release writes and reads rejections.
+func wantRefusalsBeside(t *testing.T, before *harness.Stack, in *harness.Ingest, q *harness.Query) {
+	t.Helper()
+	senders := func(q *harness.Query) string { return q.Get(t, "/api/v1/senders").Want(t, http.StatusOK).Text() }
+	in.Post(t, "/v1/logs", "text/plain", nil)
+	harness.Eventually(t, "the refusal", func() bool { return strings.Contains(senders(q), `"refusals"`) })
+	before.Ingest.Send(t.Context(), harness.Transport{}, harness.NewSender().Logs(harness.Talk("c", "hi").Data[0].With("asz.lines", 99)))
+	for _, pod := range []*harness.Query{q, before.Query} {
+		wantWords(t, "the senders", senders(pod), `"reason":"unsupported"`, `"reason":"lines"`)
+	}
 }

@@ -146,6 +146,7 @@ func TestARollingUpgradeKeepsServing(t *testing.T) {
 			return files >= 20
 		})
 		tr.wantAll(q, before.Query)
+		wantRefusalsBeside(t, before, rivals[0], q)
 
 		// The earlier indexer runs on, and must leave every task to one that knows all tables.
 		for _, in := range rivals {
