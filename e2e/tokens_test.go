@@ -145,10 +145,10 @@ func TestABadEntryDisablesOnlyItselfAndKeepsNoRevokedTokenAlive(t *testing.T) {
 	harness.Check(t, os.WriteFile(tokens, []byte("tokens:\n"+strings.Replace(entry("mistyped"), "}", "", 1)+entry("kept")), 0o600))
 	want(1, 1, 200, 200, 503, 401, 401, 401)
 	s.Query.AwaitLog(t, `"level":"error"`, "line 2")
-	harness.Check(t, os.Remove(tokens))
-	want(1, 0, 503, 401, 503, 401, 401, 401)
 	harness.Check(t, os.WriteFile(tokens, []byte("\uFEFFtokens:\r\n"+entry("kept")+entry("mistyped")), 0o600))
 	want(0, 0, 200, 200, 200, 200, 401, 401)
+	harness.Check(t, os.Remove(tokens))
+	want(1, 0, 200, 200, 200, 200, 401, 401)
 }
 
 func TestWhatIsOutsideAReadersScopeDoesNotExist(t *testing.T) {

@@ -128,7 +128,7 @@ func TestABadFileIsExplainedWithoutItsSecret(t *testing.T) {
 	}
 }
 
-func TestARelinkedFileIsFollowedAndALostOneSuspendsItsTokens(t *testing.T) {
+func TestARelinkedFileIsFollowedAndALostOneChangesNoToken(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "tokens.yaml")
 		relink := func(target string) {
@@ -148,8 +148,10 @@ func TestARelinkedFileIsFollowedAndALostOneSuspendsItsTokens(t *testing.T) {
 			broken, disabled float64
 		}{
 			{good, nil, 0, 0},
+			{path + ".gone", nil, 1, 0},
 			{write(t, "tokens: [{name: a, secret: new, can: [reed]}]"), auth.ErrSuspended, 0, 1},
-			{path + ".gone", auth.ErrSuspended, 1, 0},
+			{t.TempDir(), auth.ErrSuspended, 1, 1},
+			{write(t, ""), auth.ErrSuspended, 1, 0},
 			{good, nil, 0, 0},
 		} {
 			relink(step.target)

@@ -11,7 +11,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/rs/zerolog"
@@ -43,8 +42,7 @@ func (c Config) LoopbackOnly() bool {
 // Guard checks requests.
 type Guard struct {
 	config Config
-	file   *reload.Value[[]byte] // nil without a tokens file
-	tokens atomic.Pointer[tokenSet]
+	tokens *reload.Value[*tokenSet] // nil without a tokens file
 }
 
 // NewGuard reads the tokens file, if there is one, and fails on any mistake in it.
@@ -54,13 +52,12 @@ func NewGuard(c Config) (_ *Guard, err error) {
 	if c.TokensFile == "" {
 		return g, nil
 	}
-	g.file, err = reload.Open(func(files [][]byte) ([]byte, error) { return files[0], nil }, c.TokensFile)
-	if err == nil {
-		set := readTokens(g.file.Get(), &tokenSet{})
-		g.tokens.Store(set)
-		err = cmp.Or(set.broken, errors.Join(set.disabled...))
-	}
-	if err != nil {
+	set := &tokenSet{}
+	g.tokens, err = reload.Open(func(files [][]byte) (*tokenSet, error) {
+		set = readTokens(files[0], set)
+		return set, nil
+	}, c.TokensFile)
+	if err = cmp.Or(err, set.broken, errors.Join(set.disabled...)); err != nil {
 		return nil, fmt.Errorf("read --tokens-file %s: %w", c.TokensFile, err)
 	}
 	return g, nil
@@ -68,29 +65,28 @@ func NewGuard(c Config) (_ *Guard, err error) {
 
 // Expose registers the metrics of the tokens file, if there is one.
 func (g *Guard) Expose(registry prometheus.Registerer) {
-	if g.file == nil {
+	if g.tokens == nil {
 		return
 	}
-	reload.Expose(registry, "tokens", func() bool { return g.tokens.Load().broken != nil })
+	reload.Expose(registry, "tokens", func() bool { return g.tokens.Broken() || g.tokens.Get().broken != nil })
 	registry.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "parley_tokens_disabled", Help: "Entries of the tokens file that a mistake has put out of force.",
-	}, func() float64 { return float64(len(g.tokens.Load().disabled)) }))
+	}, func() float64 { return float64(len(g.tokens.Get().disabled)) }))
 }
 
-// Watch follows the tokens file until the context ends. Only what the file says now is
-// in force: a sender that is locked out tries again, while a revoked token that lives is a leak.
+// Watch follows the tokens file until the context ends. Only its sound entries are in
+// force: a sender that is locked out tries again, while a revoked token that lives is a leak.
+// A file that cannot be opened revokes nothing, so the tokens then stay as they are.
 func (g *Guard) Watch(ctx context.Context, log zerolog.Logger) {
-	if g.file == nil {
+	if g.tokens == nil {
 		return
 	}
 	log = log.With().Str("file", g.config.TokensFile).Logger()
-	g.file.Watch(ctx, func(data []byte, err error) {
+	g.tokens.Watch(ctx, func(set *tokenSet, err error) {
 		if err != nil {
-			data = nil
+			log.Error().Err(err).Msg("cannot read the tokens file; the tokens stay as they were, so none can be revoked")
+			return
 		}
-		set := readTokens(data, g.tokens.Load())
-		set.broken = cmp.Or(err, set.broken)
-		g.tokens.Store(set)
 		if set.broken != nil {
 			log.Error().Err(set.broken).Int("tokens", set.inForce()).Msg("the tokens file is broken; only the entries that can be read in it are in force")
 		}
@@ -104,13 +100,13 @@ func (g *Guard) Watch(ctx context.Context, log zerolog.Logger) {
 // Authorize returns what the request may reach with the permission. It also serves
 // gRPC, whose metadata are HTTP headers.
 func (g *Guard) Authorize(r *http.Request, need Permission) (*Grant, error) {
-	if g.file == nil {
+	if g.tokens == nil {
 		if err := g.CheckOrigin(r); err != nil {
 			return nil, err
 		}
 		return &Grant{Name: "anonymous"}, nil
 	}
-	set := g.tokens.Load()
+	set := g.tokens.Get()
 	refusal := fmt.Errorf("%w: send a token as Authorization: Bearer, as the password of Basic, or in Authentication", ErrUnauthenticated)
 	var ofKnown error
 	for _, secret := range secrets(r) {
@@ -132,7 +128,7 @@ func (g *Guard) Authorize(r *http.Request, need Permission) (*Grant, error) {
 // secret of the tokens file, as when one is pasted into the wrong setting.
 func (g *Guard) HoldsSecret(r *http.Request, text string) bool {
 	return slices.ContainsFunc(secrets(r), func(secret string) bool { return len(secret) >= minTelling && strings.Contains(text, secret) }) ||
-		g.file != nil && slices.ContainsFunc(words(text), func(word string) bool { return len(word) >= minTelling && g.tokens.Load().find(word) != nil })
+		g.tokens != nil && slices.ContainsFunc(words(text), func(word string) bool { return len(word) >= minTelling && g.tokens.Get().find(word) != nil })
 }
 
 // minTelling is the length below which a secret may be part of a name by chance.

@@ -49,25 +49,6 @@ func disableRepeats(entries []entry) {
 	}
 }
 
-// disableIfCutShort covers a write that stopped in the last entry. What is left can be
-// valid, without the token's scope or with only the start of its secret.
-func disableIfCutShort(entries []entry, before *tokenSet) {
-	if len(entries) == 0 {
-		return
-	}
-	last := &entries[len(entries)-1]
-	if last.fault != nil || !last.open {
-		return
-	}
-	if was := before.find(last.secret); was == nil {
-		if slices.ContainsFunc(before.tokens, func(t token) bool { return strings.HasPrefix(t.secret, last.secret) }) {
-			last.fault = errors.New("the file seems cut short, since this is only the start of an earlier secret")
-		}
-	} else if was.grant.services != nil && !last.hasServices || was.grant.instances != nil && !last.hasInstances {
-		last.fault = errors.New(`the file seems cut short, since it ends without this token's scope; to allow every name, write ["*"]`)
-	}
-}
-
 var (
 	heading    = regexp.MustCompile(`^(?:\{\s*)?["']?([\w-]+)["']?\s*:\s*(\[\s*)?(#.*)?$`)
 	entryStart = regexp.MustCompile(`^-[\s` + yamlfile.NoBreakSpaces + `]*(\{\s*)?(name|secret|can)\s*:`)

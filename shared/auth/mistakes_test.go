@@ -70,12 +70,12 @@ func TestAMistakeDisablesOnlyTheEntriesThatItCouldWiden(t *testing.T) {
 	}
 }
 
-func TestNoCutAndNoSlipOfOneCharacterWidensAToken(t *testing.T) {
+func TestNoSlipOfOneCharacterWidensAToken(t *testing.T) {
 	for _, b := range []string{blockB, "  - {name: b, can: [read], secret: bbb, services: [team]}\n"} {
 		file := "tokens:\n" + flowA + b
 		var edits []string
 		for i := range len(file) {
-			edits = append(edits, file[:i], file[:i]+file[i+1:]+flowC)
+			edits = append(edits, file[:i]+file[i+1:]+flowC)
 			for _, typed := range " \t\n-:,'\"[]{}&!|>x\u00a0" {
 				edits = append(edits, file[:i]+string(typed)+file[i:]+flowC, file[:i]+string(typed)+file[i+1:]+flowC)
 			}
@@ -97,6 +97,7 @@ func TestNoCutAndNoSlipOfOneCharacterWidensAToken(t *testing.T) {
 func TestSoundEditsApplyWhole(t *testing.T) {
 	for file, want := range map[string]string{
 		"tokens: []": "",
+		"tokens:\n- name: b\n  can: [read]\n  secret: bbb":                           "bbb",
 		"tokens:\n" + strings.Replace(blockB, "team", `"*"`, 1):                      "bbb",
 		"tokens:\n- &a {name: a, secret: aaa, can: [read]}\n- {<<: *a, secret: new}": "aaa new",
 		"---\ntokens:\n- name: a\n  can: [read]\n  secret: aaa\u00a0\n---\n":         "aaa",

@@ -23,8 +23,6 @@ type token struct {
 	digest [sha256.Size]byte
 	can    []Permission
 	grant  *Grant
-	// The grant does not tell a scope of "*" from one that is left out.
-	hasServices, hasInstances bool
 	// suspended marks a token that is not in force, though it does not seem to be revoked.
 	suspended bool
 }
@@ -60,14 +58,13 @@ func (s *tokenSet) inForce() (n int) {
 	return n
 }
 
-// readTokens returns the tokens of a file's sound entries. The set before only ever
-// takes some away, and says which others are suspended.
+// readTokens returns the tokens of a file's sound entries. If the file has a mistake,
+// the other tokens of the set before are suspended, unless the file plainly lacks them.
 func readTokens(data []byte, before *tokenSet) *tokenSet {
 	lines := yamlfile.Lines(data)
 	entries, broken := readEntries(lines)
 	disableAroundStrays(entries)
 	disableRepeats(entries)
-	disableIfCutShort(entries, before)
 
 	set := &tokenSet{broken: broken}
 	inForce := map[string]bool{}
@@ -115,8 +112,6 @@ type entry struct {
 	fault error
 	// stray is set for a scope that belongs to no token.
 	stray bool
-	// open is set if the entry would still be valid without its last lines.
-	open bool
 }
 
 func readEntries(lines []string) (entries []entry, broken error) {
@@ -135,7 +130,7 @@ func readEntries(lines []string) (entries []entry, broken error) {
 }
 
 func readEntry(file *yamlfile.File, node *yaml.Node) entry {
-	e := entry{line: node.Line, open: node.Style&yaml.FlowStyle == 0}
+	e := entry{line: node.Line}
 	slip := file.Check(node)
 	e.token, e.fault = parseToken(node)
 	if e.fault = cmp.Or(slip, e.fault); e.fault != nil {
@@ -185,6 +180,5 @@ func parseToken(node *yaml.Node) (t token, err error) {
 		return t, errors.New("can must list push, read or both")
 	}
 	t.digest, t.grant = sha256.Sum256([]byte(t.secret)), NewGrant(name, services, instances)
-	t.hasServices, t.hasInstances = services != nil, instances != nil
 	return t, nil
 }

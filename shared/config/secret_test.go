@@ -75,6 +75,7 @@ func TestAMistakeInAFileHasItsLineAndCauseAndNoSecret(t *testing.T) {
 		"storePassword hunter2: x":             "FILE:3: unknown key (not shown",
 		"hunter2: x":                           "FILE:3: unknown key (not shown",
 		"  storePassword:hunter2":              "line 2: its value runs on into a later line",
+		"```":                                  "line 3: it is the fence of a Markdown block",
 		"\tstorePassword: hunter2":             "line 3: it is indented with a tab",
 		"storePassword:\u00a0hunter2":          "line 3: it holds a no-break space",
 		"storePassword: \u00a0hunter2":         "line 3: it holds a no-break space",

@@ -92,6 +92,8 @@ func explain(lines []string, err error) error {
 	case strings.HasPrefix(cause, "unknown anchor"):
 		// Of the library's syntax errors, only this one quotes the file.
 		cause = needsQuotes("*")
+	case strings.HasPrefix(line, "```"):
+		cause = "it is the fence of a Markdown block; delete it"
 	case tabIndent.MatchString(line):
 		cause = "it is indented with a tab; YAML takes only spaces there"
 	case strings.ContainsAny(line, NoBreakSpaces):
