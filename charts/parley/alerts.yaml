@@ -42,6 +42,18 @@
   labels: {severity: warning}
   annotations:
     summary: An index lacks a replica, so the loss of one more node may lose conversations.
+- alert: ParleyFileBroken
+  expr: max by (job, file) (parley_file_broken{BOTH}) > 0
+  for: 2m
+  labels: {severity: critical}
+  annotations:
+    summary: The {{ $labels.file }} file of {{ $labels.job }} is unreadable or invalid, and no new pod can start.
+- alert: ParleyTokensDisabled
+  expr: max(parley_tokens_disabled{BOTH}) > 0
+  for: 2m
+  labels: {severity: critical}
+  annotations:
+    summary: A mistake in the tokens file has disabled {{ $value }} of its entries, and no new pod can start.
 - alert: ParleyPushesDeferred
   expr: >-
     sum(rate(parley_ingest_requests_total{INGEST, outcome=~"unavailable|overloaded"}[10m]))

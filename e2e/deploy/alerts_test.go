@@ -3,6 +3,7 @@ package deploy
 import (
 	"fmt"
 	"net/http"
+	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -43,7 +44,12 @@ func (p prometheus) answer(t *testing.T, path string) string {
 func TestEachAlertIsRaisedByItsTroubleAndHasARunbookEntry(t *testing.T) {
 	onCluster(t)
 	proxy := harness.NewProxy(t, harness.NewStore(t, harness.Elastic))
-	s, sender, chain := suite.Stack(t, proxy.Store), harness.NewSender(), harness.Talk("c", "hello")
+	const sound = "tokens:\n- {name: all, secret: the-secret, can: [push, read]}\n"
+	tokens := harness.TempFile(t, "tokens.yaml", sound)
+	s, sender, chain := suite.Stack(t, proxy.Store, "--tokens-file", tokens), harness.NewSender(), harness.Talk("c", "hello")
+	s.Ingest.Exporter = s.Ingest.Presenting("Authentication", "the-secret")
+	s.Ingest.Client = s.Ingest.WithToken("the-secret")
+	s.Query.Client = s.Query.WithToken("the-secret")
 	s.Ingest.Push(t, sender, chain.Files()...)
 	s.Query.Verified(t, sender, "c")
 	groups := render(t, `prometheusRule: {enabled: true}`)["PrometheusRule/alerts"].Spec.Groups
@@ -70,6 +76,11 @@ func TestEachAlertIsRaisedByItsTroubleAndHasARunbookEntry(t *testing.T) {
 	raise("ParleyViewsSlow", func() {})
 	raise("ParleyFilesRejected", func() { push(chain.Data[0].With("asz.lines", 99)) })
 	raise("ParleyPushesRefused", func() { s.Ingest.Post(t, "/v1/logs", "text/plain", []byte("not OTLP")) })
+
+	harness.Check(t, os.WriteFile(tokens, []byte(sound+"- {name: typo, secret: other, can: [reed]}"), 0o600))
+	raise("ParleyTokensDisabled", func() {})
+	harness.Check(t, os.Remove(tokens))
+	raise("ParleyFileBroken", func() {})
 
 	index := func(method, part, body string) { s.Store.Ask(t, method, "/"+s.Store.Prefix+part, body, nil) }
 	index(http.MethodPut, "-rejections/_settings", `{"number_of_replicas":9}`)
