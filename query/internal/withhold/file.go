@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"hash"
 	"io"
+	"strings"
 
 	"parley/shared/format/sessiondata"
 )
@@ -53,7 +54,10 @@ func (f *Filter) File(ctx context.Context, seq int64, body []byte) (*File, error
 	if !f.names.Any() {
 		return Unchanged(body), nil
 	}
-	if header, err := sessiondata.ReadHeader(body); err == nil && header.Kind != sessiondata.KindProviderBody && !f.mayHide(body) {
+	header, err := sessiondata.ReadHeader(body)
+	// A later version may flag its records in other words, so it is cut after its header.
+	later := strings.HasPrefix(header.Schema, "sd/") && header.Schema != sessiondata.Schema
+	if err == nil && !later && header.Kind != sessiondata.KindProviderBody && !f.mayHide(body) {
 		return Unchanged(body), nil
 	}
 	served := &File{Changed: true}

@@ -92,6 +92,7 @@ func TestATranscriptIsServedWithItsHiddenRecordsBlanked(t *testing.T) {
 	check(both, file("transcript", plain, "junk", hidden), unclosed("transcript", plain), true)
 	check(both, strings.Replace(whole, `"records":2`, `"records":3`, 1), unclosed("transcript", plain, blanked), true)
 	check(both, `{"h":2}`+"\n"+hidden, `{"h":2}`+"\n", true)
+	check(both, `{"h":1,"schema":"sd/2"}`+"\n"+plain, `{"h":1,"schema":"sd/2"}`+"\n", true)
 	const wrongDigest = `{"t":"end", "records":1,"digest":"0"}`
 	check(both, unclosed("transcript", hidden)+wrongDigest, unclosed("transcript", blanked, wrongDigest), true)
 
