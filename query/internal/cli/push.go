@@ -77,12 +77,9 @@ func (c *pushCommand) run(ctx context.Context, dir string) error {
 		return err
 	}
 	if c.since.IsSet() {
-		since := c.since.In(time.Local).First
-		dropped, err := root.KeepSince(since)
-		if err != nil {
+		if err := c.keepSince(root); err != nil {
 			return err
 		}
-		fmt.Fprintf(c.log, "Left out %s with no activity since %s.\n", human.Count(dropped, "conversation"), since.Local().Format(human.ToTheMinute))
 	}
 	if len(root.Entries) == 0 {
 		fmt.Fprintln(c.out, "There is nothing to push.")
@@ -112,6 +109,18 @@ func (c *pushCommand) run(ctx context.Context, dir string) error {
 	}
 	c.printSummary(root, report)
 	return nil
+}
+
+func (c *pushCommand) keepSince(root *storageroot.Root) error {
+	since := c.since.In(time.Local).First
+	dropped, err := root.KeepSince(since)
+	if dropped.Conversations > 0 {
+		fmt.Fprintf(c.log, "Left out %s with no activity since %s.\n", human.Count(dropped.Conversations, "conversation"), since.Local().Format(human.ToTheMinute))
+	}
+	if dropped.Backfilled > 0 {
+		fmt.Fprintf(c.log, "The Sessionizer collected %s of them after that, so a backup from then lacks those. An earlier --since sends them.\n", human.Number(dropped.Backfilled))
+	}
+	return err
 }
 
 func (c *pushCommand) connect(root *storageroot.Root, bar *terminal.Progress) (*push.Client, error) {

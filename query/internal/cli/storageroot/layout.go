@@ -203,7 +203,7 @@ func (l *listing) read(name string, anywhere bool) error {
 		// A session's id may hold slashes, and a later kind of file may have a directory of its own.
 		h, _ := sessiondata.ReadHeader(line)
 		rest, own := strings.CutPrefix(name, SessionName(h.Session)+"/")
-		placed = !inConversations && (inSession.MatchString(name) || own && !strings.HasPrefix(rest, judgmentsDir+"/"))
+		placed = !inConversations && (inSession.MatchString(name) || own && (inSession.MatchString("./"+rest) || strings.Count(rest, "/") == 1))
 	}
 	if placed || anywhere {
 		l.entries = append(l.entries, e)

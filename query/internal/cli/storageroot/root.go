@@ -68,6 +68,9 @@ func Open(dir string) (*Root, error) {
 	if !info.IsDir() {
 		return nil, fmt.Errorf("%s is not a directory", dir)
 	}
+	if abs, _ := filepath.Abs(dir); reserved[filepath.Base(abs)] != "" {
+		return nil, fmt.Errorf("%s holds %s, and is no storage root", dir, reserved[filepath.Base(abs)])
+	}
 	root := &Root{Dir: dir, LeftOut: map[Reason][]string{}}
 	if err := root.list(); err != nil {
 		return nil, fmt.Errorf("list %s: %w", dir, err)

@@ -1,6 +1,7 @@
 package storageroot_test
 
 import (
+	"bytes"
 	"errors"
 	"io/fs"
 	"os"
@@ -130,19 +131,22 @@ func TestOnlyWhatTheSessionizerSendsIsListed(t *testing.T) {
 		runs := under + "own/judgments/j00000"
 		judged := named(runs+"1/s1-open-0123456789ab.sj", runs+"1/s9-close-0123456789ab.sj")
 		root := open(t, own, judged, resumed, interrupted, skeletons(said(under, "interrupted", 1), 1), skeletons(said(under, "bare", 1), 99),
-			said(under+"_remote/team/", "theirs", 1), said(under+"_later/", "own", 1), said(under+"copy/", "own", 1)[:1],
+			said(under+"_remote/team/", "theirs", 1), said(under+"_later/", "own", 1), said(under+"own/copy/", "own", 1)[:1],
 			named(runs+"1/run.json", runs+"1/g1-regroup-0123456789ab.sj", runs+"1/work/s2-x-0123456789ab.sj", runs+"2/s1-open-0123456789ab.sj", under+"stray.sd"))
 		wantEntries(t, root, own, judged, resumed[1:], interrupted)
 		want := map[storageroot.Reason][]string{
 			"copies of other people's conversations": {under + "_remote"},
 			"not a session's directory":              {under + "_later"},
-			storageroot.Misplaced:                    {said(under+"copy/", "own", 1)[0].Name, under + "stray.sd"},
+			storageroot.Misplaced:                    {said(under+"own/copy/", "own", 1)[0].Name, under + "stray.sd"},
 			storageroot.Unclosed:                     {runs + "2"},
 			storageroot.MetadataOnly:                 {"bare"},
 			storageroot.Trimmed:                      {"resumed"},
 		}
 		if diff := cmp.Diff(want, root.LeftOut); diff != "" {
 			t.Error(diff)
+		}
+		if _, err := storageroot.Open(filepath.Join(root.Dir, under, "_remote")); err == nil || !strings.Contains(err.Error(), "other people's") {
+			t.Errorf("_remote itself gave %v", err)
 		}
 		v := storageroot.NewVerifier(root)
 		if diff := cmp.Diff([][]string{{"interrupted", "own"}, {"resumed"}}, [][]string{v.Conversations(), v.LoneSessions()}); diff != "" {
@@ -158,12 +162,15 @@ func TestSinceKeepsWholeConversationsByTheirOwnTimes(t *testing.T) {
 	resumed := append(w.Finish().Files(), slices.DeleteFunc(said("", "resumed", 20), func(f sample.File) bool { return strings.HasSuffix(f.Name, ".sf") })...)
 	recent, untimed := said("", "recent", 20), named("untimed/streams/main/transcript-unknown-000001.sd")
 	judged := named("recent/judgments/j000001/s9-close-0123456789ab.sj")
-	root := open(t, resumed, recent, untimed, judged, said("", "old", 1), named("old/judgments/j000001/s9-close-0123456789ab.sj"), said("", "roundless", 1)[:1])
+	judgedLater := append(said("", "later", 1), sample.File{Name: "later/judgments/j000001/s9-close-0123456789ab.sj", Body: []byte(`{"finished":"2026-01-20T00:00:00Z"}`)})
+	backfilled := said("", "backfilled", 1)
+	backfilled[0].Body = bytes.Replace(backfilled[0].Body, []byte(`"at":"2026-01-01`), []byte(`"at":"2026-01-20`), 1)
+	root := open(t, resumed, recent, untimed, judged, judgedLater, backfilled, said("", "old", 1), named("old/judgments/j000001/s9-close-0123456789ab.sj"), said("", "roundless", 1)[:1])
 	dropped, err := root.KeepSince(time.Date(2026, 1, 10, 0, 0, 0, 0, time.UTC))
-	if check(t, err); dropped != 2 {
-		t.Errorf("dropped %d", dropped)
+	if check(t, err); dropped != (storageroot.Dropped{Conversations: 3, Backfilled: 1}) {
+		t.Errorf("dropped %+v", dropped)
 	}
-	wantEntries(t, root, resumed, recent, untimed, judged)
+	wantEntries(t, root, resumed, recent, untimed, judged, judgedLater)
 }
 
 func TestADamagedHeaderTakesItsKeysFromThePath(t *testing.T) {

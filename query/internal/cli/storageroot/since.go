@@ -7,68 +7,82 @@ import (
 	"parley/shared/format/sessiondata"
 )
 
+// Dropped counts the conversations that KeepSince has dropped.
+type Dropped struct {
+	Conversations int
+	// Backfilled counts those among them with a file that was collected since the time.
+	Backfilled int
+}
+
 // KeepSince drops the conversations whose last activity was before a time, and the sessions
-// that no other conversation names. A session without a round counts as a conversation,
-// and one in which nothing has a time is kept. It returns how many it dropped.
-func (r *Root) KeepSince(since time.Time) (dropped int, err error) {
-	rounds, data, named := map[string][]Entry{}, map[string][]Entry{}, map[string]bool{}
+// that no other conversation names. A judgment is activity too. A session without a round
+// counts as a conversation, and one in which nothing has a time is kept.
+func (r *Root) KeepSince(since time.Time) (dropped Dropped, err error) {
+	type key struct{ conversation, loneSession string }
+	rounds, files := map[key][]Entry{}, map[string][]Entry{}
+	// covered has the sessions of each, with the seq up to which its rounds' times speak for them.
+	covered, named := map[key]map[string]int64{}, map[string]bool{}
 	for _, e := range r.Entries {
-		if e.Round {
-			rounds[e.Conversation], named[e.Session] = append(rounds[e.Conversation], e), true
-		} else {
-			data[e.Session] = append(data[e.Session], e)
-		}
-	}
-	conversations, sessions := map[string]bool{}, map[string]bool{}
-	keep := func(rounds []Entry, covered map[string]int64) (bool, error) {
-		recent, err := r.activeSince(since, rounds, covered, data)
-		if !recent {
-			dropped++
-		}
-		for session := range covered {
-			sessions[session] = sessions[session] || recent
-		}
-		return recent, err
-	}
-	for id, own := range rounds {
-		covered := map[string]int64{}
-		for _, e := range own {
-			if !e.Time.Valid() {
-				e.ThroughSeq = 0
-			}
-			covered[e.Session] = max(covered[e.Session], e.ThroughSeq)
-		}
-		if conversations[id], err = keep(own, covered); err != nil {
-			return 0, err
-		}
-	}
-	for session := range data {
-		if named[session] {
+		if !e.Round {
+			files[e.Session] = append(files[e.Session], e)
 			continue
 		}
-		if _, err := keep(nil, map[string]int64{session: 0}); err != nil {
-			return 0, err
+		k := key{conversation: e.Conversation}
+		if covered[k] == nil {
+			covered[k] = map[string]int64{}
+		}
+		if !e.Time.Valid() {
+			e.ThroughSeq = 0
+		}
+		rounds[k] = append(rounds[k], e)
+		covered[k][e.Session] = max(covered[k][e.Session], e.ThroughSeq)
+		named[e.Session] = true
+	}
+	for session := range files {
+		if !named[session] {
+			covered[key{loneSession: session}] = map[string]int64{session: 0}
+		}
+	}
+	kept, keptSessions := map[key]bool{}, map[string]bool{}
+	for k, sessions := range covered {
+		if kept[k], err = r.activeSince(since, rounds[k], sessions, files); err != nil {
+			return dropped, err
+		}
+		backfilled := false
+		for session := range sessions {
+			keptSessions[session] = keptSessions[session] || kept[k]
+			backfilled = backfilled || slices.ContainsFunc(files[session], func(e Entry) bool { return notBefore(e.Time, since) })
+		}
+		if !kept[k] {
+			dropped.Conversations++
+			if backfilled {
+				dropped.Backfilled++
+			}
 		}
 	}
 	r.Entries = slices.DeleteFunc(r.Entries, func(e Entry) bool {
-		return e.Round && !conversations[e.Conversation] || !e.Round && !sessions[e.Session]
+		return e.Round && !kept[key{conversation: e.Conversation}] || !e.Round && !keptSessions[e.Session]
 	})
 	return dropped, nil
 }
 
-// activeSince goes by the rounds, and then by the records of each session's data files past
-// the seq up to which those speak for it.
-func (r *Root) activeSince(since time.Time, rounds []Entry, covered map[string]int64, data map[string][]Entry) (bool, error) {
+func notBefore(t sessiondata.Time, since time.Time) bool { return t.Valid() && !t.UTC().Before(since) }
+
+// activeSince goes by the rounds, the judgments, and the records that no round covers.
+func (r *Root) activeSince(since time.Time, rounds []Entry, covered map[string]int64, files map[string][]Entry) (bool, error) {
 	timed := false
 	recent := func(t sessiondata.Time) bool {
 		timed = timed || t.Valid() && !t.IsEpoch()
-		return t.Valid() && !t.UTC().Before(since)
+		return notBefore(t, since)
 	}
 	if slices.ContainsFunc(rounds, func(e Entry) bool { return recent(e.Time) }) {
 		return true, nil
 	}
 	for session, through := range covered {
-		for _, e := range slices.Backward(data[session]) {
+		for _, e := range slices.Backward(files[session]) {
+			if e.Opaque != nil && recent(e.Time) {
+				return true, nil
+			}
 			if !e.IsData() || e.Number <= through {
 				continue
 			}
