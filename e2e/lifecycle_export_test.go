@@ -27,9 +27,9 @@ func withBodies(id string) *sample.Conversation {
 	return w.Finish()
 }
 
-func pushRoot(t *testing.T, in *harness.Ingest, sender harness.Sender, dir string) {
+func pushRoot(t *testing.T, in *harness.Ingest, sender harness.Sender, dir string) string {
 	t.Helper()
-	cliOK(t, "push", dir, "--endpoint", in.URL, "--service", sender.Service, "--instance", sender.Instance)
+	return cliOK(t, "push", dir, "--endpoint", in.URL, "--service", sender.Service, "--instance", sender.Instance)
 }
 
 // namesIn returns the sorted paths of all files under dir.

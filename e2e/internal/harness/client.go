@@ -74,6 +74,7 @@ type Response struct {
 	StatusCode int
 	Proto      string
 	Header     http.Header
+	Trailer    http.Header
 	// Body has been gunzipped, if it came gzipped.
 	Body    []byte
 	request string
@@ -97,6 +98,7 @@ func (c Client) Do(ctx context.Context, method, path string, body []byte) (*Resp
 	}
 	if err == nil {
 		r.Body, err = io.ReadAll(content)
+		r.Trailer = raw.Trailer
 	}
 	if err != nil {
 		return r, fmt.Errorf("%s: %w", request, err)
