@@ -157,10 +157,11 @@ query:
 
 # Runs `parley sweep`. While it is enabled, query reports the same two durations.
 sweep:
-  enabled: false
+  # With a duration below, set it: true, or false to pause the sweep.
+  enabled: null
   schedule: "17 3 * * *"
   timeZone: ""
-  # Idle time with a unit, such as 30d. "" is never.
+  # Idle time with a unit, such as 12h, 30d or 1w. "" is never.
   coldAfter: ""
   deleteAfter: ""
   dryRun: false

@@ -59,7 +59,13 @@ func TestTheChartRefusesBadValuesByName(t *testing.T) {
 		`query: {settings: {readWindwo: 3}}`:                       "readWindwo",
 		`query: {resources: {limits: {memory: 2GB}}}`:              "2GB",
 		`query: {resources: {limits: {memory: 512m}}}`:             "512m",
-		`sweep: {deleteAfter: "30"}`:                               "/sweep/deleteAfter",
+		`sweep: {deleteAfter: "30"}`:                               `sweep.deleteAfter is "30": it needs a unit`,
+		`sweep: {enabled: true, coldAfter: 30}`:                    `sweep.coldAfter is "30": it needs a unit`,
+		`sweep: {enabled: true, deleteAfter: 3m}`:                  "minutes or months",
+		`sweep: {enabled: true, deleteAfter: 1d3M}`:                "minutes or months",
+		`sweep: {enabled: true, deleteAfter: 3mo}`:                 "days or weeks",
+		`sweep: {deleteAfter: 30d}`:                                "needs sweep.enabled",
+		`ingest: {settings: {maxFileBytes: 15}}`:                   "maxFileBytes",
 		`tokens: {existingSecret: a, allowAnonymous: true}`:        "not both",
 		`tokens: {pushKey: read}`:                                  "must differ",
 		`gateway: {enabled: true, host: a}`:                        "gateway.parentRefs",
@@ -110,6 +116,14 @@ func TestOptionsReachTheirPods(t *testing.T) {
 			t.Errorf("%s is a %s hook", name, hook)
 		}
 	}
+}
+
+func TestRetentionsAndSizesReachThePodsAsTheyAreTyped(t *testing.T) {
+	t.Parallel()
+	rendered := succeeded(t, template(t, `{sweep: {enabled: true, coldAfter: 1h30m, deleteAfter: 30 days}, query: {settings: {cacheBytes: 10MB, maxResponseBytes: 10Mi}}}`))
+	wantIn(t, rendered, "kind: CronJob", "--cold-after=1h30m", "--delete-after=30 days", "--cache-bytes=10MB", "--max-response-bytes=10Mi")
+	paused := succeeded(t, template(t, `sweep: {enabled: false, deleteAfter: 30d}`))
+	harness.Equal(t, "a paused sweep leaves a trace", strings.Contains(paused, "--delete-after"), false)
 }
 
 func TestUnusualButValidValuesAreKept(t *testing.T) {

@@ -43,6 +43,8 @@ func Load(fs *pflag.FlagSet) error {
 		}
 		if value := os.Getenv(Variable(f.Name)); value != "" {
 			errs = append(errs, fill(f, value, Variable(f.Name)))
+		} else if !f.Changed {
+			errs = append(errs, checkSpelling(Variable(f.Name)))
 		}
 	})
 	if f := fs.Lookup(fileFlag); f != nil && f.Value.String() != "" {
@@ -54,6 +56,20 @@ func Load(fs *pflag.FlagSet) error {
 // Variable returns the name of the environment variable for a flag.
 func Variable(flag string) string {
 	return "PARLEY_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+}
+
+// checkSpelling refuses a variable that differs from this one only in case or separators:
+// PARLEY_DRYRUN must not let a sweep delete. Other unknown variables may be another
+// program's, such as those that Kubernetes sets for a Service.
+func checkSpelling(variable string) error {
+	bare := strings.NewReplacer("_", "", "-", "").Replace
+	for _, entry := range os.Environ() {
+		name, value, _ := strings.Cut(entry, "=")
+		if value != "" && strings.HasPrefix(name, "PARLEY_") && strings.EqualFold(bare(name), bare(variable)) {
+			return fmt.Errorf("unknown variable %s; write it as %s", name, variable)
+		}
+	}
+	return nil
 }
 
 func key(f *pflag.Flag) string {

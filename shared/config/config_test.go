@@ -72,6 +72,14 @@ func TestABadVariableIsNamed(t *testing.T) {
 	}
 }
 
+func TestAMisspeltVariableIsNamed(t *testing.T) {
+	t.Setenv("PARLEY_QUERY_SERVICE_HOST", "of Kubernetes")
+	t.Setenv("PARLEY_readWindow", "3")
+	if got := load(t, ""); got != "unknown variable PARLEY_readWindow; write it as PARLEY_READ_WINDOW" {
+		t.Error(got)
+	}
+}
+
 func TestValuesReadBackWhatTheyPrint(t *testing.T) {
 	check := func(v pflag.Value, good map[string]string, bad ...string) {
 		t.Helper()

@@ -135,7 +135,7 @@ func (p Program) parse(args []string, s *settings, stdout io.Writer) error {
 }
 
 const helpFooter = `A flag such as --http-addr is also the variable PARLEY_HTTP_ADDR and the key httpAddr in --config.
-Sizes take KiB, MiB and GiB, and durations ms, s, m, h and d. A bare number is bytes or seconds.`
+Write a size as 10MiB, 10Mi or 10MB, and a duration as 90s, 15min, 2h or 30d.`
 
 func (p Program) run(ctx context.Context, s *Service) (err error) {
 	s.Guard, err = auth.NewGuard(s.settings.auth)

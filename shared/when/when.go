@@ -45,10 +45,13 @@ func Parse(text string, now time.Time) (Period, error) {
 		return instant(time.UnixMilli(0)), nil
 	}
 	if m := compactPattern.FindStringSubmatch(text); m != nil {
-		if p, err := parseDate(m[1]+"t"+m[2], now); err == nil && len(text) == 10 {
+		// A mistyped date must not pass for Unix milliseconds, which would be in 1976 or 2612.
+		p, err := parseDate(m[1]+"t"+m[2], now)
+		if len(text) > 10 {
+			return p, err
+		}
+		if err == nil {
 			return p, errors.New("it could be a date and an hour, or Unix seconds: write it as 2026-03-10 12:00")
-		} else if err == nil {
-			return p, nil
 		}
 	}
 	if t, ok := parseEpoch(text); ok {

@@ -1,4 +1,11 @@
-{{- with .Values.sweep }}{{ if .enabled -}}
+{{- with .Values.sweep -}}
+{{- range $name, $idle := pick . "coldAfter" "deleteAfter" -}}
+{{- include "parley.checkRetention" (list (print "sweep." $name) $idle) -}}
+{{- if and $idle (kindIs "invalid" $.Values.sweep.enabled) -}}
+{{- fail (printf "sweep.%s needs sweep.enabled: true, or false to pause the sweep" $name) -}}
+{{- end -}}
+{{- end -}}
+{{- if .enabled -}}
 {{- $part := dict "root" $ "name" "sweep" "command" "parley" "volumes" (include "parley.storeVolumes" $ | fromYaml) -}}
 {{- $_ := set $part "env" (include "parley.storeEnv" $part) -}}
 {{- $_ = set $part "args" (printf "- sweep\n%s\n%s" (include "parley.storeFlags" $) (include "parley.flags" (pick . "coldAfter" "deleteAfter" "dryRun"))) -}}
