@@ -134,7 +134,7 @@ func TestWhatIsNotThereOrIsBadlyAskedForIsAProblem(t *testing.T) {
 	check(c.path("/outline?limit=0"), http.StatusBadRequest, "limit 0")
 	check(c.path("/talk?seq=1"), http.StatusBadRequest, "seq and row")
 	check(c.path("/records/0/1"), http.StatusBadRequest, "seq 0")
-	for _, parameter := range []string{"limit=1001", "stage=warm", "from=yesterday", "cursor=x"} {
+	for _, parameter := range []string{"limit=1001", "stage=warm", "from=soon", "cursor=x"} {
 		name, _, _ := strings.Cut(parameter, "=")
 		check("/api/v1/conversations?"+parameter, http.StatusBadRequest, name)
 	}
@@ -179,7 +179,7 @@ func TestEveryAnswerFitsTheOpenAPIFile(t *testing.T) {
 	asked := map[string]bool{}
 	closed := map[*openapi3.Schema]bool{}
 	for path, status := range map[string]int{
-		"/api/v1/openapi.yaml": 200, "/api/v1/services": 200, "/api/v1/senders" + service: 200, "/api/v1/export" + service: 200,
+		"/api/v1/openapi.yaml": 200, "/api/v1/services": 200, "/api/v1/range?from=2h": 200, "/api/v1/usage?service=nobody": 200, "/api/v1/senders" + service: 200, "/api/v1/export" + service: 200,
 		"/api/v1/conversations" + service: 200, "/api/v1/conversations?limit=0": 400,
 		"/api/v1/search" + service + "&q=README&limit=2": 200, "/api/v1/search": 400,
 		"/api/v1/usage" + service + "&groupBy=day": 200, "/api/v1/usage" + service + "&groupBy=conversation,service,instance,model": 200,

@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -32,6 +33,7 @@ func senderQuery(s harness.Sender, more ...string) string {
 	for pair := range slices.Chunk(more, 2) {
 		params.Add(pair[0], pair[1])
 	}
+	maps.DeleteFunc(params, func(_ string, values []string) bool { return values[0] == "" })
 	return "?" + params.Encode()
 }
 
@@ -290,18 +292,18 @@ func TestADeletedConversationStaysOutOfSearchAndUsage(t *testing.T) {
 func TestABadSearchOrUsageRequestNamesItsFault(t *testing.T) {
 	s := onAnyStore(t)
 	for path, want := range map[string]string{
-		"search":                                          "q is required",
-		"search?q=+":                                      "q is required",
-		"search?q=a&kind=b":                               "reasoning",
-		"search?q=a&limit=0":                              "limit 0",
-		"search?q=a&cursor=!":                             "cursor",
-		"usage?groupBy=week":                              "groupBy week",
-		"usage?timezone=Mars":                             `"Mars"`,
-		"usage?timezone=Local":                            `"Local"`,
-		"usage?timezone=%2B00:07":                         "quarter hours",
-		"usage?from=yesterday":                            "from yesterday",
-		"conversations/c/usage?a=":                        "service is required",
-		"search?q=" + strings.Repeat("-", 4097):           "4096",
+		"search":                                "q is required",
+		"search?q=+":                            "q is required",
+		"search?q=a&kind=b":                     "reasoning",
+		"search?q=a&limit=0":                    "limit 0",
+		"search?q=a&cursor=!":                   "cursor",
+		"usage?groupBy=week":                    "groupBy week",
+		"usage?timezone=Mars":                   `"Mars"`,
+		"usage?timezone=Local":                  `"Local"`,
+		"usage?timezone=%2B00:07":               "quarter hours",
+		"usage?from=soon":                       "from soon",
+		"conversations/c/usage":                 "service is required",
+		"search?q=" + strings.Repeat("-", 4097): "4096",
 		"usage?" + strings.Repeat("conversation=c&", 101): "100",
 	} {
 		wantWords(t, path, s.Query.Get(t, "/api/v1/"+path).Problem(t, http.StatusBadRequest), want)

@@ -175,8 +175,8 @@ func TestWhatIsOutsideAReadersScopeDoesNotExist(t *testing.T) {
 				"name": sender.Service, "id": serviceID(sender.Service), "key": serviceID(sender.Service), "instance": instanceID(sender),
 			}).Want(t, http.StatusOK).Text()}
 			answers = append(answers, client.Get(t, sender.ViewPath("c")).Text(), client.Get(t, sender.FilesPath("c", "c", 1, 2)).Text())
-			for _, route := range []string{"", "/c/view", "/c/outline", "/c/talk", "/c/records/2/1", "/c/bodies/2/1", "/c/verification"} {
-				answers = append(answers, client.Get(t, "/api/v1/conversations"+route+"?id=talk/2&service="+sender.Service).Text())
+			for _, route := range []string{"?", "?idPrefix=c&", "/c/view?", "/c/outline?", "/c/talk?id=talk/2&", "/c/records/2/1?", "/c/bodies/2/1?", "/c/verification?"} {
+				answers = append(answers, client.Get(t, "/api/v1/conversations"+route+"service="+sender.Service).Text())
 			}
 			for _, route := range []string{"senders", "export"} {
 				answers = append(answers, client.Get(t, "/api/v1/"+route+"?service="+sender.Service).Text())

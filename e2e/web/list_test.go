@@ -3,7 +3,9 @@ package web
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"parley/e2e/internal/harness"
 )
@@ -81,5 +83,40 @@ func TestOddIDsEachOpenTheirOwnConversation(t *testing.T) {
 		other.open(p.url())
 		other.see(selected, "said in ["+id+"]")
 		other.see(".conversation-head", "Claude Code / dev+ci@host")
+	}
+}
+
+func TestATimeTypedIntoALinkIsReadInTheReadersZoneOrRefused(t *testing.T) {
+	s := newSite(t)
+	for id, hour := range map[string]int{"before": 18, "within": 19} { // Midnight in the browser's zone is 18:30.
+		c := harness.NewChain(id)
+		c.Now = time.Date(2026, 2, 28, hour, 0, 0, 0, time.UTC)
+		c.Say("hello")
+		c.Round()
+		s.Ingest.Push(t, s.sender, c.Files()...)
+	}
+	p := visit(t, s.link("from", "2026-03", "to", "March 2026"))
+	p.see(".conversations")
+	harness.Equal(t, "conversations", p.texts(".name code"), []string{"within"})
+	p.await(`document.querySelector("[name=until]").value == "2026-03-31T23:59"`)
+	p.open(s.link("page", "usage", "from", "2026-03", "to", "2026-03"))
+	p.await(`location.search.includes("from=2026-03-01") && location.search.includes("to=2026-03-31")`)
+
+	p.open(s.link("from", "3m"))
+	p.see("[role=alert]", "minutes or months")
+	p.open(s.link("page", "usage", "days", "3m"))
+	p.see("[role=alert]", "days is 3m")
+	p.open(s.link("page", "usage", "from", "2026-03-02", "to", "2026-03-01"))
+	p.see("[role=alert]", "reversed")
+}
+
+func TestEveryPageHintsAtTheNearName(t *testing.T) {
+	s := newSite(t)
+	s.Ingest.Push(t, s.sender, harness.Talk("c", "hello").Files()...)
+	typo, hint := strings.ToUpper(s.sender.Instance), fmt.Sprintf("did you mean %q?", s.sender.Instance)
+	p := visit(t, s.link())
+	for _, page := range [][]string{{}, {"page", "search", "q", "hello"}, {"page", "usage"}, {"conversation", "c"}} {
+		p.open(s.link(append(page, "instance", typo)...))
+		p.see("main", hint)
 	}
 }

@@ -24,6 +24,8 @@ type ConversationPage struct {
 	Conversations []Conversation `json:"conversations"`
 	// NextCursor is nil on the last page.
 	NextCursor *string `json:"next_cursor"`
+	// Hint says which name of an empty answer matches nothing, and which is near.
+	Hint string `json:"hint,omitempty"`
 }
 
 // Conversation is one sender's part of a conversation, as of its highest round.
@@ -62,6 +64,8 @@ type HitPage struct {
 	Behind bool `json:"behind"`
 	// Problems names the corrupt files that may hold hits, up to MaxProblems.
 	Problems []string `json:"problems,omitempty"`
+	// Hint says which name of an empty answer matches nothing, and which is near.
+	Hint string `json:"hint,omitempty"`
 }
 
 // Hit is a record that a search found.
@@ -105,6 +109,8 @@ type SenderList struct {
 	Senders []Sender `json:"senders"`
 	// Unlisted counts the names left out, under which only callers without a valid token came.
 	Unlisted int `json:"unlisted,omitempty"`
+	// Hint says which name of an empty answer matches nothing, and which is near.
+	Hint string `json:"hint,omitempty"`
 }
 
 // Sender says what became of all that one sender has pushed.
@@ -178,4 +184,6 @@ type ExportHeader struct {
 type ExportTrailer struct {
 	End   bool `json:"end"`
 	Files int  `json:"files"`
+	// Hint says which name of an empty answer matches nothing, and which is near.
+	Hint string `json:"hint,omitempty"`
 }

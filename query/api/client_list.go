@@ -34,6 +34,12 @@ func (c *Client) List(ctx context.Context, request ListRequest) iter.Seq2[Conver
 	}
 }
 
+// Hint says which name of the filter matches nothing, and which is near. It is "" if both match.
+func (c *Client) Hint(ctx context.Context, filter SenderFilter) (string, error) {
+	page, err := get[ConversationPage](ctx, c, conversationsPath, ListRequest{SenderFilter: filter, Limit: 1})
+	return page.Hint, err
+}
+
 // SearchResult is the hits of several pages, newest first.
 type SearchResult struct {
 	Hits []Hit `json:"hits"`
@@ -43,6 +49,8 @@ type SearchResult struct {
 	Behind bool `json:"behind"`
 	// Problems are those of all pages, each once.
 	Problems []string `json:"problems,omitempty"`
+	// Hint says which name of an empty answer matches nothing, and which is near.
+	Hint string `json:"hint,omitempty"`
 }
 
 // Search collects pages of hits. The request's Limit counts hits over all pages, and is 0 for all.
@@ -59,6 +67,7 @@ func (c *Client) Search(ctx context.Context, request SearchRequest) (SearchResul
 			return SearchResult{}, err
 		}
 		result.Hits = append(result.Hits, page.Hits...)
+		result.Hint = page.Hint
 		result.More = page.NextCursor != nil
 		result.Behind = result.Behind || page.Behind
 		result.Problems = slices.Compact(slices.Sorted(slices.Values(append(result.Problems, page.Problems...))))

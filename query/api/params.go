@@ -4,13 +4,15 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"net/url"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
+
+	"parley/query/internal/near"
 )
 
 // The tags of a request's fields declare its parameters:
@@ -18,9 +20,10 @@ import (
 //   - query or path gives the name, and says where the parameter stands;
 //   - required refuses a request without it, and may hold a hint for the message;
 //   - default stands in for it;
+//   - empty takes an empty value as none, where that cannot widen a read by mistake;
 //   - min and max bound an int, and max also the length of a list.
 //
-// An int64 is a position, and so is positive. An empty query parameter counts as absent.
+// An int64 is a position, and so is positive.
 
 // Encode returns the query parameters of a request, leaving out the fields that are zero.
 func Encode(request any) url.Values {
@@ -45,6 +48,9 @@ func Encode(request any) url.Values {
 func Decode[Request any](query url.Values, path func(name string) string) (Request, error) {
 	var request Request
 	fields := reflect.ValueOf(&request).Elem()
+	if err := refuseUnknown(query, fields.Type()); err != nil {
+		return request, err
+	}
 	for _, field := range reflect.VisibleFields(fields.Type()) {
 		var err error
 		target := fields.FieldByIndex(field.Index).Addr().Interface()
@@ -57,7 +63,50 @@ func Decode[Request any](query url.Values, path func(name string) string) (Reque
 			return request, err
 		}
 	}
+	if r, ok := any(&request).(interface{ finish(url.Values) error }); ok {
+		err := r.finish(query)
+		return request, err
+	}
 	return request, nil
+}
+
+func refuseUnknown(query url.Values, request reflect.Type) error {
+	var known []string
+	for _, field := range reflect.VisibleFields(request) {
+		if name, ok := field.Tag.Lookup("query"); ok {
+			known = append(known, name)
+		}
+	}
+	slices.Sort(known)
+	for _, name := range slices.Sorted(maps.Keys(query)) {
+		if !slices.Contains(known, name) {
+			meant := near.Hint(name, known)
+			if slices.Contains(known, synonyms[name]) {
+				meant = fmt.Sprintf("; did you mean %q?", synonyms[name])
+			}
+			return fmt.Errorf("unknown parameter %.100q%s This route takes %s", name, cmp.Or(meant, "."), cmp.Or(strings.Join(known, ", "), "none"))
+		}
+	}
+	return nil
+}
+
+// synonyms gives the parameters for words of the tool and of other APIs.
+var synonyms = map[string]string{"since": "from", "start": "from", "until": "to", "end": "to", "by": "groupBy", "query": "q", "coldStage": "stage"}
+
+// finish refuses a range that can hold nothing.
+func (r *CallsRequest) finish(url.Values) error {
+	if r.ToSeq != 0 && r.FromSeq > r.ToSeq {
+		return fmt.Errorf("the range is reversed: fromSeq %d is after toSeq %d", r.FromSeq, r.ToSeq)
+	}
+	return nil
+}
+
+// finish refuses two names for the node, of which one would be ignored.
+func (r *TalkRequest) finish(url.Values) error {
+	if r.ID != "" && r.Seq+r.Row != 0 {
+		return errors.New("give id, or seq and row, but not both")
+	}
+	return nil
 }
 
 func decodeField(target any, name string, tag reflect.StructTag, values []string) (err error) {
@@ -66,8 +115,15 @@ func decodeField(target any, name string, tag reflect.StructTag, values []string
 	if len(values) > 0 {
 		given = cmp.Or(values[0], given)
 	}
+	if hint, required := tag.Lookup("required"); required && given == "" {
+		return errors.New(strings.TrimSuffix(name+" is required: "+hint, ": "))
+	}
+	// A script's unset variable must not select everything.
+	if _, mayBeEmpty := tag.Lookup("empty"); !mayBeEmpty && tag.Get("path") == "" && slices.Contains(values, "") {
+		return fmt.Errorf("%s is empty: give it a value, or leave it out", name)
+	}
 	if list, ok := target.(*[]string); ok {
-		*list = slices.DeleteFunc(slices.Clone(values), func(value string) bool { return value == "" })
+		*list = slices.Clone(values)
 		if len(*list) == 0 && given != "" {
 			*list = []string{given}
 		}
@@ -76,8 +132,8 @@ func decodeField(target any, name string, tag reflect.StructTag, values []string
 		}
 		return nil
 	}
-	if hint, required := tag.Lookup("required"); required && given == "" {
-		return errors.New(strings.TrimSuffix(name+" is required: "+hint, ": "))
+	if slices.ContainsFunc(values, func(value string) bool { return value != values[0] }) {
+		return fmt.Errorf("%s is given %d times, and takes one value", name, len(values))
 	}
 	if given == "" && tag.Get("path") == "" {
 		return nil
@@ -93,7 +149,7 @@ func decodeField(target any, name string, tag reflect.StructTag, values []string
 		*target = new(int)
 		**target, err = parseInt(name, given, intTag(tag, "min", 0), most)
 	case **Time:
-		*target, err = parseTime(name, given)
+		// Span.finish reads it, once the zone is known.
 	default:
 		panic(fmt.Sprintf("the parameter %s has the unknown type %T", name, target))
 	}
@@ -123,27 +179,4 @@ func parseInt(name, given string, least, most int) (int, error) {
 		return 0, fmt.Errorf("%s %s is not a whole number from %d to %d", name, given, least, most)
 	}
 	return n, nil
-}
-
-func parseTime(name, given string) (*Time, error) {
-	if ms, err := strconv.ParseInt(given, 10, 64); err == nil {
-		return new(Time(ms)), nil
-	}
-	t, err := time.Parse(time.RFC3339, given)
-	if err != nil {
-		return nil, fmt.Errorf("%s %s is neither Unix milliseconds nor an RFC 3339 time", name, given)
-	}
-	return new(Time(t.UnixMilli())), nil
-}
-
-// Bounds returns both ends, with the extremes of an int64 for those that are absent.
-func (s Span) Bounds() (from, to int64) {
-	from, to = math.MinInt64, math.MaxInt64
-	if s.From != nil {
-		from = int64(*s.From)
-	}
-	if s.To != nil {
-		to = int64(*s.To)
-	}
-	return from, to
 }

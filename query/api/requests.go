@@ -20,27 +20,20 @@ type SenderFilter struct {
 	Instance string `query:"instance"`
 }
 
-// Time is in Unix milliseconds. A parameter may also give it in RFC 3339.
-type Time int64
-
-// Span is a range of time with both ends included. A nil end is no bound.
-type Span struct {
-	From *Time `query:"from"`
-	To   *Time `query:"to"`
-}
-
 // ListRequest asks for one page of conversations. An empty field selects all.
 type ListRequest struct {
 	SenderFilter
 	Conversation string `query:"conversation"`
+	// IDPrefix keeps the conversations whose id begins with it.
+	IDPrefix string `query:"idPrefix"`
 	// Title is a plain substring, matched without regard to case.
-	Title string `query:"title"`
+	Title string `query:"title" empty:""`
 	// Stage is hot or cold.
 	Stage string `query:"stage"`
 	Limit int    `query:"limit" min:"1" max:"1000" default:"100"`
 	// Span keeps the conversations whose life overlaps it.
 	Span
-	Cursor string `query:"cursor"`
+	Cursor string `query:"cursor" empty:""`
 }
 
 // OutlineRequest asks for a document without its steps.
@@ -96,7 +89,7 @@ type SearchRequest struct {
 	Selection
 	Limit int `query:"limit" min:"1" max:"1000" default:"50"`
 	Span
-	Cursor string `query:"cursor"`
+	Cursor string `query:"cursor" empty:""`
 }
 
 // UsageRequest asks for tokens and cost, in groups.
@@ -105,9 +98,6 @@ type UsageRequest struct {
 	GroupBy []string `query:"groupBy" default:"conversation"`
 	Selection
 	Span
-	// Timezone divides the days, and is UTC if empty. TZ is its short name.
-	Timezone string `query:"timezone"`
-	TZ       string `query:"tz"`
 }
 
 // ExportRequest asks for stored files. Without a Conversation it asks for all those

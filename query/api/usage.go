@@ -25,6 +25,8 @@ type UsageReport struct {
 	Behind bool       `json:"behind"`
 	Rows   []UsageRow `json:"rows"`
 	Total  Bill       `json:"total"`
+	// Hint says which name of an empty answer matches nothing, and which is near.
+	Hint string `json:"hint,omitempty"`
 }
 
 // Bill is the tokens of some calls, and their estimated cost.

@@ -35,7 +35,7 @@ func (r *Reader) seesHead(h *store.Head) bool {
 
 // Heads yields the matching heads, in the order of [store.CompareHeads].
 func (r *Reader) Heads(ctx context.Context, q store.HeadQuery) iter.Seq2[store.Head, error] {
-	if !r.CanMatch(q.Service, q.Instance) {
+	if !r.CanMatch(q.Service, q.Instance, q.Prefix) {
 		return nothing
 	}
 	if len(q.Conversations) > 0 {

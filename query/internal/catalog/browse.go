@@ -33,7 +33,10 @@ func Browse(ctx context.Context, r *access.Reader, req api.ListRequest) (api.Con
 		last := &heads[req.Limit-1]
 		page.NextCursor = cursor.Encode(headCursor{last.Latest, last.Conversation, last.Service, last.Instance})
 	}
-	return page, nil
+	if len(heads) == 0 {
+		page.Hint, err = r.Hint(ctx, req.SenderFilter, req.Conversation)
+	}
+	return page, err
 }
 
 // browseHeads returns the heads of the page, and more if another page follows.
@@ -71,7 +74,7 @@ func browseHeads(ctx context.Context, r *access.Reader, req *api.ListRequest) ([
 func browseQuery(req *api.ListRequest) (store.HeadQuery, error) {
 	from, _ := req.Bounds()
 	q := store.HeadQuery{
-		Service: req.Service, Instance: req.Instance, PageSize: req.Limit + 1,
+		Service: req.Service, Instance: req.Instance, Prefix: req.IDPrefix, PageSize: req.Limit + 1,
 		Latest: &store.Span{From: from, To: math.MaxInt64},
 	}
 	switch store.Stage(req.Stage) {

@@ -20,6 +20,14 @@ const (
 
 // Senders describes the selected senders that have anything stored, rejected or lately refused.
 func Senders(ctx context.Context, r *access.Reader, only api.SenderFilter) (api.SenderList, error) {
+	list, err := describeSenders(ctx, r, only)
+	if err == nil && len(list.Senders) == 0 {
+		list.Hint, err = r.Hint(ctx, only)
+	}
+	return list, err
+}
+
+func describeSenders(ctx context.Context, r *access.Reader, only api.SenderFilter) (api.SenderList, error) {
 	list := api.SenderList{Senders: []api.Sender{}}
 	if !r.CanMatch(only.Service, only.Instance) {
 		return list, nil

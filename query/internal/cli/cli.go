@@ -60,6 +60,9 @@ func newRoot(a *app) *cobra.Command {
 		newCheck(a),
 		newKibana(a),
 	)
+	for _, cmd := range root.Commands() {
+		guardSelectors(cmd)
+	}
 	return root
 }
 

@@ -56,6 +56,10 @@ func TestAMistakeInTheCommandLineIsNamed(t *testing.T) {
 	f("list extra", `unexpected argument "extra"`)
 	f("view c --json --yaml", "json", "yaml")
 	f("list --since soon", "--since")
+	f("list --service=", "--service is empty")
+	f("search a --tool=", "--tool is empty")
+	f("usage --conversation a --conversation b", "--conversation takes one value")
+	f("delete --service s --conversation a --conversation b", "--conversation takes one value")
 	f("push . --batch-bytes 0", "--batch-bytes")
 }
 

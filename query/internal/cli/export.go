@@ -70,6 +70,10 @@ func (c *exportCommand) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	c.selector.conversation, _, err = c.lookUp(ctx, client, c.selector.filter(), c.selector.conversation)
+	if err != nil {
+		return err
+	}
 	err = client.Export(ctx, api.ExportRequest{Service: c.selector.service, Instance: c.selector.instance, Conversation: c.selector.conversation}, c.write)
 	c.bar.Clear()
 	if c.writer != nil {
@@ -85,7 +89,7 @@ func (c *exportCommand) run(ctx context.Context) error {
 	case c.corrupt > 0:
 		return fmt.Errorf("%s could not be exported, and %s could", human.Count(c.corrupt, "file"), human.Number(c.files))
 	case c.files == 0:
-		return c.selector.nothingStored()
+		return c.selector.explain(ctx, client, c.selector.nothingStored())
 	}
 	fmt.Fprintf(c.out, "Exported %s (%s). To send them to another Parley:\n", human.Count(c.files, "file"), human.Size(c.bytes))
 	for _, instance := range slices.Sorted(maps.Keys(c.instances)) {

@@ -7,13 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"parley/query/api"
+	"parley/query/internal/cli/terminal"
 	"parley/shared/config"
 )
 
@@ -37,6 +37,11 @@ func settings(cmd *cobra.Command, declare func(*pflag.FlagSet)) {
 	})
 }
 
+func isSetting(f *pflag.Flag) bool {
+	_, ok := f.Annotations[settingAnnotation]
+	return ok
+}
+
 // loadSettings fills a command's settings. The file may also hold those of the
 // other commands, so that one file serves them all.
 func loadSettings(cmd *cobra.Command) error {
@@ -44,9 +49,8 @@ func loadSettings(cmd *cobra.Command) error {
 	fs.AddFlag(cmd.Root().PersistentFlags().Lookup("config"))
 	for _, c := range append([]*cobra.Command{cmd}, cmd.Root().Commands()...) {
 		c.Flags().VisitAll(func(f *pflag.Flag) {
-			_, setting := f.Annotations[settingAnnotation]
 			switch {
-			case !setting || fs.Lookup(f.Name) != nil:
+			case !isSetting(f) || fs.Lookup(f.Name) != nil:
 			case c == cmd:
 				fs.AddFlag(f)
 			default:
@@ -70,6 +74,31 @@ func takes(names ...string) cobra.PositionalArgs {
 		}
 		return nil
 	}
+}
+
+// guardSelectors makes a command's selecting flags refuse an empty value, such as a script's
+// unset variable, which would select everything, and a second, which would replace the first.
+func guardSelectors(cmd *cobra.Command) {
+	for _, name := range []string{"service", "instance", "conversation", "tool", "kind", "stage", "since", "from", "to"} {
+		if f := cmd.Flags().Lookup(name); f != nil && !isSetting(f) {
+			f.Value = selectorValue{f.Value, f}
+		}
+	}
+}
+
+type selectorValue struct {
+	pflag.Value
+	flag *pflag.Flag
+}
+
+func (v selectorValue) Set(text string) error {
+	switch {
+	case text == "":
+		return fmt.Errorf("--%s is empty", v.flag.Name)
+	case v.flag.Changed && text != v.String():
+		return fmt.Errorf("--%s takes one value, and is %q already", v.flag.Name, v.String())
+	}
+	return v.Value.Set(text)
 }
 
 // accessFlags hold the token to present and the authorities to trust.
@@ -137,6 +166,22 @@ func (f *senderFlags) filter() api.SenderFilter {
 	return api.SenderFilter{Service: f.service, Instance: f.instance}
 }
 
+// explain adds the service's hint to the error of a read that found nothing.
+func (f *senderFlags) explain(ctx context.Context, client *api.Client, err error) error {
+	hint, _ := client.Hint(ctx, f.filter()) // Without it, the error is still right.
+	if hint == "" {
+		return err
+	}
+	return fmt.Errorf("%w: %s", err, hint)
+}
+
+// printHint prints the service's hint at a name that matches nothing, if it gave one.
+func (a *app) printHint(hint string) {
+	if hint != "" {
+		fmt.Fprintln(a.log, "parley:", terminal.SafeLine(hint))
+	}
+}
+
 // conversationFlags are those of a command that reads one conversation.
 type conversationFlags struct {
 	query  queryFlags
@@ -148,42 +193,30 @@ func (f *conversationFlags) declare(cmd *cobra.Command) {
 	settings(cmd, f.query.declare)
 }
 
-// find returns a client, and the selector of a conversation. It looks up the
-// conversation's service, and fails unless exactly one holds the id.
-func (f *conversationFlags) find(ctx context.Context, id string) (*api.Client, api.Selector, error) {
+// find returns a client, and the selector of a conversation. It fails unless exactly one
+// conversation of one service has the id, or one that begins with it.
+func (f *conversationFlags) find(ctx context.Context, a *app, given string) (*api.Client, api.Selector, error) {
 	client, err := f.query.client()
 	if err != nil {
 		return nil, api.Selector{}, err
 	}
-	service, err := f.serviceOf(ctx, client, id)
-	return client, api.Selector{Service: service, Instance: f.sender.instance, Conversation: id}, err
-}
-
-func (f *conversationFlags) serviceOf(ctx context.Context, client *api.Client, id string) (string, error) {
-	var services []string
-	for row, err := range client.List(ctx, api.ListRequest{SenderFilter: f.sender.filter(), Conversation: id}) {
-		if err != nil {
-			return "", err
-		}
-		if row.Conversation == id {
-			services = append(services, row.Service)
-		}
-	}
-	slices.Sort(services)
-	services = slices.Compact(services)
+	id, services, err := a.lookUp(ctx, client, f.sender.filter(), given)
 	switch {
+	case err != nil:
+		return nil, api.Selector{}, err
 	case len(services) == 0:
 		where := ""
 		if f.sender != (senderFlags{}) {
 			where = " for this sender"
 		}
-		return "", withHint(fmt.Errorf("no conversation %s is stored%s", id, where), "'parley list' shows the ones that are.")
+		err := withHint(fmt.Errorf("no conversation %s is stored%s", id, where), "'parley list' shows the ones that are.")
+		return nil, api.Selector{}, f.sender.explain(ctx, client, err)
 	case len(services) > 1:
 		hint := "Choose one:"
 		for _, service := range services {
 			hint += "\n  --service " + shellWord(service)
 		}
-		return "", withHint(fmt.Errorf("conversation %s is stored under %d services", id, len(services)), "%s", hint)
+		return nil, api.Selector{}, withHint(fmt.Errorf("conversation %s is stored under %d services", id, len(services)), "%s", hint)
 	}
-	return services[0], nil
+	return client, api.Selector{Service: services[0], Instance: f.sender.instance, Conversation: id}, nil
 }

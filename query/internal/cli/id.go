@@ -1,10 +1,13 @@
 package cli
 
 import (
+	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
+	"parley/query/api"
 	"parley/query/internal/cli/terminal"
 )
 
@@ -33,4 +36,35 @@ func wholeID(given string, ids []string) (string, error) {
 		hint += "\n  and more"
 	}
 	return "", withHint(fmt.Errorf("the ids of several conversations begin with %s", given), "%s", hint)
+}
+
+// lookUp returns the whole id of the conversation that given names or begins, and the
+// services that hold it, sorted. If there is none, it returns given and no service.
+func (a *app) lookUp(ctx context.Context, client *api.Client, sender api.SenderFilter, given string) (id string, services []string, err error) {
+	if given == "" {
+		return "", nil, nil
+	}
+	held := map[string][]string{}
+	for _, request := range []api.ListRequest{{SenderFilter: sender, Conversation: given}, {SenderFilter: sender, IDPrefix: given}} {
+		for row, err := range client.List(ctx, request) {
+			if err != nil {
+				return "", nil, err
+			}
+			// An earlier query service ignores IDPrefix.
+			if strings.HasPrefix(row.Conversation, given) {
+				held[row.Conversation] = append(held[row.Conversation], row.Service)
+			}
+			if len(held) > shownCandidates {
+				break
+			}
+		}
+		if len(held) > 0 {
+			break
+		}
+	}
+	id, err = wholeID(given, slices.Collect(maps.Keys(held)))
+	if err == nil && id != given {
+		fmt.Fprintln(a.log, terminal.SafeLine(fmt.Sprintf("%s is conversation %s", shellWord(given), shellWord(id))))
+	}
+	return id, slices.Compact(slices.Sorted(slices.Values(held[id]))), err
 }

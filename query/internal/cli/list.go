@@ -55,7 +55,7 @@ func (c *listCommand) run(ctx context.Context) error {
 		return err
 	}
 	filter := api.ListRequest{SenderFilter: c.sender.filter(), Title: c.title, Stage: c.stage, Limit: int(c.limit)}
-	if filter.Span, err = c.period.span(time.Local); err != nil {
+	if filter.Span, err = c.period.span(time.Local, time.Local); err != nil {
 		return err
 	}
 	rows := []api.Conversation{}
@@ -64,6 +64,13 @@ func (c *listCommand) run(ctx context.Context) error {
 			return err
 		}
 		rows = append(rows, row)
+	}
+	if len(rows) == 0 && c.sender != (senderFlags{}) {
+		hint, err := client.Hint(ctx, filter.SenderFilter)
+		if err != nil {
+			return err
+		}
+		defer c.printHint(hint)
 	}
 	switch {
 	case c.json:

@@ -39,7 +39,7 @@ A file or a pipe gets the body byte for byte. A terminal gets it indented.`,
 }
 
 func (c *promptCommand) run(ctx context.Context, conversation, id string) error {
-	client, selector, err := c.source.find(ctx, conversation)
+	client, selector, err := c.source.find(ctx, c.app, conversation)
 	if err != nil {
 		return err
 	}
@@ -48,7 +48,7 @@ func (c *promptCommand) run(ctx context.Context, conversation, id string) error 
 		call, err = client.Node(ctx, selector, sessionflow.ID("call", id))
 	}
 	if api.IsNotFound(err) || err == nil && call.Kind != "llm.call" {
-		return withHint(fmt.Errorf("conversation %s has no model call %s", conversation, id),
+		return withHint(fmt.Errorf("conversation %s has no model call %s", selector.Conversation, id),
 			`'parley view' shows each call's id beside "Agent".`)
 	}
 	if err != nil {

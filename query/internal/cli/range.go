@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"time"
 
@@ -24,14 +25,20 @@ func (f *timeFlags) declare(cmd *cobra.Command) {
 	cmd.MarkFlagsMutuallyExclusive("since", "from")
 }
 
-// span reads the times that have no offset in the zone.
-func (f *timeFlags) span(zone *time.Location) (span api.Span, err error) {
+// span reads dates in one zone, and times of day that have no offset in another.
+func (f *timeFlags) span(dates, clocks *time.Location) (span api.Span, err error) {
+	read := func(t when.Time) when.Period {
+		if p := t.In(clocks); p.HasClock {
+			return p
+		}
+		return t.In(dates)
+	}
 	from := cmp.Or(f.since, f.from)
 	if from.IsSet() {
-		span.From = new(api.Time(from.In(zone).First.UnixMilli()))
+		span.From = new(api.Time(read(from).First.UnixMilli()))
 	}
 	if f.to.IsSet() {
-		span.To = new(api.Time(f.to.In(zone).Last.UnixMilli()))
+		span.To = new(api.Time(read(f.to).Last.UnixMilli()))
 	}
 	if first, last := span.Bounds(); first > last {
 		return span, fmt.Errorf("the range is reversed: its start, %s, is after --to %s", from, f.to)
@@ -48,16 +55,17 @@ type rangeFlags struct {
 
 func (f *rangeFlags) declare(cmd *cobra.Command) {
 	f.sender.declare(cmd.Flags())
-	cmd.Flags().StringVar(&f.conversation, "conversation", "", "only the conversation of this `id`")
+	cmd.Flags().StringVar(&f.conversation, "conversation", "", "only the conversation of this `id`, or of the only one that begins so")
 	f.timeFlags.declare(cmd)
 }
 
-func (f *rangeFlags) selection() api.Selection {
+func (f *rangeFlags) selection(ctx context.Context, a *app, client *api.Client) (api.Selection, error) {
 	selection := api.Selection{SenderFilter: f.sender.filter()}
-	if f.conversation != "" {
-		selection.Conversations = []string{f.conversation}
+	id, _, err := a.lookUp(ctx, client, selection.SenderFilter, f.conversation)
+	if id != "" {
+		selection.Conversations = []string{id}
 	}
-	return selection
+	return selection, err
 }
 
 func (a *app) warnIfBehind(behind bool) {

@@ -61,14 +61,19 @@ func (c *searchCommand) run(ctx context.Context, words string) error {
 	if err != nil {
 		return err
 	}
-	span, err := c.within.span(time.Local)
+	span, err := c.within.span(time.Local, time.Local)
 	if err != nil {
 		return err
 	}
-	found, err := client.Search(ctx, api.SearchRequest{Selection: c.within.selection(), Span: span, Words: words, Tool: c.tool, Kind: c.kind, Limit: int(c.limit)})
+	selection, err := c.within.selection(ctx, c.app, client)
 	if err != nil {
 		return err
 	}
+	found, err := client.Search(ctx, api.SearchRequest{Selection: selection, Span: span, Words: words, Tool: c.tool, Kind: c.kind, Limit: int(c.limit)})
+	if err != nil {
+		return err
+	}
+	defer c.printHint(found.Hint)
 	if c.json {
 		return c.out.PrintJSON(found)
 	}

@@ -45,6 +45,7 @@ func (c *sendersCommand) run(ctx context.Context) error {
 		return err
 	}
 	list, err := client.Senders(ctx, c.sender.filter())
+	defer c.printHint(list.Hint)
 	if list.Unlisted > 0 {
 		defer fmt.Fprintf(c.log, "\nLeft out: %s under which only callers without a valid token came. --service and --instance find one.\n", human.Count(list.Unlisted, "more name"))
 	}

@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/csv"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	_ "time/tzdata" // so that --timezone works in an image without zone files
 	"unicode"
 
@@ -43,7 +45,7 @@ func newUsage(a *app) *cobra.Command {
 	fs := cmd.Flags()
 	fs.StringSliceVar(&c.by, "by", []string{"conversation"}, "one or more `dimensions`: conversation, service, instance, model, day")
 	c.within.declare(cmd)
-	fs.StringVar(&c.zone, "timezone", "UTC", "`zone` of days and dates, as a name such as Asia/Kolkata or an offset such as +05:30")
+	fs.StringVar(&c.zone, "timezone", "", "`zone` of days and times, as a name such as Asia/Kolkata or an offset such as +05:30 (default: days in UTC, times of day local)")
 	fs.BoolVar(&c.json, "json", false, "print JSON with every field")
 	fs.BoolVar(&c.csv, "csv", false, "print CSV, in which no text is a formula")
 	cmd.MarkFlagsMutuallyExclusive("json", "csv")
@@ -56,11 +58,21 @@ func (c *usageCommand) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	zone, err := store.ParseZone(c.zone)
+	zone, err := store.ParseZone(cmp.Or(c.zone, "UTC"))
 	if err != nil {
 		return fmt.Errorf("--timezone: %w", err)
 	}
-	span, err := c.within.span(zone)
+	// A time of day is likely one that list or search printed, and those are local.
+	clocks := time.Local
+	if c.zone != "" {
+		clocks = zone
+	}
+	span, err := c.within.span(zone, clocks)
+	if err != nil {
+		return err
+	}
+	span.Timezone = c.zone
+	selection, err := c.within.selection(ctx, c.app, client)
 	if err != nil {
 		return err
 	}
@@ -70,7 +82,8 @@ func (c *usageCommand) run(ctx context.Context) error {
 	for i := range c.by {
 		c.by[i] = strings.TrimSpace(c.by[i])
 	}
-	usage, err := client.Usage(ctx, api.UsageRequest{Selection: c.within.selection(), Span: span, GroupBy: []string{strings.Join(c.by, ",")}, Timezone: c.zone})
+	usage, err := client.Usage(ctx, api.UsageRequest{Selection: selection, Span: span, GroupBy: []string{strings.Join(c.by, ",")}})
+	defer c.printHint(usage.Hint)
 	switch {
 	case err != nil:
 		return err

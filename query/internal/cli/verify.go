@@ -98,6 +98,10 @@ func (c *verifyCommand) findStored(ctx context.Context) (list []*verification, e
 	if err != nil {
 		return nil, err
 	}
+	c.selector.conversation, _, err = c.lookUp(ctx, service, c.selector.filter(), c.selector.conversation)
+	if err != nil {
+		return nil, err
+	}
 	seen := map[api.Selector]bool{}
 	for row, err := range service.List(ctx, api.ListRequest{SenderFilter: c.selector.filter(), Conversation: c.selector.conversation}) {
 		if err != nil {
@@ -110,7 +114,7 @@ func (c *verifyCommand) findStored(ctx context.Context) (list []*verification, e
 		}
 	}
 	if len(list) == 0 && c.selector != (selectorFlags{}) {
-		return nil, withHint(errors.New("no stored conversation matches"), "'parley list' shows the ones that are stored.")
+		return nil, c.selector.explain(ctx, service, withHint(errors.New("no stored conversation matches"), "'parley list' shows the ones that are stored."))
 	}
 	return list, nil
 }
@@ -127,7 +131,11 @@ func (c *verifyCommand) findLocal(dir string) (list []*verification, err error) 
 	for _, id := range root.LoneSessions() {
 		list = append(list, &verification{Session: id, check: func(ctx context.Context) (api.Verification, error) { return root.Session(ctx, id) }})
 	}
-	if only := c.selector.conversation; only != "" {
+	if c.selector.conversation != "" {
+		only, err := wholeID(c.selector.conversation, slices.Concat(root.Conversations(), listed.LeftOut[storageroot.MetadataOnly], listed.LeftOut[storageroot.Trimmed]))
+		if err != nil {
+			return nil, err
+		}
 		list = slices.DeleteFunc(list, func(v *verification) bool { return v.Conversation != only })
 		if len(list) == 0 && !slices.Contains(slices.Concat(listed.LeftOut[storageroot.MetadataOnly], listed.LeftOut[storageroot.Trimmed]), only) {
 			return nil, fmt.Errorf("%s holds no round of conversation %s", dir, only)

@@ -22,7 +22,8 @@ func newView(a *app) *cobra.Command {
 		Use:   "view CONVERSATION",
 		Short: "Print a conversation as a transcript, or as its asz.view document",
 		Long: `Print a conversation's summary and transcript, or its asz.view document.
---service is needed only where several services hold the id.`,
+A unique beginning of the id will do. --service is needed only where several
+services hold the id.`,
 		Example: `  parley view sample-flaky-test
   parley view sample-flaky-test --full | less
   parley view sample-flaky-test --json | jq .summary`,
@@ -39,7 +40,7 @@ func newView(a *app) *cobra.Command {
 }
 
 func (c *viewCommand) run(ctx context.Context, id string) error {
-	client, selector, err := c.source.find(ctx, id)
+	client, selector, err := c.source.find(ctx, c.app, id)
 	if err != nil {
 		return err
 	}

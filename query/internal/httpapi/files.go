@@ -99,6 +99,9 @@ func sendExport(ctx context.Context, r *request, req api.ExportRequest) error {
 			trailer.Files++
 			return writeFramed(ctx, w, header, withhold.Unchanged(body))
 		})
+		if err == nil && trailer.Files == 0 {
+			trailer.Hint, err = r.reader.Hint(ctx, api.SenderFilter{Service: req.Service, Instance: req.Instance})
+		}
 		if err != nil {
 			return err
 		}

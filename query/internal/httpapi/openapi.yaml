@@ -5,7 +5,8 @@ info:
   description: >-
     Parley's own routes. They read both stages, obey tokens and `hide`, and are
     gzipped on request. Times are Unix milliseconds, where 0 is no time.
-    Answers may gain keys.
+    Answers may gain keys. A parameter that is unknown, or has two values
+    and is no list, is a 400. So is an empty one, except `title` and `cursor`.
 security:
   - bearer: []
   - basic: []
@@ -54,12 +55,15 @@ paths:
         - $ref: "#/components/parameters/ServiceFilter"
         - $ref: "#/components/parameters/Instance"
         - $ref: "#/components/parameters/ConversationFilter"
+        - {name: idPrefix, in: query, description: Only the conversations whose id begins with this., schema: {type: string}}
         - name: title
           in: query
           description: A plain substring, matched without regard to case.
           schema: {type: string}
         - $ref: "#/components/parameters/From"
         - $ref: "#/components/parameters/To"
+        - $ref: "#/components/parameters/Timezone"
+        - $ref: "#/components/parameters/TZ"
         - name: stage
           in: query
           schema: {$ref: "#/components/schemas/Stage"}
@@ -77,6 +81,7 @@ paths:
                 required: [conversations, next_cursor]
                 properties:
                   conversations: {type: array, items: {$ref: "#/components/schemas/Conversation"}}
+                  hint: {$ref: "#/components/schemas/Hint"}
                   next_cursor: {type: string, nullable: true}
         default: {$ref: "#/components/responses/Problem"}
   /api/v1/conversations/{conversation}/view:
@@ -282,6 +287,7 @@ paths:
                 type: object
                 required: [senders]
                 properties:
+                  hint: {$ref: "#/components/schemas/Hint"}
                   unlisted: {type: integer, description: "How many names are left out, under which only callers without a valid token came. The latest 20 are listed."}
                   senders:
                     type: array
@@ -358,7 +364,8 @@ paths:
             `other_copies`, a list of digests, when other files have that number, and
             `error`, with no bytes, when the stored file is corrupt. A file of a format
             that Parley does not read has the `number` 0, a `format_version` and any
-            `kind`. The last line is `{"end":true,"files":N}`. An answer without it was cut short.
+            `kind`. The last line is `{"end":true,"files":N}`, with a `hint` if a name
+            matches nothing. An answer without it was cut short.
           content:
             application/vnd.parley.export+ndjson: {}
         default: {$ref: "#/components/responses/Problem"}
@@ -386,6 +393,27 @@ paths:
                   total: {$ref: "#/components/schemas/Bill"}
                   behind: {$ref: "#/components/schemas/Behind"}
         default: {$ref: "#/components/responses/Problem"}
+  /api/v1/range:
+    get:
+      operationId: readRange
+      summary: How the other routes read `from` and `to`
+      parameters:
+        - $ref: "#/components/parameters/From"
+        - $ref: "#/components/parameters/To"
+        - $ref: "#/components/parameters/Timezone"
+        - $ref: "#/components/parameters/TZ"
+      responses:
+        "200":
+          description: The first and the last millisecond, or null for an end that was not given.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [from, to]
+                properties:
+                  from: {type: integer, format: int64, nullable: true}
+                  to: {type: integer, format: int64, nullable: true}
+        default: {$ref: "#/components/responses/Problem"}
   /api/v1/search:
     get:
       operationId: search
@@ -403,6 +431,8 @@ paths:
         - $ref: "#/components/parameters/Conversations"
         - $ref: "#/components/parameters/From"
         - $ref: "#/components/parameters/To"
+        - $ref: "#/components/parameters/Timezone"
+        - $ref: "#/components/parameters/TZ"
         - {name: tool, in: query, description: "Search only the calls, results and changes of the tool with exactly this name.", schema: {type: string}}
         - {name: kind, in: query, description: Search only this kind of text., schema: {$ref: "#/components/schemas/Kind"}}
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 50}}
@@ -416,6 +446,7 @@ paths:
                 type: object
                 required: [hits, next_cursor, behind]
                 properties:
+                  hint: {$ref: "#/components/schemas/Hint"}
                   hits: {type: array, items: {$ref: "#/components/schemas/Hit"}}
                   problems:
                     type: array
@@ -433,16 +464,13 @@ paths:
           in: query
           description: One or more of `conversation`, `service`, `instance`, `model` and `day`, separated by commas.
           schema: {type: string, default: conversation}
-        - name: timezone
-          in: query
-          description: The zone of days, as an IANA name or an offset such as `+05:30`. Without it or `tz`, UTC.
-          schema: {type: string}
-        - {name: tz, in: query, description: Short for `timezone`., schema: {type: string}}
         - $ref: "#/components/parameters/ServiceFilter"
         - $ref: "#/components/parameters/Instance"
         - $ref: "#/components/parameters/Conversations"
         - $ref: "#/components/parameters/From"
         - $ref: "#/components/parameters/To"
+        - $ref: "#/components/parameters/Timezone"
+        - $ref: "#/components/parameters/TZ"
       responses:
         "200":
           description: >-
@@ -454,6 +482,7 @@ paths:
                 type: object
                 required: [rows, total, behind]
                 properties:
+                  hint: {$ref: "#/components/schemas/Hint"}
                   rows: {type: array, items: {$ref: "#/components/schemas/UsageRow"}}
                   total: {$ref: "#/components/schemas/Bill"}
                   behind: {$ref: "#/components/schemas/Behind"}
@@ -492,13 +521,21 @@ components:
     From:
       name: from
       in: query
-      description: Unix milliseconds or an RFC 3339 time, included.
+      description: >-
+        Included. A time such as `2026-03-10T12:00:00Z`, `2026-03-10 12:00`, `2026-03` or `yesterday`,
+        Unix seconds or milliseconds, or a length of time ago such as `2h` or `30 days`.
       schema: {type: string}
     To:
       name: to
       in: query
-      description: Unix milliseconds or an RFC 3339 time, included.
+      description: As `from`, and not before it. A month, a day or a minute is included whole.
       schema: {type: string}
+    Timezone:
+      name: timezone
+      in: query
+      description: The zone of days, and of times without an offset, as an IANA name or an offset such as `+05:30`. Without it or `tz`, UTC.
+      schema: {type: string}
+    TZ: {name: tz, in: query, description: Short for `timezone`., schema: {type: string}}
     Cursor:
       name: cursor
       in: query
@@ -551,6 +588,7 @@ components:
         last_arrival: {$ref: "#/components/schemas/Time"}
         stage: {$ref: "#/components/schemas/Stage"}
     Behind: {type: boolean, description: "True if selected files are stored but not yet indexed, and so not covered."}
+    Hint: {type: string, description: "In an empty answer, which name matches nothing that the caller may see, and which is near. It is for people to read."}
     Kind: {type: string, enum: [message, reasoning, call, result, change]}
     Hit:
       type: object

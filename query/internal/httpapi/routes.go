@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"reflect"
 
@@ -20,6 +21,7 @@ func (s *Server) apiRoutes() []route {
 		answering("/services", catalog.AllServices),
 		answering("/senders", catalog.Senders),
 		answering("/conversations", catalog.Browse),
+		answering("/range", readRange),
 		answering("/search", search.Find),
 		answering("/usage", s.Usage.Report),
 		answering(conversation+"/usage", s.Usage.Calls),
@@ -55,8 +57,20 @@ func writing[Request any](path string, write func(context.Context, *request, Req
 		if err != nil {
 			return access.Invalid("%v", err)
 		}
-		return write(ctx, r, req)
+		err = write(ctx, r, req)
+		if access.IsNotFound(err) {
+			// Without its hint, the answer is still right.
+			if hint, _ := r.reader.Hint(ctx, api.SenderFilter{Service: r.QueryParam("service"), Instance: r.QueryParam("instance")}); hint != "" {
+				return fmt.Errorf("%w: %s", err, hint)
+			}
+		}
+		return err
 	}}
+}
+
+// readRange lets the page, which has no parser of its own, read the times in a link.
+func readRange(_ context.Context, _ *access.Reader, span api.Span) (api.Range, error) {
+	return api.Range{From: span.From, To: span.To}, nil
 }
 
 // answering is a route that sends the result of a read as JSON.

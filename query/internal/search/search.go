@@ -65,7 +65,13 @@ func Find(ctx context.Context, r *access.Reader, req api.SearchRequest) (api.Hit
 		last := &page.Hits[req.Limit-1]
 		page.NextCursor = cursor.Encode(hitCursor{last.Time, last.Seq, last.Row, last.Session, last.Service, last.Instance})
 	}
-	return page, nil
+	if len(page.Hits) == 0 && req.Cursor == "" {
+		page.Hint, err = r.Hint(ctx, req.SenderFilter, req.Conversations...)
+		if err == nil && page.Hint == "" && req.Tool != "" {
+			page.Hint, err = toolHint(ctx, index, &words)
+		}
+	}
+	return page, err
 }
 
 func parseWords(req *api.SearchRequest) (search.Search, error) {

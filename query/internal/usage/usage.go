@@ -2,7 +2,6 @@
 package usage
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -47,7 +46,10 @@ func (s *Service) Report(ctx context.Context, r *access.Reader, req api.UsageReq
 	for _, key := range slices.SortedFunc(maps.Keys(t.rows), func(a, b groupKey) int { return slices.Compare(a[:], b[:]) }) {
 		report.Rows = append(report.Rows, api.NewUsageRow(t.by, key[:len(t.by)], newBill(t.rows[key])))
 	}
-	return report, nil
+	if len(report.Rows) == 0 {
+		report.Hint, err = r.Hint(ctx, req.SenderFilter, req.Conversations...)
+	}
+	return report, err
 }
 
 func newBill(b *prices.Bill) api.Bill {
@@ -85,10 +87,9 @@ func newTally(req *api.UsageRequest, table *prices.Table) (*tally, error) {
 			t.by = append(t.by, by)
 		}
 	}
-	// A plus that was not escaped arrives as a space.
-	zone, err := store.ParseZone(strings.Replace(cmp.Or(req.Timezone, req.TZ, "UTC"), " ", "+", 1))
+	zone, err := req.Zone()
 	if err != nil {
-		return nil, access.Invalid("timezone: %v", err)
+		return nil, access.Invalid("%v", err)
 	}
 	t.zone = zone
 	return t, nil

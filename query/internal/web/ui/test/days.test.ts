@@ -1,6 +1,6 @@
 import { equal, throws } from "node:assert/strict";
 import { test } from "node:test";
-import { addDays, dayAt, dayName, daysBetween, isDay, startOf } from "../src/usage/days";
+import { addDays, dayAt, dayName, daysBetween, isDay } from "../src/usage/days";
 
 // No answer may depend on the zone of the reader's machine.
 process.env.TZ = "America/Los_Angeles";
@@ -29,18 +29,6 @@ test("an instant's day depends on the zone", () => {
   equal(dayAt(instant, "UTC"), "2026-01-01");
   equal(dayAt(instant, "Pacific/Kiritimati"), "2026-01-02");
   throws(() => dayAt(instant, "Nowhere/Else"), RangeError);
-});
-
-test("a day starts at its first instant, also where midnight is skipped or repeated", () => {
-  for (const [day, zone, start] of [
-    ["2026-01-01", "UTC", "2026-01-01T00:00Z"],
-    ["2026-01-01", "Asia/Kathmandu", "2026-01-01T00:00+05:45"],
-    ["2026-01-01", "Pacific/Kiritimati", "2026-01-01T00:00+14:00"],
-    ["2018-11-04", "America/Sao_Paulo", "2018-11-04T01:00-02:00"],
-    ["2023-11-05", "America/Havana", "2023-11-05T00:00-04:00"],
-  ] as const) {
-    equal(startOf(day, zone), Date.parse(start), zone);
-  }
 });
 
 test("a day is named in words, and other text is left as it is", () => {

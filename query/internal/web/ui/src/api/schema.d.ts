@@ -229,6 +229,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/range": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** How the other routes read `from` and `to` */
+        get: operations["readRange"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/search": {
         parameters: {
             query?: never;
@@ -302,6 +319,8 @@ export interface components {
         };
         /** @description True if selected files are stored but not yet indexed, and so not covered. */
         Behind: boolean;
+        /** @description In an empty answer, which name matches nothing that the caller may see, and which is near. It is for people to read. */
+        Hint: string;
         /** @enum {string} */
         Kind: "message" | "reasoning" | "call" | "result" | "change";
         Hit: {
@@ -425,10 +444,14 @@ export interface components {
         Instance: string;
         /** @description Without it, the session that the document is built from. */
         Session: string;
-        /** @description Unix milliseconds or an RFC 3339 time, included. */
+        /** @description Included. A time such as `2026-03-10T12:00:00Z`, `2026-03-10 12:00`, `2026-03` or `yesterday`, Unix seconds or milliseconds, or a length of time ago such as `2h` or `30 days`. */
         From: string;
-        /** @description Unix milliseconds or an RFC 3339 time, included. */
+        /** @description As `from`, and not before it. A month, a day or a minute is included whole. */
         To: string;
+        /** @description The zone of days, and of times without an offset, as an IANA name or an offset such as `+05:30`. Without it or `tz`, UTC. */
+        Timezone: string;
+        /** @description Short for `timezone`. */
+        TZ: string;
         /** @description The `next_cursor` of the page before. */
         Cursor: string;
     };
@@ -491,12 +514,18 @@ export interface operations {
                 /** @description Without it, every instance. */
                 instance?: components["parameters"]["Instance"];
                 conversation?: components["parameters"]["ConversationFilter"];
+                /** @description Only the conversations whose id begins with this. */
+                idPrefix?: string;
                 /** @description A plain substring, matched without regard to case. */
                 title?: string;
-                /** @description Unix milliseconds or an RFC 3339 time, included. */
+                /** @description Included. A time such as `2026-03-10T12:00:00Z`, `2026-03-10 12:00`, `2026-03` or `yesterday`, Unix seconds or milliseconds, or a length of time ago such as `2h` or `30 days`. */
                 from?: components["parameters"]["From"];
-                /** @description Unix milliseconds or an RFC 3339 time, included. */
+                /** @description As `from`, and not before it. A month, a day or a minute is included whole. */
                 to?: components["parameters"]["To"];
+                /** @description The zone of days, and of times without an offset, as an IANA name or an offset such as `+05:30`. Without it or `tz`, UTC. */
+                timezone?: components["parameters"]["Timezone"];
+                /** @description Short for `timezone`. */
+                tz?: components["parameters"]["TZ"];
                 stage?: components["schemas"]["Stage"];
                 limit?: number;
                 /** @description The `next_cursor` of the page before. */
@@ -516,6 +545,7 @@ export interface operations {
                 content: {
                     "application/json": {
                         conversations: components["schemas"]["Conversation"][];
+                        hint?: components["schemas"]["Hint"];
                         next_cursor: string | null;
                     };
                 };
@@ -786,6 +816,7 @@ export interface operations {
                 };
                 content: {
                     "application/json": {
+                        hint?: components["schemas"]["Hint"];
                         /** @description How many names are left out, under which only callers without a valid token came. The latest 20 are listed. */
                         unlisted?: number;
                         senders: {
@@ -844,7 +875,7 @@ export interface operations {
         };
         requestBody?: never;
         responses: {
-            /** @description For each file, a line of JSON with `instance`, `file`, `format`, `owner`, `number`, `bytes` and `digest`; then exactly `bytes` bytes; then a newline if the file has bytes and does not end in one. The line gains `other_copies`, a list of digests, when other files have that number, and `error`, with no bytes, when the stored file is corrupt. A file of a format that Parley does not read has the `number` 0, a `format_version` and any `kind`. The last line is `{"end":true,"files":N}`. An answer without it was cut short. */
+            /** @description For each file, a line of JSON with `instance`, `file`, `format`, `owner`, `number`, `bytes` and `digest`; then exactly `bytes` bytes; then a newline if the file has bytes and does not end in one. The line gains `other_copies`, a list of digests, when other files have that number, and `error`, with no bytes, when the stored file is corrupt. A file of a format that Parley does not read has the `number` 0, a `format_version` and any `kind`. The last line is `{"end":true,"files":N}`, with a `hint` if a name matches nothing. An answer without it was cut short. */
             200: {
                 headers: {
                     [name: string]: unknown;
@@ -894,6 +925,41 @@ export interface operations {
             default: components["responses"]["Problem"];
         };
     };
+    readRange: {
+        parameters: {
+            query?: {
+                /** @description Included. A time such as `2026-03-10T12:00:00Z`, `2026-03-10 12:00`, `2026-03` or `yesterday`, Unix seconds or milliseconds, or a length of time ago such as `2h` or `30 days`. */
+                from?: components["parameters"]["From"];
+                /** @description As `from`, and not before it. A month, a day or a minute is included whole. */
+                to?: components["parameters"]["To"];
+                /** @description The zone of days, and of times without an offset, as an IANA name or an offset such as `+05:30`. Without it or `tz`, UTC. */
+                timezone?: components["parameters"]["Timezone"];
+                /** @description Short for `timezone`. */
+                tz?: components["parameters"]["TZ"];
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The first and the last millisecond, or null for an end that was not given. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        /** Format: int64 */
+                        from: number | null;
+                        /** Format: int64 */
+                        to: number | null;
+                    };
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
     search: {
         parameters: {
             query: {
@@ -904,10 +970,14 @@ export interface operations {
                 instance?: components["parameters"]["Instance"];
                 /** @description Only these conversations. Repeat it for each. */
                 conversation?: components["parameters"]["Conversations"];
-                /** @description Unix milliseconds or an RFC 3339 time, included. */
+                /** @description Included. A time such as `2026-03-10T12:00:00Z`, `2026-03-10 12:00`, `2026-03` or `yesterday`, Unix seconds or milliseconds, or a length of time ago such as `2h` or `30 days`. */
                 from?: components["parameters"]["From"];
-                /** @description Unix milliseconds or an RFC 3339 time, included. */
+                /** @description As `from`, and not before it. A month, a day or a minute is included whole. */
                 to?: components["parameters"]["To"];
+                /** @description The zone of days, and of times without an offset, as an IANA name or an offset such as `+05:30`. Without it or `tz`, UTC. */
+                timezone?: components["parameters"]["Timezone"];
+                /** @description Short for `timezone`. */
+                tz?: components["parameters"]["TZ"];
                 /** @description Search only the calls, results and changes of the tool with exactly this name. */
                 tool?: string;
                 /** @description Search only this kind of text. */
@@ -929,6 +999,7 @@ export interface operations {
                 };
                 content: {
                     "application/json": {
+                        hint?: components["schemas"]["Hint"];
                         hits: components["schemas"]["Hit"][];
                         /** @description The corrupt files that may hold further hits, up to 1,000. */
                         problems?: string[];
@@ -945,19 +1016,19 @@ export interface operations {
             query?: {
                 /** @description One or more of `conversation`, `service`, `instance`, `model` and `day`, separated by commas. */
                 groupBy?: string;
-                /** @description The zone of days, as an IANA name or an offset such as `+05:30`. Without it or `tz`, UTC. */
-                timezone?: string;
-                /** @description Short for `timezone`. */
-                tz?: string;
                 service?: components["parameters"]["ServiceFilter"];
                 /** @description Without it, every instance. */
                 instance?: components["parameters"]["Instance"];
                 /** @description Only these conversations. Repeat it for each. */
                 conversation?: components["parameters"]["Conversations"];
-                /** @description Unix milliseconds or an RFC 3339 time, included. */
+                /** @description Included. A time such as `2026-03-10T12:00:00Z`, `2026-03-10 12:00`, `2026-03` or `yesterday`, Unix seconds or milliseconds, or a length of time ago such as `2h` or `30 days`. */
                 from?: components["parameters"]["From"];
-                /** @description Unix milliseconds or an RFC 3339 time, included. */
+                /** @description As `from`, and not before it. A month, a day or a minute is included whole. */
                 to?: components["parameters"]["To"];
+                /** @description The zone of days, and of times without an offset, as an IANA name or an offset such as `+05:30`. Without it or `tz`, UTC. */
+                timezone?: components["parameters"]["Timezone"];
+                /** @description Short for `timezone`. */
+                tz?: components["parameters"]["TZ"];
             };
             header?: never;
             path?: never;
@@ -972,6 +1043,7 @@ export interface operations {
                 };
                 content: {
                     "application/json": {
+                        hint?: components["schemas"]["Hint"];
                         rows: components["schemas"]["UsageRow"][];
                         total: components["schemas"]["Bill"];
                         behind: components["schemas"]["Behind"];

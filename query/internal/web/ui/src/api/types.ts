@@ -20,6 +20,7 @@ export type Listing = Answer<"listConversations">;
 export type Row = Schemas["Conversation"];
 export type Hits = Answer<"search">;
 export type Hit = Schemas["Hit"];
+export type Range = Answer<"readRange">;
 export type Calls = Answer<"getCalls">;
 export type Bill = Schemas["Bill"];
 

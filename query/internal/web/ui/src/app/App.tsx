@@ -3,14 +3,16 @@ import { forgetToken, refusedEvent, token } from "../api/token";
 import { ConversationPage } from "../conversation/ConversationPage";
 import { ListPage } from "../list/ListPage";
 import { Icon } from "../parts/Icon";
-import { Failure } from "../parts/Status";
+import { Failure, Pending } from "../parts/Status";
 import { SearchBox } from "../search/SearchBox";
 import { SearchPage } from "../search/SearchPage";
 import { zoneName } from "../text/time";
 import { UsagePage } from "../usage/UsagePage";
+import { useLoad } from "./hooks";
 import { applyTheme, isDark, showsUTC, toggleTheme, toggleZone } from "./preferences";
-import { queryString, type Route, useRoute } from "./route";
+import { navigate, queryString, type Route, useRoute } from "./route";
 import { TokenPage } from "./TokenPage";
+import { hasTypedTimes, readTimes } from "./times";
 
 const sections = [
   ["Conversations", undefined],
@@ -72,7 +74,7 @@ export function App() {
         )}
       </header>
       {refusal === undefined ? (
-        <Page route={route} />
+        <Opening route={route} />
       ) : (
         <TokenPage refusal={refusal} onSaved={() => setRefusal(undefined)} />
       )}
@@ -84,6 +86,22 @@ export function App() {
 function signOut() {
   forgetToken();
   location.reload();
+}
+
+/** Reads the typed times of the link that opened the page, before anything is filtered by them. */
+function Opening({ route }: { route: Route }) {
+  const [opened] = useState(route);
+  const typed = route === opened && hasTypedTimes(route);
+  const reading = useLoad(
+    async (signal) => typed && navigate(queryString(await readTimes(route, signal)), "replace"),
+    [typed],
+  );
+  if (!typed) return <Page route={route} />;
+  return (
+    <main class="list-page">
+      <Pending of={reading} />
+    </main>
+  );
 }
 
 function Page({ route }: { route: Route }) {

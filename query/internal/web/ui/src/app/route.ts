@@ -15,6 +15,9 @@ export function integer(param: string | undefined): number | undefined {
   return param !== undefined && /^-?\d{1,15}$/.test(param) ? Number(param) : undefined;
 }
 
+/** Milliseconds as a parameter. With fewer than 13 digits, they could be read as seconds or as a date. */
+export const timeParam = (ms: number) => String(Math.max(0, ms)).padStart(13, "0");
+
 export function navigate(href: string, how: "push" | "replace" = "push") {
   const url = new URL(href === "?" ? location.pathname : href, location.href);
   if (url.href === location.href) return;

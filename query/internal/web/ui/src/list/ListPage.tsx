@@ -5,7 +5,7 @@ import { useLoad, useScrollMemory, useTitle } from "../app/hooks";
 import { integer, queryString, type Route } from "../app/route";
 import { DiffStat } from "../parts/Diff";
 import { Pager } from "../parts/Pager";
-import { Pending } from "../parts/Status";
+import { Hint, Pending } from "../parts/Status";
 import { compact, count, number } from "../text/format";
 import { ago, dateTime, duration, span } from "../text/time";
 import { useIndexed } from "../usage/hooks";
@@ -39,6 +39,7 @@ export function ListPage({ route }: { route: Route }) {
       {page?.conversations.length === 0 && (
         <div class="card nothing">
           <h2>No conversation matches</h2>
+          <Hint text={page.hint} />
           <a href="?">Clear the filters</a>
         </div>
       )}

@@ -5,7 +5,7 @@ import { getJSON } from "../api/client";
 import { titleOf } from "../api/source";
 import type { Services } from "../api/types";
 import { useLoad } from "../app/hooks";
-import { integer, type Params, queryString, type Route } from "../app/route";
+import { integer, type Params, queryString, type Route, timeParam } from "../app/route";
 import { fromWallClock, wallClock } from "../text/time";
 import { Icon } from "./Icon";
 
@@ -56,7 +56,7 @@ export function TimeFields({ label, route, set }: Filtering & { label: string })
   };
   const instant = (value = "", within = 0) => {
     const ms = fromWallClock(value);
-    return ms !== undefined && ms > 0 ? ms + within : undefined;
+    return ms !== undefined && ms > 0 ? timeParam(ms + within) : undefined;
   };
   return (
     <>

@@ -4,7 +4,7 @@ import { useLoad, useScrollMemory, useTitle } from "../app/hooks";
 import { navigate, type Params, queryString, type Route } from "../app/route";
 import { Choice, SenderFields, TextField, TimeFields, Within } from "../parts/Fields";
 import { Pager } from "../parts/Pager";
-import { Notice, Pending } from "../parts/Status";
+import { Hint, Notice, Pending } from "../parts/Status";
 import { count } from "../text/format";
 import { HitList, kinds } from "./HitList";
 import { SearchBox } from "./SearchBox";
@@ -58,6 +58,7 @@ export function SearchPage({ route }: { route: Route }) {
       {(!q || page?.hits.length === 0) && (
         <div class="card nothing stack tight" role="status">
           <h2>{q ? "No record matches" : "Search what agents read, thought, ran and changed"}</h2>
+          <Hint text={page?.hint} />
           <p class="muted">A record must hold every word. Quotes make a phrase, and case does not matter.</p>
           {q && unfiltered && <a href={unfiltered}>Search without the filters</a>}
         </div>

@@ -5,7 +5,7 @@ import { useTitle } from "../app/hooks";
 import { navigate, type Params, queryString, type Route } from "../app/route";
 import { Choice, DateField, SenderFields, Within } from "../parts/Fields";
 import { Fold } from "../parts/Fold";
-import { Notice, Pending } from "../parts/Status";
+import { Hint, Notice, Pending } from "../parts/Status";
 import { compact, count, number } from "../text/format";
 import { BillTable } from "./BillTable";
 import { Chart } from "./Chart";
@@ -44,6 +44,7 @@ export function UsagePage({ route }: { route: Route }) {
       {nothing && (
         <div class="card nothing">
           <h2>No model calls{(report.from || report.to) && " in this range"}</h2>
+          <Hint text={report.hint} />
           {(report.from || report.to) && <a href={lastDays(route, "all")}>Show all time</a>}
         </div>
       )}

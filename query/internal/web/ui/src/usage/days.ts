@@ -1,7 +1,6 @@
 // Days are written YYYY-MM-DD, which sorts as text.
 
-const minute = 60_000;
-const day = 24 * 60 * minute;
+const day = 24 * 60 * 60_000;
 
 export function isDay(text: string | undefined): text is string {
   return text !== undefined && /^[1-9]\d{3}-\d\d-\d\d$/.test(text) && !Number.isNaN(Date.parse(text));
@@ -15,17 +14,6 @@ export const daysBetween = (from: string, to: string) => (Date.parse(to) - Date.
 export function dayAt(ms: number, timeZone: string): string {
   // Swedish dates are written as days are here.
   return new Date(ms).toLocaleDateString("sv", { timeZone });
-}
-
-/** The first instant of a day in a zone. It is searched for, since a change of clocks may skip midnight. */
-export function startOf(date: string, zone: string): number {
-  let [before, after] = [(Date.parse(date) - day) / minute, (Date.parse(date) + day) / minute];
-  while (after - before > 1) {
-    const middle = Math.floor((before + after) / 2);
-    if (dayAt(middle * minute, zone) < date) before = middle;
-    else after = middle;
-  }
-  return after * minute;
 }
 
 const names = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short", year: "numeric", timeZone: "UTC" });

@@ -2,7 +2,7 @@ import type { Bill, Indexed, UsageRows } from "../api/types";
 import { addBills, usageBy } from "../api/usage";
 import { showsUTC } from "../app/preferences";
 import { integer, type Route } from "../app/route";
-import { addDays, dayAt, isDay, startOf } from "./days";
+import { addDays, dayAt, isDay } from "./days";
 
 export const defaultDays = "30";
 /** A longer range is all time. */
@@ -21,6 +21,7 @@ export interface Report extends Indexed {
   from?: string;
   to?: string;
   total: Bill;
+  hint?: string;
   /** Those that have calls, in order. */
   days: Day[];
   senders: UsageRows<"service" | "instance" | "model">["rows"];
@@ -33,22 +34,18 @@ export function zoneOf(route: Route): string {
 function rangeOf({ from, to, days = defaultDays }: Route, zone: string): { from?: string; to?: string } {
   if (isDay(from) || isDay(to)) return { from: isDay(from) ? from : undefined, to: isDay(to) ? to : undefined };
   const length = integer(days);
+  if (days !== "all" && (length === undefined || length < 1)) {
+    throw new Error(`days is ${days}, which is neither a number of days nor all.`);
+  }
   const today = dayAt(Date.now(), zone);
-  return length && length > 0 && length <= mostDays ? { from: addDays(today, 1 - length), to: today } : {};
+  return length && length <= mostDays ? { from: addDays(today, 1 - length), to: today } : {};
 }
 
 export async function readReport(route: Route, signal: AbortSignal): Promise<Report> {
   const { service, instance, conversation } = route;
   const zone = zoneOf(route);
   const { from, to } = rangeOf(route, zone);
-  const params = {
-    service,
-    instance,
-    conversation,
-    timezone: zone,
-    from: from && startOf(from, zone),
-    to: to && startOf(addDays(to, 1), zone) - 1,
-  };
+  const params = { service, instance, conversation, timezone: zone, from, to };
   const [byDay, bySender] = await Promise.all([
     usageBy(["day", "model"], params, signal),
     usageBy(["service", "instance", "model"], params, signal),
@@ -58,5 +55,14 @@ export async function readReport(route: Route, signal: AbortSignal): Promise<Rep
     models,
     total: addBills(models),
   }));
-  return { zone, from, to, days, total: byDay.total, senders: bySender.rows, behind: byDay.behind || bySender.behind };
+  return {
+    zone,
+    from,
+    to,
+    days,
+    total: byDay.total,
+    hint: byDay.hint,
+    senders: bySender.rows,
+    behind: byDay.behind || bySender.behind,
+  };
 }

@@ -1,0 +1,172 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"parley/e2e/internal/harness"
+	"parley/shared/sample"
+)
+
+// usingTool is a conversation in which a model calls one tool.
+func usingTool(id, tool string, start time.Time) *sample.Conversation {
+	w := sample.New(sample.Options{ID: id, Start: start, Bodies: sample.JoinedBodies})
+	w.Input("tidy up")
+	call := sample.Bash("rm old", "removed")
+	call.Name = tool
+	w.Use(call)
+	w.Call(sample.Turn{ID: "msg_1", Text: "Done."})
+	return w.Finish()
+}
+
+func TestTheToolAndTheAPIReadTimesAlike(t *testing.T) {
+	suite.OnEachStore(t, func(t *testing.T, s *harness.Stack) {
+		const zone = "America/New_York"
+		sender := harness.NewSender()
+		for id, start := range map[string]time.Time{
+			"feb": time.Date(2025, 3, 1, 4, 30, 0, 0, time.UTC),  // 28 February, 23:30
+			"dst": time.Date(2025, 3, 10, 3, 30, 0, 0, time.UTC), // 23:30 of the day that lacks an hour
+			"mar": time.Date(2025, 3, 10, 4, 30, 0, 0, time.UTC), // 10 March, 00:30
+			"new": time.Now().Add(-72 * time.Hour),
+		} {
+			s.Ingest.PushSample(t, sender, usingTool(id, "Bash", start))
+		}
+		usageOf(t, s.Query.Client, sender)
+		searchAll(t, s.Query.Client, sender, "tidy")
+		tool := func(args ...string) harness.Result {
+			return suite.WithEnv("TZ="+zone).Parley(t, append(args, "--url", s.Query.URL, "--service", sender.Service, "--json")...)
+		}
+		ids := func(answer string) string {
+			return strings.Join(slices.DeleteFunc([]string{"feb", "dst", "mar", "new"}, func(id string) bool { return !strings.Contains(answer, `"`+id+`"`) }), " ")
+		}
+		check := func(from, to, want string) {
+			t.Helper()
+			for command, route := range map[string]string{"list": "conversations", "usage --timezone " + zone: "usage", "search tidy": "search"} {
+				query := senderQuery(sender, "from", from, "to", to, "timezone", zone, "q", map[string]string{"search": "tidy"}[route])
+				answer := s.Query.Get(t, "/api/v1/"+route+query).Want(t, http.StatusOK).Text()
+				printed := tool(append(strings.Fields(command), "--since", from, "--to", to)...).Stdout
+				harness.Equal(t, fmt.Sprintf("%s from %s to %s", route, from, to), []string{ids(answer), ids(printed)}, []string{want, want})
+			}
+		}
+		check("2025-03", "2025-03", "dst mar")
+		check("20250309", "2025-03-09", "dst")
+		check("2025-03-10 00:00", "30 days", "mar")
+		check("1741579200", "yesterday", "mar new")
+		check("1970-01-02", "1741579200000", "feb dst")
+		check("1w", "now", "new")
+		harness.Equal(t, "usage between times that list prints", ids(tool("usage", "--since", "2025-03-09 23:00", "--to", "2025-03-09 23:59").Stdout), "dst")
+		harness.Equal(t, "usage of a day in UTC", ids(tool("usage", "--since", "2025-03-10", "--to", "2025-03-10").Stdout), "dst mar")
+
+		for from, cause := range map[string]string{"30": "needs a unit", "3m": "minutes or months", "03/10/2025": "day, month and year", "2025-04": "reversed"} {
+			wantWords(t, from, s.Query.Get(t, "/api/v1/usage"+senderQuery(sender, "from", from, "to", "2025-03")).Problem(t, http.StatusBadRequest), cause)
+			refused := tool("list", "--since", from, "--to", "2025-03")
+			harness.Equal(t, "what a refusal prints", refused.Stdout, "")
+			wantWords(t, from, refused.Stderr, cause)
+		}
+	})
+}
+
+func TestOnlyParleysOwnRoutesRefuseAParameterThatTheyWouldIgnore(t *testing.T) {
+	suite.OnEachStore(t, func(t *testing.T, s *harness.Stack) {
+		sender := harness.NewSender()
+		s.Ingest.Push(t, sender, harness.Talk("c", "hello").Files()...)
+		for _, route := range []string{"senders", "conversations", "usage", "export", "conversations/c/view", "conversations/c/outline", "conversations/c/records/1/1"} {
+			path := "/api/v1/" + route + "?service=" + url.QueryEscape(sender.Service)
+			s.Query.Get(t, path).Want(t, http.StatusOK)
+			for parameter, cause := range map[string]string{
+				"model=x": `unknown parameter "model"`, "instnace=x": `did you mean "instance"?`, "instance=": "instance is empty", "service=x": "takes one value",
+			} {
+				wantWords(t, route, s.Query.Get(t, path+"&"+parameter).Problem(t, http.StatusBadRequest), cause)
+			}
+		}
+		for _, path := range []string{sender.ViewPath("c"), sender.As("").ViewPath("c"), sender.FilesPath("c", "c", 1)} {
+			s.Query.Get(t, path+"&model=x&instance=&service=x").Want(t, http.StatusOK)
+		}
+	})
+}
+
+func TestANameThatMatchesNothingGetsAHintWithinTheCallersScope(t *testing.T) {
+	suite.OnEachStore(t, func(t *testing.T, s *harness.Stack) {
+		mine := harness.NewSender().As("me@laptop")
+		mine.Service += " Code"
+		colleague, foreign := mine.As("secret@desk"), harness.Sender{Service: "Hidden Agent " + mine.Service, Instance: mine.Instance}
+		s.Ingest.PushSample(t, mine, usingTool("c", "Bash", january(1, 0)))
+		for _, sender := range []harness.Sender{colleague, foreign} {
+			s.Ingest.PushSample(t, sender, usingTool("d", "DeployProd", january(1, 0)))
+			searchAll(t, s.Query.Client, sender, "tidy")
+		}
+		searchAll(t, s.Query.Client, mine, "tidy")
+		q := suite.Query(t, s.Store, "--tokens-file", harness.TempFile(t, "tokens.yaml", fmt.Sprintf(`tokens:
+  - {name: me, secret: narrow, can: [read], services: [%q], instances: ["me@*"]}
+  - {name: admin, secret: wide, can: [read]}`, mine.Service)))
+
+		// said is what the API and the tool say to each read.
+		said := func(token string, sender harness.Sender) (texts []string) {
+			for _, route := range []string{"conversations", "usage", "senders", "search", "export", "conversations/c/outline"} {
+				var answer struct{ Hint, Detail string }
+				q.WithToken(token).Get(t, "/api/v1/"+route+senderQuery(sender, "q", map[string]string{"search": "tidy"}[route])).Decode(t, &answer)
+				texts = append(texts, answer.Hint+answer.Detail)
+			}
+			for _, command := range []string{"list", "list --json", "usage --csv", "senders", "search tidy", "view c", "verify", "export --out " + harness.TempDir(t)} {
+				texts = append(texts, suite.Parley(t, append(strings.Fields(command), "--url", q.URL, "--token", token, "--service", sender.Service, "--instance", sender.Instance)...).Stderr)
+			}
+			return texts
+		}
+		for typo, meant := range map[harness.Sender]string{{Service: strings.ToLower(mine.Service), Instance: mine.Instance}: mine.Service, mine.As("me@latpop"): mine.Instance} {
+			for _, text := range said("narrow", typo) {
+				wantWords(t, "the answer", text, fmt.Sprintf("did you mean %q?", meant))
+			}
+		}
+		for typo, hidden := range map[harness.Sender]string{{Service: strings.ToLower(foreign.Service), Instance: mine.Instance}: foreign.Service, mine.As("Secret@Desk"): colleague.Instance} {
+			wantWords(t, "the wide token's answer", q.WithToken("wide").Get(t, "/api/v1/usage"+senderQuery(typo)).Text(), hidden)
+			if text := strings.Join(said("narrow", typo), "\n"); strings.Contains(text, hidden) {
+				t.Errorf("a hint names %s:\n%s", hidden, text)
+			}
+		}
+
+		toolHint := func(token, words, tool string) string {
+			var answer struct{ Hint string }
+			q.WithToken(token).Get(t, "/api/v1/search"+senderQuery(mine.As(""), "q", words, "tool", tool)).Want(t, http.StatusOK).Decode(t, &answer)
+			return answer.Hint
+		}
+		wantWords(t, "the hint", toolHint("narrow", "absent", "bash"), `did you mean "Bash"?`)
+		wantWords(t, "the wide token's hint", toolHint("wide", "old", "deployprod"), `did you mean "DeployProd"?`)
+		harness.Equal(t, "the narrow token's hint", toolHint("narrow", "old", "deployprod"), `no tool is named "deployprod" in the selected conversations`)
+		harness.Equal(t, "the hint for a tool that exists", toolHint("narrow", "absent", "Bash"), "")
+		wantWords(t, "the tool's hint", suite.Parley(t, "search", "old", "--tool", "bash", "--url", q.URL, "--token", "narrow").Stderr, `did you mean "Bash"?`)
+	})
+}
+
+func TestTheToolTakesAUniqueBeginningOfAnIDAndTheAPIOnlyAWholeOne(t *testing.T) {
+	suite.OnEachStore(t, func(t *testing.T, s *harness.Stack) {
+		sender := harness.NewSender()
+		for _, id := range []string{"0f3c9a-1", "0f3d", "0f3d-2"} {
+			s.Ingest.PushSample(t, sender, usingTool(id, "Bash", january(1, 0)))
+		}
+		usageOf(t, s.Query.Client, sender)
+		searchAll(t, s.Query.Client, sender, "tidy")
+		for _, command := range []string{"view ID", "prompt ID msg_1", "verify ID --json", "usage --conversation ID", "search tidy --conversation ID", "export --conversation ID --out " + harness.TempDir(t)} {
+			line := func(id string) []string {
+				return append(strings.Fields(strings.Replace(command, " ID", " "+id, 1)), "--url", s.Query.URL, "--service", sender.Service)
+			}
+			short := suite.Parley(t, line("0f3c")...)
+			harness.Equal(t, command, short.Stdout, cliOK(t, line("0f3c9a-1")...))
+			wantWords(t, command, short.Stderr, "0f3c is conversation 0f3c9a-1")
+			cliFails(t, line("0f3"), "several conversations", "0f3c9a-1", "0f3d-2")
+		}
+		var doc struct{ Conversation string }
+		harness.Check(t, json.Unmarshal([]byte(cliOK(t, "view", "0f3d", "--json", "--url", s.Query.URL, "--service", sender.Service)), &doc))
+		harness.Equal(t, "the conversation whose whole id begins another", doc.Conversation, "0f3d")
+		cliFails(t, []string{"view", "0f*", "--url", s.Query.URL, "--service", sender.Service}, "no conversation")
+
+		s.Query.Get(t, "/api/v1/conversations/0f3c/view"+senderQuery(sender)).Problem(t, http.StatusNotFound)
+		wantWords(t, "usage", s.Query.Get(t, "/api/v1/usage"+senderQuery(sender, "conversation", "0f3c")).Text(), `"rows":[]`, "as its whole id")
+		harness.Equal(t, "a prefix that is not text", s.Query.Get(t, "/api/v1/conversations?idPrefix=%ff").Want(t, http.StatusOK).Text(), `{"conversations":[],"next_cursor":null}`+"\n")
+	})
+}
