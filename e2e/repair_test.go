@@ -10,13 +10,6 @@ import (
 	"parley/shared/store"
 )
 
-// corrupt cuts the stored body of one file in half.
-func corrupt(t *testing.T, s harness.Store, sender harness.Sender, format store.Format, owner string, number int64) {
-	t.Helper()
-	q := store.FileQuery{Service: sender.Service, Format: format, Owner: owner, From: number, Through: number, Full: true}
-	rewriteFiles(t, s.Writer(t), []store.FileQuery{q}, func(u *store.Upload) { u.Packed = u.Packed[:len(u.Packed)/2] })
-}
-
 func wantRepaired(t *testing.T, in *harness.Ingest, sender harness.Sender, dir string) {
 	t.Helper()
 	wantWords(t, "the push", pushRoot(t, in, sender, dir), "Repaired 1 file")
@@ -32,7 +25,7 @@ func TestACorruptFileIsAProblemInEveryReadUntilAPushRepairsIt(t *testing.T) {
 		api := func(route string) string { return "/api/v1/conversations/c/" + route + senderQuery(sender) }
 		pushRoot(t, s.Ingest, sender, dir)
 		sound, hits := taggedViews(t, s.Query.Client, path), searchAll(t, s.Query.Client, sender, "needle")
-		corrupt(t, s.Store, sender, store.SessionData, "c", 1)
+		s.Store.Corrupt(t, sender.Service, store.SessionData, "c", 1)
 
 		// This process has no sound copy in its cache.
 		q := suite.Query(t, s.Store)
@@ -76,7 +69,7 @@ func TestACorruptRoundOrProviderBodyIsAProblemUntilAPushRepairsIt(t *testing.T) 
 		}{{"first-round", store.SessionFlow, 1}, {"last-round", store.SessionFlow, 2}, {"body", store.SessionData, 2}} {
 			sender, dir := harness.NewSender(), cliRoot(t, withBodies(f.id))
 			pushRoot(t, s.Ingest, sender, dir)
-			corrupt(t, s.Store, sender, f.format, f.id, f.number)
+			s.Store.Corrupt(t, sender.Service, f.format, f.id, f.number)
 			wantWords(t, "the problems of "+f.id, strings.Join(q.View(t, sender, f.id).Summary.Problems, "\n"), "is corrupt in the store")
 			wantWords(t, "its raw files", *q.RawFiles(t, sender, f.id, nil, true).ErrorReason, "is corrupt in the store")
 			q.Files(t, sender, f.id, f.id, 4)
@@ -101,7 +94,9 @@ func TestTheIndexIsBehindByACorruptFileAloneUntilAPushRepairsIt(t *testing.T) {
 		c.Round()
 		s, dir := withoutIndexer().Stack(t, harness.NewStore(t, kind)), rootOf(t, c.Files()...)
 		pushRoot(t, s.Ingest, sender, dir)
-		corrupt(t, s.Store, sender, store.SessionData, "c", 1)
+		// No table covers these, so nothing may wait for them.
+		s.Ingest.Push(t, sender, judgment("c", "s9-close"), judgment("alone", "s9-close"))
+		s.Store.Corrupt(t, sender.Service, store.SessionData, "c", 1)
 
 		indexer := suite.Ingest(t, s.Store)
 		indexer.AwaitLog(t, "seq 1 of session c is corrupt")
@@ -114,5 +109,6 @@ func TestTheIndexIsBehindByACorruptFileAloneUntilAPushRepairsIt(t *testing.T) {
 		harness.Equal(t, "the repairs counted", indexer.Metric(t, "parley_ingest_files_repaired_total"), 1)
 		harness.Equal(t, "the hits", len(searchAll(t, s.Query.Client, sender, "done")), 2)
 		harness.Equal(t, "the tokens", usageOf(t, s.Query.Client, sender).Total.CacheRead, 11)
+		wantWords(t, "the export", cliOK(t, ofService("export", s.Query, sender, "--out", harness.TempDir(t))...), "Exported 5 files")
 	})
 }

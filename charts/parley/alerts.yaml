@@ -73,6 +73,11 @@
   labels: {severity: warning}
   annotations:
     summary: Files were rejected for their {{ $labels.reason }}, and their sender will not send them again.
+- alert: ParleyFileCorrupt
+  expr: sum(increase(parley_query_corrupt_files_total{QUERY}[1h])) > 0
+  labels: {severity: warning}
+  annotations:
+    summary: A file is corrupt in the store, and reads leave it out until it is pushed again.
 - alert: ParleyReadsFailing
   expr: >-
     sum(rate(parley_query_request_duration_seconds_count{QUERY, status=~"5..|aborted"}[10m]))

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"parley/e2e/internal/harness"
+	"parley/shared/store"
 )
 
 // prometheus is a real server with the chart's rules.
@@ -75,6 +76,8 @@ func TestEachAlertIsRaisedByItsTroubleAndHasARunbookEntry(t *testing.T) {
 	view()
 	raise("ParleyViewsSlow", func() {})
 	raise("ParleyFilesRejected", func() { push(chain.Data[0].With("asz.lines", 99)) })
+	s.Store.Corrupt(t, sender.Service, store.SessionData, "c", 1)
+	raise("ParleyFileCorrupt", func() { s.Query.Get(t, sender.FilesPath("c", "c", 1)) })
 	raise("ParleyPushesRefused", func() { s.Ingest.Post(t, "/v1/logs", "text/plain", []byte("not OTLP")) })
 
 	harness.Check(t, os.WriteFile(tokens, []byte(sound+"- {name: typo, secret: other, can: [reed]}"), 0o600))

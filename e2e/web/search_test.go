@@ -10,6 +10,7 @@ import (
 
 	"parley/e2e/internal/harness"
 	"parley/shared/sample"
+	"parley/shared/store"
 )
 
 // seeMarked waits until the first highlighted match is this text, and is not scrolled out of sight.
@@ -134,6 +135,16 @@ func TestAHitWithNoStepOpensItsRecordOrSaysWhyNot(t *testing.T) {
 	p.see(".record", "needle for a subagent")
 	p.click(".record a", "Open the talk")
 	p.see(".talk", "Talk 1 of 1")
+}
+
+func TestACorruptFileIsNamedInASearchAndInItsConversation(t *testing.T) {
+	s := newSite(t)
+	s.Ingest.Push(t, s.sender, harness.Talk("c", "needle in the corrupt file", "needle in the sound file").Files()...)
+	s.awaitIndex()
+	s.Store.Corrupt(t, s.sender.Service, store.SessionData, "c", 1)
+	const problem = "seq 1 of session c is corrupt in the store"
+	visit(t, s.link("page", "search", "q", "needle")).see("main", "Not searched", problem, "in the sound file")
+	visit(t, s.link("conversation", "c")).see(".verification", problem)
 }
 
 func TestAnIndexThatIsBehindSaysSoUntilItCatchesUp(t *testing.T) {

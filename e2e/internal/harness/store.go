@@ -114,6 +114,20 @@ func (s Store) CountFiles(t T, service string) int {
 	return int(files)
 }
 
+// Corrupt cuts the stored body of one file in half, behind Parley's back.
+func (s Store) Corrupt(t T, service string, format store.Format, owner string, number int64) {
+	t.Helper()
+	w := s.Writer(t)
+	files, err := store.Collect(w.Files(t.Context(), store.FileQuery{Service: service, Format: format, Owner: owner, Numbers: []int64{number}, Full: true}))
+	Check(t, err)
+	bodies, err := store.Collect(w.Bodies(t.Context(), files, store.Window{Files: 1, Bytes: 1}))
+	Check(t, err)
+	Check(t, w.DeleteFiles(t.Context(), files))
+	packed := bodies[0].Packed
+	_, err = w.PutFiles(t.Context(), []store.Upload{{File: files[0], Packed: packed[:len(packed)/2]}})
+	Check(t, err)
+}
+
 // Ask sends a request with a JSON body, or none, straight to the cluster. It
 // needs 200, and decodes the answer into result unless that is nil.
 func (s Store) Ask(t T, method, path, body string, result any) {

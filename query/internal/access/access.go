@@ -17,6 +17,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/rs/zerolog"
 
 	"parley/query/internal/cache"
@@ -43,10 +44,11 @@ type Gate struct {
 	memory   *MemoryLimiter
 	// cache holds stored bodies by digest, which only this package may see. Each policy
 	// has a partition of it.
-	cache *cache.Cache
+	cache   *cache.Cache
+	corrupt prometheus.Counter
 }
 
-// NewGate returns a gate to the store, and registers the cache's metrics.
+// NewGate returns a gate to the store, and registers its metrics and the cache's.
 func NewGate(s store.Reader, settings Settings, log zerolog.Logger, registry prometheus.Registerer) *Gate {
 	return &Gate{
 		store:    s,
@@ -54,6 +56,9 @@ func NewGate(s store.Reader, settings Settings, log zerolog.Logger, registry pro
 		log:      log,
 		memory:   NewMemoryLimiter(settings.AdmissionBytes),
 		cache:    cache.New(settings.CacheBytes, registry),
+		corrupt: promauto.With(registry).NewCounter(prometheus.CounterOpts{
+			Name: "parley_query_corrupt_files_total", Help: "Times that a read left out a file that is corrupt in the store.",
+		}),
 	}
 }
 

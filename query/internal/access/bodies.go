@@ -46,9 +46,10 @@ func (g *Gate) each(ctx context.Context, files []File, use func(f *File, raw []b
 	})
 }
 
-// sound logs a corrupt file, since the read goes on and so logs no failure.
+// sound logs and counts a corrupt file, since the read goes on and so reports no failure.
 func (g *Gate) sound(f *File, corrupt error) bool {
 	if corrupt != nil {
+		g.corrupt.Inc()
 		g.log.Error().Err(corrupt).Str("service", f.Service).Str("instance", f.Instance).Msg("left out a corrupt file")
 	}
 	return corrupt == nil
