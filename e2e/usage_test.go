@@ -242,6 +242,8 @@ func TestDaysFollowTheZoneAndACorrectedPriceCorrectsThePast(t *testing.T) {
 		wantWords(t, "the answer", q.Get(t, "/api/v1/usage"+senderQuery(sender)).Text(), `"key":null`)
 		wantWords(t, "the table", cliOK(t, "usage", "--url", q.URL, "--service", sender.Service, "--by", "day", "--timezone", "Asia/Kolkata", "--from", "2026-01-02"),
 			"ESTIMATED COST", "2026-01-02", "2,000,000", "2.30")
+		harness.Check(t, os.Remove(pricesFile))
+		harness.Equal(t, "the metric of a lost file", q.Metric(t, "parley_file_broken", "file=prices"), 1)
 	})
 }
 

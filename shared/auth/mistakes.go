@@ -74,10 +74,13 @@ func salvage(lines []string) (entries []entry) {
 		outer := len(starts) == 0 || indent <= listIndent
 		if !begun {
 			begun = key == "tokens"
-		} else if otherText.MatchString(text) || outer && key != "" && !slices.Contains(tokenKeys, key) {
+			continue
+		}
+		if otherText.MatchString(text) || outer && key != "" && !slices.Contains(tokenKeys, key) {
 			end = i + 1
 			break
-		} else if entryStart.MatchString(text) || outer && strings.IndexAny(text, "-{") == 0 {
+		}
+		if entryStart.MatchString(text) || outer && strings.IndexAny(text, "-{") == 0 {
 			if starts = append(starts, i); len(starts) == 1 {
 				listIndent = indent
 			}

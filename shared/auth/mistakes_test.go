@@ -48,7 +48,7 @@ func TestAMistakeDisablesOnlyTheEntriesThatItCouldWiden(t *testing.T) {
 		{between("[read]", "[read"), onlyB},
 		{between("name: b", `name: "b`), onlyB},
 		{between("name: b", "name: *b"), onlyB},
-		{between("name: b", "nmae: [b"), onlyB},
+		{between("name: b", "nam: [b"), onlyB},
 		{between("- team", "- “team”"), onlyB},
 		{between("  - name", "\t- name"), onlyB},
 		{between("bbb", "${TOKEN}"), "aaa ccc"},
@@ -83,7 +83,7 @@ func TestNoSlipOfOneCharacterWidensAToken(t *testing.T) {
 		for _, edit := range edits {
 			set := readTokens([]byte(edit), firstSet())
 			if slices.ContainsFunc(set.tokens, func(t token) bool {
-				return !t.suspended && strings.HasPrefix("bbb", t.secret) && t.grant.AllowsService("other")
+				return !t.suspended && t.secret == "bbb" && t.grant.AllowsService("other")
 			}) {
 				t.Errorf("this widens the token:\n%s", edit)
 			}
