@@ -308,7 +308,7 @@ func TestUpTakesEverySettingOfTheServices(t *testing.T) {
 			t.Fatalf("no flags in the help of %s", name)
 		}
 		for _, flag := range flags {
-			if r := suite.Parley(t, "up", flag[1]+"=1", "--help"); r.Exit != 0 && flag[1] != "--version" {
+			if r := suite.Parley(t, "up", flag[1]+"=1", "--help"); strings.Contains(r.Stderr, "unknown flag") && flag[1] != "--version" {
 				t.Errorf("%s of %s is missing from passedSettings in query/internal/cli: %s", flag[1], name, r.Stderr)
 			}
 		}

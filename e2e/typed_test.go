@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -168,5 +169,47 @@ func TestTheToolTakesAUniqueBeginningOfAnIDAndTheAPIOnlyAWholeOne(t *testing.T) 
 		s.Query.Get(t, "/api/v1/conversations/0f3c/view"+senderQuery(sender)).Problem(t, http.StatusNotFound)
 		wantWords(t, "usage", s.Query.Get(t, "/api/v1/usage"+senderQuery(sender, "conversation", "0f3c")).Text(), `"rows":[]`, "as its whole id")
 		harness.Equal(t, "a prefix that is not text", s.Query.Get(t, "/api/v1/conversations?idPrefix=%ff").Want(t, http.StatusOK).Text(), `{"conversations":[],"next_cursor":null}`+"\n")
+	})
+}
+
+func TestARetentionWithoutAClearUnitRemovesNothing(t *testing.T) {
+	suite.OnEachStore(t, func(t *testing.T, s *harness.Stack) {
+		sender := harness.NewSender()
+		s.Ingest.Push(t, sender, harness.Talk("c", "hello").Files()...)
+		for _, line := range [][]string{
+			slices.Concat([]string{"parley", "sweep", "--service", sender.Service}, s.Store.Args()),
+			slices.Concat([]string{"parley"}, upArgs(harness.NewStore(t, harness.SQLite))),
+			slices.Concat([]string{"parley-query", "--http-addr", "127.0.0.1:0"}, s.Store.Args()),
+		} {
+			for idle, cause := range map[string]string{"0.001": "needs a unit", "0.0001m": "minutes or months"} {
+				for _, cmd := range []*exec.Cmd{
+					suite.Command(t, line[0], append(line[1:], "--delete-after", idle)...),
+					suite.WithEnv("PARLEY_DELETE_AFTER="+idle).Command(t, line[0], line[1:]...),
+					suite.WithEnv("PARLEY_CONFIG="+harness.TempFile(t, "parley.yaml", "coldAfter: "+idle)).Command(t, line[0], line[1:]...),
+				} {
+					r := harness.Run(t, cmd)
+					harness.Equal(t, "the exit status of "+cmd.String(), r.Exit, 2)
+					wantWords(t, cmd.String(), r.Stderr, cause)
+				}
+			}
+		}
+		s.Query.Verified(t, sender, "c")
+	})
+}
+
+func TestUpAppliesItsRetention(t *testing.T) {
+	harness.OnEachKind(t, func(t *testing.T, kind harness.Kind) {
+		store := harness.NewStore(t, kind)
+		dry := startUp(t, store, "--demo", "--delete-after", "1ms", "--config", harness.TempFile(t, "parley.yaml", "dryRun: true"))
+		dry.AwaitLog(t, "would remove conversation")
+		harness.Equal(t, "conversations after a dry run", len(cliList(t, "--url", dry.url)), 4)
+		dry.Stop(t)
+
+		up := startUp(t, store, "--delete-after", "1ms")
+		empty := func() bool { return len(cliList(t, "--url", up.url)) == 0 }
+		up.Await(t, "the first sweep", empty)
+		cliOK(t, "push", cliRoot(t, sample.Chain(sample.Options{ID: "later"}, 1, 0)), "--endpoint", up.otlp)
+		up.Await(t, "a later sweep", empty)
+		up.Stop(t)
 	})
 }

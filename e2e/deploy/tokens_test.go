@@ -44,6 +44,8 @@ func TestAnInstallMakesTokensAndKeepsThem(t *testing.T) {
 		harness.Equal(t, "what an install asks for", deployment.Metadata.Annotations[requiredSecret], "")
 	}
 	check(k, "new", "--create-namespace")
+	wantFailed(t, harness.Run(t, k.helm(t, "upgrade", "team", chartDir(t), "--namespace", "new",
+		"--set", "store.url=http://store:9200,tokens.existingSecret=team-parley-tokens")), "would delete")
 
 	tenant := k.tenant(t)
 	tenant.Get(t, "/api/v1/namespaces/new/secrets").Want(t, http.StatusForbidden)

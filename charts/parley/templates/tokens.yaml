@@ -9,6 +9,12 @@ Only with a cluster is a list, even an empty one, more than an empty map.
 {{- end -}}
 {{- end -}}
 
+{{- if eq (toString .Values.tokens.existingSecret) (include "parley.name" (dict "root" . "name" "tokens")) -}}
+{{- if eq (lookup "v1" "Secret" .Release.Namespace .Values.tokens.existingSecret | dig "metadata" "annotations" "meta.helm.sh/release-name" "") .Release.Name -}}
+{{- fail "tokens.existingSecret names the generated Secret, which this upgrade would delete: copy it to another name" -}}
+{{- end -}}
+{{- end -}}
+
 {{- with .Values.tokens }}{{ if not (or .existingSecret .allowAnonymous) -}}
 {{- if lt (list .key .pushKey .readKey | uniq | len) 3 }}{{ fail "tokens.key, tokens.pushKey and tokens.readKey must differ, unless tokens.existingSecret is set" }}{{ end -}}
 {{- if eq (include "parley.tokensMaker" $) "chart" -}}

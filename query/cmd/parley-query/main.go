@@ -49,6 +49,9 @@ func (s *settings) run(ctx context.Context, svc *service.Service) error {
 	}
 	defer reader.Close()
 
+	if s.deleteAfter > 0 {
+		svc.Log.Info().Stringer("deleteAfter", s.deleteAfter).Msg("reporting this retention to clients; parley sweep applies it")
+	}
 	gate := access.NewGate(reader, access.Settings{
 		Window:         store.Window{Files: int(s.readWindow), Bytes: int64(s.maxResponseBytes)},
 		CacheBytes:     int64(s.cacheBytes),

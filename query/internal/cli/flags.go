@@ -58,7 +58,14 @@ func loadSettings(cmd *cobra.Command) error {
 			}
 		})
 	}
-	return config.Load(fs)
+	if err := config.Load(fs); err != nil {
+		return err
+	}
+	// Beside deleteAfter, the setting of push would look like a limit on what is removed.
+	if idle := cmd.Flags().Lookup("delete-after"); idle != nil && idle.Value.String() != "0" && fs.Changed("service") && !cmd.Flags().Changed("service") {
+		return errors.New("PARLEY_SERVICE, or service in --config, does not limit a sweep: type 'parley sweep --service NAME', or unset it to sweep every service")
+	}
+	return nil
 }
 
 // takes requires one non-empty argument for each name.

@@ -27,10 +27,12 @@ type upCommand struct {
 	store, token, logLevel       string
 	httpAddr, otlpAddr, grpcAddr string
 	passed                       *pflag.FlagSet
+	sweep                        *cobra.Command
 }
 
 func newUp(a *app) *cobra.Command {
-	c := &upCommand{app: a, passed: passedSettings()}
+	c := &upCommand{app: a, sweep: newSweep(a)}
+	c.passed = passedSettings(c.sweep)
 	cmd := &cobra.Command{
 		Use:   "up",
 		Short: "Run the ingest and query services on this machine",
@@ -38,9 +40,10 @@ func newUp(a *app) *cobra.Command {
 until Ctrl-C or until either one ends.
 
 Every other setting in their --help is taken here too, and passed on. Port 0 in
-an address picks a free port.`,
+an address picks a free port. With --delete-after or --cold-after, it also runs
+'parley sweep' at the start and every hour.`,
 		Example: `  parley up --demo
-  parley up --store sqlite:$HOME/parley.db --hide system_prompt
+  parley up --store sqlite:$HOME/parley.db --delete-after 90d
   parley up --store http://localhost:9200 --http-addr 127.0.0.1:8080`,
 		Args: takes(),
 		RunE: func(cmd *cobra.Command, _ []string) error { return c.run(cmd.Context()) },
@@ -58,21 +61,26 @@ an address picks a free port.`,
 	return cmd
 }
 
-// passedSettings are the services' settings that up passes on without reading them.
-func passedSettings() *pflag.FlagSet {
+// passedSettings are the settings that up passes on, to the services and to its sweep.
+func passedSettings(sweep *cobra.Command) *pflag.FlagSet {
 	fs := pflag.NewFlagSet("", pflag.ContinueOnError)
 	fs.String("hide", "", "`names` to withhold from readers: system_prompt, tool_schemas")
 	fs.String("tokens-file", "", "YAML `file` of the tokens that may push and read")
 	fs.String("prices-file", "", "YAML `file` of prices per million tokens, from which cost is estimated")
 	fs.Bool("index", true, "index stored files for search and usage")
 	fs.Bool("allow-anonymous", false, "without tokens, listen beyond loopback and serve anyone")
+	sweep.Flags().VisitAll(func(f *pflag.Flag) {
+		if isSetting(f) && f.Name != "store" {
+			fs.AddFlag(f)
+		}
+	})
+	fs.Lookup("dry-run").Usage = "have the sweep only print what it would change"
 	for _, name := range []string{
-		"index-prefix", "index-shards", "index-replicas",
-		"store-user", "store-password", "store-api-key", "store-ca-file",
+		"index-shards", "index-replicas",
 		"tls-cert", "tls-key", "shutdown-delay", "shutdown-timeout",
 		"max-file-bytes", "max-request-bytes", "max-request-records", "admission-bytes", "admission-wait", "stall-timeout",
 		"conversation-list-max-limit", "view-request-timeout", "read-window", "max-response-bytes",
-		"cache-bytes", "timezone", "cold-after", "delete-after",
+		"cache-bytes", "timezone",
 	} {
 		fs.String(name, "", "")
 		fs.Lookup(name).Hidden = true
@@ -89,6 +97,10 @@ func (c *upCommand) environment() []string {
 			env = append(env, config.Variable(f.Name)+"="+f.Value.String())
 		}
 	})
+	if c.passed.Lookup("dry-run").Value.String() == "true" {
+		// Query must not report a retention that nothing applies.
+		env = append(env, "PARLEY_COLD_AFTER=", "PARLEY_DELETE_AFTER=")
+	}
 	return env
 }
 
@@ -124,7 +136,12 @@ func (c *upCommand) run(ctx context.Context) error {
 	group, running := errgroup.WithContext(ctx)
 	group.Go(func() error { return ingest.Run(running) })
 	group.Go(func() error { return query.Run(running) })
-	group.Go(func() error { return c.greet(running, ingest, query) })
+	group.Go(func() error {
+		if err := c.greet(running, ingest, query); err != nil {
+			return err
+		}
+		return c.keepSweeping(running)
+	})
 	if err := group.Wait(); err != nil && !errors.Is(err, context.Canceled) {
 		return err
 	}

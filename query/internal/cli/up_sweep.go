@@ -1,0 +1,39 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"parley/query/internal/cli/terminal"
+	"parley/shared/config"
+)
+
+// keepSweeping runs the sweep until the context ends, if it has a duration: now, and then
+// every hour, or as often as a shorter duration asks. A failed sweep stops no service.
+func (c *upCommand) keepSweeping(ctx context.Context) error {
+	every, wanted := time.Hour, false
+	for _, name := range []string{"cold-after", "delete-after"} {
+		if idle := time.Duration(*c.passed.Lookup(name).Value.(*config.Retention)); idle > 0 {
+			every, wanted = min(every, max(idle, time.Second)), true
+		}
+	}
+	if !wanted {
+		return nil
+	}
+	if err := c.sweep.Flags().Set("store", c.store); err != nil {
+		return err
+	}
+	c.sweep.SetContext(ctx)
+	fmt.Fprintf(c.log, "\nSweeping now, and every %s.\n", config.Retention(every))
+	for {
+		if err := c.sweep.RunE(c.sweep, nil); err != nil && ctx.Err() == nil {
+			fmt.Fprintln(c.log, "parley:", terminal.SafeText(err.Error()))
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(every):
+		}
+	}
+}
