@@ -49,12 +49,12 @@ func oneByOne[T any](ctx context.Context, s *stepped, items []T, remove func(con
 	return nil
 }
 
-func (s *stepped) DeleteRounds(ctx context.Context, keys ...store.HeadKey) error {
-	return oneByOne(ctx, s, keys, s.Store.DeleteRounds)
+func (s *stepped) DeleteRounds(ctx context.Context, heads ...store.Head) error {
+	return oneByOne(ctx, s, heads, s.Store.DeleteRounds)
 }
 
-func (s *stepped) DeleteSessionFiles(ctx context.Context, keys ...store.SessionKey) error {
-	return oneByOne(ctx, s, keys, s.Store.DeleteSessionFiles)
+func (s *stepped) DeleteSessionFiles(ctx context.Context, sessions ...store.Session) error {
+	return oneByOne(ctx, s, sessions, s.Store.DeleteSessionFiles)
 }
 
 func (s *stepped) DeleteHeads(ctx context.Context, heads ...store.Head) error {
@@ -223,9 +223,9 @@ func TestASweepLeavesAConversationToTheSweepThatTookItsClaim(t *testing.T) {
 		sender, _, idle := splitConversation(t, s)
 		var rivals []store.Head
 		sweepAround(t, db, sender.Service, idle, decidingStep, func() {
-			// The rival claims it, and is slow to decide.
+			// The rival lifts the claim in four writes, makes its own, and is slow to decide.
 			first, _ := storedParts(t, db, sender.Service)
-			harness.Equal(t, "the rival stops", errors.Is(sweepBefore(t.Context(), crashing(db, decidingStep), sender.Service, idle), errCrashed), true)
+			harness.Equal(t, "the rival stops", errors.Is(sweepBefore(t.Context(), crashing(db, 4+decidingStep), sender.Service, idle), errCrashed), true)
 			rivals, _ = storedParts(t, db, sender.Service)
 			harness.Equal(t, "the number of heads", len(rivals), 2)
 			for i, h := range rivals {
@@ -267,7 +267,7 @@ func TestADeletionThatCrashesAtAnyStepIsFinishedByDeleteOrUndelete(t *testing.T)
 					if !undelete {
 						err = lifecycle.Delete(t.Context(), db, selector, quiet)
 					}
-					_, lifting := lifecycle.Undelete(t.Context(), db, selector, quiet)
+					_, lifting := lifecycle.Undelete(t.Context(), db, selector, func() {})
 					if err := errors.Join(err, lifting); err != nil {
 						t.Error(err)
 					}

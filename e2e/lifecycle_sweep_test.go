@@ -3,6 +3,7 @@ package e2e
 import (
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 
 	"parley/e2e/internal/harness"
@@ -32,7 +33,9 @@ func TestRetentionKeepsAnActiveConversationWholeAndRemovesAnIdleOne(t *testing.T
 		heads, sessions := storedParts(t, db, sender.Service)
 		harness.Equal(t, "the heads, sessions and files left", []int{len(heads), len(sessions), s.Store.CountFiles(t, sender.Service)}, []int{1, 1, 4})
 		if s.Store.Kind == harness.Elastic {
-			harness.Eventually(t, "no index to name the idle conversation", func() bool { return documentsWith(t, s.Store, sender.Service, "dormant") == nil })
+			harness.Eventually(t, "only the record of expiries to name the idle conversation", func() bool {
+				return !slices.ContainsFunc(documentsWith(t, s.Store, sender.Service, "dormant"), func(index string) bool { return !strings.Contains(index, "expiries") })
+			})
 			if len(documentsWith(t, s.Store, sender.Service, "active")) == 0 {
 				t.Error("no index names the active conversation")
 			}

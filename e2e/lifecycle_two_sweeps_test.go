@@ -45,11 +45,11 @@ func (s heldSweep) PutHeads(ctx context.Context, heads []store.Head) ([]store.Ve
 	return s.Store.PutHeads(ctx, heads)
 }
 
-func (s heldSweep) DeleteSessionFiles(ctx context.Context, keys ...store.SessionKey) error {
+func (s heldSweep) DeleteSessionFiles(ctx context.Context, sessions ...store.Session) error {
 	if err := s.deletions.pass(ctx); err != nil {
 		return err
 	}
-	return s.Store.DeleteSessionFiles(ctx, keys...)
+	return s.Store.DeleteSessionFiles(ctx, sessions...)
 }
 
 func TestPushesAndReadsBesideTwoSweepsLoseNothingAndSeeNoHalf(t *testing.T) {

@@ -125,9 +125,9 @@ func (s *scene) stepWhile(dies bool, meanwhile func()) {
 
 // remove ends as retention does, with the session's document.
 func (s *scene) remove() {
-	s.ok(s.store.DeleteSessionFiles(s.Context(), s.key))
 	docs, err := s.store.GetSessions(s.Context(), []store.SessionKey{s.key})
 	s.ok(err)
+	s.ok(s.store.DeleteSessionFiles(s.Context(), docs...))
 	s.ok(s.store.DeleteSessions(s.Context(), docs...))
 }
 

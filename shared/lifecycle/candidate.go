@@ -2,60 +2,57 @@ package lifecycle
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
 	"parley/shared/store"
 )
 
-// candidate is a conversation that a sweep may have to change, as the sweep last read it.
+// candidate is a conversation, or a session without one, as a sweep last read or wrote it.
 type candidate struct {
 	ref
-	// docSet is what a removal would delete: the conversation's heads, and the
-	// sessions that no other conversation names.
+	// docSet is what its removal would delete: a conversation's heads, and the
+	// sessions that no other conversation names. It has no tombstone.
 	docSet
+	// watched are the sessions whose files count towards its idle time.
+	watched     docSet
 	lastArrival time.Time
-	// expiring is true if some sweep has already marked one of its heads Expiring.
-	expiring bool
+	// idleSince is lastArrival, or the last activity if the sweep goes by that.
+	idleSince time.Time
+	// claimed is the time of this sweep's claim.
+	claimed time.Time
+	// kept is true for a session that a conversation names.
+	kept bool
 }
 
-func (c *candidate) hotHeads() []store.Head {
-	return where(c.heads, func(h *store.Head) bool { return h.Readable() && h.Stage != store.Cold })
+// A reader reads candidates, and skips those of which only tombstones are left.
+type reader func(context.Context, []ref) ([]*candidate, error)
+
+func withoutTombstones(docs docSet) docSet {
+	return docs.marked(store.Live, store.Claimed, store.Expiring)
 }
 
-func (c *candidate) hasClaimedHead() bool { return len(c.marked(store.Claimed).heads) > 0 }
-
-// claimVersion identifies a claim by the version of the first head. It is empty if
-// that head is not claimed, or if the conversation is already expiring.
-func (c *candidate) claimVersion() store.Version {
-	if c.expiring || c.heads[0].Removal != store.Claimed {
-		return ""
-	}
-	return c.heads[0].Version
-}
-
-// readCandidates reads the conversations, and skips those that have only tombstones left.
-func (w *sweeper) readCandidates(ctx context.Context, conversations []ref) ([]candidate, error) {
+func (w *sweeper) readConversations(ctx context.Context, conversations []ref) ([]*candidate, error) {
 	snap, err := snapshotConversations(ctx, w.Store, conversations)
 	if err != nil {
 		return nil, err
 	}
-	var candidates []candidate
+	var candidates []*candidate
 	for _, conversation := range conversations {
-		all := docSet{heads: snap.heads[conversation]}
-		c := candidate{ref: conversation, docSet: all.marked(store.Live, store.Claimed), expiring: all.marked(store.Expiring).size() > 0}
-		if len(c.heads) == 0 && !c.expiring {
+		c := &candidate{ref: conversation, docSet: withoutTombstones(docSet{heads: snap.heads[conversation]})}
+		if c.size() == 0 {
 			continue
 		}
-		c.add(docSet{sessions: snap.ownSessions(c.id, c.heads)}.marked(store.Live, store.Claimed))
-		c.lastArrival, err = w.lastArrival(ctx, snap, &c)
-		if err != nil {
+		c.add(withoutTombstones(docSet{sessions: snap.ownSessions(c.id, c.heads)}))
+		for _, session := range sessionsNamedBy(c.heads...) {
+			c.watched.add(withoutTombstones(docSet{sessions: snap.sessions[session]}))
+		}
+		if c.lastArrival, err = w.lastArrival(ctx, snap, c); err != nil {
 			return nil, err
 		}
 		candidates = append(candidates, c)
 	}
-	return candidates, nil
+	return candidates, w.setIdleTimes(ctx, candidates)
 }
 
 // lastArrival returns when the conversation last received a round or a data file.
@@ -63,47 +60,70 @@ func (w *sweeper) lastArrival(ctx context.Context, snap *snapshot, c *candidate)
 	for i := range c.heads {
 		last = later(last, c.heads[i].LastArrival)
 	}
-	for _, session := range sessionsNamedBy(c.heads...) {
-		otherHeads := snap.otherHeads(session, c.id)
-		for _, d := range snap.sessions[session] {
-			if !d.Removal.Intact() || !d.LastArrival.After(last) {
-				continue
+	for _, d := range c.watched.sessions {
+		// Another conversation's round also moves the session's LastArrival. If one
+		// may have, the arrivals of the session's data files count instead.
+		mayHaveMoved := func(h store.Head) bool { return h.Instance == d.Instance && !h.LastArrival.Before(d.LastArrival) }
+		if d.LastArrival.After(last) && slices.ContainsFunc(snap.otherHeads(sessionOf(&d), c.id), mayHaveMoved) {
+			session := docSet{sessions: []store.Session{d}}
+			stock, err := takeStock(ctx, w.Store, session)
+			if err != nil {
+				return last, err
 			}
-			// Another conversation's round also moves the session's LastArrival. If one
-			// may have, the arrivals of the session's data files count instead.
-			if slices.ContainsFunc(otherHeads, func(h store.Head) bool { return h.Instance == d.Instance && !h.LastArrival.Before(d.LastArrival) }) {
-				d.LastArrival, err = lastFileArrival(ctx, w.Store, d.SessionKey)
-				if err != nil {
-					return last, err
-				}
-			}
-			last = later(last, d.LastArrival)
+			d.LastArrival = stock.of(session).lastArrival
 		}
+		last = later(last, d.LastArrival)
 	}
 	return last, nil
 }
 
-func lastFileArrival(ctx context.Context, r Reader, key store.SessionKey) (last time.Time, err error) {
-	for f, err := range r.Files(ctx, dataFilesOf(key)) {
-		if err != nil {
-			return last, fmt.Errorf("list the files of session %s: %w", key.Session, err)
+func (w *sweeper) readSessions(ctx context.Context, sessions []ref) ([]*candidate, error) {
+	snap, err := snapshotSessions(ctx, w.Store, sessions)
+	if err != nil {
+		return nil, err
+	}
+	var candidates []*candidate
+	for _, session := range sessions {
+		c := &candidate{ref: session, docSet: withoutTombstones(docSet{sessions: snap.sessions[session]})}
+		if c.size() == 0 || w.wouldGo.sessions[session] {
+			continue
 		}
-		last = later(last, f.Arrived)
+		c.kept = slices.ContainsFunc(snap.headsNaming[session], func(h store.Head) bool {
+			return h.Removal != store.Deleted && !w.wouldGo.conversations[conversationOf(&h)]
+		})
+		if !c.kept {
+			c.watched = c.docSet
+		}
+		for i := range c.sessions {
+			c.lastArrival = later(c.lastArrival, c.sessions[i].LastArrival)
+		}
+		candidates = append(candidates, c)
 	}
-	return last, nil
+	return candidates, w.setIdleTimes(ctx, candidates)
 }
 
-func dataFilesOf(key store.SessionKey) store.FileQuery {
-	return store.FileQuery{Service: key.Service, Instance: key.Instance, Format: store.SessionData, Owner: key.Session}
-}
-
-func roundsOf(key store.HeadKey) store.FileQuery {
-	return store.FileQuery{Service: key.Service, Instance: key.Instance, Format: store.SessionFlow, Owner: key.Conversation}
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
+// setIdleTimes takes the last activity from the times in the files. None is later than
+// the last arrival, whatever the sender's clock.
+func (w *sweeper) setIdleTimes(ctx context.Context, candidates []*candidate) error {
+	var sessions docSet
+	for _, c := range candidates {
+		c.idleSince = c.lastArrival
+		sessions.add(c.watched)
 	}
-	return a
+	if !w.ByActivity {
+		return nil
+	}
+	stock, err := takeStock(ctx, w.Store, sessions)
+	for _, c := range candidates {
+		activity := stock.of(c.watched).lastTime
+		for _, h := range c.heads {
+			if h.Round > 0 {
+				activity = later(activity, time.UnixMilli(h.Latest))
+			}
+		}
+		if !activity.IsZero() && activity.Before(c.lastArrival) {
+			c.idleSince = activity
+		}
+	}
+	return err
 }

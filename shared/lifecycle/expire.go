@@ -9,117 +9,141 @@ import (
 )
 
 // markTimeout bounds the marking of a batch. An interrupt does not stop the marking,
-// because claims left behind would block pushes until the next sweep.
+// because claims left behind would hold up pushes.
 const markTimeout = time.Minute
 
-func uninterrupted(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(ctx), markTimeout)
-}
-
-// expire removes the conversations that have not changed since they were read, and returns the others.
-func (w *sweeper) expire(ctx context.Context, candidates []candidate) (changed []ref, err error) {
-	if len(candidates) == 0 {
-		return nil, nil
-	}
-	expiring, err := w.markExpiring(ctx, candidates)
+// remove removes the candidates that have not changed since they were read, and returns the others.
+func (w *sweeper) remove(ctx context.Context, candidates []*candidate, read reader) (changed []ref, err error) {
+	decided, err := w.markExpiring(ctx, candidates, read)
 	if err != nil {
 		return nil, err
 	}
-	w.reportAll(Expired, expiring)
-	var all docSet
-	for _, c := range expiring {
-		all.add(c.docSet)
-	}
-	changed = refsOf(where(candidates, func(c *candidate) bool { return find(expiring, c.ref) == nil }))
-	return changed, w.erase(ctx, all)
-}
-
-// markExpiring claims the conversations and reads them again. It releases those that
-// changed meanwhile, marks the others Expiring, and returns the ones that it so marked.
-func (w *sweeper) markExpiring(ctx context.Context, candidates []candidate) ([]candidate, error) {
-	ctx, cancel := uninterrupted(ctx)
-	defer cancel()
-	claimed, err := w.markEach(ctx, candidates, store.Claimed)
-	if err != nil {
-		return nil, err
-	}
-	reread, err := w.readCandidates(ctx, refsOf(claimed))
-	if err != nil {
-		return nil, err
-	}
-	var idle, active []candidate
-	for _, c := range claimed {
-		now := find(reread, c.ref)
-		if now != nil && !now.expiring && sameVersions(now.docSet, c.docSet) && now.lastArrival.Before(w.DeleteBefore) {
-			idle = append(idle, c)
+	var whole, disturbed docSet
+	for _, c := range decided {
+		if c.marked(store.Claimed).size() == 0 {
+			whole.add(c.docSet)
 		} else {
-			active = append(active, c)
+			disturbed.add(c.docSet)
 		}
 	}
-	if err := w.release(ctx, active); err != nil {
-		return nil, err
+	stock, err := w.reportRemoved(ctx, decided)
+	if err == nil {
+		err = expire(ctx, w.Store, whole, stock)
 	}
-	return w.markEach(ctx, idle, store.Expiring)
+	if err == nil && disturbed.size() > 0 {
+		_, err = settle(ctx, w.Store, disturbed)
+	}
+	return refsOf(except(candidates, decided)), err
 }
 
-// release makes the conversations' claimed documents live again.
-func (w *sweeper) release(ctx context.Context, candidates []candidate) error {
-	for i := range candidates {
-		candidates[i].docSet = candidates[i].marked(store.Claimed)
-	}
-	_, err := w.markEach(ctx, candidates, store.Live)
-	return err
-}
-
-// markEach marks each conversation's first head, and its other documents only if that
-// write succeeded. So the write to the first head decides a race between two sweeps,
-// and once that head is Expiring the whole conversation will be removed. It returns the
-// conversations whose first head it marked, each with the documents that it marked.
-func (w *sweeper) markEach(ctx context.Context, candidates []candidate, mark store.Removal) ([]candidate, error) {
-	var firsts, rest docSet
+// markExpiring claims the candidates and reads them again. It marks Expiring those that are
+// still the same and still idle, and returns them. It lifts its claims on the others.
+func (w *sweeper) markExpiring(ctx context.Context, candidates []*candidate, read reader) ([]*candidate, error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), markTimeout)
+	defer cancel()
 	for _, c := range candidates {
-		firsts.heads = append(firsts.heads, c.heads[0])
+		w.lastClaim = later(now(), w.lastClaim.Add(time.Microsecond))
+		c.claimed = w.lastClaim
 	}
-	firsts, err := setMark(ctx, w.Store, firsts, mark)
+	claimed, err := w.advance(ctx, candidates, store.Claimed, deciding, otherHeads, otherSessions)
 	if err != nil {
 		return nil, err
 	}
-	results := make([]candidate, len(firsts.heads))
-	owners := map[store.SessionKey]*candidate{}
-	for i, first := range firsts.heads {
-		c := find(candidates, conversationOf(&first))
-		rest.add(docSet{c.heads[1:], c.sessions})
-		results[i] = candidate{ref: c.ref, docSet: docSet{heads: []store.Head{first}}, lastArrival: c.lastArrival}
-		for _, d := range c.sessions {
-			owners[d.SessionKey] = &results[i]
-		}
-	}
-	rest, err = setMark(ctx, w.Store, rest, mark)
+	reread, err := read(ctx, refsOf(claimed))
 	if err != nil {
 		return nil, err
 	}
-	for _, h := range rest.heads {
-		find(results, conversationOf(&h)).add(docSet{heads: []store.Head{h}})
+	idle := slices.DeleteFunc(claimed, func(c *candidate) bool {
+		return !slices.ContainsFunc(reread, func(r *candidate) bool {
+			return r.ref == c.ref && sameVersions(r.docSet, c.docSet) && w.due(r, w.DeleteBefore)
+		})
+	})
+	decided, err := w.advance(ctx, idle, store.Expiring, deciding)
+	if err != nil {
+		return nil, err
 	}
-	for _, d := range rest.sessions {
-		owners[d.SessionKey].add(docSet{sessions: []store.Session{d}})
+	var spared docSet
+	for _, c := range except(candidates, decided) {
+		spared.add(c.marked(store.Claimed))
 	}
-	return results, nil
+	if _, err := markEach(ctx, w.Store, spared, to(mark{})); err != nil {
+		return nil, err
+	}
+	_, err = w.advance(ctx, decided, store.Expiring, otherHeads, otherSessions)
+	return decided, err
 }
 
-func find(candidates []candidate, conversation ref) *candidate {
-	for i := range candidates {
-		if candidates[i].ref == conversation {
-			return &candidates[i]
+// A step picks some of a candidate's documents, without copying them.
+type step func(docSet) docSet
+
+// deciding is the first head, or the first document of a session without a conversation.
+// Once that is Expiring, all the others will be.
+func deciding(docs docSet) docSet {
+	if len(docs.heads) == 0 {
+		return docSet{sessions: docs.sessions[:1]}
+	}
+	return docSet{heads: docs.heads[:1]}
+}
+
+func otherHeads(docs docSet) docSet { return docSet{heads: docs.heads[len(deciding(docs).heads):]} }
+
+func otherSessions(docs docSet) docSet {
+	return docSet{sessions: docs.sessions[len(deciding(docs).sessions):]}
+}
+
+// advance marks the candidates' documents step by step, with one write for each step. A
+// candidate drops out at a step in which one of its documents has changed. It returns the rest.
+func (w *sweeper) advance(ctx context.Context, candidates []*candidate, state store.Removal, steps ...step) ([]*candidate, error) {
+	for _, pick := range steps {
+		var batch docSet
+		for _, c := range candidates {
+			batch.add(pick(c.docSet).claimedAt(c.claimed))
+		}
+		written, err := markEach(ctx, w.Store, batch, func(m mark) mark { return mark{state, m.claimed} })
+		if err != nil {
+			return nil, err
+		}
+		candidates = slices.DeleteFunc(slices.Clone(candidates), func(c *candidate) bool { return !pick(c.docSet).update(written) })
+	}
+	return candidates, nil
+}
+
+// claimedAt returns copies of the documents that carry this time.
+func (docs docSet) claimedAt(claimed time.Time) docSet {
+	docs = docSet{slices.Clone(docs.heads), slices.Clone(docs.sessions)}
+	for i := range docs.heads {
+		docs.heads[i].Claimed = claimed
+	}
+	for i := range docs.sessions {
+		docs.sessions[i].Claimed = claimed
+	}
+	return docs
+}
+
+// update replaces each document that is among the written ones, and reports whether all are.
+func (docs docSet) update(written docSet) bool {
+	found := 0
+	for i, h := range docs.heads {
+		if j := slices.IndexFunc(written.heads, func(w store.Head) bool { return w.HeadKey == h.HeadKey }); j >= 0 {
+			docs.heads[i], found = written.heads[j], found+1
 		}
 	}
-	return nil
+	for i, d := range docs.sessions {
+		if j := slices.IndexFunc(written.sessions, func(w store.Session) bool { return w.SessionKey == d.SessionKey }); j >= 0 {
+			docs.sessions[i], found = written.sessions[j], found+1
+		}
+	}
+	return found == docs.size()
 }
 
-func refsOf(candidates []candidate) []ref {
+func except(all, some []*candidate) []*candidate {
+	return slices.DeleteFunc(slices.Clone(all), func(c *candidate) bool { return slices.Contains(some, c) })
+}
+
+func refsOf(candidates []*candidate) []ref {
 	refs := make([]ref, len(candidates))
-	for i := range candidates {
-		refs[i] = candidates[i].ref
+	for i, c := range candidates {
+		refs[i] = c.ref
 	}
 	return refs
 }

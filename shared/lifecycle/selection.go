@@ -5,9 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
-
-	"golang.org/x/sync/errgroup"
 
 	"parley/shared/store"
 )
@@ -29,6 +26,11 @@ type selection struct {
 	// sessionIDs are all the conversation's sessions, and ownSessionIDs those that are
 	// not spared. Both are empty if the selector has no conversation.
 	sessionIDs, ownSessionIDs []string
+}
+
+// withSpared returns all the documents that were read.
+func (found selection) withSpared() docSet {
+	return docSet{found.heads, slices.Concat(found.sessions, found.spared)}
 }
 
 func (sel Selector) read(ctx context.Context, r Reader) (selection, error) {
@@ -116,7 +118,7 @@ func findSessions(ctx context.Context, r Reader, conversation ref, heads []store
 		if len(h.Sessions) > 0 {
 			continue
 		}
-		for round, err := range r.Files(ctx, roundsOf(h.HeadKey)) {
+		for round, err := range r.Files(ctx, ownerOfHead(&h).files()) {
 			if err != nil {
 				return nil, fmt.Errorf("list the rounds of conversation %s: %w", h.Conversation, err)
 			}
@@ -145,48 +147,20 @@ func PlanDeletion(ctx context.Context, r Reader, sel Selector) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
-	plan, err := countFiles(ctx, r, found.docSet)
-	plan.Heads = where(found.heads, (*store.Head).Readable)
+	stock, err := takeStock(ctx, r, found.docSet)
+	plan := Plan{
+		Heads:  where(found.heads, (*store.Head).Readable),
+		Rounds: stock.of(docSet{heads: found.heads}).files, DataFiles: stock.of(docSet{sessions: found.sessions}).files,
+		Bytes: stock.of(found.docSet).bytes,
+	}
+	for o, held := range stock {
+		if o.format == store.SessionData && held.files > 0 {
+			plan.Sessions++
+		}
+	}
 	for _, d := range found.spared {
 		plan.Spared = append(plan.Spared, d.Session)
 	}
 	plan.Spared = slices.Compact(plan.Spared)
-	return plan, err
-}
-
-// countWorkers is how many listings countFiles has open at once.
-const countWorkers = 8
-
-// countFiles fills in a Plan's counts.
-func countFiles(ctx context.Context, r Reader, docs docSet) (Plan, error) {
-	var (
-		plan Plan
-		mu   sync.Mutex
-	)
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(countWorkers)
-	tally := func(q store.FileQuery, files *int) error {
-		listed, err := store.Collect(r.Files(ctx, q))
-		if err != nil {
-			return fmt.Errorf("list the files of %s: %w", q.Owner, err)
-		}
-		mu.Lock()
-		defer mu.Unlock()
-		*files += len(listed)
-		if len(listed) > 0 && q.Format == store.SessionData {
-			plan.Sessions++
-		}
-		for i := range listed {
-			plan.Bytes += listed[i].Bytes
-		}
-		return nil
-	}
-	for _, h := range docs.heads {
-		group.Go(func() error { return tally(roundsOf(h.HeadKey), &plan.Rounds) })
-	}
-	for _, d := range docs.sessions {
-		group.Go(func() error { return tally(dataFilesOf(d.SessionKey), &plan.DataFiles) })
-	}
-	err := group.Wait()
 	return plan, err
 }

@@ -80,18 +80,29 @@ func readHeads(ctx context.Context, r Reader, conversations []ref) (map[ref][]st
 	return heads, nil
 }
 
-// snapshotSessions reads the sessions first, and then the heads that name them. Ingest
-// acknowledges no push to a claimed session, so for a session that was read as claimed,
-// this order finds the head of every acknowledged push.
-func snapshotSessions(ctx context.Context, r Reader, sessions []ref) (*snapshot, error) {
-	snap := &snapshot{sessions: map[ref][]store.Session{}, headsNaming: map[ref][]store.Head{}}
+func readSessions(ctx context.Context, r Reader, sessions []ref) (map[ref][]store.Session, error) {
+	docs := map[ref][]store.Session{}
 	for service, ids := range byService(sessions) {
 		for d, err := range r.Sessions(ctx, store.SessionQuery{Service: service, Sessions: ids}) {
 			if err != nil {
 				return nil, fmt.Errorf("read sessions: %w", err)
 			}
-			snap.sessions[sessionOf(&d)] = append(snap.sessions[sessionOf(&d)], d)
+			docs[sessionOf(&d)] = append(docs[sessionOf(&d)], d)
 		}
+	}
+	return docs, nil
+}
+
+// snapshotSessions reads the sessions first, and then the heads that name them. Ingest
+// acknowledges no push to a claimed session, so for a session that was read as claimed,
+// this order finds the head of every acknowledged push.
+func snapshotSessions(ctx context.Context, r Reader, sessions []ref) (*snapshot, error) {
+	docs, err := readSessions(ctx, r, sessions)
+	if err != nil {
+		return nil, err
+	}
+	snap := &snapshot{sessions: docs, headsNaming: map[ref][]store.Head{}}
+	for service, ids := range byService(sessions) {
 		for _, q := range []store.HeadQuery{{Service: service, Sessions: ids}, {Service: service, Conversations: ids}} {
 			if err := snap.addHeadsNaming(ctx, r, q); err != nil {
 				return nil, err
@@ -132,11 +143,6 @@ func byService(refs []ref) func(func(service string, ids []string) bool) {
 			}
 		}
 	}
-}
-
-// isNamed reports whether a head with one of the marks names the session.
-func (snap *snapshot) isNamed(session ref, marks ...store.Removal) bool {
-	return docSet{heads: snap.headsNaming[session]}.marked(marks...).size() > 0
 }
 
 // otherHeads returns the heads of other conversations that name the session and

@@ -2,41 +2,26 @@ package lifecycle
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"time"
 
-	"github.com/cenkalti/backoff/v7"
-
 	"parley/shared/store"
 )
-
-const (
-	// sweepAttempts bounds how often a sweep reads a conversation that keeps changing.
-	sweepAttempts = 7
-	// claimWaitAttempts is for how many of those attempts a sweep leaves a claimed
-	// conversation alone, since the sweep that claimed it may still be running.
-	claimWaitAttempts = 3
-)
-
-// newSweepBackOff gives the pauses between attempts: 100 to 200 ms at first, doubled each time.
-func newSweepBackOff() backoff.BackOff {
-	return &backoff.ExponentialBackOff{
-		InitialInterval:     150 * time.Millisecond,
-		RandomizationFactor: 1.0 / 3,
-		Multiplier:          2,
-		MaxInterval:         backoff.DefaultMaxInterval,
-	}
-}
 
 // Sweep is one pass of retention over a store.
 type Sweep struct {
 	Store Store
 	// Service is empty for every service.
 	Service string
-	// A conversation moves to the cold stage if its last arrival is before ColdBefore,
-	// and is removed if it is before DeleteBefore. A zero time turns that step off.
+	// A conversation moves to the cold stage if it has been idle since before ColdBefore,
+	// and is removed if since before DeleteBefore. A zero time turns that step off.
 	ColdBefore, DeleteBefore time.Time
+	// ByActivity counts idle time from the last time in a conversation's files, and
+	// not from their last arrival.
+	ByActivity bool
 	// DryRun reports the changes and makes none.
 	DryRun bool
 	// OnChange is told of each change once it is decided.
@@ -65,172 +50,196 @@ type Change struct {
 	Action  Action
 	Service string
 	// ID is the conversation's or the session's.
-	ID          string
-	LastArrival time.Time
+	ID        string
+	IdleSince time.Time
+	// Bytes is the size of the files that Expired or ExpiredSession removes.
+	Bytes int64
 }
+
+// backfillPause is how long a conversation must have had no arrival before its activity
+// can remove it. Its recent files may be on their way.
+const backfillPause = 10 * time.Second
 
 // sweeper is the state of a Sweep.
 type sweeper struct {
 	Sweep
-	// examined counts the heads and sessions scanned, and contended the conversations
-	// that still had to be retried after the last attempt.
-	examined, contended int
-	// expiringConversations and expiringSessions were already marked Expiring when
-	// this sweep read them. It finishes their removal at its end.
-	expiringConversations, expiringSessions []ref
-	// takenOver holds the batches that another sweep took over from this one. This
-	// sweep does not take them back, or each of the two would wait for the other.
-	takenOver map[ref]bool
+	// started tells the marks that were there before from those of a rival that is running.
+	started time.Time
+	// lastClaim gives each removal a time of its own.
+	lastClaim time.Time
+	examined  int
+	// contended is set once the sweep has had to give up on a conversation.
+	contended error
+	// wouldGo is what a dry run has found to remove so far.
+	wouldGo struct{ conversations, sessions map[ref]bool }
 }
 
-// Run sweeps the store. Whatever the settings, it also finishes removing what an
-// earlier sweep marked Expiring, and releases the claims that an earlier sweep abandoned.
+// Run sweeps the store. Whatever the settings, it also settles the removals that were
+// under way when it started, and deletes any file that a crash has left under a tombstone.
 func (s Sweep) Run(ctx context.Context) error {
-	w := &sweeper{Sweep: s, takenOver: map[ref]bool{}}
-	if err := w.sweepConversations(ctx); err != nil {
-		return err
-	}
-	if err := w.sweepSessions(ctx); err != nil {
-		return err
-	}
-	if err := w.resume(ctx); err != nil || w.contended == 0 {
-		return err
-	}
-	return fmt.Errorf("another process kept changing %d of the conversations", w.contended)
-}
-
-func (w *sweeper) countExamined() {
-	w.examined++
-	if w.examined%removalBatch == 0 {
-		w.OnProgress(w.examined)
-	}
-}
-
-func (w *sweeper) report(action Action, s ref, lastArrival time.Time) {
-	w.OnChange(Change{action, s.service, s.id, lastArrival})
-}
-
-// mayBeDue is the scan's first filter. Every conversation that the sweep must change
-// has a head that passes it, but so may others.
-func (w *sweeper) mayBeDue(h *store.Head) bool {
-	if h.Removal != store.Live {
-		return h.Removal != store.Deleted
-	}
-	return h.LastArrival.Before(w.DeleteBefore) || h.Stage != store.Cold && h.LastArrival.Before(w.ColdBefore)
-}
-
-func (w *sweeper) sweepConversations(ctx context.Context) error {
-	var batch []ref
-	// The scan meets a conversation once for each instance. swept keeps it from being swept twice.
-	swept := map[ref]bool{}
-	for h, err := range w.Store.Heads(ctx, store.HeadQuery{Service: w.Service}) {
-		if err != nil {
-			return fmt.Errorf("read heads: %w", err)
+	w := &sweeper{Sweep: s, started: now()}
+	w.wouldGo.conversations, w.wouldGo.sessions = map[ref]bool{}, map[ref]bool{}
+	var tombstones docSet
+	// These filters pass a document of all that the sweep must change, and may pass others.
+	err := scan(ctx, w, w.Store.Heads(ctx, store.HeadQuery{Service: w.Service}), w.readConversations, func(h *store.Head) (ref, bool) {
+		if h.Removal == store.Deleted {
+			tombstones.heads = append(tombstones.heads, *h)
 		}
-		w.countExamined()
-		if w.mayBeDue(&h) && !swept[conversationOf(&h)] {
-			batch = append(batch, conversationOf(&h))
+		since := h.LastArrival
+		if latest := time.UnixMilli(h.Latest); w.ByActivity && latest.Before(since) {
+			since = latest
+		}
+		due := since.Before(w.DeleteBefore) || h.Stage != store.Cold && since.Before(w.ColdBefore)
+		return conversationOf(h), markOfHead(h).underWay() || h.Removal == store.Live && due
+	})
+	if err != nil {
+		return err
+	}
+	err = scan(ctx, w, w.Store.Sessions(ctx, store.SessionQuery{Service: w.Service}), w.readSessions, func(d *store.Session) (ref, bool) {
+		if d.Removal == store.Deleted {
+			tombstones.sessions = append(tombstones.sessions, *d)
+		}
+		due := d.LastArrival.Before(w.DeleteBefore) || w.ByActivity && !w.DeleteBefore.IsZero()
+		return sessionOf(d), markOfSession(d).underWay() || d.Removal == store.Live && due
+	})
+	for batch := range tombstones.batches() {
+		if err == nil && !w.DryRun {
+			_, err = empty(ctx, w.Store, batch)
+		}
+	}
+	return errors.Join(err, w.contended)
+}
+
+// scan sweeps the conversations or sessions that mayChange picks, a batch at a time.
+func scan[D any](ctx context.Context, w *sweeper, docs iter.Seq2[D, error], read reader, mayChange func(*D) (ref, bool)) error {
+	var batch []ref
+	// The scan meets each once for every instance.
+	picked := map[ref]bool{}
+	for d, err := range docs {
+		if err != nil {
+			return fmt.Errorf("scan the store: %w", err)
+		}
+		if w.examined++; w.examined%removalBatch == 0 {
+			w.OnProgress(w.examined)
+		}
+		if r, ok := mayChange(&d); ok && !picked[r] {
+			picked[r], batch = true, append(batch, r)
 		}
 		if len(batch) == removalBatch {
-			if err := w.sweepConversationBatch(ctx, batch, swept); err != nil {
+			if err := w.sweepBatch(ctx, batch, read); err != nil {
 				return err
 			}
 			batch = nil
 		}
 	}
-	return w.sweepConversationBatch(ctx, batch, swept)
+	return w.sweepBatch(ctx, batch, read)
 }
 
-// sweepConversationBatch cools, removes or releases the conversations. It reads again
-// and retries those that another process changed or has claimed.
-func (w *sweeper) sweepConversationBatch(ctx context.Context, conversations []ref, swept map[ref]bool) error {
-	conversations = distinct(conversations)
-	firstClaims := map[ref]store.Version{}
-	pauses := newSweepBackOff()
-	for attempt := 0; attempt < sweepAttempts && len(conversations) > 0; attempt++ {
-		if attempt > 0 {
-			if err := wait(ctx, pauses.NextBackOff()); err != nil {
-				return err
-			}
-		}
-		candidates, err := w.readCandidates(ctx, conversations)
+// sweepBatch reads again and retries what another process changes meanwhile.
+func (w *sweeper) sweepBatch(ctx context.Context, batch []ref, read reader) error {
+	err := persist(ctx, func() error {
+		candidates, err := read(ctx, distinct(batch))
 		if err != nil {
 			return err
 		}
-		var ready []candidate
-		var postponed []ref
-		for _, c := range candidates {
-			if len(c.heads) > 1 {
-				swept[c.ref] = true
-			}
-			if attempt == 0 {
-				firstClaims[c.ref] = c.claimVersion()
-			}
-			switch {
-			case c.claimVersion() != "" && c.claimVersion() != firstClaims[c.ref]:
-				// The claim is newer than the first attempt, so its sweep is running, and
-				// is left alone. Two sweeps that took each other's claims would never finish.
-			case attempt < claimWaitAttempts && !w.DryRun && !c.expiring && c.hasClaimedHead():
-				postponed = append(postponed, c.ref)
-			default:
-				ready = append(ready, c)
-			}
+		retry, err := w.apply(ctx, candidates, read)
+		if err == nil && len(retry) > 0 {
+			batch, err = retry, store.ErrContended
 		}
-		retry, err := w.apply(ctx, ready)
-		if err != nil {
-			return err
-		}
-		conversations = slices.Concat(retry, postponed)
+		return err
+	})
+	if errors.Is(err, store.ErrContended) {
+		w.contended, err = err, nil
 	}
-	w.contended += len(conversations)
-	return nil
+	return err
 }
 
-// apply makes the change that each conversation is due, and returns those that must be read again.
-func (w *sweeper) apply(ctx context.Context, candidates []candidate) (retry []ref, err error) {
-	var toExpire, toCool, toRelease []candidate
+// due reports whether the candidate has been idle since before the cutoff.
+func (w *sweeper) due(c *candidate, cutoff time.Time) bool {
+	return !c.kept && (c.lastArrival.Before(cutoff) || c.idleSince.Before(cutoff) && c.lastArrival.Before(w.started))
+}
+
+// apply makes the change that each candidate is due, and returns those that must be read again.
+func (w *sweeper) apply(ctx context.Context, candidates []*candidate, read reader) (retry []ref, err error) {
+	var toSettle, toRemove, toCool []*candidate
 	for _, c := range candidates {
+		marks := c.where(mark.underWay).marks()
 		switch {
-		case c.expiring:
-			w.expiringConversations = append(w.expiringConversations, c.ref)
-		case c.lastArrival.Before(w.DeleteBefore):
-			toExpire = append(toExpire, c)
-		case !w.DryRun && c.hasClaimedHead():
-			toRelease = append(toRelease, c)
-		case c.lastArrival.Before(w.ColdBefore) && len(c.hotHeads()) > 0:
+		case slices.ContainsFunc(marks, func(m mark) bool { return m.claimed.After(w.started) && !m.abandoned() }):
+			// That remover is running. Two that took each other's work would never finish.
+		case len(marks) > 0 && (!w.DryRun || c.marked(store.Expiring).size() > 0):
+			toSettle = append(toSettle, c)
+		case w.due(c, w.DeleteBefore):
+			toRemove = append(toRemove, c)
+		case w.due(c, w.ColdBefore) && len(hotHeads(c)) > 0:
 			toCool = append(toCool, c)
 		}
 	}
 	if w.DryRun {
-		w.reportAll(Cooled, toCool)
-		w.reportAll(Expired, toExpire)
-		return nil, nil
+		w.report(Resumed, toSettle)
+		w.report(Cooled, toCool)
+		w.pretendRemoved(slices.Concat(toSettle, toRemove))
+		_, err := w.reportRemoved(ctx, toRemove)
+		return nil, err
 	}
-	if err := w.release(ctx, toRelease); err != nil {
+	if err := w.settle(ctx, toSettle); err != nil {
 		return nil, err
 	}
 	notCooled, err := w.cool(ctx, toCool)
+	if err == nil {
+		err = w.awaitBackfills(ctx, toRemove)
+	}
 	if err != nil {
 		return nil, err
 	}
-	notExpired, err := w.expire(ctx, toExpire)
-	return slices.Concat(refsOf(toRelease), notCooled, notExpired), err
+	notRemoved, err := w.remove(ctx, toRemove, read)
+	return slices.Concat(refsOf(toSettle), notCooled, notRemoved), err
 }
 
-func (w *sweeper) reportAll(action Action, candidates []candidate) {
+// settle ends other runs' removals. What those leave of a candidate may still be due.
+func (w *sweeper) settle(ctx context.Context, candidates []*candidate) error {
+	var marked docSet
 	for _, c := range candidates {
-		w.report(action, c.ref, c.lastArrival)
+		marked.add(c.where(mark.underWay))
 	}
+	finished, err := settle(ctx, w.Store, marked)
+	if err != nil {
+		return err
+	}
+	gone := finished.owners()
+	w.report(Resumed, slices.DeleteFunc(slices.Clone(candidates), func(c *candidate) bool {
+		return !slices.ContainsFunc(c.owners(), func(o owner) bool { return slices.Contains(gone, o) })
+	}))
+	return nil
+}
+
+// awaitBackfills waits until each candidate's last arrival is a backfillPause ago. One
+// that has another meanwhile cannot be claimed, and is then no longer due.
+func (w *sweeper) awaitBackfills(ctx context.Context, candidates []*candidate) error {
+	var last time.Time
+	for _, c := range candidates {
+		if !c.lastArrival.Before(w.DeleteBefore) {
+			last = later(last, c.lastArrival)
+		}
+	}
+	select {
+	case <-time.After(time.Until(last.Add(backfillPause))):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func hotHeads(c *candidate) []store.Head {
+	return where(c.heads, func(h *store.Head) bool { return h.Readable() && h.Stage != store.Cold })
 }
 
 // cool moves the conversations to the cold stage, and returns those with a head that
 // has changed since it was read.
-func (w *sweeper) cool(ctx context.Context, candidates []candidate) (changed []ref, err error) {
+func (w *sweeper) cool(ctx context.Context, candidates []*candidate) (changed []ref, err error) {
 	var hot []store.Head
-	left := map[ref]int{}
 	for _, c := range candidates {
-		hot = append(hot, c.hotHeads()...)
-		left[c.ref] = len(c.hotHeads())
+		hot = append(hot, hotHeads(c)...)
 	}
 	cooled, err := compareAndSwap(ctx, hot, w.Store.PutHeads, func(h *store.Head) *store.Version {
 		h.Stage = store.Cold
@@ -239,102 +248,47 @@ func (w *sweeper) cool(ctx context.Context, candidates []candidate) (changed []r
 	if err != nil {
 		return nil, err
 	}
-	for i := range cooled {
-		left[conversationOf(&cooled[i])]--
+	done := slices.DeleteFunc(slices.Clone(candidates), func(c *candidate) bool {
+		return !docSet{heads: hotHeads(c)}.update(docSet{heads: cooled})
+	})
+	w.report(Cooled, done)
+	return refsOf(except(candidates, done)), nil
+}
+
+func (w *sweeper) report(action Action, candidates []*candidate) {
+	for _, c := range candidates {
+		w.OnChange(Change{Action: action, Service: c.service, ID: c.id, IdleSince: c.idleSince})
+	}
+}
+
+// reportRemoved lists the candidates' files, to report their size.
+func (w *sweeper) reportRemoved(ctx context.Context, candidates []*candidate) (stock, error) {
+	var all docSet
+	for _, c := range candidates {
+		all.add(c.docSet)
+	}
+	stock, err := takeStock(ctx, w.Store, all)
+	if err != nil {
+		return nil, err
 	}
 	for _, c := range candidates {
-		if left[c.ref] > 0 {
-			changed = append(changed, c.ref)
-		} else {
-			w.report(Cooled, c.ref, c.lastArrival)
+		action := Expired
+		if len(c.heads) == 0 {
+			action = ExpiredSession
 		}
+		w.OnChange(Change{action, c.service, c.id, c.idleSince, stock.of(c.docSet).bytes})
 	}
-	return changed, nil
+	return stock, nil
 }
 
-// resume takes over the removals that are still under way at the sweep's end.
-func (w *sweeper) resume(ctx context.Context) error {
-	unfinished, err := w.readUnfinished(ctx)
-	if err != nil || unfinished.size() == 0 {
-		return err
-	}
-	if !w.DryRun {
-		unfinished, err = setMark(ctx, w.Store, unfinished, store.Expiring)
-		if err != nil {
-			return err
+// pretendRemoved lets a dry run find the sessions that these removals would leave without a conversation.
+func (w *sweeper) pretendRemoved(candidates []*candidate) {
+	for _, c := range candidates {
+		if len(c.heads) > 0 {
+			w.wouldGo.conversations[c.ref] = true
+		}
+		for i := range c.sessions {
+			w.wouldGo.sessions[sessionOf(&c.sessions[i])] = true
 		}
 	}
-	reported := map[ref]bool{}
-	for _, h := range unfinished.heads {
-		if c := conversationOf(&h); !reported[c] {
-			w.report(Resumed, c, h.LastArrival)
-			reported[c] = true
-		}
-	}
-	for _, session := range sessionsNamedBy(unfinished.heads...) {
-		reported[session] = true
-	}
-	for _, d := range unfinished.sessions {
-		if session := sessionOf(&d); !reported[session] {
-			w.report(Resumed, session, d.LastArrival)
-			reported[session] = true
-		}
-	}
-	if w.DryRun || unfinished.size() == 0 {
-		return nil
-	}
-	if err := wait(ctx, takeoverWait); err != nil {
-		return err
-	}
-	return w.erase(ctx, unfinished)
-}
-
-// readUnfinished returns the documents that are left of other runs' removals.
-func (w *sweeper) readUnfinished(ctx context.Context) (unfinished docSet, err error) {
-	takenOver := func(s ref) bool { return w.takenOver[s] }
-	w.expiringConversations = slices.DeleteFunc(w.expiringConversations, takenOver)
-	w.expiringSessions = slices.DeleteFunc(w.expiringSessions, takenOver)
-	heads, err := readHeads(ctx, w.Store, w.expiringConversations)
-	if err != nil {
-		return unfinished, err
-	}
-	for _, c := range distinct(w.expiringConversations) {
-		all := docSet{heads: heads[c]}
-		if all.marked(store.Expiring).size() > 0 {
-			unfinished.add(all.marked(store.Claimed, store.Expiring))
-		}
-	}
-	sessions := distinct(append(w.expiringSessions, sessionsNamedBy(unfinished.heads...)...))
-	snap, err := snapshotSessions(ctx, w.Store, sessions)
-	if err != nil {
-		return unfinished, err
-	}
-	unfinishedHeads := map[store.HeadKey]bool{}
-	for i := range unfinished.heads {
-		unfinishedHeads[unfinished.heads[i].HeadKey] = true
-	}
-	for _, session := range sessions {
-		all := docSet{sessions: snap.sessions[session]}
-		unfinished.add(all.marked(store.Expiring))
-		// A claimed session is removed with the conversation that names it. An instance
-		// that joined after the marking stays, since its head and session have no mark.
-		if slices.ContainsFunc(snap.headsNaming[session], func(h store.Head) bool { return unfinishedHeads[h.HeadKey] }) {
-			unfinished.add(all.marked(store.Claimed))
-		}
-	}
-	return unfinished, nil
-}
-
-// erase finishes a removal, and notes the whole batch if another run took over any of it.
-func (w *sweeper) erase(ctx context.Context, docs docSet) error {
-	emptied, err := eraseFilesAndDocs(ctx, w.Store, docs, func(int) { w.OnProgress(w.examined) })
-	if emptied.size() < docs.size() {
-		for i := range docs.heads {
-			w.takenOver[conversationOf(&docs.heads[i])] = true
-		}
-		for i := range docs.sessions {
-			w.takenOver[sessionOf(&docs.sessions[i])] = true
-		}
-	}
-	return err
 }

@@ -75,8 +75,8 @@ type Head struct {
 	FirstArrival, LastArrival time.Time
 	Stage                     Stage
 	Removal                   Removal
-	// Claimed is when the mark Claimed was set, in UTC and kept to the microsecond. It is
-	// zero if absent, as it is after any write by a build of format 1.
+	// Claimed is when the removal that set the mark began, in UTC and kept to the microsecond.
+	// It is zero without a mark, and after any write by a build of format 1.
 	Claimed time.Time
 	Version Version
 }

@@ -1,6 +1,9 @@
 package store
 
-import "context"
+import (
+	"context"
+	"errors"
+)
 
 // Removal is the mark that fences a head or a session while its files go.
 type Removal string
@@ -9,7 +12,7 @@ const (
 	// Live is the absence of a mark.
 	Live Removal = ""
 	// Claimed means that a remover has yet to decide. Senders must retry, but no file
-	// is deleted under this mark, so reads go on and it may be taken off again.
+	// is deleted under this mark, so reads go on and anyone may take it off again.
 	Claimed Removal = "claimed"
 	// Expiring means that retention is deleting the files. The marked document goes
 	// last, and senders must retry until then.
@@ -31,14 +34,21 @@ func (s Sender) ServiceWide() Sender {
 	return Sender{Service: s.Service, Instance: EveryInstance}
 }
 
+// ErrMarkChanged means that a head or a session is no longer at the version that a remover holds.
+var ErrMarkChanged = errors.New("another process has changed a removal mark")
+
 // Remover deletes conversations and sessions, once they are marked.
+//
+// DeleteRounds and DeleteSessionFiles delete only what was stored while the documents
+// were at their Versions, however long the caller or its requests are delayed. They
+// stop with ErrMarkChanged rather than delete anything else.
 type Remover interface {
 	// DeleteRounds removes every round of the heads, but not the heads.
-	DeleteRounds(ctx context.Context, keys ...HeadKey) error
+	DeleteRounds(ctx context.Context, heads ...Head) error
 	// DeleteSessionFiles removes every data file of each session, then its rows in every
 	// derived table, then its tasks with no attempts, but not the session's own
 	// document. The indexer relies on that order.
-	DeleteSessionFiles(ctx context.Context, keys ...SessionKey) error
+	DeleteSessionFiles(ctx context.Context, sessions ...Session) error
 	// DeleteHeads removes each head that is still at its Version.
 	DeleteHeads(ctx context.Context, heads ...Head) error
 	// DeleteSessions is DeleteHeads for sessions.

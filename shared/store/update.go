@@ -27,7 +27,8 @@ func UpdateSessions(ctx context.Context, s HeadUpdater, keys []SessionKey, chang
 	return update(ctx, keys, s.GetSessions, s.PutSessions, change, func(d *Session, v Version) { d.Version = v })
 }
 
-var errConflict = errors.New("other writers kept changing the same documents")
+// ErrContended means that another process changed a document between its reading and its writing.
+var ErrContended = errors.New("other processes kept changing the same conversations")
 
 func update[K, D any](
 	ctx context.Context,
@@ -47,7 +48,7 @@ func update[K, D any](
 	}
 	// Short random pauses take rival writers out of step.
 	pauses := &backoff.ExponentialBackOff{InitialInterval: time.Millisecond / 2, RandomizationFactor: 1, Multiplier: 2, MaxInterval: 25 * time.Millisecond}
-	err := Retry(ctx, pauses, func(err error) bool { return errors.Is(err, errConflict) }, func() error {
+	err := Retry(ctx, pauses, func(err error) bool { return errors.Is(err, ErrContended) }, func() error {
 		fresh, err := get(ctx, pick(keys, pending))
 		if err != nil {
 			return err
@@ -71,7 +72,7 @@ func update[K, D any](
 			}
 		}
 		if err == nil && len(pending) > 0 {
-			return errConflict
+			return ErrContended
 		}
 		return err
 	})

@@ -5,9 +5,10 @@ import (
 	"errors"
 	"sync"
 	"testing"
+	"time"
 
-	"parley/ingest/internal/intake"
 	"parley/shared/format/wire"
+	"parley/shared/lifecycle"
 	"parley/shared/store"
 )
 
@@ -30,16 +31,20 @@ func (s *overtaken) PutFiles(ctx context.Context, uploads []store.Upload) ([]sto
 }
 
 func (sc *scene) mark(r store.Removal) {
-	sc.head(func(h *store.Head) { h.Removal = r })
-	sc.session(func(s *store.Session) { s.Removal = r })
+	sc.markAt(r, time.Now())
+}
+
+func (sc *scene) markAt(r store.Removal, claimed time.Time) {
+	sc.head(func(h *store.Head) { h.Removal, h.Claimed = r, claimed })
+	sc.session(func(s *store.Session) { s.Removal, s.Claimed = r, claimed })
 }
 
 // remove does what a remover does: mark, delete, and drop the documents unless they are tombstones.
 func (sc *scene) remove(r store.Removal) {
 	sc.mark(r)
 	h, s := sc.head(nil), sc.session(nil)
-	check(sc.T, sc.store.DeleteRounds(sc.Context(), h.HeadKey))
-	check(sc.T, sc.store.DeleteSessionFiles(sc.Context(), s.SessionKey))
+	check(sc.T, sc.store.DeleteRounds(sc.Context(), h))
+	check(sc.T, sc.store.DeleteSessionFiles(sc.Context(), s))
 	if r == store.Expiring {
 		check(sc.T, sc.store.DeleteSessions(sc.Context(), s))
 		check(sc.T, sc.store.DeleteHeads(sc.Context(), h))
@@ -48,7 +53,7 @@ func (sc *scene) remove(r store.Removal) {
 
 func (sc *scene) wantRetry(b *wire.Batch) {
 	sc.Helper()
-	if o, err := sc.send(b); !errors.Is(err, intake.ErrRemoving) {
+	if o, err := sc.send(b); !errors.Is(err, lifecycle.ErrRemoving) {
 		sc.Errorf("got %+v, %v; want a retryable error", o, err)
 	}
 }
@@ -73,6 +78,39 @@ func TestFence(t *testing.T) {
 				sc.Error("a marked document was written")
 			}
 		},
+		"the neighbours of a claimed file are stored": func(sc *scene) {
+			sc.push(sc.rounds[0])
+			sc.mark(store.Claimed)
+			b := sc.batch(sc.data...)
+			neighbour := newScene(sc.T, sc.store)
+			neighbour.sender.Service += " beside"
+			neighbour.batch(sc.all()...).Logs.ResourceLogs().MoveAndAppendTo(b.Logs.ResourceLogs())
+			sc.wantRetry(b)
+			sc.wantStored(0, 1)
+			neighbour.wantStored(len(sc.data), 3)
+			if h := neighbour.head(nil); h.Round != 3 {
+				sc.Errorf("the neighbour's head: %+v", h)
+			}
+		},
+		"a push lifts a claim that is old, has no time, or lies in the future": func(sc *scene) {
+			sc.push(sc.all()...)
+			for _, claimed := range []time.Time{time.Now().Add(-time.Minute), {}, time.Now().Add(time.Hour)} {
+				sc.markAt(store.Claimed, claimed)
+				sc.push(sc.data[0])
+				sc.wantStored(len(sc.data), 3)
+				if h := sc.head(nil); h.Removal != store.Live {
+					sc.Errorf("head: %+v", h)
+				}
+			}
+		},
+		"a push finishes an old removal, and is stored": func(sc *scene) {
+			sc.push(sc.all()...)
+			claimed := time.Now().Add(-time.Minute)
+			sc.markAt(store.Claimed, claimed)
+			sc.head(func(h *store.Head) { h.Removal = store.Expiring })
+			sc.push(sc.data[0])
+			sc.wantStored(1, 0)
+		},
 		"a tombstone rejects the conversation's files": func(sc *scene) {
 			sc.push(sc.all()...)
 			sc.remove(store.Deleted)
@@ -96,7 +134,7 @@ func TestFence(t *testing.T) {
 			sc.through(&overtaken{Store: sc.store, before: func() { sc.remove(store.Deleted) }})
 			sc.wantDeleted(sc.batch(sc.all()...), len(sc.all()))
 			sc.wantStored(0, 0)
-			if h := sc.head(nil); h.Removal != store.Deleted || h.Round != 1 {
+			if h := sc.head(nil); h.Removal != store.Deleted || h.Round != 0 {
 				sc.Errorf("the tombstone became %+v", h)
 			}
 		},

@@ -18,6 +18,8 @@ import (
 
 	"parley/shared/config"
 	"parley/shared/format/wire"
+	"parley/shared/index"
+	"parley/shared/lifecycle"
 	"parley/shared/panics"
 	"parley/shared/store"
 	"parley/shared/store/watch"
@@ -35,7 +37,7 @@ type Store interface {
 	store.Checker
 	store.Migrator
 	store.FileWriter
-	store.HeadUpdater
+	lifecycle.Store
 	store.BacklogWriter
 	store.RejectionWriter
 }
@@ -83,8 +85,8 @@ type entry struct {
 	packed store.Packed
 	// repeat is true if the file was stored already, and repaired if it was corrupt there.
 	repeat, repaired bool
-	// tooLarge is why the store would not take this file alone.
-	tooLarge error
+	// postponed is why this file alone is not stored, though it may be when it is sent again.
+	postponed error
 }
 
 // Push stores every sound record. After an error the sender must send the whole push
@@ -123,20 +125,20 @@ func (in *Intake) push(ctx context.Context, records []wire.Incoming) (Outcome, e
 		}
 	}
 	outcome, err := in.keepRejections(ctx, entries, arrived)
-	if err = cmp.Or(err, tooLarge(entries)); err != nil {
+	if err = cmp.Or(err, postponed(entries)); err != nil {
 		return Outcome{}, err
 	}
 	in.metrics.count(entries)
 	return outcome, nil
 }
 
-// tooLarge names the files that the store would not take, each on a line as in a
-// partial success. They are not rejected, since raising a limit lets them in.
-func tooLarge(entries []*entry) error {
+// postponed names the files that are too large for the store or met a removal, each on
+// a line as in a partial success. They are not rejected, since a later try may succeed.
+func postponed(entries []*entry) error {
 	var named []error
 	for _, e := range unfaulted(entries) {
-		if e.tooLarge != nil {
-			named = append(named, fmt.Errorf("%.300s: %w", cmp.Or(e.file.Path, e.file.Name), e.tooLarge))
+		if e.postponed != nil {
+			named = append(named, fmt.Errorf("%.300s: %w", cmp.Or(e.file.Path, e.file.Name), e.postponed))
 		}
 	}
 	if len(named) == 0 {
@@ -165,10 +167,14 @@ func (in *Intake) orderCopies(ctx context.Context, entries []*entry) error {
 }
 
 func (in *Intake) storeFiles(ctx context.Context, entries []*entry, arrived time.Time) error {
-	f := &fence{store: in.store, arrived: arrived}
+	fence := &lifecycle.Fence{Store: in.store, Arrived: arrived}
+	arrivals := make([]*lifecycle.Arrival, len(entries))
+	for i, e := range entries {
+		arrivals[i] = &lifecycle.Arrival{File: e.file, SDKVersion: e.record.SDKVersion}
+	}
 	// Compressing takes the processors while the fence waits for the store.
 	packing, packingCtx := errgroup.WithContext(ctx)
-	packing.Go(func() error { return f.enter(packingCtx, entries) })
+	packing.Go(func() error { return fence.Enter(packingCtx, arrivals) })
 	packing.Go(func() error { return in.orderCopies(packingCtx, entries) })
 	packing.Go(func() error {
 		return inParallel(packingCtx, entries, func(e *entry) { e.packed, e.body = store.Pack(e.body), nil })
@@ -176,7 +182,8 @@ func (in *Intake) storeFiles(ctx context.Context, entries []*entry, arrived time
 	if err := packing.Wait(); err != nil {
 		return err
 	}
-	if entries = unfaulted(entries); len(entries) == 0 {
+	admitted := applyRefusals(entries, arrivals)
+	if len(admitted) == 0 {
 		return nil
 	}
 
@@ -190,31 +197,58 @@ func (in *Intake) storeFiles(ctx context.Context, entries []*entry, arrived time
 	defer cancel()
 	// In this order no reader meets a head without its round, or a round without
 	// the data files that came with it.
-	data, err := in.putFiles(ctx, entries, store.SessionData)
+	data, err := in.putFiles(ctx, admitted, store.SessionData)
 	if err != nil {
 		return fmt.Errorf("store data files: %w", err)
 	}
 	// Repeats are queued too, which heals a crash between a file and its task.
-	tasks := f.tasks(data)
+	tasks := tasksFor(data, fence)
 	var rest errgroup.Group
 	rest.Go(func() error {
 		_, err := in.store.PutTasks(ctx, tasks)
 		return err
 	})
-	rest.Go(func() error { return in.finish(ctx, f, entries) })
-	return rest.Wait()
+	rest.Go(func() error {
+		rounds, err := in.putFiles(ctx, admitted, store.SessionFlow)
+		if err != nil {
+			return fmt.Errorf("store rounds: %w", err)
+		}
+		return fence.Leave(ctx, rounds)
+	})
+	err = rest.Wait()
+	applyRefusals(entries, arrivals)
+	return err
 }
 
-// finish does all that follows the data files.
-func (in *Intake) finish(ctx context.Context, f *fence, entries []*entry) error {
-	rounds, err := in.putFiles(ctx, entries, store.SessionFlow)
-	if err != nil {
-		return fmt.Errorf("store rounds: %w", err)
+// applyRefusals gives each entry the fence's answer to its arrival, and returns those that it admits.
+func applyRefusals(entries []*entry, arrivals []*lifecycle.Arrival) (admitted []*entry) {
+	for i, e := range entries {
+		refusal := arrivals[i].Refusal
+		if deleted, ok := errors.AsType[*lifecycle.DeletedError](refusal); ok {
+			e.fault = &wire.Fault{Reason: wire.ReasonDeleted, Detail: deleted.Error()}
+		} else if refusal != nil {
+			e.postponed = refusal
+		} else {
+			admitted = append(admitted, e)
+		}
 	}
-	if err := f.advanceHeads(ctx, rounds); err != nil {
-		return err
+	return admitted
+}
+
+// tasksFor returns the indexer's work for stored data files. None is older than its
+// session's document, so the indexer can tell a task that a removal has outdated.
+func tasksFor(data []store.Stored, fence *lifecycle.Fence) []store.Task {
+	files := make([]store.File, len(data))
+	for i := range data {
+		files[i] = data[i].File
 	}
-	return f.leave(ctx, entries)
+	tasks := index.Tasks(files, fence.Arrived)
+	for i := range tasks {
+		if began := fence.Began(tasks[i].SessionKey); began.After(fence.Arrived) {
+			tasks[i].Queued = began
+		}
+	}
+	return tasks
 }
 
 func (in *Intake) putFiles(ctx context.Context, entries []*entry, format store.Format) ([]store.Stored, error) {
@@ -231,7 +265,7 @@ func (in *Intake) putFiles(ctx context.Context, entries []*entry, format store.F
 		return nil, err
 	}
 	for i, e := range entries {
-		e.repeat, e.repaired, e.tooLarge = stored[i].Repeat, stored[i].Repaired, stored[i].TooLarge
+		e.repeat, e.repaired, e.postponed = stored[i].Repeat, stored[i].Repaired, stored[i].TooLarge
 		if e.repaired {
 			in.metrics.repaired.Inc()
 			in.log.Warn().Str("service", e.file.Service).Str("instance", e.file.Instance).Str("file", e.file.Name).

@@ -36,6 +36,7 @@ import (
 	"parley/shared/auth"
 	"parley/shared/config"
 	"parley/shared/format/wire"
+	"parley/shared/lifecycle"
 	"parley/shared/store"
 )
 
@@ -236,7 +237,7 @@ func TestFailuresToStoreAreRetryable(t *testing.T) {
 			return intake.Outcome{}, fmt.Errorf("store é 100%%\n: %w", err)
 		})
 	}
-	for _, err := range []error{errors.New("connection refused"), context.DeadlineExceeded, context.Canceled, intake.ErrRemoving, store.ErrNoSchema} {
+	for _, err := range []error{errors.New("connection refused"), context.DeadlineExceeded, context.Canceled, lifecycle.ErrRemoving, store.ErrNoSchema} {
 		failing(err).expect(signalLogs, body, false, 503, codes.Unavailable, "store é 100%\n: "+err.Error())
 	}
 	failing(nil).expect(signalLogs, body, false, 503, codes.Unavailable, "internal error")

@@ -12,9 +12,9 @@ import (
 	"google.golang.org/protobuf/protoadapt"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"parley/ingest/internal/intake"
 	"parley/shared/auth"
 	"parley/shared/format/wire"
+	"parley/shared/lifecycle"
 	"parley/shared/store"
 )
 
@@ -81,7 +81,7 @@ func refusalFor(err error) refusal {
 		return refusal{"overloaded", codes.ResourceExhausted, http.StatusTooManyRequests}
 	case is(errAbandoned), is(context.Canceled):
 		return refusal{"abandoned", codes.Unavailable, http.StatusServiceUnavailable}
-	case is(intake.ErrRemoving):
+	case is(lifecycle.ErrRemoving):
 		return refusal{"removing", codes.Unavailable, http.StatusServiceUnavailable}
 	}
 	return refusal{outcomeUnavailable, codes.Unavailable, http.StatusServiceUnavailable}

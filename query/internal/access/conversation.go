@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"parley/query/api"
+	"parley/shared/lifecycle"
 	"parley/shared/store"
 )
 
@@ -71,7 +72,7 @@ func (r *Reader) locate(ctx context.Context, ref Ref) (*Conversation, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read heads: %w", err)
 	}
-	if ref.Instance == "" && partlyRemoved(heads) {
+	if ref.Instance == "" && lifecycle.PartlyRemoved(heads) {
 		return nil, ref.NotFound()
 	}
 	heads = slices.DeleteFunc(heads, func(h store.Head) bool { return !r.seesHead(&h) })
@@ -93,13 +94,6 @@ func (r *Reader) locate(ctx context.Context, ref Ref) (*Conversation, error) {
 		c.owners.add(&heads[i])
 	}
 	return c, nil
-}
-
-// partlyRemoved reports whether a remover has given some heads of one conversation their
-// final mark, and not yet the others. It claims them all before it marks any.
-func partlyRemoved(heads []store.Head) bool {
-	return slices.ContainsFunc(heads, func(h store.Head) bool { return h.Removal == store.Claimed }) &&
-		slices.ContainsFunc(heads, func(h store.Head) bool { return !h.Removal.Intact() })
 }
 
 // confirm checks that no removal has touched the conversation since it was located. A

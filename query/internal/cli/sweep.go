@@ -19,7 +19,7 @@ type sweepCommand struct {
 	store                  storeFlags
 	service                string
 	coldAfter, deleteAfter config.Retention
-	dryRun                 bool
+	byActivity, dryRun     bool
 }
 
 func newSweep(a *app) *cobra.Command {
@@ -28,8 +28,9 @@ func newSweep(a *app) *cobra.Command {
 		Use:   "sweep",
 		Short: "Move idle conversations to the cold stage, or remove them",
 		Long: `Move idle conversations to the cold stage, or remove them whole. A conversation
-is idle from the last arrival of any of its files, from any instance. It can be
-pushed again afterwards. Every sweep also finishes one that was interrupted.`,
+is idle from the last arrival of any of its files, from any instance, or with
+--by-activity from the last time in them. It can be pushed again afterwards.
+Every sweep also finishes the sweeps and deletions that were interrupted.`,
 		Example: `  parley sweep --store sqlite:parley.db --delete-after 30d --dry-run
   parley sweep --store http://localhost:9200 --cold-after 7d --delete-after 90d`,
 		Args: cobra.MatchAll(takes(), noEmptySelector),
@@ -38,6 +39,7 @@ pushed again afterwards. Every sweep also finishes one that was interrupted.`,
 	settings(cmd, func(fs *pflag.FlagSet) {
 		fs.Var(&c.coldAfter, "cold-after", "move a conversation to the cold stage once it has been idle this long, such as 30d; 0 is never")
 		fs.Var(&c.deleteAfter, "delete-after", "remove a conversation once it has been idle this long, such as 30d; 0 is never")
+		fs.BoolVar(&c.byActivity, "by-activity", false, "count idle time from a conversation's own last activity, however lately its files arrived")
 		fs.BoolVar(&c.dryRun, "dry-run", false, "print what would change, and change nothing")
 	})
 	cmd.Flags().StringVar(&c.service, "service", "", "only the service of this `name`")
@@ -54,12 +56,13 @@ func (c *sweepCommand) run(ctx context.Context, s store.Store) error {
 	}
 
 	bar := terminal.NewMeter(c.log)
-	changes := map[lifecycle.Action]int{}
+	changes, freed := map[lifecycle.Action]int{}, int64(0)
 	err := lifecycle.Sweep{
-		Store: s, Service: c.service, DryRun: c.dryRun,
+		Store: s, Service: c.service, ByActivity: c.byActivity, DryRun: c.dryRun,
 		ColdBefore: c.coldAfter.Cutoff(), DeleteBefore: c.deleteAfter.Cutoff(),
 		OnChange: func(change lifecycle.Change) {
 			changes[change.Action]++
+			freed += change.Bytes
 			bar.Clear()
 			fmt.Fprintln(c.out, terminal.SafeLine(c.describe(change)))
 		},
@@ -69,7 +72,7 @@ func (c *sweepCommand) run(ctx context.Context, s store.Store) error {
 	if err != nil {
 		return unfinished(fmt.Errorf("the sweep stopped: %w", err))
 	}
-	c.printSummary(changes)
+	c.printSummary(changes, freed)
 	return nil
 }
 
@@ -83,17 +86,24 @@ func (c *sweepCommand) describe(change lifecycle.Change) string {
 	if c.dryRun {
 		what = "would " + what
 	}
-	return fmt.Sprintf("%s %s of %s, idle since %s", what, shellWord(change.ID), shellWord(change.Service), change.LastArrival.Local().Format(human.ToTheMinute))
+	line := fmt.Sprintf("%s %s of %s, idle since %s", what, shellWord(change.ID), shellWord(change.Service), change.IdleSince.Local().Format(human.ToTheMinute))
+	if change.Bytes > 0 {
+		line += ", " + human.Size(change.Bytes)
+	}
+	return line
 }
 
-func (c *sweepCommand) printSummary(changes map[lifecycle.Action]int) {
+func (c *sweepCommand) printSummary(changes map[lifecycle.Action]int, freed int64) {
 	format := "Moved %s to the cold stage. Removed %s, and %s without a round.\n"
 	if c.dryRun {
 		format = "Would move %s to the cold stage. Would remove %s, and %s without a round.\n"
 	}
 	fmt.Fprintf(c.out, format, human.Count(changes[lifecycle.Cooled], "conversation"),
 		human.Count(changes[lifecycle.Expired], "conversation"), human.Count(changes[lifecycle.ExpiredSession], "session"))
+	if freed > 0 {
+		fmt.Fprintf(c.out, "Their files come to %s before compression.\n", human.Size(freed))
+	}
 	if resumed := changes[lifecycle.Resumed]; resumed > 0 && !c.dryRun {
-		fmt.Fprintf(c.out, "Finished %s that another sweep began.\n", human.Count(resumed, "removal"))
+		fmt.Fprintf(c.out, "Finished %s that another run began.\n", human.Count(resumed, "removal"))
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"parley/query/internal/cli/human"
-	"parley/query/internal/cli/terminal"
 	"parley/shared/lifecycle"
 	"parley/shared/store"
 )
@@ -35,14 +34,7 @@ pushed again. It brings no file back, and first finishes an interrupted deletion
 }
 
 func (c *undeleteCommand) run(ctx context.Context, s store.Store) error {
-	bar := terminal.NewMeter(c.log)
-	lifted, err := lifecycle.Undelete(ctx, s, c.selector.forLifecycle(), func(done, total int) {
-		if done == 0 {
-			fmt.Fprintln(c.log, "Finishing an interrupted deletion first…")
-		}
-		showEmptied(bar, done, total)
-	})
-	bar.Clear()
+	lifted, err := lifecycle.Undelete(ctx, s, c.selector.forLifecycle(), func() { fmt.Fprintln(c.log, "Finishing an interrupted deletion first…") })
 	switch {
 	case errors.Is(err, lifecycle.ErrBarredForAll):
 		return withHint(err, "Leave out --instance to lift that.")

@@ -51,12 +51,8 @@ func (s *Store) PutTasks(ctx context.Context, tasks []store.Task) ([]store.Versi
 // DueTasks implements [store.BacklogWriter].
 func (s *Store) DueTasks(ctx context.Context, now time.Time, limit int) ([]store.Task, error) {
 	later := object{"range": object{"due": object{"gt": now.UnixMilli(), "format": "epoch_millis"}}}
-	return s.tasks(ctx, filter{}.not(later), limit)
-}
-
-func (s *Store) tasks(ctx context.Context, where filter, limit int) ([]store.Task, error) {
 	answer, _, err := searchPage[hit[taskDoc]](ctx, s, backlogIndex, "", limit, object{
-		"query": where.query(), "sort": []string{"queued_us", "session", "seq"}, "seq_no_primary_term": true,
+		"query": filter{}.not(later).query(), "sort": []string{"queued_us", "session", "seq"}, "seq_no_primary_term": true,
 	})
 	if err != nil {
 		return nil, err
@@ -87,19 +83,6 @@ func (s *Store) DeleteTasks(ctx context.Context, tasks []store.Task) error {
 		return s.taskRef(t.SeqKey), t.Version
 	})
 	return wrap("clear the backlog", err)
-}
-
-// deleteUntouchedTasks removes the matching tasks that no worker has leased.
-func (s *Store) deleteUntouchedTasks(ctx context.Context, where filter) error {
-	for {
-		tasks, err := s.tasks(ctx, where.between("attempts", 0, 0), pageHits)
-		if err != nil || len(tasks) == 0 {
-			return err
-		}
-		if err := s.DeleteTasks(ctx, tasks); err != nil {
-			return err
-		}
-	}
 }
 
 // Backlogs implements [store.BacklogReader].

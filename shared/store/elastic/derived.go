@@ -32,12 +32,15 @@ func inScope(in store.Scope) filter {
 
 // DeleteDerived implements [store.TableWriter].
 func (s *Store) DeleteDerived(ctx context.Context, keys ...store.SessionKey) error {
-	owned := slices.Collect(anyOf(keys, inSession))
+	return s.removeDerived(ctx, slices.Collect(anyOf(keys, inSession)), nil)
+}
+
+func (s *Store) removeDerived(ctx context.Context, owned []filter, marks map[ref]store.Version) error {
 	for _, d := range s.schema {
 		if d.rowOrder == nil {
 			continue
 		}
-		if err := s.removeAll(ctx, search{index: d.index, sort: d.rowOrder}, owned...); err != nil {
+		if err := s.removeAll(ctx, search{index: d.index, sort: d.rowOrder}, owned, marks); err != nil {
 			return wrap("delete the rows of sessions from "+s.name(d.index), err)
 		}
 	}

@@ -109,5 +109,5 @@ func (s *Store) PutEntries(ctx context.Context, table store.Part, entries []stor
 // DeleteEntries implements [store.EntryWriter].
 func (s *Store) DeleteEntries(ctx context.Context, table store.Part, key store.SeqKey, keepDigest string) error {
 	others := inSession(key.SessionKey).between("seq", key.Seq, key.Seq).not(object{"term": object{"digest": keepDigest}})
-	return wrap("delete entries from "+s.name(table), s.removeAll(ctx, search{index: table, sort: newestEntryFirst()}, others))
+	return wrap("delete entries from "+s.name(table), s.removeAll(ctx, search{index: table, sort: newestEntryFirst()}, []filter{others}, nil))
 }

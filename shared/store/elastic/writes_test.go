@@ -71,7 +71,7 @@ func TestWrites(t *testing.T) {
 		var x *rig
 		x = newRig(t, target, func(c *call) {
 			if bytes.Contains(c.body, []byte("if_seq_no")) {
-				x.ok(target.Store.DeleteSessionFiles(t.Context(), store.SessionKey{Sender: x.from, Session: x.session().Owner}))
+				x.ok(target.Store.DeleteSessionFiles(t.Context(), store.Session{SessionKey: store.SessionKey{Sender: x.from, Session: x.session().Owner}}))
 			}
 		})
 		corrupt := x.uploads(1, 100)
@@ -139,7 +139,7 @@ func TestWrites(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 		x.expectSearchable(0)
-		x.ok(x.direct.DeleteSessionFiles(t.Context(), store.SessionKey{Sender: x.from, Session: "s"}))
+		x.ok(x.direct.DeleteSessionFiles(t.Context(), store.Session{SessionKey: store.SessionKey{Sender: x.from, Session: "s"}}))
 		newRig(t, target, noFault).expectFirstDeliveries(x.uploads(3, 10))
 	})
 

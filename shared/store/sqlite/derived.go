@@ -4,7 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"iter"
-
+	"slices"
 	"strings"
 
 	"parley/shared/store"
@@ -31,9 +31,17 @@ const deleteRows = 4000
 
 // DeleteDerived implements [store.TableWriter].
 func (s *Store) DeleteDerived(ctx context.Context, keys ...store.SessionKey) error {
+	owners := make([]owner, len(keys))
+	for i, key := range keys {
+		owners[i].key = []any{key.Service, key.Instance, key.Session}
+	}
+	return s.deleteDerived(ctx, owners)
+}
+
+func (s *Store) deleteDerived(ctx context.Context, owners []owner) error {
 	for _, t := range s.options.Tables {
 		for _, statement := range rowKinds[t.Rows].deletions {
-			if err := s.deleteBySession(ctx, t.Name, inTable(t.Name, statement), keys); err != nil {
+			if err := s.deleteBySession(ctx, t.Name, inTable(t.Name, statement), owners); err != nil {
 				return err
 			}
 		}
@@ -41,17 +49,20 @@ func (s *Store) DeleteDerived(ctx context.Context, keys ...store.SessionKey) err
 	return nil
 }
 
-// deleteBySession repeats a deletion for each key until it finds no more rows.
-func (s *Store) deleteBySession(ctx context.Context, part store.Part, statement string, keys []store.SessionKey) error {
-	for len(keys) > 0 {
+// deleteBySession repeats a deletion for each session until it finds no more rows.
+func (s *Store) deleteBySession(ctx context.Context, part store.Part, statement string, owners []owner) error {
+	for len(owners) > 0 {
 		err := s.write(ctx, part, func(tx *sql.Tx) error {
-			for left := int64(deleteRows); left > 0 && len(keys) > 0; {
-				n, err := changed(tx.ExecContext(ctx, statement, keys[0].Service, keys[0].Instance, keys[0].Session, left))
+			for left := int64(deleteRows); left > 0 && len(owners) > 0; {
+				if err := owners[0].confirm(ctx, tx); err != nil {
+					return err
+				}
+				n, err := changed(tx.ExecContext(ctx, statement, append(slices.Clip(owners[0].key), left)...))
 				if err != nil {
 					return err
 				}
 				if n < left {
-					keys = keys[1:]
+					owners = owners[1:]
 				}
 				left -= n
 			}

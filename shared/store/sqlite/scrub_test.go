@@ -38,7 +38,7 @@ func TestARemovedSessionsTermsLeaveTheDiskWhenTheRemoverCloses(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if err := remover.DeleteSessionFiles(t.Context(), key(session)); err != nil || !onDisk(session) {
+		if err := remover.DeleteSessionFiles(t.Context(), store.Session{SessionKey: key(session)}); err != nil || !onDisk(session) {
 			t.Fatalf("before the close, the term of %s should still be on the disk (%v)", session, err)
 		}
 		if err := remover.Close(); err != nil || onDisk(session) || !onDisk(sessions[0]) {

@@ -25,6 +25,7 @@ func fileTests() []test {
 		{"any number and any time is kept exactly", testExtremeNumbers},
 		{"an over-long attribute is kept whole", testLongAttributes},
 		{"deletes take exactly what they name", testDeletes},
+		{"a remover whose mark has changed deletes nothing", testOvertakenRemover},
 		{"a delete of many owners takes exactly theirs", testDeletesOfManyOwners},
 	}
 }
@@ -153,7 +154,7 @@ func testManyFiles(x *fixture) {
 
 	x.ok(x.w.DeleteFiles(x.Context(), FilesOf(sent[:manyPages]...)))
 	x.equal("files left", len(all(x, x.r.Files(x.Context(), q))), len(sent)-manyPages)
-	x.ok(x.w.DeleteSessionFiles(x.Context(), store.SessionKey{Sender: x.sender("i"), Session: "s"}))
+	x.ok(x.w.DeleteSessionFiles(x.Context(), x.session("i", "s")))
 	x.equal("the other instance's", x.files(store.SessionData, "s"), FilesOf(sent[len(sent)-1]))
 }
 
@@ -182,7 +183,7 @@ func testExtremeNumbers(x *fixture) {
 	standings, err := x.r.RoundsIn(x.Context(), []store.HeadKey{key}, store.Span{From: math.MinInt64, To: math.MaxInt64 - 1})
 	x.ok(err)
 	x.equal("standing", standings, []store.ListRow{standingOf(key, FilesOf(sent[len(sent)-2])...)})
-	x.ok(x.w.DeleteRounds(x.Context(), key))
+	x.ok(x.w.DeleteRounds(x.Context(), x.head("i", "c", noon)))
 	q.Numbers = nil
 	x.equal("after deleting", all(x, x.r.Files(x.Context(), q)), []store.File{})
 }
@@ -218,12 +219,12 @@ func testDeletes(x *fixture) {
 		x.equal("after DeleteFiles", x.files(store.SessionData, "o"), FilesOf(kept, otherData))
 	}
 	for range 2 {
-		x.ok(x.w.DeleteSessionFiles(x.Context(), session.SessionKey))
+		x.ok(x.w.DeleteSessionFiles(x.Context(), session))
 		x.equal("data files", x.files(store.SessionData, "o"), FilesOf(otherData))
 		x.equal("rounds of that name", x.files(store.SessionFlow, "o"), FilesOf(round, otherRound))
 	}
 	for range 2 {
-		x.ok(x.w.DeleteRounds(x.Context(), head.HeadKey))
+		x.ok(x.w.DeleteRounds(x.Context(), head))
 		x.equal("rounds", x.files(store.SessionFlow, "o"), FilesOf(otherRound))
 		x.equal("another conversation", x.files(store.SessionFlow, "p"), FilesOf(neighbour))
 	}
@@ -233,17 +234,47 @@ func testDeletes(x *fixture) {
 	x.expectBodies(FilesOf(doomed), store.Window{})
 }
 
+func testOvertakenRemover(x *fixture) {
+	ctx := x.Context()
+	head, session := x.putHeads(x.head("i", "o", noon))[0], x.putSessions(x.session("i", "o"))[0]
+	rewritten := x.putHeads(head)[0]
+	x.putSessions(session)
+	wantChanged := func(what string, err error) {
+		x.Helper()
+		if !errors.Is(err, store.ErrMarkChanged) {
+			x.Errorf("deleting %s gave %v", what, err)
+		}
+	}
+	// Each kind is added in the reverse of the order of deleting, so that it is met first.
+	_, err := x.w.PutTasks(ctx, []store.Task{{SeqKey: x.seqKey("o", 1), Due: arrival(9)}})
+	x.ok(err)
+	wantChanged("a task", x.w.DeleteSessionFiles(ctx, session))
+	x.ok(x.w.PutEntries(ctx, store.PartSearch, []store.Entry{x.entry("o", 1, "word")}))
+	wantChanged("an entry", x.w.DeleteSessionFiles(ctx, session))
+	data, round := x.data("i", "o", 1, "x"), x.round("i", "o", 1, "x")
+	x.put(data, round)
+	wantChanged("a data file", x.w.DeleteSessionFiles(ctx, session))
+	wantChanged("a round", x.w.DeleteRounds(ctx, head))
+	x.ok(x.w.DeleteHeads(ctx, rewritten))
+	wantChanged("a round without a head", x.w.DeleteRounds(ctx, rewritten))
+
+	x.equal("the files", slices.Concat(x.files(store.SessionData, "o"), x.files(store.SessionFlow, "o")), FilesOf(data, round))
+	x.equal("the entries", x.rows("word"), []int64{1})
+	x.equal("the backlog", x.backlog(), int64(1))
+}
+
 func testDeletesOfManyOwners(x *fixture) {
-	var heads []store.HeadKey
-	var sessions []store.SessionKey
+	var heads []store.Head
+	var sessions []store.Session
 	var sent []store.Upload
 	// Each instance keeps the owners that the other loses.
 	for n := range 250 {
-		owner, from := strconv.Itoa(n), x.sender([]string{"i", "j"}[n%2])
-		heads, sessions = append(heads, store.HeadKey{Sender: from, Conversation: owner}), append(sessions, store.SessionKey{Sender: from, Session: owner})
+		owner, from := strconv.Itoa(n), []string{"i", "j"}[n%2]
+		heads, sessions = append(heads, x.head(from, owner, noon)), append(sessions, x.session(from, owner))
 		sent = append(sent, x.data("i", owner, 1, "x"), x.data("j", owner, 1, "x"), x.round("i", owner, 1, "x"), x.round("j", owner, 1, "x"))
 	}
 	x.put(sent...)
+	heads, sessions = x.putHeads(heads...), x.putSessions(sessions...)
 	counts := func(t store.SenderTotals) [2]int64 { return [2]int64{t.DataFiles, t.Rounds} }
 	x.ok(errors.Join(x.w.DeleteRounds(x.Context()), x.w.DeleteSessionFiles(x.Context())))
 	x.equal("after deleting none", each(all(x, x.r.Totals(x.Context(), x.service)), counts), [][2]int64{{250, 250}, {250, 250}})

@@ -62,8 +62,8 @@ func (x *fixture) everyWrite(ctx context.Context, w store.Store) map[string]erro
 	errs := map[string]error{
 		"PutFiles":           errorOf(w.PutFiles(ctx, []store.Upload{file})),
 		"DeleteFiles":        w.DeleteFiles(ctx, FilesOf(file)),
-		"DeleteRounds":       w.DeleteRounds(ctx, head.HeadKey),
-		"DeleteSessionFiles": w.DeleteSessionFiles(ctx, session.SessionKey),
+		"DeleteRounds":       w.DeleteRounds(ctx, head),
+		"DeleteSessionFiles": w.DeleteSessionFiles(ctx, session),
 		"PutHeads":           errorOf(w.PutHeads(ctx, []store.Head{head})),
 		"PutSessions":        errorOf(w.PutSessions(ctx, []store.Session{session})),
 		"PutRejections":      w.PutRejections(ctx, []store.Rejection{x.rejection("f", 0)}),

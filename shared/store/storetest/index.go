@@ -185,7 +185,7 @@ func testDerivedRemoval(x *fixture) {
 		x.ok(err)
 	}
 	x.put(x.data("i", "filed", 1, "a"), x.round("i", "c", 1, "b"))
-	x.ok(x.w.DeleteSessionFiles(ctx, x.seqKey("gone", 0).SessionKey))
+	x.ok(x.w.DeleteSessionFiles(ctx, x.session("i", "gone")))
 	x.equal("entries", x.rows("word"), []int64{1})
 	x.equal("calls", each(all(x, x.r.Calls(ctx, x.scope())), func(c store.Call) string { return c.Session }), []string{"kept"})
 	x.equal("backlog", x.backlog(), int64(3))
