@@ -26,8 +26,8 @@ type Served struct {
 	Body *withhold.File
 	// Withheld lists the hidden names if they changed the body.
 	Withheld []string
-	// Corrupt, if not nil, is why there is no Body.
-	Corrupt error
+	// Corrupt, if not empty, says why there is no Body.
+	Corrupt string
 }
 
 // Serve gives listed files to emit, in order. Each group holds either rounds or the data
@@ -73,7 +73,7 @@ func (c *Conversation) serveRounds(ctx context.Context, rounds []File, emit func
 	defer release()
 	return gate.each(ctx, rounds, func(f *File, raw []byte, corrupt error) error {
 		if corrupt != nil {
-			return emit(Served{File: f, Corrupt: corrupt})
+			return emit(Served{File: f, Corrupt: corrupt.Error()})
 		}
 		return emit(Served{File: f, Body: withhold.Unchanged(raw)})
 	})
@@ -111,7 +111,7 @@ func (c *Conversation) serveData(ctx context.Context, wanted []File, through int
 		}
 		wanted = wanted[1:]
 		if corrupt != nil {
-			return emit(Served{File: f, Corrupt: corrupt})
+			return emit(Served{File: f, Corrupt: corrupt.Error()})
 		}
 		body, err := filter.File(ctx, f.Number, raw)
 		if err != nil {

@@ -147,8 +147,8 @@ func rawFiles(ctx context.Context, args rawFilesArguments) (*conversationRawFile
 	}
 	var total int64
 	return answer, chosen.Read(ctx, func(f access.Served) error {
-		if f.Corrupt != nil {
-			answer.ErrorReason = new(f.Corrupt.Error())
+		if f.Corrupt != "" {
+			answer.ErrorReason = new(f.Corrupt)
 			return nil
 		}
 		// Under hide, a file can be served larger than it is stored.

@@ -51,7 +51,7 @@ func sendFiles(ctx context.Context, r *request) error {
 	}
 	return r.respond(ctx, "application/vnd.skywalking.asz.files+ndjson; charset=utf-8").stream(func(w io.Writer) error {
 		return files.Serve(ctx, r.reader, access.Ref{Selector: selector, Stage: stage}, session, seqs, func(f access.Served) error {
-			if f.Corrupt != nil {
+			if f.Corrupt != "" {
 				// The protocol has no line for this, and the headers may have gone.
 				r.Response().Header().Add(http.TrailerPrefix+"Parley-Corrupt-Seq", strconv.FormatInt(f.Number, 10))
 				return nil
