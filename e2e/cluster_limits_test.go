@@ -106,26 +106,16 @@ func TestWithinAClustersLimits(t *testing.T) {
 
 	t.Run("a snapshot is restored as the docs say", func(t *testing.T) {
 		store := cluster.NewStore(t)
-		s := suite.Stack(t, store)
-		kept := wantWorking(t, s)
 		store.Ask(t, http.MethodPut, "/_snapshot/backups", fmt.Sprintf(`{"type":"fs","settings":{"location":%q}}`, cluster.Snapshots), nil)
 		const snapshot = "/_snapshot/backups/parley-1"
 		which := `{"indices": "` + store.Prefix + `-*", "include_global_state": false}`
-		store.Ask(t, http.MethodPut, snapshot+"?wait_for_completion=true", which, nil)
-		later := wantWorking(t, s)
-
-		// An ingest that is left running must not get in the way.
-		store.Ask(t, http.MethodDelete, "/"+strings.Join(store.Indices(t), ","), "", nil)
-		awaitUnready(t, &s.Ingest.Service, "-files is gone")
-		awaitProblem(t, &s.Ingest.Service, "lost")
-		s.Ingest.Stop(t)
-		store.Ask(t, http.MethodPost, snapshot+"/_restore?wait_for_completion=true", which, nil)
-		s = suite.Stack(t, store)
-		cliOK(t, onStore("reindex", store)...)
-		wantWhole(t, s.Query, kept)
-		s.Query.Get(t, later.ViewPath("c")).Problem(t, http.StatusNotFound)
-		s.Ingest.Push(t, later, streamedCall().Files()...)
-		wantWhole(t, s.Query, later)
-		cliOK(t, ofService("verify", s.Query, kept)...)
+		wantRestored(t, store, func() { store.Ask(t, http.MethodPut, snapshot+"?wait_for_completion=true", which, nil) }, func(in *harness.Ingest) {
+			// An ingest that is left running must not get in the way.
+			store.Ask(t, http.MethodDelete, "/"+strings.Join(store.Indices(t), ","), "", nil)
+			awaitUnready(t, &in.Service, "-files is gone")
+			awaitProblem(t, &in.Service, "lost")
+			in.Stop(t)
+			store.Ask(t, http.MethodPost, snapshot+"/_restore?wait_for_completion=true", which, nil)
+		})
 	})
 }

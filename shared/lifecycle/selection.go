@@ -147,20 +147,25 @@ func PlanDeletion(ctx context.Context, r Reader, sel Selector) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
-	stock, err := takeStock(ctx, r, found.docSet)
+	plan, err := planFor(ctx, r, found.docSet)
+	for _, d := range found.spared {
+		plan.Spared = append(plan.Spared, d.Session)
+	}
+	plan.Spared = slices.Compact(plan.Spared)
+	return plan, err
+}
+
+func planFor(ctx context.Context, r Reader, docs docSet) (Plan, error) {
+	stock, err := takeStock(ctx, r, docs)
 	plan := Plan{
-		Heads:  where(found.heads, (*store.Head).Readable),
-		Rounds: stock.of(docSet{heads: found.heads}).files, DataFiles: stock.of(docSet{sessions: found.sessions}).files,
-		Bytes: stock.of(found.docSet).bytes,
+		Heads:  where(docs.heads, (*store.Head).Readable),
+		Rounds: stock.of(docSet{heads: docs.heads}).files, DataFiles: stock.of(docSet{sessions: docs.sessions}).files,
+		Bytes: stock.of(docs).bytes,
 	}
 	for o, held := range stock {
 		if o.format == store.SessionData && held.files > 0 {
 			plan.Sessions++
 		}
 	}
-	for _, d := range found.spared {
-		plan.Spared = append(plan.Spared, d.Session)
-	}
-	plan.Spared = slices.Compact(plan.Spared)
 	return plan, err
 }

@@ -1,12 +1,10 @@
 package cli
 
 import (
-	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -24,6 +22,8 @@ type deleteCommand struct {
 	store    storeFlags
 	selector selectorFlags
 	yes      bool
+	list     bool
+	replay   string
 }
 
 func newDelete(a *app) *cobra.Command {
@@ -33,36 +33,71 @@ func newDelete(a *app) *cobra.Command {
 		Short: "Delete a conversation, or all that a sender has stored",
 		Long: `Delete a conversation, or without --conversation all that one instance has stored.
 It shows what will go and asks first. Ingest rejects those files from then on,
-until 'parley undelete'. An interrupted deletion is finished by running it again.`,
+until 'parley undelete'. An interrupted deletion is finished by running it again.
+Keep what --list prints, and --replay it after a restore.`,
 		Example: `  parley delete --store sqlite:parley.db --service 'Claude Code' --conversation 0f3c9a
-  parley delete --store sqlite:parley.db --service 'Claude Code' --instance me@laptop --yes`,
-		RunE: func(cmd *cobra.Command, _ []string) error { return c.store.use(cmd.Context(), c.run) },
+  parley delete --store sqlite:parley.db --service 'Claude Code' --instance me@laptop --yes
+  parley delete --store sqlite:parley.db --list > deletions.jsonl
+  parley delete --store sqlite:parley.db --replay deletions.jsonl`,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			switch {
+			case c.list:
+				return c.printList(cmd.Context())
+			case c.replay != "":
+				return c.replayFile(cmd.Context())
+			}
+			return c.store.use(cmd.Context(), c.run)
+		},
 	}
 	c.selector.declareForRemoval(cmd)
-	cmd.Flags().BoolVarP(&c.yes, "yes", "y", false, "do not ask")
+	cmd.Flags().BoolVarP(&c.yes, "yes", "y", false, "do not ask; --conversation must then be a whole id")
+	c.declareReplay(cmd)
 	c.store.declare(cmd)
 	return cmd
 }
 
 func (c *deleteCommand) run(ctx context.Context, s store.Store) error {
-	plan, err := lifecycle.PlanDeletion(ctx, s, c.selector.forLifecycle())
+	id, err := c.selector.wholeConversation(ctx, s, func(*store.Head) bool { return true })
+	if err != nil {
+		return err
+	}
+	if id != c.selector.conversation {
+		if c.yes {
+			return withHint(fmt.Errorf("--yes takes a whole id, and %s is only the beginning of %s", shellWord(c.selector.conversation), shellWord(id)), "Nothing was deleted.")
+		}
+		c.selector.takeWhole(c.out, id)
+	}
+	selector := c.selector.forLifecycle()
+	plan, err := lifecycle.PlanDeletion(ctx, s, selector)
 	if errors.Is(err, lifecycle.ErrNoMatch) {
-		return c.selector.nothingStored()
+		return cmp.Or(c.selector.unknownSender(ctx, s), c.selector.nothingStored())
 	}
 	if err != nil {
 		return err
 	}
+	others, err := lifecycle.OtherInstances(ctx, s, selector)
+	if err != nil {
+		return err
+	}
+	return c.carryOut(ctx, s, plan, func(progress lifecycle.Progress) error { return lifecycle.Delete(ctx, s, selector, progress) }, func() {
+		fmt.Fprintf(c.out, "Deleted. Ingest rejects these files until: parley undelete %s\n", &c.selector)
+		c.printOthers(others)
+	})
+}
+
+// carryOut shows the plan, asks, deletes, and reports that.
+func (c *deleteCommand) carryOut(ctx context.Context, s store.Store, plan lifecycle.Plan, remove func(lifecycle.Progress) error, report func()) error {
 	if err := c.printPlan(plan); err != nil {
 		return err
 	}
 	if !c.yes {
-		if err := c.confirm(ctx); err != nil {
+		if err := c.confirm(ctx, "Delete for good?", "nothing was deleted", "Pass --yes to delete without being asked."); err != nil {
 			return err
 		}
 	}
 
 	bar := terminal.NewMeter(c.log)
-	err = lifecycle.Delete(ctx, s, c.selector.forLifecycle(), func(done, total int) {
+	err := remove(func(done, total int) {
 		if done == 0 {
 			fmt.Fprintf(c.log, "Hidden from every read. Deleting %s…\n", human.Count(plan.DataFiles+plan.Rounds, "file"))
 		}
@@ -72,7 +107,7 @@ func (c *deleteCommand) run(ctx context.Context, s store.Store) error {
 	if err != nil {
 		return unfinished(fmt.Errorf("the deletion stopped: %w", err))
 	}
-	fmt.Fprintf(c.out, "Deleted. Ingest rejects these files until: parley undelete %s\n", &c.selector)
+	report()
 	return nil
 }
 
@@ -93,35 +128,14 @@ func (c *deleteCommand) printPlan(plan lifecycle.Plan) error {
 	if more := len(plan.Heads) - maxPlanRows; more > 0 {
 		fmt.Fprintf(c.out, "and %s more\n", human.Number(more))
 	}
+	why := "another conversation names it"
+	if c.replay != "" {
+		why = "the list does not delete it"
+	}
 	for _, session := range plan.Spared {
-		fmt.Fprintf(c.out, "Session %s stays, because another conversation names it.\n", terminal.SafeLine(session))
+		fmt.Fprintf(c.out, "Session %s stays, because %s.\n", terminal.SafeLine(session), why)
 	}
 	fmt.Fprintf(c.out, "To delete: %s, and %s of %s (%s).\n",
 		human.Count(plan.Rounds, "round"), human.Count(plan.DataFiles, "data file"), human.Count(plan.Sessions, "session"), human.Size(plan.Bytes))
 	return nil
-}
-
-func (c *deleteCommand) confirm(ctx context.Context) error {
-	fmt.Fprint(c.log, "Delete for good? [y/N] ")
-	lines := make(chan string, 1)
-	// A read of standard input cannot be interrupted, so this goroutine may never end.
-	go func() {
-		line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
-		lines <- line
-	}()
-	var line string
-	select {
-	case <-ctx.Done():
-	case line = <-lines:
-	}
-	if !c.log.Terminal || !strings.HasSuffix(line, "\n") {
-		fmt.Fprintln(c.log)
-	}
-	switch answer := strings.ToLower(strings.TrimSpace(strings.TrimPrefix(line, "\ufeff"))); {
-	case answer == "y", answer == "yes":
-		return nil
-	case line == "":
-		return withHint(errors.New("no answer came, so nothing was deleted"), "Pass --yes to delete without being asked.")
-	}
-	return errors.New("nothing was deleted")
 }

@@ -24,7 +24,7 @@ func (f *storeFlags) declare(cmd *cobra.Command) {
 // use opens the store, calls work, and closes it. Closing finishes a removal, so its
 // error is returned too.
 func (f *storeFlags) use(ctx context.Context, work func(context.Context, store.Store) error) error {
-	s, err := f.open(ctx)
+	s, err := f.open(ctx, connect.Options{})
 	if err != nil {
 		return err
 	}
@@ -33,22 +33,26 @@ func (f *storeFlags) use(ctx context.Context, work func(context.Context, store.S
 }
 
 // open returns a store that answers, and of which this build knows every table.
-func (f *storeFlags) open(ctx context.Context) (store.Store, error) {
-	s, err := f.Open(connect.Options{})
+func (f *storeFlags) open(ctx context.Context, o connect.Options) (store.Store, error) {
+	s, err := f.Open(o)
 	if err != nil {
 		return nil, err
 	}
-	var status store.Status
-	if err = s.Check(ctx); err == nil {
-		status, err = s.Status(ctx)
-	}
-	if status.Newer {
-		err = store.ErrUpgraded
-	}
-	if err != nil {
+	if err := checkUsable(ctx, s); err != nil {
 		return nil, f.unopened(errors.Join(err, s.Close()))
 	}
 	return s, nil
+}
+
+func checkUsable(ctx context.Context, s store.Checker) error {
+	if err := s.Check(ctx); err != nil {
+		return err
+	}
+	status, err := s.Status(ctx)
+	if status.Newer {
+		return store.ErrUpgraded
+	}
+	return err
 }
 
 func (f *storeFlags) unopened(err error) error {

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"parley/query/internal/cli/human"
+	"parley/query/internal/cli/terminal"
 	"parley/shared/lifecycle"
 	"parley/shared/store"
 )
@@ -34,6 +35,16 @@ pushed again. It brings no file back, and first finishes an interrupted deletion
 }
 
 func (c *undeleteCommand) run(ctx context.Context, s store.Store) error {
+	id, err := c.selector.wholeConversation(ctx, s, func(h *store.Head) bool { return h.Removal != store.Live })
+	if err != nil {
+		return err
+	}
+	if id != c.selector.conversation {
+		c.selector.takeWhole(c.out, id)
+		if err := c.confirm(ctx, "Let it be pushed again?", "nothing was lifted", "Give the whole id, and undelete does not ask."); err != nil {
+			return err
+		}
+	}
 	lifted, err := lifecycle.Undelete(ctx, s, c.selector.forLifecycle(), func() { fmt.Fprintln(c.log, "Finishing an interrupted deletion first…") })
 	switch {
 	case errors.Is(err, lifecycle.ErrBarredForAll):
@@ -42,6 +53,10 @@ func (c *undeleteCommand) run(ctx context.Context, s store.Store) error {
 		return unfinished(fmt.Errorf("lift the tombstones: %w", err))
 	case lifted == 0:
 		fmt.Fprintf(c.out, "There is no tombstone for %s.\n", &c.selector)
+		// That is no failure, since an earlier run may have lifted the sender's last trace.
+		if err := c.selector.unknownSender(ctx, s); err != nil {
+			fmt.Fprintln(c.log, "parley:", terminal.SafeLine(err.Error()))
+		}
 	default:
 		fmt.Fprintf(c.out, "Lifted %s. asz never sends a file twice, so send its copy with 'parley push'.\n", human.Count(lifted, "tombstone"))
 	}
