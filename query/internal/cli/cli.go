@@ -57,6 +57,7 @@ func newRoot(a *app) *cobra.Command {
 		newReindex(a),
 		newDelete(a),
 		newUndelete(a),
+		newCopy(a),
 		newCheck(a),
 		newKibana(a),
 	)

@@ -1,0 +1,45 @@
+package connect
+
+import (
+	"context"
+	"os"
+
+	"parley/shared/store/elastic"
+)
+
+// Same reports whether both settings lead to one store, by whatever path or address.
+func (s *Settings) Same(ctx context.Context, other *Settings) (bool, error) {
+	path, isFile := s.sqlitePath()
+	otherPath, otherIsFile := other.sqlitePath()
+	if isFile && otherIsFile {
+		info, err := os.Stat(path)
+		otherInfo, otherErr := os.Stat(otherPath)
+		return err == nil && otherErr == nil && os.SameFile(info, otherInfo), nil
+	}
+	if isFile || otherIsFile || s.IndexPrefix != other.IndexPrefix {
+		return false, nil
+	}
+	id, err := s.clusterID(ctx)
+	if err != nil {
+		return false, err
+	}
+	otherID, err := other.clusterID(ctx)
+	return err == nil && id == otherID, err
+}
+
+func (s *Settings) clusterID(ctx context.Context) (string, error) {
+	opened, err := s.Open(Options{ReadOnly: true})
+	if err != nil {
+		return "", err
+	}
+	defer opened.Close()
+	return opened.(*elastic.Store).ClusterID(ctx)
+}
+
+// Place is String, with the index prefix of a cluster.
+func (s *Settings) Place() string {
+	if _, ok := s.sqlitePath(); ok {
+		return s.String()
+	}
+	return s.String() + " (prefix " + s.IndexPrefix + ")"
+}
