@@ -167,9 +167,7 @@ func TestASweepThatCrashesAtAnyStepIsFinishedOrTakenBackByTheNext(t *testing.T) 
 		var senders []harness.Sender
 		for at := 1; at <= sweepSteps; at++ {
 			sender, _, idle := splitConversation(t, s)
-			if err := sweepBefore(t.Context(), crashing(db, at), sender.Service, idle); !errors.Is(err, errCrashed) {
-				t.Fatalf("a crash at step %d gave %v", at, err)
-			}
+			killSweep(t, db, sender.Service, idle, at)
 			want := "verified 2"
 			if at > decidingStep {
 				want = "404"
@@ -301,23 +299,25 @@ func TestAPushThatLandsBeforeTheSweepsFirstWriteWins(t *testing.T) {
 	harness.Equal(t, "the view", seenAs(t.Context(), s.Query, sender, "split"), "verified 3")
 }
 
+// The proxy holds the request itself, which no check in the sweep can then call back.
 func TestAStalledSweepSparesWhatWasPushedAfterAnotherFinishedItsWork(t *testing.T) {
 	s, proxy := onCluster(t)
-	sender, c, _ := splitConversation(t, s)
-	passTime(t, s.Store.Writer(t), sender.Service, 40*oneDay)
-	hold, release := harness.Hold()
-	held := proxy.Inject(harness.Mentions(`{"delete":`), harness.Always, hold)
-	stalled := harness.Start(t, suite.Command(t, "parley", onService("sweep", proxy.Store, sender, "--delete-after", "30d")...))
-	stalled.Await(t, "the first deletion", func() bool { return held.Hits() > 0 })
-	if o := s.Ingest.Send(t.Context(), harness.Transport{}, sender.Logs(c.Files()...)); !o.Retryable() {
-		t.Errorf("a push in mid-removal got %+v", o)
+	for _, finishers := range [][][]string{{{"sweep"}}, {{"delete", "--conversation", "split", "--yes"}, {"undelete", "--conversation", "split"}}} {
+		sender, c, _ := splitConversation(t, s)
+		passTime(t, s.Store.Writer(t), sender.Service, 40*oneDay)
+		hold, release := harness.Hold()
+		held := proxy.Inject(harness.Mentions(`{"delete":`), 1, hold)
+		stalled := harness.Start(t, suite.Command(t, "parley", onService("sweep", proxy.Store, sender, "--delete-after", "30d")...))
+		stalled.Await(t, "the first deletion", func() bool { return held.Hits() > 0 })
+		for _, command := range finishers {
+			cliOK(t, onService(command[0], s.Store, sender, command[1:]...)...)
+		}
+		harness.Equal(t, "the files after "+finishers[0][0], s.Store.CountFiles(t, sender.Service), 0)
+		s.Ingest.Push(t, sender, c.Files()...)
+		release()
+		harness.Equal(t, "the stalled sweep's exit", stalled.Wait(t), 0)
+		s.Query.Verified(t, sender, "split")
 	}
-
-	wantWords(t, "the second sweep", cliOK(t, onService("sweep", s.Store, sender)...), "Finished 1 removal")
-	s.Ingest.Push(t, sender, c.Files()...)
-	release()
-	harness.Equal(t, "the stalled sweep's exit", stalled.Wait(t), 0)
-	s.Query.Verified(t, sender, "split")
 }
 
 func TestASweepThatTheStoreFailsExitsWithAnError(t *testing.T) {

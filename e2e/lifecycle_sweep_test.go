@@ -1,10 +1,12 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"parley/e2e/internal/harness"
 )
@@ -139,5 +141,37 @@ func TestColdStageSelectsConversationsUntilANewRound(t *testing.T) {
 func TestCommandsThatWriteFailOnAStoreWithoutParley(t *testing.T) {
 	harness.OnEachKind(t, func(t *testing.T, kind harness.Kind) {
 		cliFails(t, onService("sweep", harness.NewStore(t, kind), harness.NewSender(), "--delete-after", "30d"), "no Parley schema", "--index-prefix")
+	})
+}
+
+func TestASweepByActivityRemovesABackfillAndADryRunGivesItsSize(t *testing.T) {
+	suite.OnEachStore(t, func(t *testing.T, s *harness.Stack) {
+		talk := func(id string, at time.Time) *harness.Chain {
+			c := harness.NewChain(id)
+			c.Now = at
+			c.Say("one")
+			c.Round()
+			return c
+		}
+		now, sender := time.Now().UTC(), harness.NewSender()
+		old, recent, resumed, ahead := talk("old", now.Add(-90*oneDay)), talk("recent", now.Add(-oneDay)), talk("resumed", now.Add(-90*oneDay)), talk("ahead", now.Add(900*oneDay))
+		// This one has gone on, and no round says so yet.
+		resumed.Now = now
+		resumed.Say("two")
+		s.Ingest.Push(t, sender, slices.Concat(old.Files(), recent.Files(), resumed.Files(), ahead.Files())...)
+		passTime(t, s.Store.Writer(t), sender.Service, time.Minute)
+		sweep := func(args ...string) string {
+			return cliOK(t, onService("sweep", s.Store, sender, append(args, "--delete-after", "30d")...)...)
+		}
+
+		wantWords(t, "a sweep by arrival", sweep(), "Removed 0 conversations")
+		size := fmt.Sprint(len(old.Data[0].Body)+len(old.Rounds[0].Body), " bytes")
+		wantWords(t, "the dry run", sweep("--by-activity", "--dry-run"), "would remove conversation old ", "Would remove 1 conversation,", "Their files come to "+size)
+		s.Query.Verified(t, sender, "old")
+		wantWords(t, "the sweep", sweep("--by-activity"), "Removed 1 conversation,", "Their files come to "+size)
+		wantAbsent(t, s.Query, sender, old)
+
+		passTime(t, s.Store.Writer(t), sender.Service, 40*oneDay)
+		wantWords(t, "a sweep of times that lie ahead", sweep("--by-activity"), "Removed 3 conversations")
 	})
 }

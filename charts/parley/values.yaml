@@ -164,6 +164,8 @@ sweep:
   # Idle time with a unit, such as 12h, 30d or 1w. "" is never.
   coldAfter: ""
   deleteAfter: ""
+  # Count idle time from a conversation's own last activity, and not from its last arrival.
+  byActivity: false
   dryRun: false
   # A run that is cut off here is finished by the next.
   activeDeadlineSeconds: 21600
