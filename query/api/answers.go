@@ -102,6 +102,7 @@ type Verification struct {
 	// Problems holds the first MaxProblems of ProblemCount.
 	Problems     []string `json:"problems"`
 	ProblemCount int      `json:"problem_count"`
+	Expired      *Expired `json:"expired,omitempty"`
 }
 
 // SenderList is sorted by service and instance.

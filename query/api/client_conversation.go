@@ -27,6 +27,9 @@ func (c *Client) OpenView(ctx context.Context, s Selector, mediaType string) (io
 // View returns a conversation's document.
 func (c *Client) View(ctx context.Context, s Selector) (*Document, error) {
 	doc, err := get[Document](ctx, c, s.path("view"), s)
+	if err == nil && doc.Summary.State != "verified" {
+		doc.Expired, err = c.Expired(ctx, s)
+	}
 	return &doc, err
 }
 

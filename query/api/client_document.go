@@ -9,6 +9,8 @@ type Document struct {
 	Streams      []Stream
 	Talks, Loose []*Node
 	Changes      []Change `json:"workspace_changes"`
+	// Expired is no part of the format. [Client.View] asks for it if the document is not verified.
+	Expired *Expired `json:"-"`
 }
 
 // Summary is a document's counts and the outcome of its verification.

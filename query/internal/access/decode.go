@@ -6,6 +6,7 @@ import (
 	"parley/query/api"
 	"parley/query/internal/verify"
 	"parley/query/internal/view"
+	"parley/shared/store"
 )
 
 // Decoder turns listed files into the parts of a document, under the reader's hide policy.
@@ -51,7 +52,7 @@ func (f *File) source(raw []byte, corrupt error) view.Source {
 
 // Verify checks listed rounds, and data files by session, as the store holds them. So it
 // uses no cache and applies no hide policy. The report quotes nothing that hide could withhold.
-func (c *Conversation) Verify(ctx context.Context, rounds []File, data map[string][]File) (api.Verification, error) {
+func (c *Conversation) Verify(ctx context.Context, rounds []File, data map[string][]File, expiries []store.Expiry) (api.Verification, error) {
 	gate := c.reader.gate
 	release, err := gate.memory.Reserve(ctx, c.listedBytes)
 	if err != nil {
@@ -67,6 +68,6 @@ func (c *Conversation) Verify(ctx context.Context, rounds []File, data map[strin
 		}
 	}
 	dataOf := func(session string) verify.Files { return sources(data[session]) }
-	report, err := verify.Conversation(ctx, sources(rounds), dataOf, gate.settings.Window.Bytes)
+	report, err := verify.Conversation(ctx, sources(rounds), dataOf, expiries, gate.settings.Window.Bytes)
 	return report, c.explain(ctx, err)
 }

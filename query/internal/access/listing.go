@@ -3,6 +3,7 @@ package access
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"parley/shared/format/sessionflow"
@@ -86,6 +87,25 @@ func (l *Listing) Rounds(ctx context.Context) ([]File, error) {
 	files, err := l.c.rounds(ctx, 1)
 	l.c.listedBytes += TotalBytes(files)
 	return files, err
+}
+
+// Expiries returns what retention removed of the conversation, if the listed rounds lack
+// their beginning, and of each session whose listed files do.
+func (l *Listing) Expiries(ctx context.Context, rounds []File, data map[string][]File) ([]store.Expiry, error) {
+	var keys []store.ExpiryKey
+	ask := func(format store.Format, owner string, files []File) {
+		if owner != "" && (len(files) == 0 || files[0].Number > 1) {
+			keys = append(keys, store.ExpiryKey{Service: l.c.ref.Service, Format: format, Owner: owner})
+		}
+	}
+	ask(store.SessionFlow, l.c.ref.Conversation, rounds)
+	for _, session := range slices.Sorted(maps.Keys(data)) {
+		ask(store.SessionData, session, data[session])
+	}
+	if len(keys) == 0 {
+		return nil, nil
+	}
+	return l.c.reader.gate.store.GetExpiries(ctx, keys)
 }
 
 // Seqs selects data files: those in Only, or all up to Through if Only is nil.

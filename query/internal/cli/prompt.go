@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"parley/query/api"
+	"parley/query/internal/cli/transcript"
 	"parley/shared/format/sessionflow"
 )
 
@@ -66,7 +67,14 @@ func (c *promptCommand) run(ctx context.Context, conversation, id string) error 
 	}
 	body, err := client.Body(ctx, selector, call.Bodies[i].Ref)
 	if err != nil {
-		return fmt.Errorf("read the %s of %s: %w", role, call.ID, err)
+		err = fmt.Errorf("read the %s of %s: %w", role, call.ID, err)
+		if api.IsNotFound(err) {
+			// The first error stands if this read fails too.
+			if expired, _ := client.Expired(ctx, selector); expired != nil && expired.Seq > 0 {
+				return withHint(err, "A body is made from earlier ones, and this conversation's beginning expired: retention %s.", transcript.DescribeExpired(expired))
+			}
+		}
+		return err
 	}
 	var indented bytes.Buffer
 	if c.out.Terminal && json.Indent(&indented, body, "", "  ") == nil {

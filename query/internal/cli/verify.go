@@ -14,6 +14,7 @@ import (
 	"parley/query/internal/cli/human"
 	"parley/query/internal/cli/storageroot"
 	"parley/query/internal/cli/terminal"
+	"parley/query/internal/cli/transcript"
 )
 
 type verifyCommand struct {
@@ -161,6 +162,10 @@ func (c *verifyCommand) run(ctx context.Context, list []*verification) error {
 			v.Verification = api.Verification{Problems: []string{"it could not be checked: " + err.Error()}, ProblemCount: 1}
 		}
 		checked = append(checked, v)
+		if v.Expired != nil && !c.json {
+			bar.Clear()
+			c.printExpired(v)
+		}
 		if v.ProblemCount > 0 && !c.json {
 			bar.Clear()
 			c.printProblems(v)
@@ -168,6 +173,14 @@ func (c *verifyCommand) run(ctx context.Context, list []*verification) error {
 	}
 	bar.Clear()
 	return c.printTotal(checked)
+}
+
+func (c *verifyCommand) printExpired(v *verification) {
+	fmt.Fprintf(c.out, "The beginning of %s expired: retention %s.", terminal.SafeLine(v.String()), transcript.DescribeExpired(v.Expired))
+	if n := v.Expired.ProviderBodies; n > 0 {
+		fmt.Fprintf(c.out, " Without it, %s cannot be rebuilt.", human.Count(n, "later provider body"))
+	}
+	fmt.Fprintln(c.out)
 }
 
 func (c *verifyCommand) printProblems(v *verification) {

@@ -3,6 +3,7 @@ package document
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 
 	"parley/query/api"
@@ -12,16 +13,18 @@ import (
 
 // Part is a part of a document, as JSON. No body is read until it is written.
 type Part struct {
-	// Version and Damaged are those of the whole view.
+	// Version and Damaged are those of the whole view. An outline's version also covers its expiries.
 	Version string
 	Damaged func() bool
 	Write   func(w io.Writer) error
 }
 
-// Outline returns the document without its steps.
+const forOutline = "outline"
+
+// Outline returns the document without its steps, and what retention removed of it.
 func (s *Service) Outline(ctx context.Context, r *access.Reader, req api.OutlineRequest) (Part, error) {
-	return s.part(ctx, r, req.Selector, "outline", func(document *view.Document, w io.Writer) error {
-		return document.WriteOutline(ctx, w, req.Offset, req.Limit)
+	return s.part(ctx, r, req.Selector, forOutline, func(v *View, document *view.Document, w io.Writer) error {
+		return document.WriteOutline(ctx, w, req.Offset, req.Limit, v.expiries)
 	})
 }
 
@@ -31,7 +34,7 @@ func (s *Service) Talk(ctx context.Context, r *access.Reader, req api.TalkReques
 	if req.ID == "" && (req.Seq == 0 || req.Row == 0) {
 		return Part{}, access.Invalid("id, or seq and row, are required")
 	}
-	return s.part(ctx, r, req.Selector, "talk", func(document *view.Document, w io.Writer) error {
+	return s.part(ctx, r, req.Selector, "talk", func(_ *View, document *view.Document, w io.Writer) error {
 		err := document.WriteTalk(ctx, w, view.TalkQuery{ID: req.ID, Seq: req.Seq, Row: req.Row, Offset: req.Offset, Limit: req.Limit})
 		switch {
 		case !errors.Is(err, view.ErrNoNode):
@@ -43,12 +46,16 @@ func (s *Service) Talk(ctx context.Context, r *access.Reader, req api.TalkReques
 	})
 }
 
-func (s *Service) part(ctx context.Context, r *access.Reader, of api.Selector, purpose string, write func(*view.Document, io.Writer) error) (Part, error) {
+func (s *Service) part(ctx context.Context, r *access.Reader, of api.Selector, purpose string, write func(*View, *view.Document, io.Writer) error) (Part, error) {
 	v, err := s.open(ctx, r, access.Ref{Selector: of}, purpose)
 	if err != nil {
 		return Part{}, err
 	}
-	return Part{v.Version, v.Damaged, func(w io.Writer) error {
-		return v.use(ctx, func(document *view.Document) error { return write(document, w) })
+	version := v.Version
+	for _, e := range v.expiries {
+		version += fmt.Sprintf("-%d.%d", e.Through, max(e.At.UnixMilli(), 0))
+	}
+	return Part{version, v.Damaged, func(w io.Writer) error {
+		return v.use(ctx, func(document *view.Document) error { return write(v, document, w) })
 	}}, nil
 }

@@ -13,6 +13,7 @@ import (
 	"parley/query/internal/access"
 	"parley/query/internal/cache"
 	"parley/query/internal/view"
+	"parley/shared/store"
 )
 
 // View is one state of a conversation, known from the store's metadata alone.
@@ -28,6 +29,8 @@ type View struct {
 	// data holds the data files of every session that a round names. Which
 	// of them the document uses is known only after the fold.
 	data map[string][]access.File
+	// expiries are read only for an outline. No document depends on them.
+	expiries []store.Expiry
 
 	// cache is the partition of the reader's policy, and slot the conversation's key in it.
 	cache *cache.Cache
@@ -50,7 +53,12 @@ func (s *Service) Open(ctx context.Context, r *access.Reader, ref access.Ref) (*
 func (s *Service) open(ctx context.Context, r *access.Reader, ref access.Ref, purpose string) (*View, error) {
 	end := s.begin(ctx, stageMetadata)
 	v := &View{service: s, data: map[string][]access.File{}, cache: r.Cache()}
-	c, err := r.Open(ctx, ref, purpose, func(l *access.Listing) error { return v.list(ctx, l, ref) })
+	c, err := r.Open(ctx, ref, purpose, func(l *access.Listing) (err error) {
+		if err = v.list(ctx, l, ref); err == nil && purpose == forOutline {
+			v.expiries, err = l.Expiries(ctx, v.rounds, v.data)
+		}
+		return err
+	})
 	if err != nil {
 		end(err, "")
 		return nil, err

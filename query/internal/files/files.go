@@ -8,6 +8,7 @@ import (
 
 	"parley/query/api"
 	"parley/query/internal/access"
+	"parley/shared/store"
 )
 
 // Serve gives the chosen data files of one session to emit, by ascending seq. It leaves
@@ -69,6 +70,7 @@ func openFile(ctx context.Context, r *access.Reader, req api.RecordRequest, purp
 func Verify(ctx context.Context, r *access.Reader, req api.Selector) (api.Verification, error) {
 	var head int64
 	var rounds []access.File
+	var expiries []store.Expiry
 	data := map[string][]access.File{}
 	c, err := r.Open(ctx, access.Ref{Selector: req}, "verification", func(l *access.Listing) (err error) {
 		head = l.HeadRound()
@@ -83,7 +85,8 @@ func Verify(ctx context.Context, r *access.Reader, req api.Selector) (api.Verifi
 				return err
 			}
 		}
-		return nil
+		expiries, err = l.Expiries(ctx, rounds, data)
+		return err
 	})
 	if err != nil {
 		return api.Verification{}, err
@@ -91,5 +94,5 @@ func Verify(ctx context.Context, r *access.Reader, req api.Selector) (api.Verifi
 	if len(rounds) == 0 {
 		return api.Verification{Problems: []string{fmt.Sprintf("the list shows round %d, and no round is stored", head)}, ProblemCount: 1}, nil
 	}
-	return c.Verify(ctx, rounds, data)
+	return c.Verify(ctx, rounds, data, expiries)
 }

@@ -119,7 +119,7 @@ paths:
           schema: {type: integer, minimum: 1, maximum: 2147483647}
       responses:
         "200":
-          description: Each key is as in the document, but no node has `children`.
+          description: Each key but `expired` and `page` is as in the document, and no node has `children`.
           content:
             application/json:
               schema:
@@ -144,6 +144,7 @@ paths:
                       problems: {type: array, items: {type: string}}
                       talks: {type: integer}
                       steps: {type: integer}
+                  expired: {$ref: "#/components/schemas/Expired"}
                   streams: {$ref: "#/components/schemas/Entries"}
                   segments: {$ref: "#/components/schemas/Entries"}
                   talks: {type: array, items: {$ref: "#/components/schemas/Node"}}
@@ -270,6 +271,7 @@ paths:
                   provider_bodies: {$ref: "#/components/schemas/Count"}
                   problems: {type: array, maxItems: 1000, items: {type: string}}
                   problem_count: {$ref: "#/components/schemas/Count"}
+                  expired: {$ref: "#/components/schemas/Expired"}
         default: {$ref: "#/components/responses/Problem"}
   /api/v1/senders:
     get:
@@ -675,6 +677,19 @@ components:
         kind: {type: string}
         at: {$ref: "#/components/schemas/Time"}
         children: {type: array, items: {$ref: "#/components/schemas/Node"}}
+    Expired:
+      description: The beginning that the conversation lacks because retention removed it. That is no damage.
+      type: object
+      required: [round, seq, at]
+      properties:
+        round: {type: integer, format: int64, description: "The last round of that beginning, or 0."}
+        seq: {type: integer, format: int64, description: "Its last data file, or 0."}
+        at: {type: integer, format: int64, description: "When it was removed, in Unix milliseconds."}
+        provider_bodies: {type: integer, description: "In a verification, the later bodies that cannot be rebuilt without it."}
+        problems:
+          description: In an outline, what is wrong besides. `summary.problems` also counts the beginning as missing.
+          type: array
+          items: {type: string}
     Entries:
       description: A list of the asz.view document, with its entries as they are there.
       type: array

@@ -18,6 +18,9 @@ const (
 // ErrNoRecord means that no provider_body file given to Hold has such a row.
 var ErrNoRecord = errors.New("no such record")
 
+// LackingError refuses a recipe that names a piece or a body which no held file has.
+type LackingError struct{ error }
+
 // A Session holds the recipes of one session's bodies. The zero value is empty
 // and ready to use. It is not safe for concurrent use.
 type Session struct {
@@ -155,13 +158,13 @@ func (s *Session) resolve(b *Body, seg *segment, parts []part) error {
 	case seg.piece != nil:
 		src.part = s.pieces[seg.piece.Text()]
 		if src.part == nil {
-			return fmt.Errorf("names the piece %q, which no earlier record holds", seg.piece.Text())
+			return LackingError{fmt.Errorf("names the piece %q, which no earlier record holds", seg.piece.Text())}
 		}
 		b.Holders = append(b.Holders, src.part.holder)
 	default:
 		src = source{base: s.byID[seg.from.Text()], length: seg.length.Int()}
 		if src.base == nil || src.base.sha256 != seg.sha256.Text() {
-			return fmt.Errorf("copies from %q, and no earlier body has that id and digest", seg.from.Text())
+			return LackingError{fmt.Errorf("copies from %q, and no earlier body has that id and digest", seg.from.Text())}
 		}
 		if src.length < 0 || src.length > src.base.bytes || b.depth != src.base.depth+1 {
 			return fmt.Errorf("copies from %q with a length or depth that does not fit it", seg.from.Text())

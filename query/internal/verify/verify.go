@@ -13,6 +13,7 @@ import (
 	"parley/query/internal/view"
 	"parley/query/internal/withhold"
 	"parley/shared/format/sessiondata"
+	"parley/shared/store"
 )
 
 // Files calls use for one copy of each file, by ascending number. The bytes are valid
@@ -28,7 +29,8 @@ func (c *checker) problem(format string, args ...any) {
 
 // Conversation checks the rounds, and all the data files of the session that they
 // name. The budget bounds the rebuild of one body. Damage is reported as problems, not as an error.
-func Conversation(ctx context.Context, rounds Files, dataOf func(session string) Files, budget int64) (api.Verification, error) {
+// What the expiries account for is no damage.
+func Conversation(ctx context.Context, rounds Files, dataOf func(session string) Files, expiries []store.Expiry, budget int64) (api.Verification, error) {
 	c := checker{Verification: api.Verification{Problems: []string{}}}
 	var read []*view.Round
 	err := rounds(func(file view.Source, unreadable error) {
@@ -56,8 +58,13 @@ func Conversation(ctx context.Context, rounds Files, dataOf func(session string)
 	if err != nil {
 		return api.Verification{}, err
 	}
-	for _, problem := range document.Problems() {
+	problems, expired := document.Problems(expiries)
+	for _, problem := range problems {
 		c.problem("%s", problem)
+	}
+	if expired.Any() {
+		c.Expired = &api.Expired{Round: expired.Round, Seq: expired.Seq, At: expired.At.UnixMilli()}
+		c.expiredSeq = expired.Seq
 	}
 	c.checkJoins(document)
 	err = c.checkBodies(ctx, budget)
@@ -78,6 +85,8 @@ type checker struct {
 	api.Verification
 	// throughSeq is the last data file whose digest is in the chain.
 	throughSeq int64
+	// expiredSeq is the last one that retention removed.
+	expiredSeq int64
 	data       []*view.Data
 	bodies     providerbody.Session
 	bodySeqs   []int64
@@ -122,6 +131,7 @@ func (c *checker) checkAlone(file view.Source) {
 func (c *checker) checkJoins(document *view.Document) {
 	for call, joined := range document.JoinedBodies() {
 		switch body, err := c.bodies.At(joined.Ref.Seq, joined.Ref.Row); {
+		case 0 < joined.Ref.Seq && joined.Ref.Seq <= c.expiredSeq:
 		case errors.Is(err, providerbody.ErrNoRecord):
 			c.problem("%s: its %s is at seq %d row %d, where there is no provider body", call, joined.Role, joined.Ref.Seq, joined.Ref.Row)
 		case err == nil && body.Role != joined.Role:
@@ -136,6 +146,10 @@ func (c *checker) checkBodies(ctx context.Context, budget int64) error {
 			body, err := c.bodies.At(seq, row)
 			if errors.Is(err, providerbody.ErrNoRecord) {
 				break
+			}
+			if c.expiredSeq > 0 && errors.As(err, new(providerbody.LackingError)) {
+				c.Expired.ProviderBodies++
+				continue
 			}
 			c.ProviderBodies++
 			if err == nil {

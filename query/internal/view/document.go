@@ -23,6 +23,7 @@ type Document struct {
 	bySeq    map[int64]*Data
 	state    string
 	problems []string
+	unread   []string // the problems of reading and folding, with which those begin
 
 	nodes      []node // in fold order
 	session    *node  // may be nil
@@ -45,7 +46,7 @@ type Document struct {
 // file of its session, in ascending seq, and must have been read with the same hide.
 // It fails only when ctx ends or a job panics.
 func Build(ctx context.Context, c *Chain, files []*Data, hide withhold.Names) (*Document, error) {
-	d := &Document{chain: c, problems: slices.Clone(c.problems)}
+	d := &Document{chain: c, unread: slices.Clone(c.problems)}
 	d.load(files)
 	// Jobs that run together write different fields, and read only what earlier stages wrote.
 	stages := [][]func(){
@@ -71,7 +72,7 @@ func (d *Document) load(files []*Data) {
 		switch {
 		case f.number < 1 || f.number > d.chain.throughSeq:
 		case f.err != nil:
-			d.problems = append(d.problems,
+			d.unread = append(d.unread,
 				fmt.Sprintf("file seq %d of session %s cannot be decoded: %v", f.number, d.chain.session, f.err))
 		default:
 			d.files = append(d.files, f)

@@ -2,13 +2,9 @@ package view
 
 import (
 	"iter"
-	"slices"
 
 	"parley/shared/format/sessionflow"
 )
-
-// Problems returns summary.problems, which is empty for a verified conversation.
-func (d *Document) Problems() []string { return slices.Clone(d.problems) }
 
 // JoinedBodies yields each provider body that the document shows, with the id of its call.
 func (d *Document) JoinedBodies() iter.Seq2[string, sessionflow.BodyRef] {

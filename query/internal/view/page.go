@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"parley/shared/format/sessionflow"
+	"parley/shared/store"
 )
 
 // defaultTalkLimit is how many nodes a page of a tree holds, unless asked otherwise.
@@ -17,13 +18,22 @@ var ErrNoNode = errors.New("no talk holds such a node")
 
 // WriteOutline streams, as JSON, what is needed to choose a talk: the trees
 // without their children. Offset and limit page the talks; limit 0 is all.
-func (d *Document) WriteOutline(ctx context.Context, out io.Writer, offset, limit int) error {
+func (d *Document) WriteOutline(ctx context.Context, out io.Writer, offset, limit int, expiries []store.Expiry) error {
 	offset = max(offset, 0)
+	problems, expired := d.Problems(expiries)
 	stepless := slices.DeleteFunc(slices.Clone(d.changes), func(e *entry) bool { return e.step != nil })
 	return d.write(ctx, out, JSON, func(w *writer) {
 		root := func(n *node) { w.node([]placed{{n, 0}}) }
 		w.identity()
 		w.object("summary", w.summary)
+		if expired.Any() {
+			w.object("expired", func() {
+				w.num("round", expired.Round)
+				w.num("seq", expired.Seq)
+				w.num("at", expired.At.UnixMilli())
+				list(w, "problems", problems, w.text)
+			})
+		}
 		objects(w, "streams", d.streams, w.stream)
 		objects(w, "segments", d.segments, w.segment)
 		list(w, "talks", pageOf(d.talks, offset, limit), func(t *talk) { root(t.root) })

@@ -32,7 +32,7 @@ func talkPage(t *testing.T, doc *view.Document, q view.TalkQuery) result {
 func TestTheOutlineHasTreesWithoutChildren(t *testing.T) {
 	outline := func(offset, limit int) result {
 		var out bytes.Buffer
-		if err := paged(t).WriteOutline(t.Context(), &out, offset, limit); err != nil {
+		if err := paged(t).WriteOutline(t.Context(), &out, offset, limit, nil); err != nil {
 			t.Fatal(err)
 		}
 		return result{t, parse(t, out.Bytes())}

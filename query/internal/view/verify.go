@@ -32,24 +32,17 @@ type verifier struct {
 	number, throughSeq  int64 // of the last listed round
 	digest, inputDigest string
 
+	expired Expired
+
+	rounds   []listedRound
 	problems []string
 	missing  []missingRun
 	mismatch bool
 }
 
 func (d *Document) verify() {
-	v := verifier{files: d.files, holes: holesBetween(d.files), problems: d.problems}
-	for _, r := range d.chain.rounds {
-		if r.err != nil {
-			v.mismatched("round %d: %v", r.number, r.err)
-			continue
-		}
-		d.rounds = append(d.rounds, listedRound{r, v.check(r)})
-	}
-	for _, run := range v.missing {
-		v.problems = append(v.problems, run.String())
-	}
-	d.problems = v.problems
+	v := d.walk(Expired{})
+	d.rounds, d.problems = v.rounds, v.problems
 	switch {
 	case v.mismatch:
 		d.state = "mismatch"
@@ -60,15 +53,33 @@ func (d *Document) verify() {
 	}
 }
 
+// walk checks the chain from the end of its expired beginning.
+func (d *Document) walk(expired Expired) *verifier {
+	v := &verifier{files: d.files, holes: holesBetween(expired.Seq, d.files), number: expired.Round, expired: expired, problems: slices.Clone(d.unread)}
+	for _, r := range d.chain.rounds {
+		if r.err != nil {
+			v.mismatched("round %d: %v", r.number, r.err)
+			continue
+		}
+		verified := v.check(r)
+		v.rounds = append(v.rounds, listedRound{r, verified})
+	}
+	for _, run := range v.missing {
+		v.problems = append(v.problems, run.String())
+	}
+	return v
+}
+
 func (v *verifier) check(r *Round) (verified bool) {
 	h := &r.flow.Header
 	before := len(v.problems)
+	linked := v.number == 0 || v.number > v.expired.Round
 	switch first, last := v.number+1, r.number-1; {
 	case first == last:
 		v.report("round %d is missing before round %d", first, r.number)
 	case first != r.number:
 		v.report("rounds %d-%d are missing before round %d", first, last, r.number)
-	default:
+	case linked:
 		if h.Previous != v.digest {
 			v.mismatched("round %d names previous %s, the round before is %s",
 				r.number, sessionflow.First12(h.Previous), sessionflow.First12(v.digest))
@@ -78,7 +89,7 @@ func (v *verifier) check(r *Round) (verified bool) {
 		}
 	}
 	window := seqRun{h.FromSeq, h.ThroughSeq}
-	verified = v.noteMissing(r.number, window) && len(v.problems) == before
+	verified = v.noteMissing(r.number, window) && len(v.problems) == before && linked && (v.expired.Seq == 0 || window.first > v.expired.Seq)
 	if verified && sessionflow.InputDigest(v.inputDigest, v.digestsIn(window)) != h.InputDigest {
 		v.mismatched("round %d: the input digest does not match the landed files", r.number)
 		verified = false
@@ -126,8 +137,8 @@ func (v *verifier) mismatched(format string, args ...any) {
 	v.mismatch = true
 }
 
-func holesBetween(files []*Data) (holes []seqRun) {
-	var loaded int64
+// holesBetween counts every seq up to loaded as present.
+func holesBetween(loaded int64, files []*Data) (holes []seqRun) {
 	for _, f := range files {
 		if f.number-1 > loaded {
 			holes = append(holes, seqRun{loaded + 1, f.number - 1})

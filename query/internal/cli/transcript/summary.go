@@ -19,8 +19,16 @@ func (t *transcript) summary(selector api.Selector, doc *api.Document) {
 	t.line(t.Paint(terminal.Bold, terminal.SafeLine(cmp.Or(s.Title, "Untitled conversation"))))
 	field("Conversation", terminal.SafeLine(selector.Conversation))
 	field("Service", terminal.SafeLine(selector.Service))
+	if doc.Expired != nil {
+		if s.Problems = doc.Expired.Problems; len(s.Problems) == 0 {
+			s.State = "beginning expired"
+		}
+	}
 	state := map[string]terminal.Style{"verified": terminal.Green, "incomplete": terminal.Yellow, "mismatch": terminal.Red}[s.State]
 	field("State", t.Paint(state, terminal.SafeLine(s.State))+", "+human.Count(s.Rounds, "round"))
+	if doc.Expired != nil {
+		field("Retention", DescribeExpired(doc.Expired))
+	}
 	for _, problem := range s.Problems {
 		field("Problem", terminal.SafeLine(problem))
 	}
@@ -31,6 +39,21 @@ func (t *transcript) summary(selector api.Selector, doc *api.Document) {
 	if u := totalUsage(doc); u != (api.Tokens{}) {
 		field("Tokens", fmt.Sprintf("%s in, %s out, %s cache read, %s cache write", human.Number(u.In), human.Number(u.Out), human.Number(u.CacheRead), human.Number(u.CacheWrite)))
 	}
+}
+
+// DescribeExpired says what retention removed, as in "removed rounds 1-2 and data file 1 on 2026-03-10 12:00".
+func DescribeExpired(e *api.Expired) string {
+	var removed []string
+	add := func(noun string, last int64) {
+		if last == 1 {
+			removed = append(removed, noun+" 1")
+		} else if last > 1 {
+			removed = append(removed, fmt.Sprintf("%ss 1-%d", noun, last))
+		}
+	}
+	add("round", e.Round)
+	add("data file", e.Seq)
+	return fmt.Sprintf("removed %s on %s", strings.Join(removed, " and "), human.LocalTime(e.At, human.ToTheMinute))
 }
 
 func describeWork(doc *api.Document) string {

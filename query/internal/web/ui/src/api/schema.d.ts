@@ -402,6 +402,28 @@ export interface components {
         } & {
             [key: string]: unknown;
         };
+        /** @description The beginning that the conversation lacks because retention removed it. That is no damage. */
+        Expired: {
+            /**
+             * Format: int64
+             * @description The last round of that beginning, or 0.
+             */
+            round: number;
+            /**
+             * Format: int64
+             * @description Its last data file, or 0.
+             */
+            seq: number;
+            /**
+             * Format: int64
+             * @description When it was removed, in Unix milliseconds.
+             */
+            at: number;
+            /** @description In a verification, the later bodies that cannot be rebuilt without it. */
+            provider_bodies?: number;
+            /** @description In an outline, what is wrong besides. `summary.problems` also counts the beginning as missing. */
+            problems?: string[];
+        };
         /** @description A list of the asz.view document, with its entries as they are there. */
         Entries: {
             [key: string]: unknown;
@@ -603,7 +625,7 @@ export interface operations {
         };
         requestBody?: never;
         responses: {
-            /** @description Each key is as in the document, but no node has `children`. */
+            /** @description Each key but `expired` and `page` is as in the document, and no node has `children`. */
             200: {
                 headers: {
                     [name: string]: unknown;
@@ -627,6 +649,7 @@ export interface operations {
                         } & {
                             [key: string]: unknown;
                         };
+                        expired?: components["schemas"]["Expired"];
                         streams: components["schemas"]["Entries"];
                         segments: components["schemas"]["Entries"];
                         talks: components["schemas"]["Node"][];
@@ -790,6 +813,7 @@ export interface operations {
                         provider_bodies: components["schemas"]["Count"];
                         problems: string[];
                         problem_count: components["schemas"]["Count"];
+                        expired?: components["schemas"]["Expired"];
                     };
                 };
             };

@@ -1,10 +1,11 @@
 import { useState } from "preact/hooks";
 import type { Source } from "../api/source";
+import type { Outline } from "../api/types";
 import { usageBy } from "../api/usage";
 import { queryString } from "../app/route";
 import { Icon } from "../parts/Icon";
 import { count } from "../text/format";
-import { span } from "../text/time";
+import { date, span } from "../text/time";
 import { useIndexed } from "../usage/hooks";
 import { Tokens } from "../usage/Tokens";
 
@@ -12,23 +13,31 @@ const meanings = {
   verified: "Every round and file is present and matches its digest.",
   incomplete: "Something is missing or cannot be read. What is shown was built from the rest.",
   mismatch: "Stored rounds or files contradict their digests. Do not rely on what is shown.",
+  expired: "Every later round and file is present, and none contradicts its digest.",
 };
+
+/** What retention removed is no damage. */
+function health({ summary, expired }: Outline) {
+  const problems = expired ? (expired.problems ?? []) : summary.problems;
+  return { problems, state: expired && problems.length === 0 ? ("expired" as const) : summary.state };
+}
 
 export function Header({ source, reload }: { source: Source; reload: () => void }) {
   const { address, outline } = source;
   const { summary } = outline;
   const [toggled, setToggled] = useState<boolean>();
-  const open = toggled ?? summary.state !== "verified";
+  const { state, problems } = health(outline);
+  const open = toggled ?? state !== "verified";
   const subagents = outline.streams.filter((stream) => stream.role === "child").length;
   const hidden = Object.keys(summary.withheld).filter((name) => name !== "provider_bodies");
   return (
     <header class="conversation-head">
       <div class="title-row">
         <h1 class="cut">{summary.title || address.conversation}</h1>
-        <button type="button" class={`badge ${summary.state}`} aria-expanded={open} onClick={() => setToggled(!open)}>
-          <Icon name={summary.state === "verified" ? "check" : "alert"} />
-          {summary.state}
-          {summary.problems.length > 0 && ` · ${count(summary.problems.length, "problem")}`}
+        <button type="button" class={`badge ${state}`} aria-expanded={open} onClick={() => setToggled(!open)}>
+          <Icon name={state === "verified" ? "check" : state === "expired" ? "clock" : "alert"} />
+          {state === "expired" ? "beginning expired" : state}
+          {problems.length > 0 && ` · ${count(problems.length, "problem")}`}
         </button>
         <span class="spacer" />
         <a class="quiet" href={queryString({ page: "search", ...address })} aria-label="Search this conversation">
@@ -65,20 +74,23 @@ function Total({ source }: { source: Source }) {
 }
 
 function Verification({ source, reload }: { source: Source; reload: () => void }) {
-  const { summary, head } = source.outline;
+  const { head, expired } = source.outline;
+  const { state, problems } = health(source.outline);
   return (
-    <div class={`verification ${summary.state}`}>
+    <div class={`verification ${state}`}>
       <p>
-        {meanings[summary.state]}{" "}
-        {summary.state === "incomplete" && (
+        {expired &&
+          `Retention removed the beginning of this conversation on ${date(expired.at)}, and it went on later. `}
+        {meanings[state]}{" "}
+        {state === "incomplete" && (
           <button type="button" class="inline" onClick={reload}>
             Check again
           </button>
         )}
       </p>
-      {summary.problems.length > 0 && (
+      {problems.length > 0 && (
         <ul>
-          {summary.problems.map((problem, i) => (
+          {problems.map((problem, i) => (
             <li key={i}>{problem}</li>
           ))}
         </ul>

@@ -31,6 +31,14 @@ export function WithBody({ what, at, children }: Props) {
       </Notice>
     );
   }
+  const { expired } = source.outline;
+  if (hasStatus(error, 404) && expired?.seq && !expired.problems?.length) {
+    return (
+      <Notice icon="clock">
+        <b>The {what} cannot be rebuilt without the conversation's expired beginning.</b> {error.message}
+      </Notice>
+    );
+  }
   if (hasStatus(error, 403, 404)) {
     const withheld = error.status === 403;
     return (

@@ -1,0 +1,69 @@
+package e2e
+
+import (
+	"net/http"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"parley/e2e/internal/harness"
+	"parley/shared/sample"
+	"parley/shared/store"
+)
+
+func TestAResumedConversationSaysThatItsBeginningExpired(t *testing.T) {
+	suite.OnEachStore(t, func(t *testing.T, s *harness.Stack) {
+		sender, w := harness.NewSender(), sample.New(sample.Options{ID: "c", Bodies: sample.JoinedBodies})
+		var c *sample.Conversation
+		for _, text := range []string{"one", "two", "three", "four", "five"} {
+			w.Input(text)
+			w.Reply("done")
+			c = w.Finish()
+		}
+		push := func(rounds ...sample.Round) { s.Ingest.PushSample(t, sender, &sample.Conversation{Rounds: rounds}) }
+		view := func() string { return cliOK(t, ofService("view", s.Query, sender, "c")...) }
+		verify := ofService("verify", s.Query, sender)
+		push(c.Rounds[:2]...)
+		cliOK(t, onService("sweep", s.Store, sender, "--delete-after=1ms")...)
+
+		push(c.Rounds[2])
+		wantWords(t, "the transcript", view(), "beginning expired, 1 round", "removed rounds 1-2 and data files 1-", "three")
+		harness.Equal(t, "whether it names a problem", strings.Contains(view(), "Problem"), false)
+		wantWords(t, "the check", cliOK(t, verify...), "retention removed rounds 1-2", "cannot be rebuilt", "Verified 1 conversation")
+		call := regexp.MustCompile(`call/\S+`).FindString(view())
+		cliFails(t, ofService("prompt", s.Query, sender, "c", call), "beginning expired")
+		summary := s.Query.View(t, sender, "c").Summary
+		harness.Equal(t, "the document", append(summary.Problems, summary.State), []string{"rounds 1-2 are missing before round 3", "incomplete"})
+
+		push(c.Rounds[4])
+		const gap = "round 4 is missing before round 5"
+		wantWords(t, "the transcript with a gap", view(), "incomplete", "removed rounds 1-2", gap)
+		checked := suite.Parley(t, verify...)
+		harness.Equal(t, "the check's exit", checked.Exit, 1)
+		wantWords(t, "the check with a gap", checked.Stdout, gap)
+
+		push(c.Rounds...)
+		s.Query.Verified(t, sender, "c")
+		harness.Equal(t, "whether the whole one speaks of retention", strings.Contains(view()+cliOK(t, verify...), "etention"), false)
+	})
+}
+
+func TestALateRecordOfAnExpiryChangesTheOutlinesTagAndNotTheViews(t *testing.T) {
+	suite.OnEachStore(t, func(t *testing.T, s *harness.Stack) {
+		sender, c := harness.NewSender(), harness.Talk("c", "one", "two")
+		s.Ingest.Push(t, sender, c.Data[1], c.Rounds[1])
+		outline := "/api/v1/conversations/c/outline?service=" + sender.Service
+		holding := func(path string) harness.Client {
+			return s.Query.With("If-None-Match", s.Query.Get(t, path).Want(t, http.StatusOK).Header.Get("ETag"))
+		}
+		oldOutline, oldView := holding(outline), holding(sender.ViewPath("c"))
+		cliFails(t, ofService("verify", s.Query, sender), "1 problem")
+
+		key := store.ExpiryKey{Service: sender.Service, Format: store.SessionFlow, Owner: "c"}
+		harness.Check(t, s.Store.Writer(t).PutExpiries(t.Context(), []store.Expiry{{ExpiryKey: key, Through: 1, At: time.UnixMilli(5000)}}))
+		wantWords(t, "the outline", oldOutline.Get(t, outline).Want(t, http.StatusOK).Text(), `"expired":{"round":1,"seq":0,"at":5000,"problems":[]}`)
+		holding(outline).Get(t, outline).Want(t, http.StatusNotModified)
+		oldView.Get(t, sender.ViewPath("c")).Want(t, http.StatusNotModified)
+	})
+}
