@@ -8,6 +8,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -70,8 +71,9 @@ func (c *copier) list(ctx context.Context, format store.Format, bytes map[key]in
 // owner is one conversation or session, as both stores have it.
 type owner struct {
 	from, to record
-	// barred is true if the target has deleted it, for its instance or for all.
-	barred bool
+	// barred is true if the target has deleted it, for its instance or for all, and deleted is when.
+	barred  bool
+	deleted time.Time
 	// expired is what the target's retention has removed, unless the source knows of that.
 	expired store.Expiry
 	// wanted are the source's files that the target should hold, and missing those that it lacks.
@@ -103,7 +105,13 @@ func (c *copier) readOwners(ctx context.Context, format store.Format, keys []key
 	}
 	owners := make([]owner, len(keys))
 	for i := range owners {
-		owners[i] = owner{from: from[i], to: to[i], barred: to[i].Removal == store.Deleted || to[len(keys)+i].Removal == store.Deleted}
+		owners[i] = owner{from: from[i], to: to[i]}
+		for _, r := range []record{to[len(keys)+i], to[i]} {
+			if r.Removal == store.Deleted && !owners[i].barred {
+				owners[i].barred = true
+				owners[i].deleted = r.Claimed
+			}
+		}
 		// Files without a record are what a removal in the source has left.
 		if expired[i].Exceeds(known[i]) || !from[i].stored() {
 			owners[i].expired = expired[i]
@@ -261,6 +269,9 @@ func (c *copier) compare(ctx context.Context, format store.Format, o *owner) err
 	}
 	if err != nil {
 		return err
+	}
+	if o.barred && slices.ContainsFunc(files, func(f store.File) bool { return f.Arrived.After(o.deleted) }) {
+		c.fault(o.to.Sender, fmt.Errorf("the target has deleted %s, and the source has received it since; undelete it in the one, or delete it in the other", q.Owner))
 	}
 	c.note(func() {
 		for _, f := range files {

@@ -271,6 +271,25 @@ func TestADeletionDoesNotTakeWhatOnlyTheTargetHasReceived(t *testing.T) {
 	})
 }
 
+func TestWhatTheSourceHasUndeletedAndReceivedAgainIsNamed(t *testing.T) {
+	from, to := sites(t)
+	undelete := func(s site) {
+		must(lifecycle.Undelete(t.Context(), s, lifecycle.Selector{Service: "s", Conversation: "c"}, func() {}))
+	}
+	from.push("a", "c", 10, 1)
+	from.delete("", "c")
+	to.copyFrom(from)
+	undelete(from)
+	from.push("a", "c", time.Now().Add(time.Hour).Unix(), 1)
+	if r := to.copyFrom(from); len(r.Faults) == 0 {
+		t.Errorf("%+v", r)
+	}
+	to.want("")
+	undelete(to)
+	to.copyFrom(from)
+	to.wantSameAs(from)
+}
+
 func TestAHalfRemovedConversationIsCopiedAsItWillEnd(t *testing.T) {
 	from, to := sites(t)
 	mark := func(instance, id string, second int64, head store.Removal) {
