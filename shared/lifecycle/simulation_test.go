@@ -1,6 +1,7 @@
 package lifecycle_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -51,6 +52,9 @@ func TestNoScheduleLosesAFile(t *testing.T) {
 }
 
 func TestTheSimulationFindsTheLossThatAFlawedStoreAllows(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs thousands of schedules")
+	}
 	for _, f := range []flaw{unconfirmed, unconditional} {
 		found := false
 		for seed := uint64(1); seed <= 5000 && !found; seed++ {
@@ -245,10 +249,19 @@ func (w *world) delete(ctx context.Context) {
 	d := &deletion{Selector: w.selector(), marked: math.MaxInt}
 	// An undelete that follows at once makes the dangerous schedules common.
 	lifted := w.rand.IntN(2) == 0
+	// A replay takes the sessions that it lists, whoever else names them.
+	replayed := w.rand.IntN(4) == 0 && d.Conversation != "" && w.sessionOf["D"] != "S"
 	w.spawn(fmt.Sprint("delete ", d.Selector), func(c client) error {
 		w.deletions = append(w.deletions, d)
 		d.linked = slices.ContainsFunc(w.acks, func(a ack) bool { return w.covers(d, &a.File) && w.heads[a.HeadKey()].Round > 0 })
-		err := lifecycle.Delete(ctx, c, d.Selector, func(int, int) { d.marked = min(d.marked, w.steps) })
+		var err error
+		progress := func(int, int) { d.marked = min(d.marked, w.steps) }
+		if replayed {
+			listed := lifecycle.Deletion{Service: service, Instance: cmp.Or(d.Instance, store.EveryInstance), Conversation: d.Conversation, Sessions: []string{w.sessionOf[d.Conversation]}}
+			err = lifecycle.Replay(ctx, c, []lifecycle.Deletion{listed}, progress)
+		} else {
+			err = lifecycle.Delete(ctx, c, d.Selector, progress)
+		}
 		d.marked, d.finished = min(d.marked, w.steps), err == nil
 		w.events["deleted"] = w.events["deleted"] || d.finished
 		if err != nil || !lifted {
