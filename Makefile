@@ -51,7 +51,7 @@ test-race: with-store ## Run concurrent packages and the binaries under the race
 	$(ON_NODE) $(GO_TEST) -run '$(RACE_ON_CLUSTER)' -skip /sqlite ./e2e
 
 test-store: with-store ## Run the store's suite, the main job and an upgrade, to try another ENGINE or PARLEY_TEST_STORE
-	$(WITH_STORE) sh -c '$(GO_TEST) ./shared/store/elastic && $(GO_TEST) -run "Conformance|EveryTransport|List|EarlierRelease" ./e2e'
+	$(WITH_STORE) sh -c '$(GO_TEST) ./shared/store/elastic && $(GO_TEST) -run "Conformance|EveryTransport|List|EarlierRelease|ErasureOnACluster" ./e2e'
 
 lint: ## Run go vet and golangci-lint
 	go vet work

@@ -35,6 +35,8 @@ func TestOnASecuredCluster(t *testing.T) {
 		awaitUnready(t, &suite.StartIngest(t, store.As(t, "query")).Service, "403", "indices:admin/create", "charts/roles")
 	})
 	s := &harness.Stack{Store: store.As(t, "maintenance"), Ingest: suite.Ingest(t, store.As(t, "ingest")), Query: suite.Query(t, store.As(t, "query"), "--read-window=2")}
+	// The other subtests run while this one waits for the cluster.
+	defer t.Run("delete erases from the disk under the role maintenance", beginSecuredErasure(t, store))
 
 	t.Run("each case gives its document under the shipped roles", func(t *testing.T) {
 		wantConformance(t, s, conformanceFiles(t, "*/root"))
@@ -80,6 +82,15 @@ func TestOnASecuredCluster(t *testing.T) {
 		cliOK(t, onStore("reindex", store.As(t, "old-maintenance"))...)
 		cliOK(t, onService("delete", store.As(t, "old-maintenance"), sender, "--yes", "--conversation=c")...)
 	})
+	t.Run("a role that cannot erase deletes, and says what is missing", func(t *testing.T) {
+		old := store.As(t, "old-maintenance")
+		r := erasing().Parley(t, onService("delete", old, wantWorking(t, s), "--yes", "--conversation=c")...)
+		harness.Equal(t, "the exit of delete", r.Exit, 0)
+		wantWords(t, "its report", r.Stdout, "Deleted.", bytesRemain, "403", "charts/roles")
+		r = erasing().Parley(t, onStore("sweep", old)...)
+		harness.Equal(t, "the exit of a sweep", r.Exit, 1)
+		wantWords(t, "its failure", r.Stderr, "erase deleted bytes", "403", "charts/roles")
+	})
 	t.Run("only the second Kibana role reaches a file", func(t *testing.T) {
 		for part, want := range map[string][2]int{"heads": {200, 403}, "usage": {200, 403}, "files": {403, 200}, "rounds": {403, 200}, "files-v1": {403, 403}} {
 			for i, role := range []string{"kibana-reader", "kibana-files"} {
@@ -88,6 +99,17 @@ func TestOnASecuredCluster(t *testing.T) {
 		}
 	})
 	testSecuredMistakes(t, store)
+}
+
+func beginSecuredErasure(t *testing.T, store harness.Store) (finish func(*testing.T)) {
+	store.Prefix = "parley-erased"
+	x := pushSecret(t, suite.Stack(t, store))
+	deletion := harness.Start(t, erasing().Command(t, "parley", x.deletion(store.As(t, "maintenance"))...))
+	return func(t *testing.T) {
+		harness.Equal(t, "the exit", deletion.Wait(t), 0)
+		wantWords(t, "the report", deletion.Log(), erased)
+		x.wantErased(t)
+	}
 }
 
 func testSecuredMistakes(t *testing.T, store harness.Store) {

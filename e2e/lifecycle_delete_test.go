@@ -3,7 +3,6 @@ package e2e
 import (
 	"database/sql"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -187,6 +186,10 @@ func TestAKilledDeletionOfALargeConversationHoldsAndIsFinishedByRunningItAgain(t
 		wantAbsent(t, s.Query, sender, c)
 		wantBarred(t, s.Ingest, sender, c.Data[1000])
 		harness.Equal(t, "whether a search finds it in mid-deletion", searchable(), false)
+		owed := map[harness.Kind]string{harness.Elastic: bytesRemain, harness.SQLite: erased}[kind]
+		bystander := harness.NewSender()
+		s.Ingest.Push(t, bystander, harness.Talk("c", "a").Files()...)
+		wantWords(t, "a sweep of another service", cliOK(t, onService("sweep", s.Store, bystander)...), owed)
 
 		cliOK(t, onService("delete", s.Store, sender, "--conversation", "large", "--yes")...)
 		wantBarred(t, s.Ingest, sender, c.Data[1000], c.Rounds[0])
@@ -194,27 +197,4 @@ func TestAKilledDeletionOfALargeConversationHoldsAndIsFinishedByRunningItAgain(t
 		wantAbsent(t, s.Query, sender, c)
 		harness.Equal(t, "the files left", s.Store.CountFiles(t, sender.Service), 0)
 	})
-}
-
-func TestDeletedTextLeavesSQLitesFiles(t *testing.T) {
-	t.Parallel()
-	s, sender, c := suite.Stack(t, harness.NewStore(t, harness.SQLite)), harness.NewSender(), harness.NewChain("c")
-	c.Title = "confidential title"
-	s.Ingest.Push(t, sender, append(harness.Talk("beside", "a").Files(), c.Say("confidential text"), c.Round())...)
-	s.Query.Verified(t, sender, "c")
-	harness.Eventually(t, "its words to be indexed", func() bool { return s.Ingest.Metric(t, "parley_index_backlog_files") == 0 })
-	holders := func() (found []string) {
-		for _, suffix := range []string{"", "-wal"} {
-			content, _ := os.ReadFile(strings.TrimPrefix(s.Store.URL, "sqlite:") + suffix)
-			if strings.Contains(string(content), "confidential") {
-				found = append(found, "parley.db"+suffix)
-			}
-		}
-		return found
-	}
-	if holders() == nil {
-		t.Fatal("no file holds the title to begin with")
-	}
-	cliOK(t, onService("delete", s.Store, sender, "--conversation", "c", "--yes")...)
-	harness.Equal(t, "the files that hold its words", holders(), nil)
 }

@@ -43,7 +43,7 @@ func permissionsFor(r *http.Request) (cluster, index string) {
 		return "", "read"
 	case path == "/_bulk":
 		return "indices:data/write/bulk", "write"
-	case !strings.HasPrefix(path, "/_") && slices.Contains([]string{"_refresh", "_settings", "_mapping", ""}, strings.SplitN(path+"/", "/", 4)[2]):
+	case !strings.HasPrefix(path, "/_") && slices.Contains([]string{"_refresh", "_settings", "_mapping", "_flush", "_forcemerge", "_stats", "_segments", ""}, strings.SplitN(path+"/", "/", 4)[2]):
 		return "", "manage"
 	}
 	return "unlimited", "unlimited"
@@ -108,7 +108,7 @@ func TestOpenSearchsRolesCoverWhatEachPartAsksOfTheStore(t *testing.T) {
 	for _, command := range [][]string{
 		{"reindex"},
 		{"sweep", "--cold-after=1ms"},
-		{"delete", "--yes", "--service", sender.Service, "--conversation=c"},
+		{"delete", "--yes", "--service", sender.Service, "--conversation=c", "--erase-wait=1s"},
 		{"undelete", "--service", sender.Service, "--conversation=c"},
 	} {
 		succeeded(t, trusting.Parley(t, slices.Concat(command, store.Args(), []string{"--store-user=keeper", "--store-password=pw"})...))

@@ -34,6 +34,7 @@ func indexFiles(ctx context.Context, s Store, tables []Table, tasks []store.Task
 	var finished []store.Task
 	var outdated []store.Owner
 	var doubt error
+	owes := false
 	for key, own := range bySession {
 		switch result, err := recheck(ctx, s, own, indexed[key]); {
 		case err != nil:
@@ -48,7 +49,8 @@ func indexFiles(ctx context.Context, s Store, tables []Table, tasks []store.Task
 				}
 				return corrupt[t.SeqKey] != nil
 			})
-		case result == removed:
+		case result == removed, result == deleted:
+			owes = owes || result == deleted
 			outdated = append(outdated, store.Owner{Sender: key.Sender, Name: key.Session})
 		}
 		finished = append(finished, own...)
@@ -56,6 +58,12 @@ func indexFiles(ctx context.Context, s Store, tables []Table, tasks []store.Task
 	// A removed session may have been pushed again, so what it holds now is queued anew.
 	if _, err := restart(ctx, s, wholeSessions(outdated, time.Now()), put); err != nil {
 		return nil, err
+	}
+	if owes {
+		// The deletion's own erasure may have begun before these rows went.
+		if err := s.OweErasure(ctx); err != nil {
+			return nil, err
+		}
 	}
 	if err := s.DeleteTasks(ctx, finished); err != nil {
 		return nil, err
@@ -91,6 +99,8 @@ const (
 	done outcome = iota
 	// removed means that a removal may have passed before the rows were written.
 	removed
+	// deleted is removed, by a deletion.
+	deleted
 	// unlisted means that a file is missing for no known reason, so the tasks must stay.
 	unlisted
 )
@@ -133,6 +143,8 @@ func explainUnseen(ctx context.Context, s Store, tasks []store.Task, skipped boo
 	case marked && skipped:
 		// The files are still there, so the remover has yet to reach the rows.
 		return done, nil
+	case docs[0].Removal == store.Deleted, docs[1].Removal == store.Deleted:
+		return deleted, nil
 	case marked, pushedAgain, docs[0].Version == "":
 		return removed, nil
 	}

@@ -59,4 +59,5 @@ type Store interface {
 	store.BacklogWriter
 	store.TableWriter
 	store.Rebuilder
+	store.Eraser
 }

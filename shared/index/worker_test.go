@@ -138,6 +138,7 @@ func TestTheBacklog(t *testing.T) {
 			"a first copy that is stored late displaces another":  testLateFirstCopy,
 			"a leased task is left to its worker":                 testLease,
 			"rows written after a removal are taken back":         testRemoval,
+			"rows written after a deletion are owed an erasure":   testDeletion,
 			"a session pushed again after a removal is whole":     testRebirth,
 			"under a removal mark a task goes, and gives no row":  testMark,
 			"the store's trouble does not break up later batches": testOutage,
@@ -194,6 +195,32 @@ func testRemoval(s *scene) {
 	s.want("old 1/1")
 	s.drain()
 	s.want()
+}
+
+// owed counts the erasures that a worker owes.
+type owed struct {
+	meddled
+	erasures int
+}
+
+func (o *owed) OweErasure(context.Context) error {
+	o.erasures++
+	return nil
+}
+
+func testDeletion(s *scene) {
+	s.push(s.file(1, "old", 1, "a"))
+	on := &owed{meddled: meddled{Store: s.store, meanwhile: func() {
+		tombstone := store.Session{SessionKey: s.key, Removal: store.Deleted}
+		versions, err := s.store.PutSessions(s.Context(), []store.Session{tombstone})
+		s.ok(err)
+		tombstone.Version = versions[0]
+		s.ok(s.store.DeleteSessionFiles(s.Context(), tombstone))
+	}}}
+	s.ok(s.step(on))
+	if s.want(); on.erasures != 1 {
+		s.Errorf("the worker owes %d erasures", on.erasures)
+	}
 }
 
 func testRebirth(s *scene) {

@@ -63,6 +63,7 @@ type Store interface {
 	FileWriter
 	HeadWriter
 	Remover
+	Eraser
 	RejectionWriter
 	ExpiryWriter
 	BacklogWriter

@@ -89,7 +89,8 @@ func (s *Suite) Command(t T, name string, args ...string) *exec.Cmd {
 	t.Helper()
 	cmd := exec.Command(s.Binary(t, name), args...)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "PARLEY_") })
-	cmd.Env = append(cmd.Env, s.env...)
+	// An erasure takes a cluster half a minute, so a test that wants one asks for it.
+	cmd.Env = slices.Concat(cmd.Env, []string{"PARLEY_ERASE_WAIT=0"}, s.env)
 	return cmd
 }
 

@@ -66,6 +66,10 @@ func (s *settings) run(ctx context.Context, svc *service.Service) error {
 		refusals.Run(ctx)
 		return nil
 	})
+	parts.Go(func() error {
+		resumeErasures(ctx, st, in.Prepared(), svc.Log)
+		return nil
+	})
 	if s.index {
 		parts.Go(func() error {
 			// Before the migration, nothing tells the indexer which tables are outdated.

@@ -21,6 +21,7 @@ type deleteCommand struct {
 	*app
 	store    storeFlags
 	selector selectorFlags
+	eraser   eraser
 	yes      bool
 	list     bool
 	replay   string
@@ -52,6 +53,7 @@ Keep what --list prints, and --replay it after a restore.`,
 	c.selector.declareForRemoval(cmd)
 	cmd.Flags().BoolVarP(&c.yes, "yes", "y", false, "do not ask; --conversation must then be a whole id")
 	c.declareReplay(cmd)
+	c.eraser.declare(a, cmd)
 	c.store.declare(cmd)
 	return cmd
 }
@@ -108,7 +110,7 @@ func (c *deleteCommand) carryOut(ctx context.Context, s store.Store, plan lifecy
 		return unfinished(fmt.Errorf("the deletion stopped: %w", err))
 	}
 	report()
-	return nil
+	return c.eraser.afterDeletion(ctx, s)
 }
 
 func showEmptied(bar *terminal.Meter, done, total int) {

@@ -21,8 +21,7 @@ func (f *storeFlags) declare(cmd *cobra.Command) {
 	settings(cmd, f.Declare)
 }
 
-// use opens the store, calls work, and closes it. Closing finishes a removal, so its
-// error is returned too.
+// use opens the store, calls work, and closes it.
 func (f *storeFlags) use(ctx context.Context, work func(context.Context, store.Store) error) error {
 	s, err := f.open(ctx, connect.Options{})
 	if err != nil {

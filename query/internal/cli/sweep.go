@@ -17,6 +17,7 @@ import (
 type sweepCommand struct {
 	*app
 	store                  storeFlags
+	eraser                 eraser
 	service                string
 	coldAfter, deleteAfter config.Retention
 	byActivity, dryRun     bool
@@ -43,6 +44,7 @@ Every sweep also finishes the sweeps and deletions that were interrupted.`,
 		fs.BoolVar(&c.dryRun, "dry-run", false, "print what would change, and change nothing")
 	})
 	cmd.Flags().StringVar(&c.service, "service", "", "only the service of this `name`")
+	c.eraser.declare(a, cmd)
 	c.store.declare(cmd)
 	return cmd
 }
@@ -73,7 +75,10 @@ func (c *sweepCommand) run(ctx context.Context, s store.Store) error {
 		return unfinished(fmt.Errorf("the sweep stopped: %w", err))
 	}
 	c.printSummary(changes, freed)
-	return nil
+	if c.dryRun {
+		return nil
+	}
+	return c.eraser.afterSweep(ctx, s)
 }
 
 func (c *sweepCommand) describe(change lifecycle.Change) string {

@@ -121,12 +121,21 @@ func (s *Settings) Open(o Options) (store.Store, error) {
 		if _, err := os.Stat(filepath.Dir(path) + "/"); err != nil && !o.ReadOnly {
 			return nil, fmt.Errorf("--store: the directory of %s must exist: %w", path, err)
 		}
-		return sqlite.Open(path, cfg.Options)
+		file, err := sqlite.Open(path, cfg.Options)
+		if err != nil {
+			return nil, err
+		}
+		return store.Owing(file, store.Deleted, store.Expiring), nil
 	}
 	if err := s.connection(&cfg); err != nil {
 		return nil, err
 	}
-	return elastic.Open(cfg)
+	cluster, err := elastic.Open(cfg)
+	if err != nil || o.ReadOnly {
+		return cluster, err
+	}
+	// An erasure rewrites whole segments, which is too much for every sweep.
+	return store.Owing(cluster, store.Deleted), nil
 }
 
 // sqlitePath also takes sqlite://PATH, which people write out of habit.

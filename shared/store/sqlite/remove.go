@@ -91,6 +91,5 @@ func (s *Store) deleteOwned(ctx context.Context, format store.Format, o owner) e
 			return err
 		}
 	}
-	s.removed.Store(true)
 	return nil
 }

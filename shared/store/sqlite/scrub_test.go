@@ -10,7 +10,7 @@ import (
 	"parley/shared/store/storetest/teststore"
 )
 
-func TestARemovedSessionsTermsLeaveTheDiskWhenTheRemoverCloses(t *testing.T) {
+func TestARemovedSessionsTermsLeaveTheDiskWhenAnotherProcessErases(t *testing.T) {
 	target := teststore.SQLite(t)
 	// FTS5 keeps only what a term adds to the one before it, so these share nothing.
 	sessions := []string{"unaffected", "confidential", "private"}
@@ -33,16 +33,14 @@ func TestARemovedSessionsTermsLeaveTheDiskWhenTheRemoverCloses(t *testing.T) {
 		log, _ := os.ReadFile(pathOf(target) + "-wal")
 		return bytes.Contains(append(file, log...), []byte(session+"word"))
 	}
+	eraser := target.Open(t, connect.Options{})
 	for _, session := range sessions[1:] {
-		remover, err := target.Settings.Open(connect.Options{})
-		if err != nil {
-			t.Fatal(err)
+		if err := target.Store.DeleteSessionFiles(t.Context(), store.Session{SessionKey: key(session), Removal: store.Deleted}); err != nil || !onDisk(session) {
+			t.Fatalf("before the erasure, the term of %s should still be on the disk (%v)", session, err)
 		}
-		if err := remover.DeleteSessionFiles(t.Context(), store.Session{SessionKey: key(session)}); err != nil || !onDisk(session) {
-			t.Fatalf("before the close, the term of %s should still be on the disk (%v)", session, err)
-		}
-		if err := remover.Close(); err != nil || onDisk(session) || !onDisk(sessions[0]) {
-			t.Errorf("after the close, only the term of %s should be gone (%v)", session, err)
+		outcome, err := eraser.Erase(t.Context(), 0, func(string) {})
+		if err != nil || outcome != (store.Erasure{Owed: true}) || onDisk(session) || !onDisk(sessions[0]) {
+			t.Errorf("after the erasure, only the term of %s should be gone (%+v, %v)", session, outcome, err)
 		}
 	}
 }

@@ -22,8 +22,7 @@ import (
 )
 
 const (
-	// readWait is how long a read waits while another process recovers or closes the
-	// log, and how long a checkpoint waits for reads.
+	// readWait is how long a read waits while another process recovers or closes the log.
 	readWait = 10 * time.Second
 	// maxReaders bounds connections. No read holds one between pages.
 	maxReaders = 8
@@ -41,8 +40,6 @@ type Store struct {
 	// writer has one connection, on which this process's writes queue. It does not
 	// wait for other processes, which is left to whenFree.
 	writer *sql.DB
-	// removed is set once all the files of a session or a head have been deleted.
-	removed atomic.Bool
 	// established is set once the schema was seen to exist.
 	established atomic.Bool
 	// writable is set once Migrate has written to the file.
@@ -71,7 +68,8 @@ func (s *Store) pool(size int, busyTimeout time.Duration) (*sql.DB, error) {
 	options := url.Values{
 		"mode":    {"rw"},
 		"_txlock": {"immediate"},
-		"_pragma": {fmt.Sprintf("busy_timeout(%d)", busyTimeout.Milliseconds()), "synchronous(FULL)", "foreign_keys(ON)", "secure_delete(ON)"},
+		// On macOS, only fullfsync gets a write past the drive's cache. Other systems ignore it.
+		"_pragma": {fmt.Sprintf("busy_timeout(%d)", busyTimeout.Milliseconds()), "synchronous(FULL)", "fullfsync(ON)", "foreign_keys(ON)", "secure_delete(ON)"},
 	}
 	if s.options.ReadOnly {
 		options.Set("mode", "ro")
@@ -86,12 +84,9 @@ func (s *Store) pool(size int, busyTimeout time.Duration) (*sql.DB, error) {
 	return db, nil
 }
 
-// Close closes the file. After a removal it first clears what that left on the disk.
-func (s *Store) Close() (err error) {
-	if ctx := context.Background(); s.removed.Swap(false) {
-		err = s.explain(ctx, "clear the removed text", s.scrub(ctx))
-	}
-	return errors.Join(err, s.readers.Close(), s.writer.Close())
+// Close closes the file.
+func (s *Store) Close() error {
+	return errors.Join(s.readers.Close(), s.writer.Close())
 }
 
 // do runs one operation on a part, reports it to the observer, and explains its error.
