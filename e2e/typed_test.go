@@ -131,6 +131,9 @@ func TestANameThatMatchesNothingGetsAHintWithinTheCallersScope(t *testing.T) {
 			}
 		}
 
+		swept := suite.Parley(t, append(s.Store.Args(), "sweep", "--service", strings.ToLower(mine.Service), "--delete-after", "1ms", "--dry-run")...)
+		wantWords(t, "the sweep's hint", swept.Stderr, fmt.Sprintf("did you mean %q?", mine.Service))
+
 		toolHint := func(token, words, tool string) string {
 			var answer struct{ Hint string }
 			q.WithToken(token).Get(t, "/api/v1/search"+senderQuery(mine.As(""), "q", words, "tool", tool)).Want(t, http.StatusOK).Decode(t, &answer)

@@ -43,7 +43,12 @@ list, the view and the files route, and compare digests. A failure names its
 step and the likely cause.`,
 		Example: `  parley check
   PARLEY_PUSH_TOKEN=… PARLEY_READ_TOKEN=… parley check --endpoint https://parley.example.com --url https://parley.example.com`,
-		Args: cobra.MatchAll(takes(), noEmptySelector),
+		Args: cobra.MatchAll(takes(), func(*cobra.Command, []string) error {
+			if c.sender.Service == "" || c.sender.Instance == "" {
+				return errors.New("--service or --instance is empty")
+			}
+			return nil
+		}),
 		RunE: func(cmd *cobra.Command, _ []string) error { return c.run(cmd.Context()) },
 	}
 	settings(cmd, func(fs *pflag.FlagSet) {

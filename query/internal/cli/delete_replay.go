@@ -3,7 +3,6 @@ package cli
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -39,7 +38,7 @@ func (c *deleteCommand) declareReplay(cmd *cobra.Command) {
 		case replays && (c.replay == "" || c.selector != selectorFlags{}):
 			return errors.New("--replay takes a file, and no --service, --instance or --conversation")
 		}
-		return cmp.Or(takes()(cmd, args), noEmptySelector(cmd, args))
+		return takes()(cmd, args)
 	}
 }
 

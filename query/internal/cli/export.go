@@ -51,7 +51,7 @@ Sessionizer storage root; without it, DIR holds one for each instance. 'parley p
 sends a root to another Parley. An interrupted export is finished by running it again.`,
 		Example: `  parley export --service 'Claude Code' --instance me@laptop --out ./data
   parley export --service 'Claude Code' --conversation 0f3c9a --out ./incident`,
-		Args: cobra.MatchAll(takes(), noEmptySelector, func(*cobra.Command, []string) error {
+		Args: cobra.MatchAll(takes(), func(*cobra.Command, []string) error {
 			if c.selector.service == "" || c.dir == "" {
 				return errors.New("--service and --out are required")
 			}

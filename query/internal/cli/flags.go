@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -86,11 +87,12 @@ func takes(names ...string) cobra.PositionalArgs {
 // guardSelectors makes a command's selecting flags refuse an empty value, such as a script's
 // unset variable, which would select everything, and a second, which would replace the first.
 func guardSelectors(cmd *cobra.Command) {
-	for _, name := range []string{"service", "instance", "conversation", "tool", "kind", "stage", "since", "from", "to"} {
-		if f := cmd.Flags().Lookup(name); f != nil && !isSetting(f) {
+	names := []string{"service", "instance", "conversation", "tool", "kind", "stage"}
+	cmd.Flags().VisitAll(func(f *pflag.Flag) {
+		if !isSetting(f) && (slices.Contains(names, f.Name) || f.Value.Type() == "time") {
 			f.Value = selectorValue{f.Value, f}
 		}
-	}
+	})
 }
 
 type selectorValue struct {

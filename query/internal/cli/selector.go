@@ -24,7 +24,7 @@ func (f *selectorFlags) declare(cmd *cobra.Command) {
 // declareForRemoval also refuses a command line that selects a whole service.
 func (f *selectorFlags) declareForRemoval(cmd *cobra.Command) {
 	f.declare(cmd)
-	cmd.Args = cobra.MatchAll(takes(), noEmptySelector, func(*cobra.Command, []string) error {
+	cmd.Args = cobra.MatchAll(takes(), func(*cobra.Command, []string) error {
 		switch {
 		case f.service == "":
 			return errors.New("--service is required")
@@ -33,17 +33,6 @@ func (f *selectorFlags) declareForRemoval(cmd *cobra.Command) {
 		}
 		return nil
 	})
-}
-
-// noEmptySelector refuses an empty selector, such as a script's unset variable, which
-// would select everything.
-func noEmptySelector(cmd *cobra.Command, _ []string) error {
-	for _, name := range []string{"service", "instance", "conversation"} {
-		if f := cmd.Flags().Lookup(name); f != nil && f.Changed && f.Value.String() == "" {
-			return fmt.Errorf("--%s is empty", name)
-		}
-	}
-	return nil
 }
 
 func (f *selectorFlags) forLifecycle() lifecycle.Selector {

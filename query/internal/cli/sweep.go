@@ -9,6 +9,7 @@ import (
 
 	"parley/query/internal/cli/human"
 	"parley/query/internal/cli/terminal"
+	"parley/query/internal/near"
 	"parley/shared/config"
 	"parley/shared/lifecycle"
 	"parley/shared/store"
@@ -34,7 +35,7 @@ is idle from the last arrival of any of its files, from any instance, or with
 Every sweep also finishes the sweeps and deletions that were interrupted.`,
 		Example: `  parley sweep --store sqlite:parley.db --delete-after 30d --dry-run
   parley sweep --store http://localhost:9200 --cold-after 7d --delete-after 90d`,
-		Args: cobra.MatchAll(takes(), noEmptySelector),
+		Args: takes(),
 		RunE: func(cmd *cobra.Command, _ []string) error { return c.store.use(cmd.Context(), c.run) },
 	}
 	settings(cmd, func(fs *pflag.FlagSet) {
@@ -56,10 +57,16 @@ func (c *sweepCommand) run(ctx context.Context, s store.Store) error {
 	case c.deleteAfter > 0 && c.coldAfter >= c.deleteAfter:
 		fmt.Fprintln(c.log, "--cold-after is not below --delete-after, so conversations are removed before they turn cold.")
 	}
+	// It is no error: retention may have removed the last of a service.
+	hint, err := near.Sender(store.Sender{Service: c.service}, s.Senders(ctx, ""))
+	if err != nil {
+		return unfinished(fmt.Errorf("list the services: %w", err))
+	}
+	defer c.printHint(hint)
 
 	bar := terminal.NewMeter(c.log)
 	changes, freed := map[lifecycle.Action]int{}, int64(0)
-	err := lifecycle.Sweep{
+	err = lifecycle.Sweep{
 		Store: s, Service: c.service, ByActivity: c.byActivity, DryRun: c.dryRun,
 		ColdBefore: c.coldAfter.Cutoff(), DeleteBefore: c.deleteAfter.Cutoff(),
 		OnChange: func(change lifecycle.Change) {

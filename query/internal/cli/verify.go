@@ -55,7 +55,7 @@ server. Otherwise it checks every stored conversation that the flags select.`,
 		Example: `  parley verify --service 'Claude Code'
   parley verify sample-flaky-test
   parley verify ./data`,
-		Args: cobra.MatchAll(cobra.MaximumNArgs(1), noEmptySelector, func(cmd *cobra.Command, args []string) error {
+		Args: cobra.MatchAll(cobra.MaximumNArgs(1), func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return nil
 			}
