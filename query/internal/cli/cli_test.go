@@ -124,11 +124,13 @@ func TestSettingsComeFromTheEnvironmentAndTheFileButOtherFlagsDoNot(t *testing.T
 	wantFailure(t, exitUsage, []string{"list", "--url", server.URL, "--config", file}, `unknown key "json"`)
 }
 
-func TestASweepDoesNotPassOverASettingThatWouldLimitIt(t *testing.T) {
+func TestARemovalDoesNotPassOverASettingThatSeemsToLimitIt(t *testing.T) {
 	sweep := []string{"sweep", "--store", "sqlite:" + filepath.Join(t.TempDir(), "none.db"), "--delete-after", "30d"}
 	t.Setenv("PARLEY_SERVICE", "one")
 	wantFailure(t, exitUsage, sweep, "PARLEY_SERVICE", "does not limit a sweep")
 	wantFailure(t, exitFailure, append(sweep, "--service", "one"), "open the store")
 	t.Setenv("PARLEY_DRYRUN", "true")
 	wantFailure(t, exitUsage, append(sweep, "--service", "one"), "write it as PARLEY_DRY_RUN")
+	t.Setenv("PARLEY_DRY_RUN", "true")
+	wantFailure(t, exitUsage, []string{"delete", "--store", sweep[2], "--service", "one", "--instance", "i", "--yes"}, "holds back only a sweep")
 }

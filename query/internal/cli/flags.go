@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -62,9 +63,18 @@ func loadSettings(cmd *cobra.Command) error {
 	if err := config.Load(fs); err != nil {
 		return err
 	}
-	// Beside deleteAfter, the setting of push would look like a limit on what is removed.
-	if idle := cmd.Flags().Lookup("delete-after"); idle != nil && idle.Value.String() != "0" && fs.Changed("service") && !cmd.Flags().Changed("service") {
+	return refuseFalseLimits(cmd.Flags(), fs)
+}
+
+// refuseFalseLimits stops a removal that another command's setting only seems to hold back.
+func refuseFalseLimits(own, loaded *pflag.FlagSet) error {
+	if idle := own.Lookup("delete-after"); idle != nil && idle.Value.String() != "0" && loaded.Changed("service") && !own.Changed("service") {
 		return errors.New("PARLEY_SERVICE, or service in --config, does not limit a sweep: type 'parley sweep --service NAME', or unset it to sweep every service")
+	}
+	if yes, _ := own.GetBool("yes"); yes && loaded.Changed("dry-run") && own.Lookup("dry-run") == nil {
+		if dry, err := strconv.ParseBool(loaded.Lookup("dry-run").Value.String()); dry || err != nil {
+			return errors.New("PARLEY_DRY_RUN, or dryRun in --config, holds back only a sweep: unset it, or leave out --yes to be asked first")
+		}
 	}
 	return nil
 }
