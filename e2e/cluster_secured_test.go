@@ -62,6 +62,12 @@ func TestOnASecuredCluster(t *testing.T) {
 			harness.Equal(t, "a privilege was missed", strings.Contains(log, "security_exception"), false)
 		}
 	})
+	t.Run("a copy reads as query, and writes as ingest", func(t *testing.T) {
+		from, to := store.As(t, "query"), store.As(t, "ingest")
+		cliFails(t, copyArgs(from, to, "--to-ca-file", to.CAFile), "is the source")
+		to.Prefix = "parley-copy"
+		wantWords(t, "the copy", cliOK(t, copyArgs(from, to, "--to-ca-file", to.CAFile)...), "holds everything")
+	})
 	t.Run("an upgrade needs only the earlier role, and overrules a template", func(t *testing.T) {
 		store := store
 		store.Prefix = "parley-upgraded"

@@ -96,7 +96,9 @@ func TestCopyMovesAnInstallationToAClusterToMoreShardsAndBack(t *testing.T) {
 	cliOK(t, onService("delete", last, sender, "--yes", "--conversation", "resumed")...)
 	rewriteFiles(t, cluster.Writer(t), []store.FileQuery{{Service: sender.Service, Format: store.SessionData, Owner: "late", Full: true}},
 		func(u *store.Upload) { u.Packed = store.Pack([]byte("rotten")) })
-	cliFails(t, copyArgs(cluster, last), "seq 1 of session late is corrupt")
+	faulty := suite.Parley(t, copyArgs(cluster, last)...)
+	harness.Equal(t, "the status of a copy with a corrupt file", faulty.Exit, 1)
+	wantWords(t, "its output", faulty.Stdout+faulty.Stderr, "seq 1 of session late is corrupt", "Erased the deleted bytes")
 	wantAbsent(t, third.Query, sender, forked)
 	wantAbsent(t, third.Query, sender, resumed)
 	second.Ingest.Push(t, sender, harness.Talk("late", "a").Files()...)

@@ -23,6 +23,7 @@ var ofTarget = strings.NewReplacer("--store", "--to", "--index-", "--to-index-")
 type copyCommand struct {
 	*app
 	from, to storeFlags
+	eraser   eraser
 }
 
 func newCopy(a *app) *cobra.Command {
@@ -42,6 +43,7 @@ the source, and ingest fills its search and usage.`,
 	}
 	c.from.declare(cmd)
 	settings(cmd, c.declareTarget)
+	c.eraser.declare(a, cmd)
 	return cmd
 }
 
@@ -80,6 +82,9 @@ func (c *copyCommand) copyTo(ctx context.Context, to store.Store) error {
 	}
 	if result.Deleted {
 		fmt.Fprintln(c.out, "Deleted from the target what the source has deleted.")
+		if err := c.eraser.afterDeletion(ctx, to); err != nil {
+			return err
+		}
 	}
 	return c.report(result)
 }

@@ -34,7 +34,7 @@ func TestALineThatIsNoDeletionIsNamed(t *testing.T) {
 		`{"service":"s","instance":"i"}`:                                `neither a "conversation" nor "sessions"`,
 		`{"service":"s","conversation":"c"}`:                            `"instance" is missing`,
 		`{"instance":"i","conversation":"c"}`:                           `"service" is missing`,
-		`{"service":"s","instance":"i","converstion":"c"}`:              `unknown field "converstion"`,
+		`{"service":"s","instance":"i","conversations":"c"}`:            `unknown field "conversations"`,
 		`{"service":"s","instance":"i","sessions":[""]}`:                "is empty",
 		`{"service":"s","instance":"i","conversation":"c"}`:             `"sessions" is missing`,
 		`{“service”:“s”}`:                                               "curly quotes",

@@ -190,7 +190,7 @@ func (c *copier) copyBatch(ctx context.Context, format store.Format, keys []key)
 	for _, k := range gone {
 		delete(merging, k)
 	}
-	_, err = c.update(ctx, format, slices.Collect(maps.Keys(merging)), func(r *record) bool {
+	return c.update(ctx, format, slices.Collect(maps.Keys(merging)), func(r *record) bool {
 		if !r.stored() || r.Removal != store.Live {
 			return false
 		}
@@ -199,7 +199,6 @@ func (c *copier) copyBatch(ctx context.Context, format store.Format, keys []key)
 		r.merge(&merging[r.HeadKey].from, merging[r.HeadKey].wanted)
 		return !reflect.DeepEqual(*r, before)
 	})
-	return err
 }
 
 // compareAll reads the owners and lists their files. It leaves out those that the source began to remove.

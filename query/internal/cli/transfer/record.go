@@ -50,7 +50,7 @@ func get(ctx context.Context, r store.HeadReader, format store.Format, keys []ke
 }
 
 // update is store.UpdateHeads or store.UpdateSessions, in the target.
-func (c *copier) update(ctx context.Context, format store.Format, keys []key, change func(*record) bool) ([]record, error) {
+func (c *copier) update(ctx context.Context, format store.Format, keys []key, change func(*record) bool) error {
 	apply := func(r *record) bool {
 		changed := change(r)
 		if changed {
@@ -59,21 +59,21 @@ func (c *copier) update(ctx context.Context, format store.Format, keys []key, ch
 		return changed
 	}
 	if format == store.SessionFlow {
-		heads, err := store.UpdateHeads(ctx, c.to, keys, func(h *store.Head) bool {
+		_, err := store.UpdateHeads(ctx, c.to, keys, func(h *store.Head) bool {
 			r := ofHead(h)
 			changed := apply(&r)
 			*h = r.Head
 			return changed
 		})
-		return each(heads, ofHead), err
+		return err
 	}
-	sessions, err := store.UpdateSessions(ctx, c.to, each(keys, func(k *key) store.SessionKey { return sessionKey(*k) }), func(d *store.Session) bool {
+	_, err := store.UpdateSessions(ctx, c.to, each(keys, func(k *key) store.SessionKey { return sessionKey(*k) }), func(d *store.Session) bool {
 		r := ofSession(d)
 		changed := apply(&r)
 		*d = r.session()
 		return changed
 	})
-	return each(sessions, ofSession), err
+	return err
 }
 
 // create writes each of the records that the target lacks.
@@ -84,7 +84,7 @@ func (c *copier) create(ctx context.Context, format store.Format, records []reco
 			r.Version = ""
 			byKey[r.HeadKey] = r
 		}
-		_, err := c.update(ctx, format, slices.Collect(maps.Keys(byKey)), func(r *record) bool {
+		err := c.update(ctx, format, slices.Collect(maps.Keys(byKey)), func(r *record) bool {
 			if r.stored() {
 				return false
 			}

@@ -85,8 +85,8 @@ func (s site) changeSession(instance, id string, change func(*store.Session)) {
 	must(store.UpdateSessions(s.t.Context(), s, []store.SessionKey{key}, func(d *store.Session) bool { change(d); return true }))
 }
 
-func (s site) delete(instance, id string) {
-	must(0, lifecycle.Delete(s.t.Context(), s, lifecycle.Selector{Service: "s", Instance: instance, Conversation: id}, func(int, int) {}))
+func (s site) delete(id string) {
+	must(0, lifecycle.Delete(s.t.Context(), s, lifecycle.Selector{Service: "s", Conversation: id}, func(int, int) {}))
 }
 
 func (s site) sweep(coldBefore, deleteBefore int64) {
@@ -139,8 +139,8 @@ func (s site) want(files string) {
 	}
 }
 
-func (s site) head(instance, id string) store.Head {
-	return must(s.GetHeads(s.t.Context(), []store.HeadKey{{Sender: store.Sender{Service: "s", Instance: instance}, Conversation: id}}))[0]
+func (s site) head(id string) store.Head {
+	return must(s.GetHeads(s.t.Context(), []store.HeadKey{{Sender: store.Sender{Service: "s", Instance: "a"}, Conversation: id}}))[0]
 }
 
 func (s site) copyFrom(from transfer.Source) transfer.Result {
@@ -199,7 +199,7 @@ func TestACopyThatDiesAtAnyWriteIsFinishedByTheNext(t *testing.T) {
 	from.push("a", "shared", 30, 1, 2)
 	from.push("b", "shared", 31, 2, 3)
 	from.push("a", "deleted", 30, 1)
-	from.delete("", "deleted")
+	from.delete("deleted")
 	other := upload("a", "other bytes", store.SessionData, 1, 32)
 	other.Session = "shared"
 	must(from.PutFiles(t.Context(), []store.Upload{other, upload("a", "shared", store.SessionData, -7, 30)}))
@@ -212,7 +212,7 @@ func TestACopyThatDiesAtAnyWriteIsFinishedByTheNext(t *testing.T) {
 		if _, err = transfer.Copy(t.Context(), from, d, func(transfer.Progress) {}); err != nil && !errors.Is(err, errKilled) {
 			t.Fatal(err)
 		}
-		if h := to.head("a", "shared"); h.Readable() && len(to.files()) < len(from.files()) {
+		if h := to.head("shared"); h.Readable() && len(to.files()) < len(from.files()) {
 			t.Errorf("after %d writes a conversation shows before its files", writes)
 		}
 		if r := to.copyFrom(from); int(r.Held.Files) != len(from.files()) || r.Deletions != 1 {
@@ -238,17 +238,17 @@ func TestASecondCopyKeepsWhatEachSideHasDoneSince(t *testing.T) {
 		from.push("a", "resumed", 20, 2)
 		from.push("a", "both", 20, 2)
 		from.push("b", "gone-there", 20, 1)
-		from.delete("", "gone-here")
+		from.delete("gone-here")
 		to.push("a", "both", 30, 3)
-		to.delete("", "gone-there")
+		to.delete("gone-there")
 		to.sweep(8, 5)
 		r := to.copyFrom(from)
 
 		to.want("both.sd1 both.sd2 both.sd3 both.sf1 both.sf2 both.sf3 cooled.sd1 cooled.sf1 resumed.sd2 resumed.sf2")
-		if h := to.head("a", "both"); h.Summary.Title != "title 3" || h.LastArrival.Unix() != 30 || h.FirstArrival.Unix() != 10 {
+		if h := to.head("both"); h.Summary.Title != "title 3" || h.LastArrival.Unix() != 30 || h.FirstArrival.Unix() != 10 {
 			t.Errorf("the target's newer round was undone: %+v", h)
 		}
-		if to.head("a", "cooled").Stage != store.Cold || to.head("a", "expired").Version != "" || to.head("a", "gone-here").Removal != store.Deleted {
+		if to.head("cooled").Stage != store.Cold || to.head("expired").Version != "" || to.head("gone-here").Removal != store.Deleted {
 			t.Errorf("a stage, an expiry or a deletion was undone:\n%s", to.dump())
 		}
 		if r.Copied.Files != 4 || r.Removed.Files != 8 || !r.Deleted {
@@ -260,7 +260,7 @@ func TestASecondCopyKeepsWhatEachSideHasDoneSince(t *testing.T) {
 func TestADeletionDoesNotTakeWhatOnlyTheTargetHasReceived(t *testing.T) {
 	toEachStore(t, func(t *testing.T, from, to site) {
 		from.push("a", "c", 10, 1)
-		from.delete("", "c")
+		from.delete("c")
 		to.copyFrom(from)
 		must(lifecycle.Undelete(t.Context(), to, lifecycle.Selector{Service: "s", Conversation: "c"}, func() {}))
 		to.push("a", "c", 20, 1)
@@ -277,7 +277,7 @@ func TestWhatTheSourceHasUndeletedAndReceivedAgainIsNamed(t *testing.T) {
 		must(lifecycle.Undelete(t.Context(), s, lifecycle.Selector{Service: "s", Conversation: "c"}, func() {}))
 	}
 	from.push("a", "c", 10, 1)
-	from.delete("", "c")
+	from.delete("c")
 	to.copyFrom(from)
 	undelete(from)
 	from.push("a", "c", time.Now().Add(time.Hour).Unix(), 1)
@@ -329,7 +329,7 @@ func TestADeletionInTheMiddleOfACopyLeavesNoFile(t *testing.T) {
 			t.Run(fmt.Sprint(format, side), func(t *testing.T) {
 				from, to := sites(t)
 				from.push("a", "c", 10, 1, 2)
-				to.copyFrom(meddled{from.Store, map[store.Format]func(){format: func() { []site{from, to}[side].delete("", "c") }}})
+				to.copyFrom(meddled{from.Store, map[store.Format]func(){format: func() { []site{from, to}[side].delete("c") }}})
 				to.want("")
 			})
 		}
@@ -347,7 +347,7 @@ func TestACorruptFileIsNamedUntilItIsRepaired(t *testing.T) {
 	from, to := sites(t)
 	bad := upload("a", "c", store.SessionData, 1, 10)
 	bad.Packed = store.Pack([]byte("rotten"))
-	must(from.Store.PutFiles(t.Context(), []store.Upload{bad}))
+	must(from.PutFiles(t.Context(), []store.Upload{bad}))
 	from.push("a", "c", 10, 2)
 	for range 2 {
 		if r := to.copyFrom(from); len(r.Faults) != 1 || !strings.Contains(r.Faults[0].Error(), "seq 1 of session c is corrupt") {
