@@ -119,6 +119,5 @@ func putEntries(ctx context.Context, tx *sql.Tx, table store.Part, entries []sto
 // DeleteEntries implements [store.EntryWriter].
 func (s *Store) DeleteEntries(ctx context.Context, table store.Part, key store.SeqKey, keepDigest string) error {
 	statement := inTable(table, `DELETE FROM {T}entries WHERE digest != ? AND file IN (SELECT id FROM {T}entry_files WHERE `+taskIs+`)`)
-	_, err := s.exec(ctx, table, statement, keepDigest, key.Service, key.Instance, key.Session, key.Seq)
-	return err
+	return s.exec(ctx, table, statement, keepDigest, key.Service, key.Instance, key.Session, key.Seq)
 }

@@ -32,8 +32,7 @@ var errLogInUse = errors.New("another process, such as a backup, is reading the 
 
 // OweErasure implements [store.Eraser].
 func (s *Store) OweErasure(ctx context.Context) error {
-	_, err := s.exec(ctx, store.PartMeta, `REPLACE INTO meta VALUES (?, random()), (?, random())`, termsOwedKey, logOwedKey)
-	return err
+	return s.exec(ctx, store.PartMeta, `REPLACE INTO meta VALUES (?, random()), (?, random())`, termsOwedKey, logOwedKey)
 }
 
 // Holds implements [store.Adapter].
@@ -70,8 +69,7 @@ func (s *Store) owed(ctx context.Context) (terms, log sql.NullInt64, err error) 
 
 // settle leaves the key if a later deletion has written it again.
 func (s *Store) settle(ctx context.Context, key string, value sql.NullInt64) error {
-	_, err := s.exec(ctx, store.PartMeta, `DELETE FROM meta WHERE key = ? AND value = ?`, key, value)
-	return err
+	return s.exec(ctx, store.PartMeta, `DELETE FROM meta WHERE key = ? AND value = ?`, key, value)
 }
 
 // Erase implements [store.Eraser].

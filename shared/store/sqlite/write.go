@@ -63,13 +63,12 @@ func writeEach[T any](ctx context.Context, s *Store, part store.Part, items []T,
 	})
 }
 
-// exec is write for one statement. It returns how many rows that changed.
-func (s *Store) exec(ctx context.Context, part store.Part, statement string, args ...any) (rows int64, err error) {
-	err = s.write(ctx, part, func(tx *sql.Tx) (err error) {
-		rows, err = changed(tx.ExecContext(ctx, statement, args...))
+// exec is write for one statement.
+func (s *Store) exec(ctx context.Context, part store.Part, statement string, args ...any) error {
+	return s.write(ctx, part, func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, statement, args...)
 		return err
 	})
-	return rows, err
 }
 
 func changed(result sql.Result, err error) (int64, error) {
