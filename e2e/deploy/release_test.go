@@ -142,7 +142,6 @@ func (r *release) ownTokens(t *testing.T, n *node) {
 	r.create(t, corePath+"/secrets", fmt.Sprintf(`{metadata: {name: my-tokens}, data: %s}`, toJSON(t, r.secret(t, "team-parley-tokens"))))
 	notes := r.apply(t, "--reuse-values", "--set", "tokens.existingSecret=my-tokens,gateway.enabled=false")
 	wantIn(t, notes, "get secret my-tokens ", "endpoint: https://push.example.com", "are at https://parley.example.com")
-	harness.Equal(t, "the generated Secret remains", r.has(t, corePath+"/secrets/team-parley-tokens"), false)
 	n.deploy(t, "team-parley-query").WithToken(read).Verified(t, r.sender, "kept")
 }
 

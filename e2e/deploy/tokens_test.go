@@ -40,12 +40,21 @@ func TestAnInstallMakesTokensAndKeepsThem(t *testing.T) {
 		made := tokens(append([]string{"install"}, flags...)...)
 		harness.Equal(t, "keys in "+namespace, len(made), 3)
 		harness.Equal(t, "tokens after an upgrade in "+namespace, tokens("upgrade"), made)
+		succeeded(t, harness.Run(t, user.helm(t, "uninstall", "team", "--namespace", namespace)))
+		harness.Equal(t, "tokens after a new install in "+namespace, tokens("install"), made)
 		deployment := k.get(t, "/apis/apps/v1/namespaces/"+namespace+"/deployments/team-parley-query")
 		harness.Equal(t, "what an install asks for", deployment.Metadata.Annotations[requiredSecret], "")
 	}
 	check(k, "new", "--create-namespace")
-	wantFailed(t, harness.Run(t, k.helm(t, "upgrade", "team", chartDir(t), "--namespace", "new",
-		"--set", "store.url=http://store:9200,tokens.existingSecret=team-parley-tokens")), "would delete")
+	takeOver := func(release string) harness.Result {
+		return harness.Run(t, k.helm(t, "upgrade", "--install", release, chartDir(t), "--namespace", "new",
+			"--set", "store.url=http://store:9200,tokens.existingSecret="+release+"-parley-tokens"))
+	}
+	succeeded(t, takeOver("team"))
+	harness.Equal(t, "the Secret remains", k.has(t, "/api/v1/namespaces/new/secrets/team-parley-tokens"), true)
+	// An earlier chart did not ask Helm to keep it.
+	k.create(t, "/api/v1/namespaces/new/secrets", `{metadata: {name: old-parley-tokens, annotations: {meta.helm.sh/release-name: old}}}`)
+	wantFailed(t, takeOver("old"), "would delete")
 
 	tenant := k.tenant(t)
 	tenant.Get(t, "/api/v1/namespaces/new/secrets").Want(t, http.StatusForbidden)

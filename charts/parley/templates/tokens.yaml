@@ -10,8 +10,9 @@ Only with a cluster is a list, even an empty one, more than an empty map.
 {{- end -}}
 
 {{- if eq (toString .Values.tokens.existingSecret) (include "parley.name" (dict "root" . "name" "tokens")) -}}
-{{- if eq (lookup "v1" "Secret" .Release.Namespace .Values.tokens.existingSecret | dig "metadata" "annotations" "meta.helm.sh/release-name" "") .Release.Name -}}
-{{- fail "tokens.existingSecret names the generated Secret, which this upgrade would delete: copy it to another name" -}}
+{{- $notes := lookup "v1" "Secret" .Release.Namespace .Values.tokens.existingSecret | dig "metadata" "annotations" dict -}}
+{{- if and (eq (get $notes "meta.helm.sh/release-name") .Release.Name) (not (hasKey $notes "helm.sh/resource-policy")) -}}
+{{- fail "tokens.existingSecret names the generated Secret, which this upgrade would delete: upgrade once without that value first" -}}
 {{- end -}}
 {{- end -}}
 
@@ -27,6 +28,9 @@ apiVersion: v1
 kind: Secret
 metadata:
   {{- include "parley.metadata" $part | nindent 2 }}
+  annotations:
+    # Every sender holds these tokens, so they outlive the release, as its data does.
+    helm.sh/resource-policy: keep
 type: Opaque
 data:
   {{ .pushKey | quote }}: {{ b64enc $push | quote }}
