@@ -103,6 +103,8 @@ type deletion struct {
 	finished bool
 	// linked is true if a round had named the conversation's session when it began.
 	linked bool
+	// sessions are the documents as they were then.
+	sessions map[store.SessionKey]store.Session
 }
 
 func simulate(t *testing.T, seed uint64, f flaw) *world {
@@ -252,7 +254,7 @@ func (w *world) delete(ctx context.Context) {
 	// A replay takes the sessions that it lists, whoever else names them.
 	replayed := w.rand.IntN(4) == 0 && d.Conversation != "" && w.sessionOf["D"] != "S"
 	w.spawn(fmt.Sprint("delete ", d.Selector), func(c client) error {
-		w.deletions = append(w.deletions, d)
+		w.deletions, d.sessions = append(w.deletions, d), maps.Clone(w.sessions)
 		d.linked = slices.ContainsFunc(w.acks, func(a ack) bool { return w.covers(d, &a.File) && w.heads[a.HeadKey()].Round > 0 })
 		var err error
 		progress := func(int, int) { d.marked = min(d.marked, w.steps) }
@@ -303,7 +305,7 @@ func (w *world) check() {
 		}
 		if a.Format == store.SessionFlow && w.shown(a) {
 			for _, key := range a.needs {
-				if _, ok := w.files[key]; !ok && !w.deletedFrom(a.Conversation, key) {
+				if _, ok := w.files[key]; !ok && !w.deletedFrom(a, key) {
 					w.fail("a reader of %s misses %s", headName(a.HeadKey()), key)
 				}
 			}
@@ -318,10 +320,14 @@ func (w *world) shown(a ack) bool {
 	return head.Readable() && head.FirstArrival.Equal(a.born) && !lifecycle.PartlyRemoved(heads)
 }
 
-// deletedFrom reports whether a deletion has been asked to take this part of the conversation.
-func (w *world) deletedFrom(conversation string, key fileKey) bool {
+// deletedFrom reports whether a deletion has been asked to take this part of a round's
+// conversation. One that bars a session for every instance cannot see a new instance
+// name it meanwhile, so it does not spare the session for that one's conversation.
+func (w *world) deletedFrom(a ack, key fileKey) bool {
 	return slices.ContainsFunc(w.deletions, func(d *deletion) bool {
-		return (d.Instance == "" || d.Instance == key.Instance) && (d.Conversation == "" || d.Conversation == conversation)
+		known := d.sessions[a.SessionKey()]
+		unseen := d.Instance == "" && w.sessionOf[d.Conversation] == key.Owner && a.began <= d.marked && (known.Version == "" || known.Removal != store.Live)
+		return unseen || (d.Instance == "" || d.Instance == key.Instance) && (d.Conversation == "" || d.Conversation == a.Conversation)
 	})
 }
 
