@@ -17,7 +17,7 @@ import (
 func wantPagedWithin(t *testing.T, store harness.Store) {
 	s, sender := suite.Stack(t, store), harness.NewSender()
 	setIndices(t, store, `{"max_result_window":3}`)
-	defer setCluster(t, store, `{"search.max_buckets":3}`)()
+	defer setCluster(t, store, `{"search.max_buckets":3,"search.allow_expensive_queries":false}`)()
 	long := chainOf("long", 40)
 	files := long.Files()
 	for i := range 12 {
@@ -39,6 +39,9 @@ func wantPagedWithin(t *testing.T, store harness.Store) {
 	harness.Equal(t, "rows of usage", len(usageOf(t, s.Query.Client, sender, "groupBy", "model,day").Rows), 12)
 	harness.Equal(t, "senders", strings.Count(s.Query.Get(t, "/api/v1/senders").Want(t, http.StatusOK).Text(), `"other-`), 12)
 	cliOK(t, onStore("reindex", store)...)
+	s.Ingest.Push(t, sender, onSession("fork", long).Rounds...)
+	cliOK(t, ofService("view", s.Query, sender, "c1")...)
+	cliOK(t, onService("delete", store, sender, "--yes", "--conversation=fork", "--erase-wait=0")...)
 	cliOK(t, onService("sweep", store, sender, "--delete-after=1ms")...)
 	harness.Equal(t, "files left", store.CountFiles(t, sender.Service), 0)
 }
@@ -108,10 +111,19 @@ func TestWithinAClustersLimits(t *testing.T) {
 		store := cluster.NewStore(t)
 		store.Ask(t, http.MethodPut, "/_snapshot/backups", fmt.Sprintf(`{"type":"fs","settings":{"location":%q}}`, cluster.Snapshots), nil)
 		const snapshot = "/_snapshot/backups/parley-1"
-		which := `{"indices": "` + store.Prefix + `-*", "include_global_state": false}`
+		pattern := store.Prefix + "-*,-" + store.Prefix + "-*-*-v*"
+		which := `{"indices": "` + pattern + `", "include_global_state": false}`
+		// The first is another installation's, and the second is named as a replaced index is.
+		store.Ask(t, http.MethodPut, "/"+store.Prefix+"-staging-files-v1", `{"aliases":{"`+store.Prefix+`-staging-files":{}}}`, nil)
+		store.Ask(t, http.MethodPut, "/"+store.Prefix+"-table-v1-3fa9c1d2", "", nil)
 		wantRestored(t, store, func() { store.Ask(t, http.MethodPut, snapshot+"?wait_for_completion=true", which, nil) }, func(in *harness.Ingest) {
+			var own []struct{ Index string }
+			store.Ask(t, http.MethodGet, "/_cat/indices/"+pattern+"?format=json", "", &own)
+			harness.Equal(t, "the indices that the pattern leaves out", len(store.Indices(t))-len(own), 1)
 			// An ingest that is left running must not get in the way.
-			store.Ask(t, http.MethodDelete, "/"+strings.Join(store.Indices(t), ","), "", nil)
+			for _, row := range own {
+				store.Ask(t, http.MethodDelete, "/"+row.Index, "", nil)
+			}
 			awaitUnready(t, &in.Service, "-files is gone")
 			awaitProblem(t, &in.Service, "lost")
 			in.Stop(t)

@@ -19,13 +19,17 @@ func (f *selectorFlags) wholeConversation(ctx context.Context, r store.HeadReade
 	for _, err := range r.Sessions(ctx, store.SessionQuery{Service: f.service, Sessions: []string{f.conversation}}) {
 		return f.conversation, err
 	}
+	// A cluster may forbid the query by prefix, so a whole id must do without it.
+	for _, err := range r.Heads(ctx, store.HeadQuery{Service: f.service, Conversations: []string{f.conversation}}) {
+		return f.conversation, err
+	}
 	var ids []string
 	for h, err := range r.Heads(ctx, store.HeadQuery{Service: f.service, Prefix: strings.ToValidUTF8(f.conversation, "\ufffd")}) {
 		if err != nil {
 			return "", err
 		}
 		selected := f.instance == "" || h.Instance == f.instance || h.Instance == store.EveryInstance
-		if h.Conversation == f.conversation || selected && counts(&h) {
+		if selected && counts(&h) {
 			ids = append(ids, h.Conversation)
 		}
 	}
