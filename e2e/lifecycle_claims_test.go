@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"parley/e2e/internal/harness"
 	"parley/shared/lifecycle"
+	"parley/shared/sample"
 	"parley/shared/store"
 )
 
@@ -67,6 +69,22 @@ func TestAKilledSweepHoldsNoNeighbourAndItsMarksExpire(t *testing.T) {
 			s.Ingest.Push(t, sender, files...)
 			harness.Equal(t, fmt.Sprint("the view after the marks of step ", c.at), seenAs(t.Context(), s.Query, sender, "split"), c.want)
 		}
+	})
+}
+
+func TestParleyPushWaitsForARemovalToEnd(t *testing.T) {
+	suite.OnEachStore(t, func(t *testing.T, s *harness.Stack) {
+		db, sender := s.Store.Writer(t), harness.NewSender()
+		line := []string{"push", cliRoot(t, sample.Chain(sample.Options{ID: "held"}, 2, time.Minute)), "--endpoint", s.Ingest.URL, "--service", sender.Service, "--instance", "me"}
+		wantWords(t, "the summary", cliOK(t, line...), "under the service "+sender.Service+" and the instance me")
+		killSweep(t, db, sender.Service, time.Now(), 4)
+		ageClaims(t, db, sender.Service, -20*time.Second)
+
+		push := harness.Start(t, suite.Command(t, "parley", line...))
+		push.Await(t, "a retry", func() bool { return strings.Contains(push.Log(), "Retrying") })
+		ageClaims(t, db, sender.Service, time.Minute)
+		harness.Equal(t, "the push's exit", push.Wait(t), 0)
+		s.Query.Verified(t, sender.As("me"), "held")
 	})
 }
 

@@ -64,7 +64,7 @@ func (b *Body) Unpack(buf []byte) ([]byte, error) {
 	}
 	raw, err := decoder().DecodeAll(b.Packed, buf[:0])
 	if sum := sha256.Sum256(raw); err != nil || hex.EncodeToString(sum[:]) != b.File.Digest {
-		return nil, fmt.Errorf("%s is %w; pushing it again repairs it", b.File.Label(), ErrCorrupt)
+		return nil, fmt.Errorf("%s is %w; pushing it again as the instance %.200q repairs it", b.File.Label(), ErrCorrupt, b.File.Instance)
 	}
 	return raw, nil
 }

@@ -5,8 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/user"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -93,7 +96,14 @@ func (c *pushCommand) run(ctx context.Context, dir string) error {
 	defer pusher.Close()
 
 	c.sender.Instance = cmp.Or(c.sender.Instance, userAtHost())
-	report, err := pusher.Push(ctx, push.FromRoot(root, c.sender))
+	services := map[string]bool{}
+	report, err := pusher.Push(ctx, func(yield func(push.File, error) bool) {
+		for f, err := range push.FromRoot(root, c.sender) {
+			if services[shellWord(f.Service)] = true; !yield(f, err) {
+				return
+			}
+		}
+	})
 	bar.Clear()
 	if report.Repaired > 0 {
 		fmt.Fprintf(c.out, "Repaired %s that had become corrupt in the store.\n", human.Count(report.Repaired, "file"))
@@ -108,6 +118,7 @@ func (c *pushCommand) run(ctx context.Context, dir string) error {
 		return fmt.Errorf("%s of %s rejected, and %s stored", human.Number(len(report.Rejected)), human.Count(report.Files, "file"), human.Number(report.Files-len(report.Rejected)))
 	}
 	c.printSummary(root, report)
+	fmt.Fprintln(c.out, terminal.SafeLine(fmt.Sprintf("They are stored under the service %s and the instance %s.", strings.Join(slices.Sorted(maps.Keys(services)), " or "), shellWord(c.sender.Instance))))
 	return nil
 }
 

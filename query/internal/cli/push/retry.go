@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/cenkalti/backoff/v7"
 	"go.opentelemetry.io/collector/pdata/plog/plogotlp"
 
 	"parley/shared/format/wire"
+	"parley/shared/lifecycle"
 	"parley/shared/service"
 )
 
@@ -43,8 +45,9 @@ func (c *Client) send(ctx context.Context, files []outgoing) (outcome, error) {
 		if !retryable {
 			return result, backoff.Permanent(err)
 		}
-		// A failure that names files concerns only those, and must not hold up the others.
-		if named, _ := splitNamed(files, failure.message); len(named) > 0 {
+		// A failure that names files concerns only those, and must not hold up the
+		// others, unless it is a removal, which passes in seconds.
+		if named, _ := splitNamed(files, failure.message); len(named) > 0 && !strings.Contains(failure.message, ": "+lifecycle.ErrRemoving.Error()) {
 			return outcome{len(files), failure.message}, nil
 		}
 		// The library's time limit is fixed, while patience grows with the first connection.
