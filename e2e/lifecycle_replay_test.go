@@ -65,7 +65,7 @@ func TestDeleteTakesTheBeginningOfAnIDAndNamesWhatStays(t *testing.T) {
 		harness.Equal(t, "the files", s.Store.CountFiles(t, sender.Service), 6)
 
 		wantWords(t, "the deletion of an instance", cliOK(t, remove("--instance", "Laptop", "--yes")...),
-			"1 conversation remain under other instances: "+sender.Instance, "--conversation 0f3c9a-one\n")
+			"1 conversation remain under other instances: "+sender.Instance, "--conversation 0f3c9a-one --store ")
 		wantWords(t, "the deletion", parleyReading(t, "y\n", remove("--conversation", "0f3c")...).Stdout, "Deleted.", "--conversation 0f3c9a-one")
 		wantAbsent(t, s.Query, sender, c)
 

@@ -25,7 +25,7 @@ func TestAResumedConversationSaysThatItsBeginningExpired(t *testing.T) {
 		view := func() string { return cliOK(t, ofService("view", s.Query, sender, "c")...) }
 		verify := ofService("verify", s.Query, sender)
 		push(c.Rounds[:2]...)
-		cliOK(t, onService("sweep", s.Store, sender, "--delete-after=1ms")...)
+		cliOK(t, onService("sweep", s.Store, sender, "--delete-after=0.001s")...)
 
 		push(c.Rounds[2])
 		wantWords(t, "the transcript", view(), "beginning expired, 1 round", "removed rounds 1-2 and data files 1-", "three")
@@ -46,6 +46,30 @@ func TestAResumedConversationSaysThatItsBeginningExpired(t *testing.T) {
 		push(c.Rounds...)
 		s.Query.Verified(t, sender, "c")
 		harness.Equal(t, "whether the whole one speaks of retention", strings.Contains(view()+cliOK(t, verify...), "etention"), false)
+
+		db := s.Store.Writer(t)
+		first, err := store.Collect(db.Files(t.Context(), store.FileQuery{Service: sender.Service, Format: store.SessionFlow, Owner: "c"}))
+		harness.Check(t, err)
+		harness.Check(t, db.DeleteFiles(t.Context(), first[:1]))
+		checked = suite.Parley(t, verify...)
+		harness.Equal(t, "the check's exit after a real loss", checked.Exit, 1)
+		wantWords(t, "the check after a real loss", checked.Stdout, "round 1 is missing")
+	})
+}
+
+func TestAnExpiredConversationCanStillBeDeleted(t *testing.T) {
+	suite.OnEachStore(t, func(t *testing.T, s *harness.Stack) {
+		sender, c := harness.NewSender(), harness.Talk("leak", "one")
+		s.Ingest.Push(t, sender, c.Files()...)
+		cliOK(t, onService("sweep", s.Store, sender, "--delete-after=0.001s")...)
+		said := cliOK(t, onService("delete", s.Store, sender, "--conversation", "leak", "--yes")...)
+		wantWords(t, "the list", cliOK(t, onService("delete", s.Store, sender, "--list")...), `"conversation":"leak"`)
+		wantBarred(t, s.Ingest, sender, c.Files()...)
+
+		pasted := regexp.MustCompile(`parley (undelete .*)`).FindStringSubmatch(said)[1]
+		wantWords(t, "the command that delete gave", pasted, "--store ")
+		cliOK(t, onService("undelete", s.Store, sender, "--conversation", "leak")...)
+		s.Ingest.Push(t, sender, c.Files()...)
 	})
 }
 

@@ -134,8 +134,13 @@ func (c *copyCommand) report(r transfer.Result) error {
 	if r.Removed.Files > 0 {
 		fmt.Fprintf(c.out, "Left out %s that the target has deleted or expired.\n", filesAndSize(r.Removed))
 	}
+	// A conversation and its session often have one id, and so one fault.
+	told := map[string]bool{}
 	for _, fault := range r.Faults {
-		fmt.Fprintln(c.log, "Not copied:", terminal.SafeLine(fault.Error()))
+		if !told[fault.Error()] {
+			told[fault.Error()] = true
+			fmt.Fprintln(c.log, "Not copied:", terminal.SafeLine(fault.Error()))
+		}
 	}
 	for _, d := range r.Conflicts {
 		fmt.Fprintln(c.log, "Deleted in the source, but pushed to the target since, so it stays there:", deletionLine(d))

@@ -72,7 +72,7 @@ func (c *deleteCommand) run(ctx context.Context, s store.Store) error {
 	selector := c.selector.forLifecycle()
 	plan, err := lifecycle.PlanDeletion(ctx, s, selector)
 	if errors.Is(err, lifecycle.ErrNoMatch) {
-		return cmp.Or(c.selector.unknownSender(ctx, s), c.selector.nothingStored())
+		return c.deleteExpired(ctx, s)
 	}
 	if err != nil {
 		return err
@@ -82,9 +82,30 @@ func (c *deleteCommand) run(ctx context.Context, s store.Store) error {
 		return err
 	}
 	return c.carryOut(ctx, s, plan, func(progress lifecycle.Progress) error { return lifecycle.Delete(ctx, s, selector, progress) }, func() {
-		fmt.Fprintf(c.out, "Deleted. Ingest rejects these files until: parley undelete %s\n", &c.selector)
+		c.printDeleted()
 		c.printOthers(others)
 	})
+}
+
+// deleteExpired bars and erases a conversation that retention has removed. The disk, a
+// backup and its sender may all still hold it.
+func (c *deleteCommand) deleteExpired(ctx context.Context, s store.Store) error {
+	service, id := c.selector.service, c.selector.conversation
+	expiries, err := s.GetExpiries(ctx, []store.ExpiryKey{{Service: service, Format: store.SessionFlow, Owner: id}, {Service: service, Format: store.SessionData, Owner: id}})
+	if err != nil {
+		return err
+	}
+	if expiries[0].Through+expiries[1].Through == 0 || c.selector.instance != "" {
+		return cmp.Or(c.selector.unknownSender(ctx, s), c.selector.nothingStored())
+	}
+	fmt.Fprintf(c.out, "Retention has removed %s. Deleting it keeps it from coming back.\n", terminal.SafeLine(shellWord(id)))
+	return c.carryOut(ctx, s, lifecycle.Plan{}, func(progress lifecycle.Progress) error {
+		return lifecycle.Replay(ctx, s, []lifecycle.Deletion{{Service: service, Instance: store.EveryInstance, Conversation: id, Sessions: []string{id}}}, progress)
+	}, c.printDeleted)
+}
+
+func (c *deleteCommand) printDeleted() {
+	fmt.Fprintf(c.out, "Deleted. Ingest rejects these files until: parley undelete %s %s\n", &c.selector, c.store.typed())
 }
 
 // carryOut shows the plan, asks, deletes, and reports that.

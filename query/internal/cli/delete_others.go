@@ -25,7 +25,7 @@ func (c *deleteCommand) printOthers(others map[string][]string) {
 	}
 	fmt.Fprintf(c.out, "Copies of %s remain under other instances: %s. To delete those too:\n", human.Count(len(ids), "conversation"), terminal.SafeLine(names))
 	for _, id := range ids[:min(len(ids), maxOthersShown)] {
-		fmt.Fprintf(c.out, "  parley delete %s\n", &selectorFlags{senderFlags{service: c.selector.service}, id})
+		fmt.Fprintf(c.out, "  parley delete %s %s\n", &selectorFlags{senderFlags{service: c.selector.service}, id}, c.store.typed())
 	}
 	if more := len(ids) - maxOthersShown; more > 0 {
 		fmt.Fprintf(c.out, "  and %s more, which this command names if you then run it again\n", human.Number(more))

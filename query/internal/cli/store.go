@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"parley/query/internal/cli/terminal"
 	"parley/shared/store"
 	"parley/shared/store/connect"
 )
@@ -19,6 +20,15 @@ type storeFlags struct {
 
 func (f *storeFlags) declare(cmd *cobra.Command) {
 	settings(cmd, f.Declare)
+}
+
+// typed is the flags that name the store, for a command to paste. They hold no password.
+func (f *storeFlags) typed() string {
+	text := "--store " + shellWord(f.String())
+	if f.IndexPrefix != connect.Defaults("").IndexPrefix {
+		text += " --index-prefix " + shellWord(f.IndexPrefix)
+	}
+	return terminal.SafeLine(text)
 }
 
 // use opens the store, calls work, and closes it.
@@ -65,7 +75,7 @@ func unfinished(err error) error {
 
 // storeHint adds the usual hint, unless the error is one that names its own remedy.
 func storeHint(err error, usual string) error {
-	for _, lasting := range []error{store.ErrFull, store.ErrDenied, store.ErrLost, store.ErrUnsafe, store.ErrUpgraded} {
+	for _, lasting := range []error{store.ErrFull, store.ErrDenied, store.ErrLost, store.ErrUnsafe, store.ErrUpgraded, store.ErrCorrupt} {
 		if errors.Is(err, lasting) {
 			return hinted{error: err}
 		}

@@ -18,7 +18,8 @@ type Expired struct {
 func (e Expired) Any() bool { return e.Round > 0 || e.Seq > 0 }
 
 // Problems returns summary.problems, less what the expiries of the conversation and its
-// sessions account for. They account only for what lies before the first stored round and file.
+// sessions account for. One accounts for nothing once any of what it removed has been pushed
+// again, since a gap may then be a loss.
 func (d *Document) Problems(expiries []store.Expiry) ([]string, Expired) {
 	var gone Expired
 	for _, e := range expiries {
@@ -26,13 +27,11 @@ func (d *Document) Problems(expiries []store.Expiry) ([]string, Expired) {
 		switch {
 		case d.chain.head == nil:
 		case e.Format == store.SessionFlow:
-			through = min(e.Through, d.chain.rounds[0].number-1)
-			gone.Round = through
-		case e.Owner == d.chain.session:
-			through = min(e.Through, d.chain.throughSeq)
-			if len(d.files) > 0 {
-				through = min(through, d.files[0].number-1)
+			if d.chain.rounds[0].number > e.Through {
+				through, gone.Round = e.Through, e.Through
 			}
+		case e.Owner == d.chain.session && (len(d.files) == 0 || d.files[0].number > e.Through):
+			through = min(e.Through, d.chain.throughSeq)
 			gone.Seq = through
 		}
 		if through > 0 && e.At.After(gone.At) {

@@ -21,7 +21,9 @@ func TestExpiriesAccountOnlyForALackingBeginning(t *testing.T) {
 		"a session that stayed":        {absent: [2]numbers{{1, 2}, nil}, removed: [2]int64{2, 0}, want: [2]int64{2, 0}},
 		"a session without a round":    {absent: [2]numbers{nil, {1, 2, 3}}, removed: [2]int64{0, 3}, want: [2]int64{0, 3}},
 		"all pushed again":             {removed: [2]int64{2, 4}},
-		"the end pushed again":         {absent: [2]numbers{{1}, {1}}, removed: [2]int64{3, 6}, want: [2]int64{1, 1}},
+		"a beginning that is lost after it was pushed again": {
+			absent: [2]numbers{{1}, {1}}, removed: [2]int64{3, 6}, problems: []string{"round 1 is missing before round 2"},
+		},
 		"no expiry": {
 			absent: [2]numbers{{1}, {1, 2}}, problems: []string{"round 1 is missing before round 2"},
 		},

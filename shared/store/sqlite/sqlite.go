@@ -119,6 +119,8 @@ func (s *Store) explain(ctx context.Context, action string, err error) error {
 		err = fmt.Errorf("%w (%s)", err, store.NotUpgraded)
 	case s.lacksSchema(err) && s.established.Load():
 		err = store.MissingError{What: "a table is gone", Detail: err.Error()}
+	case s.lacksSchema(err) && codeOf(err) == codes.SQLITE_CANTOPEN:
+		err = fmt.Errorf("there is no such file, so %w", store.ErrNoSchema)
 	case s.lacksSchema(err):
 		err = fmt.Errorf("%w (%w)", store.ErrNoSchema, err)
 	}
