@@ -82,9 +82,9 @@ func nginxCommand(t *testing.T, site string) *exec.Cmd {
 	return exec.Command(harness.Tool(t, "nginx"), "-p", filepath.Dir(path), "-e", "stderr", "-c", path)
 }
 
-func TestTheDocumentedProxyGivesBothServicesOneAddress(t *testing.T) {
-	tokens := harness.TempFile(t, "tokens.yaml", `tokens: [{name: all, secret: s3cret, can: [push, read]}]`)
-	s := suite.Stack(t, onAnyStore(t).Store, "--tokens-file", tokens)
+// behindProxy puts the guide's nginx file before a stack.
+func behindProxy(t *testing.T, s *harness.Stack) harness.Service {
+	t.Helper()
 	// nginx cannot report a port that it picked.
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	harness.Check(t, err)
@@ -98,6 +98,17 @@ func TestTheDocumentedProxyGivesBothServicesOneAddress(t *testing.T) {
 	harness.Check(t, listener.Close())
 	front := harness.Service{Process: harness.Start(t, nginx), Client: harness.NewClient("http://"+addr, nil).WithToken("s3cret")}
 	front.AwaitReady(t)
+	return front
+}
+
+func TestTheDocumentedProxyOpensNoServiceThatHasNoTokens(t *testing.T) {
+	wantRefusedReads(t, behindProxy(t, onAnyStore(t)).With("Host", "localhost"), harness.NewSender(), http.StatusForbidden)
+}
+
+func TestTheDocumentedProxyGivesBothServicesOneAddress(t *testing.T) {
+	tokens := harness.TempFile(t, "tokens.yaml", `tokens: [{name: all, secret: s3cret, can: [push, read]}]`)
+	s := suite.Stack(t, onAnyStore(t).Store, "--tokens-file", tokens)
+	front := behindProxy(t, s)
 
 	// The id would not survive a proxy that rewrote paths, nor the size nginx's default limit.
 	const id = "team/../a//b %2F"
