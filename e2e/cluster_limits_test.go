@@ -42,7 +42,7 @@ func wantPagedWithin(t *testing.T, store harness.Store) {
 	s.Ingest.Push(t, sender, onSession("fork", long).Rounds...)
 	cliOK(t, ofService("view", s.Query, sender, "c1")...)
 	cliOK(t, onService("delete", store, sender, "--yes", "--conversation=fork", "--erase-wait=0")...)
-	cliOK(t, onService("sweep", store, sender, "--delete-after=1ms")...)
+	cliOK(t, onService("sweep", store, sender, "--delete-after=0.001s")...)
 	harness.Equal(t, "files left", store.CountFiles(t, sender.Service), 0)
 }
 
@@ -93,7 +93,7 @@ func TestWithinAClustersLimits(t *testing.T) {
 		awaitSetting(t, store, "index.blocks.read_only_allow_delete", "true")
 		wantDeferred(t, s.Ingest, "disk is full")
 		s.Query.Verified(t, sender, "c")
-		sweep := onService("sweep", store, sender, "--delete-after=1ms")
+		sweep := onService("sweep", store, sender, "--delete-after=0.001s")
 		for _, args := range [][]string{sweep, onService("delete", store, sender, "--yes", "--conversation=c")} {
 			r := suite.Parley(t, args...)
 			wantWords(t, "the failure", r.Stderr, "disk is full", "flood_stage")

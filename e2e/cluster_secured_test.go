@@ -54,7 +54,7 @@ func TestOnASecuredCluster(t *testing.T) {
 		s.Query.AwaitReady(t)
 		s.Ingest.AwaitReady(t)
 		wantWhole(t, s.Query, sender)
-		cliOK(t, onService("sweep", s.Store, sender, "--cold-after=1ms")...)
+		cliOK(t, onService("sweep", s.Store, sender, "--cold-after=0.001s")...)
 		cliOK(t, onService("delete", s.Store, sender, "--yes", "--conversation=c")...)
 		cliOK(t, onService("undelete", s.Store, sender, "--conversation=c")...)
 		harness.Equal(t, "files left", store.CountFiles(t, sender.Service), 0)

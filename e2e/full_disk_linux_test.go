@@ -51,7 +51,7 @@ func TestAFullSQLiteDiskIsNamedAndHasAWayOut(t *testing.T) {
 	awaitUnready(t, &s.Ingest.Service, "disk is full")
 	awaitProblem(t, &s.Ingest.Service, "full")
 	s.Query.Verified(t, kept, "c")
-	sweep := onService("sweep", store, filler, "--delete-after=1ms")
+	sweep := onService("sweep", store, filler, "--delete-after=0.001s")
 	r := suite.Parley(t, sweep...)
 	wantWords(t, "the failure", r.Stderr, "disk is full", "free 64 MiB")
 	harness.Equal(t, "it is to be run again", strings.Contains(r.Stderr, "Run it again"), false)

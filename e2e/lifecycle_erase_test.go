@@ -136,7 +136,7 @@ func TestDeleteErasesFromSQLitesFiles(t *testing.T) {
 func TestRetentionErasesFromSQLitesFiles(t *testing.T) {
 	t.Parallel()
 	x := pushSecret(t, suite.Stack(t, harness.NewStore(t, harness.SQLite)))
-	wantWords(t, "the report", cliOK(t, onStore("sweep", x.Store, "--delete-after=1ms")...), erased)
+	wantWords(t, "the report", cliOK(t, onStore("sweep", x.Store, "--delete-after=0.001s")...), erased)
 	harness.Equal(t, "the files that hold it", x.holders(t), nil)
 }
 

@@ -324,7 +324,7 @@ func TestASweepThatTheStoreFailsExitsWithAnError(t *testing.T) {
 	s, proxy := onCluster(t)
 	sender, _, _ := splitConversation(t, s)
 	refused := proxy.Inject(harness.Bulk, harness.Always, harness.Refuse(http.StatusInternalServerError))
-	cliFails(t, onService("sweep", proxy.Store, sender, "--delete-after", "1ms"), "the sweep stopped", "Run it again")
+	cliFails(t, onService("sweep", proxy.Store, sender, "--delete-after", "0.001s"), "the sweep stopped", "Run it again")
 	harness.Equal(t, "whether a write was refused", refused.Hits() > 0, true)
 	harness.Equal(t, "the view", seenAs(t.Context(), s.Query, sender, "split"), "verified 2")
 }

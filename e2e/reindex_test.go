@@ -61,7 +61,7 @@ func TestReindexGivesTheSameAnswersBack(t *testing.T) {
 		deleted, lost := harness.Talk("deleted", "done"), harness.NewChain("lost")
 		s.Ingest.Push(t, sender, slices.Concat(streamedCall().Files(), deleted.Files())...)
 		parley("delete", "--yes", "--service", sender.Service, "--conversation", "deleted")
-		parley("sweep", "--cold-after", "1ms")
+		parley("sweep", "--cold-after", "0.001s")
 		s.Ingest.Push(t, sender, lost.Land(finishedCall("a", "m", 5)), lost.Round())
 
 		type listed struct {

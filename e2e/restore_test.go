@@ -23,9 +23,9 @@ func wantRestored(t *testing.T, store harness.Store, backUp func(), restore func
 	}
 	expired, cold, deleted, later := active("expired", 90*oneDay), active("cold", 9*oneDay), active("deleted", 9*oneDay), active("later", time.Hour)
 	cliOK(t, push(cliRoot(t, expired))...)
-	cliOK(t, onStore("sweep", store, "--delete-after", "1ms")...)
+	cliOK(t, onStore("sweep", store, "--delete-after", "0.001s")...)
 	cliOK(t, push(cliRoot(t, cold, deleted))...)
-	cliOK(t, onStore("sweep", store, "--cold-after", "1ms")...)
+	cliOK(t, onStore("sweep", store, "--cold-after", "0.001s")...)
 	kept := wantWorking(t, s)
 	backUp()
 	cliOK(t, push(cliRoot(t, later))...)

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"parley/e2e/internal/harness"
+	"parley/shared/config"
 	"parley/shared/sample"
 )
 
@@ -131,7 +132,7 @@ func TestANameThatMatchesNothingGetsAHintWithinTheCallersScope(t *testing.T) {
 			}
 		}
 
-		swept := suite.Parley(t, append(s.Store.Args(), "sweep", "--service", strings.ToLower(mine.Service), "--delete-after", "1ms", "--dry-run")...)
+		swept := suite.Parley(t, append(s.Store.Args(), "sweep", "--service", strings.ToLower(mine.Service), "--delete-after", "0.001s", "--dry-run")...)
 		wantWords(t, "the sweep's hint", swept.Stderr, fmt.Sprintf("did you mean %q?", mine.Service))
 
 		toolHint := func(token, words, tool string) string {
@@ -184,7 +185,7 @@ func TestARetentionWithoutAClearUnitRemovesNothing(t *testing.T) {
 			slices.Concat([]string{"parley"}, upArgs(harness.NewStore(t, harness.SQLite))),
 			slices.Concat([]string{"parley-query", "--http-addr", "127.0.0.1:0"}, s.Store.Args()),
 		} {
-			for idle, cause := range map[string]string{"0.001": "needs a unit", "0.0001m": "minutes or months"} {
+			for idle, cause := range map[string]string{"0.001": "needs a unit", "0.0001m": "minutes or months", "1ms": "milliseconds or months"} {
 				for _, cmd := range []*exec.Cmd{
 					suite.Command(t, line[0], append(line[1:], "--delete-after", idle)...),
 					suite.WithEnv("PARLEY_DELETE_AFTER="+idle).Command(t, line[0], line[1:]...),
@@ -200,15 +201,44 @@ func TestARetentionWithoutAClearUnitRemovesNothing(t *testing.T) {
 	})
 }
 
+func TestAMisspeltVariableIsRefusedAndAnotherProgramsIsNot(t *testing.T) {
+	t.Parallel()
+	programs := [][]string{{"parley-ingest"}, {"parley-query"}, {"parley", "sweep"}}
+	variablesOf := func(lines ...[]string) (names []string) {
+		for _, line := range lines {
+			help := harness.Run(t, suite.Command(t, line[0], append(line[1:], "--help")...))
+			for _, flag := range captured(`(?m)^ +(?:-\w, )?--([a-z][a-z-]*)`, help.Stdout, help.Stderr) {
+				names = append(names, config.Variable(flag))
+			}
+		}
+		return names
+	}
+	all := variablesOf(slices.Concat(programs, [][]string{{"parley", "push"}, {"parley", "copy"}, {"parley", "check"}, {"parley", "list"}})...)
+	// Kubernetes sets these for a Service.
+	for _, service := range []string{"PARLEY", "PARLEY_INGEST", "PARLEY_QUERY"} {
+		all = append(all, service+"_PORT", service+"_SERVICE_HOST", service+"_SERVICE_PORT")
+	}
+	for i, typo := range []string{"PARLEY_TOKEN_FILE", "parley_hide", "PARLEY_DRY_RUNN"} {
+		line, own, env := programs[i], variablesOf(programs[i]), []string{typo + "=x"}
+		for _, name := range all {
+			if !slices.Contains(own, name) {
+				env = append(env, name+"=x")
+			}
+		}
+		r := harness.Run(t, suite.WithEnv(env...).Command(t, line[0], line[1:]...))
+		harness.Equal(t, "what "+line[0]+" refuses", captured(`unknown variable (\w+)`, r.Stderr), []string{typo})
+	}
+}
+
 func TestUpAppliesItsRetention(t *testing.T) {
 	harness.OnEachKind(t, func(t *testing.T, kind harness.Kind) {
 		store := harness.NewStore(t, kind)
-		dry := startUp(t, store, "--demo", "--delete-after", "1ms", "--config", harness.TempFile(t, "parley.yaml", "dryRun: true"))
+		dry := startUp(t, store, "--demo", "--delete-after", "0.001s", "--config", harness.TempFile(t, "parley.yaml", "dryRun: true"))
 		dry.AwaitLog(t, "would remove conversation")
 		harness.Equal(t, "conversations after a dry run", len(cliList(t, "--url", dry.url)), 4)
 		dry.Stop(t)
 
-		up := startUp(t, store, "--delete-after", "1ms")
+		up := startUp(t, store, "--delete-after", "0.001s")
 		empty := func() bool { return len(cliList(t, "--url", up.url)) == 0 }
 		up.Await(t, "the first sweep", empty)
 		cliOK(t, "push", cliRoot(t, sample.Chain(sample.Options{ID: "later"}, 1, 0)), "--endpoint", up.otlp)

@@ -57,7 +57,7 @@ func TestAStoreOfAnEarlierReleaseGivesTheSameAnswers(t *testing.T) {
 			}
 		}
 		run("push", cliRoot(t, sample.Demo(time.Now())...), "--endpoint", before.Ingest.URL, "--service", demo.Service, "--instance", demo.Instance)
-		run(onStore("sweep", s, "--cold-after", "1ms")...)
+		run(onStore("sweep", s, "--cold-after", "0.001s")...)
 		deleted := harness.Talk("deleted", "the last words")
 		before.Ingest.Push(t, demo, slices.Concat(harness.Talk("hot", "the first", "the second").Files(), deleted.Files())...)
 		run(onService("delete", s, demo, "--yes", "--conversation", "deleted")...)

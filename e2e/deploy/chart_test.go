@@ -64,6 +64,7 @@ func TestTheChartRefusesBadValuesByName(t *testing.T) {
 		`sweep: {enabled: true, deleteAfter: 3m}`:                  "minutes or months",
 		`sweep: {enabled: true, deleteAfter: 1d3M}`:                "minutes or months",
 		`sweep: {enabled: true, deleteAfter: 3mo}`:                 "days or weeks",
+		`sweep: {enabled: true, deleteAfter: 3ms}`:                 "days or weeks",
 		`sweep: {deleteAfter: 30d}`:                                "needs sweep.enabled",
 		`ingest: {settings: {maxFileBytes: 15}}`:                   "maxFileBytes",
 		`tokens: {existingSecret: a, allowAnonymous: true}`:        "not both",

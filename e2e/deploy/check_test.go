@@ -42,7 +42,7 @@ func TestEachCheckAddsARoundAlsoAfterARaceAndAfterRetention(t *testing.T) {
 		rounds := check()
 		harness.Equal(t, "files, with no second copy", s.Store.CountFiles(t, sender.Service), 2*rounds)
 
-		succeeded(t, suite.Parley(t, append(s.Store.Args(), "sweep", "--service", sender.Service, "--delete-after=1ms")...))
+		succeeded(t, suite.Parley(t, append(s.Store.Args(), "sweep", "--service", sender.Service, "--delete-after=0.001s")...))
 		harness.Equal(t, "rounds after retention", check(), 1)
 	})
 }

@@ -107,7 +107,7 @@ func TestOpenSearchsRolesCoverWhatEachPartAsksOfTheStore(t *testing.T) {
 	}
 	for _, command := range [][]string{
 		{"reindex"},
-		{"sweep", "--cold-after=1ms"},
+		{"sweep", "--cold-after=0.001s"},
 		{"delete", "--yes", "--service", sender.Service, "--conversation=c", "--erase-wait=1s"},
 		{"undelete", "--service", sender.Service, "--conversation=c"},
 	} {

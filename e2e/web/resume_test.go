@@ -17,7 +17,7 @@ func TestAnExpiredBeginningIsNoDamageAndALaterGapIs(t *testing.T) {
 	}
 	push := func(i int) { s.Ingest.PushSample(t, s.sender, &sample.Conversation{Rounds: c.Rounds[i : i+1]}) }
 	push(0)
-	harness.Equal(t, "the sweep's exit", suite.Parley(t, append(s.Store.Args(), "sweep", "--service", s.sender.Service, "--delete-after=1ms")...).Exit, 0)
+	harness.Equal(t, "the sweep's exit", suite.Parley(t, append(s.Store.Args(), "sweep", "--service", s.sender.Service, "--delete-after=0.001s")...).Exit, 0)
 	push(1)
 
 	p := visit(t, s.link("conversation", "c"))

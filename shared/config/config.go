@@ -44,7 +44,7 @@ func Load(fs *pflag.FlagSet) error {
 		if value := os.Getenv(Variable(f.Name)); value != "" {
 			errs = append(errs, fill(f, value, Variable(f.Name)))
 		} else if !f.Changed {
-			errs = append(errs, checkSpelling(Variable(f.Name)))
+			errs = append(errs, checkSpelling(fs, Variable(f.Name)))
 		}
 	})
 	if f := fs.Lookup(fileFlag); f != nil && f.Value.String() != "" {
@@ -58,15 +58,20 @@ func Variable(flag string) string {
 	return "PARLEY_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
 
-// checkSpelling refuses a variable that differs from this one only in case or separators:
-// PARLEY_DRYRUN must not let a sweep delete. Other unknown variables may be another
-// program's, such as those that Kubernetes sets for a Service.
-func checkSpelling(variable string) error {
-	bare := strings.NewReplacer("_", "", "-", "").Replace
+// checkSpelling refuses a variable that is no setting and is nearly this one: PARLEY_DRYRUN
+// must not let a sweep delete. Other unknown variables may be another program's, such as
+// those that Kubernetes sets for a Service.
+func checkSpelling(fs *pflag.FlagSet, variable string) error {
 	for _, entry := range os.Environ() {
 		name, value, _ := strings.Cut(entry, "=")
-		if value != "" && strings.HasPrefix(name, "PARLEY_") && strings.EqualFold(bare(name), bare(variable)) {
-			return fmt.Errorf("unknown variable %s; write it as %s", name, variable)
+		upper := strings.ToUpper(name)
+		flag := strings.ReplaceAll(strings.ToLower(strings.TrimPrefix(name, "PARLEY_")), "_", "-")
+		// A typo seldom changes the first letter, and PARLEY_TO_USER is no PARLEY_STORE.
+		if value == "" || !strings.HasPrefix(upper, variable[:len("PARLEY_")+1]) || fs.Lookup(flag) != nil && name == Variable(flag) {
+			continue
+		}
+		if _, near := yamlfile.Nearest(name, variable); near {
+			return fmt.Errorf("unknown variable %s; write it as %s, if that is what you mean", name, variable)
 		}
 	}
 	return nil
@@ -146,6 +151,9 @@ func readMapping(path string) ([]*yaml.Node, error) {
 
 func fillFromNode(f *pflag.Flag, node *yaml.Node, source string) error {
 	if node.ShortTag() == "!!null" {
+		if f.Value.Type() == "bool" {
+			return fmt.Errorf("%s: %s has no value; write true or false", source, key(f))
+		}
 		return nil
 	}
 	var value string

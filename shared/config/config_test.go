@@ -75,7 +75,7 @@ func TestABadVariableIsNamed(t *testing.T) {
 func TestAMisspeltVariableIsNamed(t *testing.T) {
 	t.Setenv("PARLEY_QUERY_SERVICE_HOST", "of Kubernetes")
 	t.Setenv("PARLEY_readWindow", "3")
-	if got := load(t, ""); got != "unknown variable PARLEY_readWindow; write it as PARLEY_READ_WINDOW" {
+	if got := load(t, ""); got != "unknown variable PARLEY_readWindow; write it as PARLEY_READ_WINDOW, if that is what you mean" {
 		t.Error(got)
 	}
 }

@@ -12,6 +12,7 @@ import (
 var placeholder = regexp.MustCompile(`\$\{[A-Z_]{2}.*\}|\$\([A-Z_]{2}\w*\)|\{\{ .* \}\}|^(` + strings.Join([]string{
 	`\$\{.*\}`, `\$\(.*\)`, `\{\{.*\}\}`, `<[\w .:/#-]+>`, `%\w+%`, `…`, `\.\.\.`,
 	`\$[A-Z_][A-Z0-9_]*`, `\$[a-z_]+`, `\$[A-Za-z]*(Token|Secret|Password|Key)`, `\$env:\w+`,
+	`[A-Z_]*(TOKEN|SECRET|PASSWORD)[A-Z_]*`, "`.*`", `(op|vault)://.*`, `ENC\[.*\]`,
 }, "|") + `)$`)
 
 // CheckSecret refuses a token or a password that is text which a shell, a template or a

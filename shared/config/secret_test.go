@@ -36,6 +36,7 @@ func TestAPlaceholderIsNoSecret(t *testing.T) {
 	for _, secret := range []string{
 		"${READ_TOKEN}", "${env:token}", "${T:-x}", "$TOKEN", "$read_token", "$readToken", "$(TOKEN)", "$(cat token)", "{{ x }}", "{{.Token}}",
 		"<token>", "<your token here>", "%TOKEN%", "…", "team-${SUFFIX}", " $X\n",
+		"SECRET", "__READ_TOKEN__", "`cat tok`", "op://vault/item/tok", "ENC[AES256_GCM,data:x]",
 	} {
 		for _, got := range []string{
 			loadSecrets(t, "storePassword: '"+secret+"'"), loadSecrets(t, "", "--token", secret), loadSecrets(t, "", "--read-token", secret),
@@ -75,6 +76,7 @@ func TestAMistakeInAFileHasItsLineAndCauseAndNoSecret(t *testing.T) {
 		"storePassword hunter2: x":             "FILE:3: unknown key (not shown",
 		"hunter2: x":                           "FILE:3: unknown key (not shown",
 		"  storePassword:hunter2":              "line 2: its value runs on into a later line",
+		"  storePassword hunter2":              "line 2: its value runs on into a later line",
 		"```":                                  "line 3: it is the fence of a Markdown block",
 		"\tstorePassword: hunter2":             "line 3: it is indented with a tab",
 		"storePassword:\u00a0hunter2":          "line 3: it holds a no-break space",

@@ -99,10 +99,15 @@ func (Duration) Type() string { return "duration" }
 // Zero, also written "never", sets no limit.
 type Retention time.Duration
 
+var nearMonths = regexp.MustCompile(`(?i)\d ?ms\b`)
+
 // Set implements pflag.Value.
 func (r *Retention) Set(text string) error {
 	if strings.EqualFold(strings.TrimSpace(text), "never") {
 		text = "0"
+	}
+	if nearMonths.MatchString(text) {
+		return errors.New("ms could be milliseconds or months: write seconds, or days such as 90d")
 	}
 	t, err := when.ParseAge(text)
 	*r = Retention(t)
@@ -112,6 +117,9 @@ func (r *Retention) Set(text string) error {
 // String gives what Set reads back, and so "30min" for a Duration's "30m".
 func (r Retention) String() string {
 	text := Duration(r).String()
+	if nearMonths.MatchString(text) {
+		return fmt.Sprint(time.Duration(r).Seconds(), "s")
+	}
 	if strings.HasSuffix(text, "m") {
 		text += "in"
 	}

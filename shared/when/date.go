@@ -92,7 +92,7 @@ func atClock(wall time.Time, text string, zone *time.Location) (Period, error) {
 	if offset != "" {
 		// A URL turns a plus into a space. Only RFC 3339 is strict enough to tell that from a second time.
 		o := offsetPattern.FindStringSubmatch(offset)
-		if o == nil || number(o[2]) > 23 || o[2] != "" && o[1] == "" && second == "" {
+		if o == nil || number(o[2]) > 14 || o[2] != "" && o[1] == "" && second == "" {
 			return Period{}, fmt.Errorf("%q is not a sure zone: write UTC, or an offset such as +05:30", strings.ToUpper(offset))
 		}
 		zone = time.FixedZone("", number(o[1]+"1")*(number(o[2])*3600+number(o[3])*60))

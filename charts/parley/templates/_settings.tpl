@@ -31,7 +31,7 @@
 {{- if has $text (list "" "0" "never") -}}
 {{- else if regexMatch (printf `^%s$` $number) $text -}}
 {{- fail (printf "%s: it needs a unit, such as %sd for days" $is $text) -}}
-{{- else if not (regexMatch (printf `^(%s ?(ms|s|sec|seconds?|m|min|minutes?|h|hours?|d|days?|w|weeks?) ?)+$` $number) $text) -}}
+{{- else if not (regexMatch (printf `^(%s ?(s|sec|seconds?|m|min|minutes?|h|hours?|d|days?|w|weeks?) ?)+$` $number) $text) -}}
 {{- fail (printf "%s: want seconds, minutes, hours, days or weeks, such as 90s, 15min, 2h, 30d or 1w" $is) -}}
 {{- else if and (regexMatch `m([^a-z]|$)` $text) (not (regexMatch `[0-9] ?[hs]` $text)) -}}
 {{- fail (printf "%s: m could be minutes or months: write min, or days such as 90d" $is) -}}

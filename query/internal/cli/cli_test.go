@@ -126,11 +126,22 @@ func TestSettingsComeFromTheEnvironmentAndTheFileButOtherFlagsDoNot(t *testing.T
 
 func TestARemovalDoesNotPassOverASettingThatSeemsToLimitIt(t *testing.T) {
 	sweep := []string{"sweep", "--store", "sqlite:" + filepath.Join(t.TempDir(), "none.db"), "--delete-after", "30d"}
+	deletion := []string{"delete", "--store", sweep[2], "--service", "one", "--instance", "i", "--yes"}
+	wantFailure(t, exitUsage, append(sweep, "--delete-after", "1s"), "--delete-after takes one value")
+	wantFailure(t, exitUsage, []string{"delete", "--store", sweep[2], "--replay", "a", "--replay", "b"}, "--replay takes one value")
+	blank := filepath.Join(t.TempDir(), "parley.yaml")
+	check(t, os.WriteFile(blank, []byte("dryRun:\n"), 0o600))
+	wantFailure(t, exitUsage, append(sweep, "--config", blank), "dryRun has no value")
+	for variable, line := range map[string][]string{"PARLEY_CONVERSATION": deletion, "PARLEY_INSTANCE": sweep} {
+		t.Setenv(variable, "one")
+		wantFailure(t, exitUsage, line, variable, "does not limit a removal")
+		t.Setenv(variable, "")
+	}
 	t.Setenv("PARLEY_SERVICE", "one")
-	wantFailure(t, exitUsage, sweep, "PARLEY_SERVICE", "does not limit a sweep")
+	wantFailure(t, exitUsage, sweep, "PARLEY_SERVICE", "does not limit a removal", "type --service")
 	wantFailure(t, exitFailure, append(sweep, "--service", "one"), "open the store")
 	t.Setenv("PARLEY_DRYRUN", "true")
 	wantFailure(t, exitUsage, append(sweep, "--service", "one"), "write it as PARLEY_DRY_RUN")
 	t.Setenv("PARLEY_DRY_RUN", "true")
-	wantFailure(t, exitUsage, []string{"delete", "--store", sweep[2], "--service", "one", "--instance", "i", "--yes"}, "holds back only a sweep")
+	wantFailure(t, exitUsage, deletion, "holds back only a sweep")
 }

@@ -68,10 +68,20 @@ func loadSettings(cmd *cobra.Command) error {
 
 // refuseFalseLimits stops a removal that another command's setting only seems to hold back.
 func refuseFalseLimits(own, loaded *pflag.FlagSet) error {
-	if idle := own.Lookup("delete-after"); idle != nil && idle.Value.String() != "0" && loaded.Changed("service") && !own.Changed("service") {
-		return errors.New("PARLEY_SERVICE, or service in --config, does not limit a sweep: type 'parley sweep --service NAME', or unset it to sweep every service")
+	yes, _ := own.GetBool("yes")
+	idle := own.Lookup("delete-after")
+	for _, name := range []string{"service", "instance", "conversation"} {
+		seemsSet := loaded.Changed(name) || os.Getenv(config.Variable(name)) != ""
+		if !seemsSet || own.Changed(name) || !yes && (idle == nil || idle.Value.String() == "0") {
+			continue
+		}
+		remedy := "unset it"
+		if own.Lookup(name) != nil {
+			remedy += ", or type --" + name
+		}
+		return fmt.Errorf("%s, or %s in --config, does not limit a removal: %s", config.Variable(name), name, remedy)
 	}
-	if yes, _ := own.GetBool("yes"); yes && loaded.Changed("dry-run") && own.Lookup("dry-run") == nil {
+	if yes && loaded.Changed("dry-run") && own.Lookup("dry-run") == nil {
 		if dry, err := strconv.ParseBool(loaded.Lookup("dry-run").Value.String()); dry || err != nil {
 			return errors.New("PARLEY_DRY_RUN, or dryRun in --config, holds back only a sweep: unset it, or leave out --yes to be asked first")
 		}
@@ -98,8 +108,9 @@ func takes(names ...string) cobra.PositionalArgs {
 // unset variable, which would select everything, and a second, which would replace the first.
 func guardSelectors(cmd *cobra.Command) {
 	names := []string{"service", "instance", "conversation", "tool", "kind", "stage"}
+	ofRemovals := []string{"delete-after", "cold-after", "replay"}
 	cmd.Flags().VisitAll(func(f *pflag.Flag) {
-		if !isSetting(f) && (slices.Contains(names, f.Name) || f.Value.Type() == "time") {
+		if slices.Contains(ofRemovals, f.Name) || !isSetting(f) && (slices.Contains(names, f.Name) || f.Value.Type() == "time") {
 			f.Value = selectorValue{f.Value, f}
 		}
 	})

@@ -85,7 +85,7 @@ func (c *searchCommand) run(ctx context.Context, words string) error {
 		return err
 	}
 	if len(found.Hits) == 0 {
-		fmt.Fprintln(c.log, "Nothing matches.")
+		fmt.Fprintf(c.log, "Nothing matches %q.\n", words)
 	} else if found.More {
 		fmt.Fprintf(c.log, "These are the newest %s; --limit 0 shows all.\n", human.Number(len(found.Hits)))
 	}

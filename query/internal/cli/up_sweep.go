@@ -7,6 +7,7 @@ import (
 
 	"parley/query/internal/cli/terminal"
 	"parley/shared/config"
+	"parley/shared/when"
 )
 
 // keepSweeping runs the sweep until the context ends, if it has a duration: now, and then
@@ -14,7 +15,7 @@ import (
 func (c *upCommand) keepSweeping(ctx context.Context) error {
 	every, wanted := time.Hour, false
 	for _, name := range []string{"cold-after", "delete-after"} {
-		if idle := time.Duration(*c.passed.Lookup(name).Value.(*config.Retention)); idle > 0 {
+		if idle, _ := when.ParseAge(c.passed.Lookup(name).Value.String()); idle > 0 {
 			every, wanted = min(every, max(idle, time.Second)), true
 		}
 	}

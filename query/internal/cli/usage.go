@@ -72,6 +72,9 @@ func (c *usageCommand) run(ctx context.Context) error {
 		return err
 	}
 	span.Timezone = c.zone
+	if _, offset := time.Now().Zone(); c.zone == "" && offset != 0 && (slices.Contains(c.by, "day") || span.From != nil || span.To != nil) {
+		fmt.Fprintln(c.log, "Days are in UTC, which is not your zone. --timezone gives another.")
+	}
 	selection, err := c.within.selection(ctx, c.app, client)
 	if err != nil {
 		return err

@@ -114,10 +114,7 @@ func needsQuotes(first string) string {
 	return "a value that begins with " + first + " must be in quotes"
 }
 
-var (
-	curlyQuoted  = regexp.MustCompile(`^[“”‘’„]`)
-	swallowedKey = regexp.MustCompile(`\s[A-Za-z]+[:=]`)
-)
+var curlyQuoted = regexp.MustCompile(`^[“”‘’„]`)
 
 // Check refuses what is valid YAML, but does not mean what it seems to, in a node and
 // all below it. It takes no-break spaces off the ends of values, as YAML does spaces.
@@ -139,7 +136,7 @@ func (f *File) Check(node *yaml.Node) error {
 		cause = causeNoBreak
 	case curlyQuoted.MatchString(node.Value):
 		cause = causeCurly
-	case swallowedKey.MatchString(node.Value) && !strings.Contains(f.lines[min(node.Line, len(f.lines))-1], node.Value):
+	case !strings.Contains(f.lines[min(node.Line, len(f.lines))-1], node.Value):
 		cause = "its value runs on into a later line; indent that less, and put a colon and a space after its key"
 	}
 	if cause != "" {
