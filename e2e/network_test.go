@@ -97,7 +97,10 @@ func behindProxy(t *testing.T, s *harness.Stack) harness.Service {
 	nginx := nginxCommand(t, site)
 	harness.Check(t, listener.Close())
 	front := harness.Service{Process: harness.Start(t, nginx), Client: harness.NewClient("http://"+addr, nil).WithToken("s3cret")}
-	front.AwaitReady(t)
+	front.Await(t, "an answer", func() bool {
+		_, err := front.Do(t.Context(), http.MethodGet, "/readyz", nil)
+		return err == nil
+	})
 	return front
 }
 
