@@ -108,5 +108,8 @@ func (s *scheduler) run(check func()) {
 func (s *scheduler) note(outcome string) { s.trace[len(s.trace)-1] += " " + outcome }
 
 func (s *scheduler) asleep(p *process) bool {
+	// A sleeping process takes this lock when it wakes.
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	return !p.ran && !slices.ContainsFunc(s.waiting, func(t turn) bool { return t.process == p })
 }
