@@ -63,7 +63,9 @@ func TestTheToolAndTheAPIReadTimesAlike(t *testing.T) {
 		check("1970-01-02", "1741579200000", "feb dst")
 		check("1w", "now", "new")
 		harness.Equal(t, "usage between times that list prints", ids(tool("usage", "--since", "2025-03-09 23:00", "--to", "2025-03-09 23:59").Stdout), "dst")
-		harness.Equal(t, "usage of a day in UTC", ids(tool("usage", "--since", "2025-03-10", "--to", "2025-03-10").Stdout), "dst mar")
+		inUTC := tool("usage", "--since", "2025-03-10", "--to", "2025-03-10")
+		harness.Equal(t, "usage of a day in UTC", ids(inUTC.Stdout), "dst mar")
+		wantWords(t, "usage of a day in UTC", inUTC.Stderr, "Days are in UTC")
 
 		for from, cause := range map[string]string{"30": "needs a unit", "3m": "minutes or months", "03/10/2025": "day, month and year", "2025-04": "reversed"} {
 			wantWords(t, from, s.Query.Get(t, "/api/v1/usage"+senderQuery(sender, "from", from, "to", "2025-03")).Problem(t, http.StatusBadRequest), cause)
