@@ -47,7 +47,7 @@ func decode[D any](ctx context.Context, c *Conversation, files []File, read func
 }
 
 func (f *File) source(raw []byte, corrupt error) view.Source {
-	return view.Source{Owner: f.Owner(), Number: f.Number, Digest: f.Digest, Body: raw, Corrupt: corrupt}
+	return view.Source{Owner: f.Owner(), Number: f.Number, Digest: f.Digest, Body: raw, Err: corrupt}
 }
 
 // Verify checks listed rounds, and data files by session, as the store holds them. So it
@@ -60,9 +60,9 @@ func (c *Conversation) Verify(ctx context.Context, rounds []File, data map[strin
 	}
 	defer release()
 	sources := func(files []File) verify.Files {
-		return func(use func(view.Source, error)) error {
+		return func(use func(view.Source)) error {
 			return gate.each(ctx, files, func(f *File, raw []byte, corrupt error) error {
-				use(f.source(raw, corrupt), corrupt)
+				use(f.source(raw, corrupt))
 				return nil
 			})
 		}

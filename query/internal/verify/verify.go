@@ -17,8 +17,8 @@ import (
 )
 
 // Files calls use for one copy of each file, by ascending number. The bytes are valid
-// only during the call. For a file that cannot be read, use gets the reason.
-type Files func(use func(file view.Source, unreadable error)) error
+// only during the call.
+type Files func(use func(view.Source)) error
 
 func (c *checker) problem(format string, args ...any) {
 	c.ProblemCount++
@@ -33,10 +33,10 @@ func (c *checker) problem(format string, args ...any) {
 func Conversation(ctx context.Context, rounds Files, dataOf func(session string) Files, expiries []store.Expiry, budget int64) (api.Verification, error) {
 	c := checker{Verification: api.Verification{Problems: []string{}}}
 	var read []*view.Round
-	err := rounds(func(file view.Source, unreadable error) {
+	err := rounds(func(file view.Source) {
 		c.Rounds++
-		if unreadable != nil {
-			c.problem("%v", unreadable)
+		if file.Err != nil {
+			c.problem("%v", file.Err)
 			return
 		}
 		read = append(read, view.ReadRound(file))
@@ -92,10 +92,10 @@ type checker struct {
 	bodySeqs   []int64
 }
 
-func (c *checker) addData(file view.Source, unreadable error) {
+func (c *checker) addData(file view.Source) {
 	c.DataFiles++
-	if unreadable != nil {
-		c.problem("%v", unreadable)
+	if file.Err != nil {
+		c.problem("%v", file.Err)
 		return
 	}
 	if file.Number <= c.throughSeq {

@@ -32,8 +32,8 @@ type Source struct {
 	Digest string
 	// Body is not retained.
 	Body []byte
-	// Corrupt, if not nil, is why the store could not give the body.
-	Corrupt error
+	// Err, if not nil, is why there is no body to read.
+	Err error
 }
 
 // stored is what the document lists of any file.
@@ -48,7 +48,7 @@ type stored struct {
 func (s *stored) Corrupt() bool { return s.corrupt }
 
 func describe(src Source) stored {
-	return stored{number: src.Number, digest: src.Digest, lines: sessiondata.Lines(src.Body), bytes: len(src.Body), corrupt: src.Corrupt != nil}
+	return stored{number: src.Number, digest: src.Digest, lines: sessiondata.Lines(src.Body), bytes: len(src.Body), corrupt: src.Err != nil}
 }
 
 // A Round is a round that was read, or the reason why it is unreadable.
@@ -63,7 +63,7 @@ type Round struct {
 func ReadRound(src Source) *Round {
 	r := &Round{stored: describe(src), size: fileOverhead}
 	r.flow, r.err = sessionflow.Read(src.Body)
-	if r.err = cmp.Or(src.Corrupt, r.err); r.err != nil {
+	if r.err = cmp.Or(src.Err, r.err); r.err != nil {
 		r.size += textSize(r.err.Error())
 		return r
 	}

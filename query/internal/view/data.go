@@ -105,7 +105,7 @@ type Workspace struct{ spare sync.Pool }
 func (w *Workspace) ReadData(src Source, hide withhold.Names) *Data {
 	d := &Data{stored: describe(src), size: fileOverhead}
 	file, err := sessiondata.NewReader(src.Body)
-	if d.err = cmp.Or(src.Corrupt, err); d.err != nil {
+	if d.err = cmp.Or(src.Err, err); d.err != nil {
 		return d
 	}
 	d.header = file.Header

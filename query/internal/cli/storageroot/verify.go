@@ -64,7 +64,7 @@ func (v *Verifier) Session(ctx context.Context, id string) (api.Verification, er
 }
 
 func (v *Verifier) files(ctx context.Context, owner string, entries []Entry) verify.Files {
-	return func(use func(view.Source, error)) error {
+	return func(use func(view.Source)) error {
 		var first Entry
 		var firstDigest string
 		for _, e := range entries {
@@ -72,18 +72,20 @@ func (v *Verifier) files(ctx context.Context, owner string, entries []Entry) ver
 				return err
 			}
 			body, err := v.root.Read(e)
-			file := view.Source{Owner: owner, Number: e.Number, Digest: sessiondata.Digest(body), Body: body}
+			file := view.Source{Owner: owner, Number: e.Number, Digest: sessiondata.Digest(body), Body: body, Err: err}
 			switch {
 			case err != nil:
-				use(file, err)
+				use(file)
 			case owner == "" || e.Number < 1:
-				use(file, fmt.Errorf("neither the first line nor the name of %s says where it belongs", e.Name))
+				file.Err = fmt.Errorf("neither the first line nor the name of %s says where it belongs", e.Name)
+				use(file)
 			case e.Number != first.Number:
 				first = e
 				firstDigest = file.Digest
-				use(file, nil)
+				use(file)
 			case file.Digest != firstDigest:
-				use(file, fmt.Errorf("%s has the number of %s, and other bytes", e.Name, first.Name))
+				file.Err = fmt.Errorf("%s has the number of %s, and other bytes", e.Name, first.Name)
+				use(file)
 			}
 		}
 		return nil
