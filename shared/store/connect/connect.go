@@ -99,16 +99,9 @@ func (s *Settings) Open(o Options) (store.Store, error) {
 	if s.Store == "" {
 		return nil, errors.New("--store is required: " + storeForms)
 	}
-	cfg, err := s.indices()
+	cfg, err := s.config(o)
 	if err != nil {
 		return nil, err
-	}
-	if o.Tables == nil {
-		o.Tables = index.Tables()
-	}
-	cfg.Options = store.Options{ReadOnly: o.ReadOnly, Observer: newObserver(o.Metrics, o.Log)}
-	for _, t := range o.Tables {
-		cfg.Tables = append(cfg.Tables, t.Table)
 	}
 	if path, ok := s.sqlitePath(); ok {
 		if path == "" || path == ":memory:" {
@@ -127,15 +120,35 @@ func (s *Settings) Open(o Options) (store.Store, error) {
 		}
 		return store.Owing(file, store.Deleted, store.Expiring), nil
 	}
-	if err := s.connection(&cfg); err != nil {
+	cluster, err := s.openCluster(cfg)
+	if err != nil {
 		return nil, err
-	}
-	cluster, err := elastic.Open(cfg)
-	if err != nil || o.ReadOnly {
-		return cluster, err
 	}
 	// An erasure rewrites whole segments, which is too much for every sweep.
 	return store.Owing(cluster, store.Deleted), nil
+}
+
+// config has all but the cluster's address and credentials.
+func (s *Settings) config(o Options) (elastic.Config, error) {
+	cfg, err := s.indices()
+	if err != nil {
+		return cfg, err
+	}
+	if o.Tables == nil {
+		o.Tables = index.Tables()
+	}
+	cfg.Options = store.Options{ReadOnly: o.ReadOnly, Observer: newObserver(o.Metrics, o.Log)}
+	for _, t := range o.Tables {
+		cfg.Tables = append(cfg.Tables, t.Table)
+	}
+	return cfg, nil
+}
+
+func (s *Settings) openCluster(cfg elastic.Config) (*elastic.Store, error) {
+	if err := s.connection(&cfg); err != nil {
+		return nil, err
+	}
+	return elastic.Open(cfg)
 }
 
 // sqlitePath also takes sqlite://PATH, which people write out of habit.

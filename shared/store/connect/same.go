@@ -3,8 +3,6 @@ package connect
 import (
 	"context"
 	"os"
-
-	"parley/shared/store/elastic"
 )
 
 // Same reports whether both settings lead to one store, by whatever path or address.
@@ -28,12 +26,16 @@ func (s *Settings) Same(ctx context.Context, other *Settings) (bool, error) {
 }
 
 func (s *Settings) clusterID(ctx context.Context) (string, error) {
-	opened, err := s.Open(Options{ReadOnly: true})
+	cfg, err := s.config(Options{ReadOnly: true})
 	if err != nil {
 		return "", err
 	}
-	defer opened.Close()
-	return opened.(*elastic.Store).ClusterID(ctx)
+	cluster, err := s.openCluster(cfg)
+	if err != nil {
+		return "", err
+	}
+	defer cluster.Close()
+	return cluster.ClusterID(ctx)
 }
 
 // Place is String, with the index prefix of a cluster.
