@@ -30,15 +30,15 @@ func (s *Store) OweErasure(ctx context.Context) error {
 
 // Holds implements [store.Adapter].
 func (s *Store) Holds(ctx context.Context, heads []store.Head, sessions []store.Session) (bool, error) {
-	ofSessions := anyOf(sessions, func(d store.Session) filter { return inSession(d.SessionKey) })
+	inSessions := ofSessions(sessions)
 	for _, d := range s.schema {
-		owned := ofSessions
+		owned := inSessions
 		if d.index == roundsIndex {
-			owned = anyOf(heads, func(h store.Head) filter { return filter{}.is("head_id", headID(h.HeadKey)) })
+			owned = ofHeads(heads)
 		} else if d.index != filesIndex && d.rowOrder == nil {
 			continue
 		}
-		for where := range owned {
+		for _, where := range owned {
 			answer, _, err := searchPage[struct{}](ctx, s, d.index, "", 1, object{"query": where.query(), "_source": false})
 			if err != nil || len(answer.Hits.Hits) > 0 {
 				return err == nil, wrap("look for what is to be deleted", err)

@@ -23,8 +23,7 @@ func (s *Store) DeleteRounds(ctx context.Context, heads ...store.Head) error {
 	for i := range heads {
 		marks[s.headRef(heads[i].HeadKey)] = heads[i].Version
 	}
-	owned := anyOf(heads, func(h store.Head) filter { return filter{}.is("head_id", headID(h.HeadKey)) })
-	return wrap("delete rounds", s.removeAll(ctx, allFiles(store.SessionFlow), slices.Collect(owned), marks))
+	return wrap("delete rounds", s.removeAll(ctx, allFiles(store.SessionFlow), ofHeads(heads), marks))
 }
 
 // DeleteSessionFiles implements [store.Remover].
@@ -33,7 +32,7 @@ func (s *Store) DeleteSessionFiles(ctx context.Context, sessions ...store.Sessio
 	for i := range sessions {
 		marks[s.sessionRef(sessions[i].SessionKey)] = sessions[i].Version
 	}
-	owned := slices.Collect(anyOf(sessions, func(d store.Session) filter { return inSession(d.SessionKey) }))
+	owned := ofSessions(sessions)
 	if err := s.removeAll(ctx, allFiles(store.SessionData), owned, marks); err != nil {
 		return wrap("delete the files of sessions", err)
 	}
@@ -45,6 +44,16 @@ func (s *Store) DeleteSessionFiles(ctx context.Context, sessions ...store.Sessio
 	}
 	tasks := search{index: backlogIndex, sort: []any{"session", "seq", "service", "instance"}}
 	return wrap("delete the tasks of sessions", s.removeAll(ctx, tasks, owned, marks))
+}
+
+// ofHeads matches the heads' rounds, in as many filters as that takes.
+func ofHeads(heads []store.Head) []filter {
+	return slices.Collect(anyOf(heads, func(h store.Head) filter { return filter{}.is("head_id", headID(h.HeadKey)) }))
+}
+
+// ofSessions is ofHeads for the sessions' files, rows and tasks.
+func ofSessions(sessions []store.Session) []filter {
+	return slices.Collect(anyOf(sessions, func(d store.Session) filter { return inSession(d.SessionKey) }))
 }
 
 // allFiles searches the files of any number of owners.
