@@ -124,7 +124,7 @@ func (c *deleteCommand) carryOut(ctx context.Context, s store.Store, plan lifecy
 		if done == 0 {
 			fmt.Fprintf(c.log, "Hidden from every read. Deleting %s…\n", human.Count(plan.DataFiles+plan.Rounds, "file"))
 		}
-		showEmptied(bar, done, total)
+		bar.Show(int64(done), int64(total), fmt.Sprintf("Emptied %s of %s conversations and sessions", human.Number(done), human.Number(total)))
 	})
 	bar.Clear()
 	if err != nil {
@@ -132,10 +132,6 @@ func (c *deleteCommand) carryOut(ctx context.Context, s store.Store, plan lifecy
 	}
 	report()
 	return c.eraser.afterDeletion(ctx, s)
-}
-
-func showEmptied(bar *terminal.Meter, done, total int) {
-	bar.Show(int64(done), int64(total), fmt.Sprintf("Emptied %s of %s conversations and sessions", human.Number(done), human.Number(total)))
 }
 
 func (c *deleteCommand) printPlan(plan lifecycle.Plan) error {

@@ -30,12 +30,12 @@ func (c *deleteCommand) declareReplay(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&c.replay, "replay", "", "apply the deletions in a `file` that --list printed; - is standard input")
 	selects := cmd.Args
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
-		switch replays := cmd.Flags().Changed("replay"); {
+		switch replays := c.replay != ""; {
 		case !c.list && !replays:
 			return selects(cmd, args)
 		case c.list && (replays || c.selector.instance != "" || c.selector.conversation != ""):
 			return errors.New("--list takes no --instance, --conversation or --replay")
-		case replays && (c.replay == "" || c.selector != selectorFlags{}):
+		case replays && c.selector != (selectorFlags{}):
 			return errors.New("--replay takes a file, and no --service, --instance or --conversation")
 		}
 		return takes()(cmd, args)

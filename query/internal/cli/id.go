@@ -38,6 +38,10 @@ func wholeID(given string, ids []string) (string, error) {
 	return "", withHint(fmt.Errorf("the ids of several conversations begin with %s", given), "%s", hint)
 }
 
+func printWholeID(out *terminal.Console, given, id string) {
+	fmt.Fprintln(out, terminal.SafeLine(fmt.Sprintf("%s is conversation %s", shellWord(given), shellWord(id))))
+}
+
 // lookUp returns the whole id of the conversation that given names or begins, and the
 // services that hold it, sorted. If there is none, it returns given and no service.
 func (a *app) lookUp(ctx context.Context, client *api.Client, sender api.SenderFilter, given string) (id string, services []string, err error) {
@@ -64,7 +68,7 @@ func (a *app) lookUp(ctx context.Context, client *api.Client, sender api.SenderF
 	}
 	id, err = wholeID(given, slices.Collect(maps.Keys(held)))
 	if err == nil && id != given {
-		fmt.Fprintln(a.log, terminal.SafeLine(fmt.Sprintf("%s is conversation %s", shellWord(given), shellWord(id))))
+		printWholeID(a.log, given, id)
 	}
 	return id, slices.Compact(slices.Sorted(slices.Values(held[id]))), err
 }

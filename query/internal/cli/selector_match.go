@@ -38,7 +38,7 @@ func (f *selectorFlags) wholeConversation(ctx context.Context, r store.HeadReade
 
 // takeWhole puts the whole id in the place of its beginning, and says so.
 func (f *selectorFlags) takeWhole(out *terminal.Console, id string) {
-	fmt.Fprintln(out, terminal.SafeLine(fmt.Sprintf("%s is conversation %s", shellWord(f.conversation), shellWord(id))))
+	printWholeID(out, f.conversation, id)
 	f.conversation = id
 }
 

@@ -133,12 +133,13 @@ func (c *verifyCommand) findLocal(dir string) (list []*verification, err error) 
 		list = append(list, &verification{Session: id, check: func(ctx context.Context) (api.Verification, error) { return root.Session(ctx, id) }})
 	}
 	if c.selector.conversation != "" {
-		only, err := wholeID(c.selector.conversation, slices.Concat(root.Conversations(), listed.LeftOut[storageroot.MetadataOnly], listed.LeftOut[storageroot.Trimmed]))
+		unchecked := slices.Concat(listed.LeftOut[storageroot.MetadataOnly], listed.LeftOut[storageroot.Trimmed])
+		only, err := wholeID(c.selector.conversation, slices.Concat(root.Conversations(), unchecked))
 		if err != nil {
 			return nil, err
 		}
 		list = slices.DeleteFunc(list, func(v *verification) bool { return v.Conversation != only })
-		if len(list) == 0 && !slices.Contains(slices.Concat(listed.LeftOut[storageroot.MetadataOnly], listed.LeftOut[storageroot.Trimmed]), only) {
+		if len(list) == 0 && !slices.Contains(unchecked, only) {
 			return nil, fmt.Errorf("%s holds no round of conversation %s", dir, only)
 		}
 	}
