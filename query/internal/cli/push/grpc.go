@@ -12,10 +12,10 @@ import (
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/connectivity"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 
 	"parley/shared/format/wire"
@@ -43,19 +43,20 @@ func (t *grpcTransport) export(ctx context.Context, request plogotlp.ExportReque
 		ctx = metadata.AppendToOutgoingContext(ctx, "authorization", "Bearer "+t.token)
 	}
 	t.conn.ResetConnectBackoff() // the caller has waited already
-	response, err := plogotlp.NewGRPCClient(t.conn).Export(ctx, request)
+	var receiver peer.Peer       // stays empty unless the call went out on a connection
+	response, err := plogotlp.NewGRPCClient(t.conn).Export(ctx, request, grpc.Peer(&receiver))
 	if err != nil {
-		return response, t.failure(status.Convert(err))
+		return response, t.failure(status.Convert(err), receiver.Addr == nil)
 	}
 	return response, nil
 }
 
-func (t *grpcTransport) failure(s *status.Status) error {
+func (t *grpcTransport) failure(s *status.Status, unreachable bool) error {
 	err := fmt.Errorf("gRPC to %s: %s: %s", t.addr, s.Code(), s.Message())
 	if cause := t.creds.untrusted.Load(); cause != nil {
 		return &untrusted{err, cause}
 	}
-	retry := &temporary{error: err, message: s.Message(), unreachable: t.conn.GetState() == connectivity.TransientFailure}
+	retry := &temporary{error: err, message: s.Message(), unreachable: unreachable}
 	asked := false
 	for _, detail := range s.Details() {
 		switch info := detail.(type) {

@@ -211,11 +211,20 @@ func TestRetriesAreBounded(t *testing.T) {
 }
 
 func TestAnAddressWithNoReceiverFailsSoonerThanAnOutage(t *testing.T) {
+	// The near end of a connection is a port that refuses, and that no other test can take.
 	listener := listen(t)
-	listener.Close()
+	defer listener.Close()
+	held, err := net.Dial("tcp", listener.Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer held.Close()
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
 	for _, scheme := range []string{"http://", "grpc://"} {
-		config := push.Config{Endpoint: scheme + listener.Addr().String(), RetryFor: time.Hour, ConnectFor: 300 * time.Millisecond}
-		if _, err := send(t, config, chain()); !errors.Is(err, push.ErrGaveUp) {
+		config := push.Config{Endpoint: scheme + held.LocalAddr().String(), RetryFor: time.Hour, ConnectFor: 300 * time.Millisecond}
+		_, err := newClient(t, config).Push(ctx, push.FromSample(chain(), store.Sender{Service: "s", Instance: "i"}))
+		if !errors.Is(err, push.ErrGaveUp) {
 			t.Errorf("%s: got %v", scheme, err)
 		}
 	}
