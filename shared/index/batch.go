@@ -19,9 +19,9 @@ const (
 
 // firstBatch is how many of the tasks make a batch. They are all for files, or all for whole sessions.
 func firstBatch(tasks []store.Task) int {
-	n, bytes := 1, tasks[0].Bytes
-	for ; n < min(len(tasks), batchFiles) && bytes+tasks[n].Bytes <= batchBytes && isWhole(tasks[n]) == isWhole(tasks[0]); n++ {
-		bytes += tasks[n].Bytes
+	n := store.Fit(tasks, batchFiles, batchBytes, func(t store.Task) int64 { return t.Bytes })
+	if i := slices.IndexFunc(tasks[:n], func(t store.Task) bool { return isWhole(t) != isWhole(tasks[0]) }); i >= 0 {
+		return i
 	}
 	return n
 }

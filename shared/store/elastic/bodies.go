@@ -42,11 +42,7 @@ func (s *Store) Bodies(ctx context.Context, files []store.File, w store.Window) 
 
 // fit is how many of the first files make a page.
 func fit(files []store.File, w store.Window) int {
-	n, bytes := 1, files[0].Bytes
-	for ; n < min(len(files), w.Files, pageHits) && files[n].Bytes <= w.Bytes-bytes; n++ {
-		bytes += files[n].Bytes
-	}
-	return n
+	return store.Fit(files, min(w.Files, pageHits), w.Bytes, func(f store.File) int64 { return f.Bytes })
 }
 
 // nextRun returns the size of the first page, and how many files are in the pages of

@@ -131,15 +131,10 @@ func (s *Store) writeAndRefresh(ctx context.Context, writes []*write) error {
 	if s.cfg.ReadOnly {
 		return errReadOnly
 	}
-	for rest := writes; len(rest) > 0; {
-		n, size := 1, rest[0].size()
-		for ; n < min(len(rest), maxBulkWrites) && size+rest[n].size() <= maxBulkBytes; n++ {
-			size += rest[n].size()
-		}
-		if err := s.sendUntilAnswered(ctx, rest[:n]); err != nil {
+	for batch := range store.Batches(writes, maxBulkWrites, maxBulkBytes, func(w *write) int64 { return int64(w.size()) }) {
+		if err := s.sendUntilAnswered(ctx, batch); err != nil {
 			return err
 		}
-		rest = rest[n:]
 	}
 	// An item that conflicts refreshes nothing, and the writer of the document that it
 	// met may not have refreshed that yet.

@@ -25,10 +25,7 @@ type wholeFileDoc struct {
 // request's worth at a time, and repairs those that are corrupt.
 func (s *Store) settleRepeats(ctx context.Context, repeats []repeat) error {
 	for len(repeats) > 0 {
-		n, size := 1, repeats[0].write.size()
-		for ; n < len(repeats) && size+repeats[n].write.size() <= maxBulkBytes; n++ {
-			size += repeats[n].write.size()
-		}
+		n := store.Fit(repeats, len(repeats), maxBulkBytes, func(r repeat) int64 { return int64(r.write.size()) })
 		overtaken, err := s.settle(ctx, repeats[:n])
 		if err != nil {
 			return err

@@ -27,7 +27,7 @@ const taskDelay = 10 * time.Second
 func (c *copier) copyFiles(ctx context.Context, files []store.File) (gone []key, err error) {
 	groups, ctx := errgroup.WithContext(ctx)
 	groups.SetLimit(groupsAtATime)
-	for group := range batches(files, groupFiles, groupBytes, func(f *store.File) int64 { return f.Bytes }) {
+	for group := range store.Batches(files, groupFiles, groupBytes, func(f store.File) int64 { return f.Bytes }) {
 		groups.Go(func() error {
 			uploads, err := c.read(ctx, group, func(f *store.File) {
 				c.note(func() { gone, c.result.Settled = append(gone, key{Sender: f.Sender, Conversation: f.Owner()}), false })

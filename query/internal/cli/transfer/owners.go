@@ -141,7 +141,7 @@ func (c *copier) openAll(ctx context.Context, l listing) error {
 }
 
 func (c *copier) copyAll(ctx context.Context, l listing) error {
-	for keys := range batches(l.owners, batchOwners, batchBytes, func(k *key) int64 { return l.bytes[*k] }) {
+	for keys := range store.Batches(l.owners, batchOwners, batchBytes, func(k key) int64 { return l.bytes[k] }) {
 		if err := c.copyBatch(ctx, l.format, keys); err != nil {
 			return err
 		}
@@ -286,20 +286,4 @@ func (c *copier) compare(ctx context.Context, format store.Format, o *owner) err
 		}
 	})
 	return nil
-}
-
-// batches cuts a list into parts within both bounds. One item always passes.
-func batches[T any](all []T, items int, bytes int64, size func(*T) int64) iter.Seq[[]T] {
-	return func(yield func([]T) bool) {
-		for len(all) > 0 {
-			n, sum := 1, size(&all[0])
-			for ; n < min(len(all), items) && sum+size(&all[n]) <= bytes; n++ {
-				sum += size(&all[n])
-			}
-			if !yield(all[:n]) {
-				return
-			}
-			all = all[n:]
-		}
-	}
 }
