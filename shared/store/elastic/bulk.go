@@ -230,17 +230,7 @@ func (s *Store) refresh(ctx context.Context, names ...string) error {
 		if s.cfg.ReadOnly {
 			return errReadOnly
 		}
-		var answer struct {
-			Shards shards `json:"_shards"`
-		}
-		if err := s.do(ctx, esapi.IndicesRefreshRequest{Index: names}, &answer); err != nil {
-			return err
-		}
-		// The total counts replicas that have no node, which serve no search either.
-		if answer.Shards.Failed > 0 || answer.Shards.Successful == 0 {
-			return answer.Shards.partial()
-		}
-		return nil
+		return s.onEveryCopy(ctx, esapi.IndicesRefreshRequest{Index: names})
 	}
 	return wrap("refresh", s.observe(ctx, "refresh", names[0], func() error { return retry(ctx, writePatience, once) }))
 }
