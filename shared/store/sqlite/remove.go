@@ -75,6 +75,9 @@ func (s *Store) DeleteSessionFiles(ctx context.Context, sessions ...store.Sessio
 	return s.deleteBySession(ctx, store.PartBacklog, `DELETE FROM backlog WHERE rowid IN (SELECT rowid FROM backlog WHERE `+sessionIs+` AND attempts = 0 LIMIT ?)`, owners)
 }
 
+// ownedFiles takes an owner's key and a format.
+const ownedFiles = `files WHERE service = ? AND +instance = ? AND owner = ? AND format = ?`
+
 func (s *Store) deleteOwned(ctx context.Context, format store.Format, o owner) error {
 	for deleted := int64(1); deleted > 0; {
 		err := s.write(ctx, store.PartFiles, func(tx *sql.Tx) (err error) {
@@ -83,7 +86,7 @@ func (s *Store) deleteOwned(ctx context.Context, format store.Format, o owner) e
 			}
 			deleted, err = changed(tx.ExecContext(ctx,
 				`DELETE FROM files WHERE id IN (SELECT id FROM (SELECT id, sum(bytes) OVER (ORDER BY id) - bytes AS ahead FROM (
-					SELECT id, bytes FROM files WHERE service = ? AND +instance = ? AND owner = ? AND format = ? LIMIT ?)) WHERE ahead < ?)`,
+					SELECT id, bytes FROM `+ownedFiles+` LIMIT ?)) WHERE ahead < ?)`,
 				slices.Concat(o.key, []any{format, deleteBatch, deleteBatchBytes})...))
 			return err
 		})

@@ -44,13 +44,12 @@ func (s *Store) Holds(ctx context.Context, heads []store.Head, sessions []store.
 			})
 		}
 	}
-	const owned = `files WHERE service = ? AND +instance = ? AND owner = ? AND format = ?`
 	for i := range heads {
-		look(store.PartFiles, owned, append(headKey(&heads[i]), store.SessionFlow)...)
+		look(store.PartFiles, ownedFiles, append(headKey(&heads[i]), store.SessionFlow)...)
 	}
 	for i := range sessions {
 		key := sessionKey(&sessions[i])
-		look(store.PartFiles, owned, append(key, store.SessionData)...)
+		look(store.PartFiles, ownedFiles, append(key, store.SessionData)...)
 		for _, t := range s.options.Tables {
 			look(t.Name, inTable(t.Name, rowKinds[t.Rows].keyed)+` WHERE `+sessionIs, key...)
 		}
