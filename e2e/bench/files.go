@@ -1,7 +1,6 @@
 package main
 
 import (
-	"slices"
 	"time"
 
 	"parley/e2e/internal/harness"
@@ -66,8 +65,11 @@ func toolResults(w *workload) (texts []string) {
 			continue // It is a round.
 		}
 		for record := range file.Records() {
-			if i := slices.IndexFunc(record.Parts, func(p sessiondata.Part) bool { return p.Kind.Is("result") }); i >= 0 {
-				texts = append(texts, record.Parts[i].Text.Text())
+			for _, p := range record.Parts() {
+				if p.Kind.Is("result") {
+					texts = append(texts, p.Text.Text())
+					break
+				}
 			}
 		}
 	}

@@ -39,11 +39,8 @@ func ReadManifest(r *sessiondata.Record) (Manifest, bool) {
 }
 
 func readManifest(r *sessiondata.Record) (m Manifest, rec recipe, ok bool) {
-	if len(r.Parts) == 0 {
-		return m, rec, false
-	}
-	last := &r.Parts[len(r.Parts)-1]
-	if !last.Kind.Is("data") || !last.Field("schema").Is(Schema) {
+	last := r.LastPart()
+	if last == nil || !last.Kind.Is("data") || !last.Field("schema").Is(Schema) {
 		return m, rec, false
 	}
 	wellTyped := true

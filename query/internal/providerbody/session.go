@@ -109,9 +109,11 @@ func (s *Session) hold(seq int64, r *sessiondata.Record) (*Body, error) {
 		return nil, fmt.Errorf("the manifest claims depth %d; a body has 0 to %d", rec.depth, maxDepth)
 	}
 	b := &Body{Role: m.Role, Seq: seq, Row: r.Row, sha256: rec.sha256, bytes: rec.bytes, depth: rec.depth}
-	parts := make([]part, len(r.Parts)-1)
-	for i := range parts {
-		parts[i] = newPart(&r.Parts[i], b)
+	parts := make([]part, r.PartCount-1)
+	for i, p := range r.Parts() {
+		if i < len(parts) {
+			parts[i] = newPart(p, b)
+		}
 	}
 	for seg := range rec.each {
 		if err := s.resolve(b, &seg, parts); err != nil {
@@ -122,8 +124,8 @@ func (s *Session) hold(seq int64, r *sessiondata.Record) (*Body, error) {
 		return nil, fmt.Errorf("the manifest claims depth %d and copies nothing", b.depth)
 	}
 	s.byID[id] = b
-	for i := range parts {
-		if p := &r.Parts[i]; IsPiece(p) {
+	for i, p := range r.Parts() {
+		if i < len(parts) && IsPiece(p) {
 			if digest := sessiondata.Digest(p.RawData()); s.pieces[digest] == nil {
 				s.pieces[digest] = &parts[i]
 			}

@@ -147,9 +147,8 @@ func (r *dataReader) add(src *sessiondata.Record) {
 		rec.at = sessiondata.Time{}
 	}
 	r.span.add(rec.at.Millis())
-	rec.flags = make([]string, len(src.Flags))
-	for i, flag := range src.Flags {
-		rec.flags[i] = r.words.Text(flag)
+	for flag := range src.Flags.Elements() {
+		rec.flags = append(rec.flags, r.words.Text(flag))
 	}
 	rec.prompt = slices.ContainsFunc(rec.flags, isPromptFlag)
 	rec.synthetic = slices.Contains(rec.flags, sessiondata.FlagSynthetic)
@@ -178,11 +177,11 @@ func (r *dataReader) add(src *sessiondata.Record) {
 
 // readParts sets the record's parts, and returns the sum of their sizes.
 func (r *dataReader) readParts(src *sessiondata.Record, rec *record) (bytes int64) {
-	rec.parts = make([]part, len(src.Parts))
-	for i := range src.Parts {
-		rec.parts[i] = r.part(&src.Parts[i], rec.hidden)
+	rec.parts = make([]part, src.PartCount)
+	for i, p := range src.Parts() {
+		rec.parts[i] = r.part(p, rec.hidden)
 		bytes += rec.parts[i].bytes
-		if rec.result == nil && src.Parts[i].Kind.Is("result") {
+		if rec.result == nil && p.Kind.Is("result") {
 			rec.result = &rec.parts[i]
 		}
 	}
@@ -232,8 +231,8 @@ func (r *dataReader) dropped(list strictjson.Value) (entries []dropped) {
 }
 
 func (r *dataReader) observations(src *sessiondata.Record, schema string) (found []observation) {
-	for i := range src.Parts {
-		if o, ok := r.normalizer.Observation(&src.Parts[i], schema); ok {
+	for i, p := range src.Parts() {
+		if o, ok := r.normalizer.Observation(p, schema); ok {
 			found = append(found, observation{o, sessionflow.Ref{Seq: r.number, Row: src.Row, Block: int64(i), HasBlock: true}})
 			r.size += sliceSize(o.JSON) + textSize(o.ID, o.Tool, o.CapturedBy)
 		}

@@ -30,8 +30,7 @@ func (r *dataReader) readText(src *sessiondata.Record, rec *record) (duration in
 	found := hints{wantName: r.header.Batch != "" && src.Child.HasText() && !rec.prompt}
 	texts := 0
 	r.joined = r.joined[:0]
-	for i := range src.Parts {
-		p := &src.Parts[i]
+	for i, p := range src.Parts() {
 		if p.Data.Kind() == strictjson.Object {
 			found.consider(embeddedJSON{p.Field("type"), p.Field("prompt"), p.Field("durationMs"), p.Field("result")})
 		}

@@ -102,8 +102,11 @@ func (f *bodyFile) appendRewritten(
 	manifestPart.Set("bytes", strictjson.NewInt(int64(len(encoded))))
 
 	var kept []strictjson.Node
-	for i, part := range parts.Items[:last] {
-		p := &r.Parts[i]
+	for i, p := range r.Parts() {
+		if i == last {
+			break
+		}
+		part := parts.Items[i]
 		if providerbody.IsPiece(p) {
 			part.Set("data", strictjson.Node{Value: p.RawData(), Verbatim: true})
 		}

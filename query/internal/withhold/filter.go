@@ -110,7 +110,7 @@ func (f *Filter) linesOf(seq int64, file *sessiondata.Reader) func([]byte, *sess
 
 func (f *Filter) appendBlanked(dst []byte, r *sessiondata.Record) []byte {
 	record, _ := f.recordParser.Parse(r.Line)
-	for i := range r.Parts {
+	for i := range r.PartCount {
 		part := &record.Get("parts").Items[i]
 		if part.Kind() != strictjson.Object {
 			*part = strictjson.NewObject()

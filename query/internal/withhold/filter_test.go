@@ -235,7 +235,7 @@ func FuzzAServedFileHoldsNoHiddenContent(f *testing.F) {
 			return
 		}
 		for record := range r.Records() {
-			for _, p := range record.Parts {
+			for _, p := range record.Parts() {
 				if record.HasFlag(sessiondata.FlagSystemPrompt) && (p.Text != nil || p.Data != nil) {
 					t.Fatalf("served %s", record.Line)
 				}

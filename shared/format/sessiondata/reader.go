@@ -8,7 +8,8 @@ import (
 
 // A Reader goes through the records of one file, in one pass and without
 // copying it. Damage is not an error: reading stops early at the first line
-// that is not a record, and the records before it are still good.
+// that is not a record, and the records before it are still good. Its memory
+// does not grow with the file.
 type Reader struct {
 	Header Header
 
@@ -51,8 +52,8 @@ func (r *Reader) HeaderLine() []byte {
 	return line
 }
 
-// Records yields the records not yet read. The Record and its Flags and Parts
-// are reused for the next one; the values in them alias the file and stay valid.
+// Records yields the records not yet read. The Record and its parts are reused
+// for the next one; the values in them alias the file and stay valid.
 func (r *Reader) Records() iter.Seq[*Record] {
 	return func(yield func(*Record) bool) {
 		for r.next() {
@@ -76,7 +77,7 @@ func (r *Reader) next() bool {
 	}
 	before := r.body[:len(r.body)-len(r.rest)]
 	read := r.record.Row
-	r.record = Record{Row: read + 1, Flags: r.record.Flags[:0], Parts: r.record.Parts[:0]}
+	r.record = Record{Row: read + 1, firstParts: r.record.firstParts[:0]}
 	r.members = r.members[:0]
 	r.record.Line, r.rest = cutLine(r.rest)
 
@@ -97,32 +98,15 @@ func (r *Reader) next() bool {
 
 func (r *Reader) scanRecord(s *strictjson.Scanner) (isEnd, listsFit bool) {
 	rec := &r.record
-	var notFlags, notParts strictjson.Value
+	flagsFit := true
 	for s.Member() {
 		switch key := s.Key(); string(key) {
 		case "t":
 			isEnd = s.Value().Is("end")
 		case "flags":
-			rec.Flags = rec.Flags[:0]
-			notFlags = nil
-			if !s.List() {
-				notFlags = s.Value()
-				continue
-			}
-			for s.Element() {
-				rec.Flags = append(rec.Flags, s.Value())
-			}
+			rec.Flags, flagsFit = scanFlags(s)
 		case "parts":
-			rec.Parts = rec.Parts[:0]
-			notParts = nil
-			if !s.List() {
-				notParts = s.Value()
-				continue
-			}
-			for s.Element() {
-				rec.Parts = append(rec.Parts, Part{})
-				r.scanPart(s, &rec.Parts[len(rec.Parts)-1])
-			}
+			r.scanParts(s)
 		default:
 			field := rec.field(key)
 			v := s.Value()
@@ -131,40 +115,35 @@ func (r *Reader) scanRecord(s *strictjson.Scanner) (isEnd, listsFit bool) {
 			}
 		}
 	}
-	return isEnd, strictjson.AllFit(strictjson.Null, notFlags, notParts)
+	return isEnd, flagsFit && rec.parts.Fits(strictjson.List)
 }
 
-func (r *Reader) scanPart(s *strictjson.Scanner, p *Part) {
-	if !s.Object() {
-		s.Value()
+func scanFlags(s *strictjson.Scanner) (flags strictjson.Value, fit bool) {
+	mark := s.Mark()
+	if !s.List() {
+		return nil, s.Value().Kind() == strictjson.Null
+	}
+	for fit = true; s.Element(); {
+		fit = s.Value().Fits(strictjson.String) && fit
+	}
+	return s.Since(mark), fit
+}
+
+func (r *Reader) scanParts(s *strictjson.Scanner) {
+	rec := &r.record
+	rec.firstParts, rec.PartCount, r.members = rec.firstParts[:0], 0, r.members[:0]
+	mark := s.Mark()
+	if !s.List() {
+		rec.parts = s.Value()
 		return
 	}
-	for s.Member() {
-		key := s.Key()
-		if string(key) == "data" {
-			r.scanData(s, p)
+	for ; s.Element(); rec.PartCount++ {
+		if rec.PartCount >= notedParts {
+			s.Value()
 			continue
 		}
-		field := p.field(key)
-		v := s.Value()
-		if field != nil {
-			*field = v
-		}
+		rec.firstParts = append(rec.firstParts, Part{})
+		r.members = rec.firstParts[rec.PartCount].scan(s, r.members)
 	}
-}
-
-func (r *Reader) scanData(s *strictjson.Scanner, p *Part) {
-	mark := s.Mark()
-	first := len(r.members)
-	if !s.Object() {
-		p.Data = s.Value()
-		p.members = nil
-		return
-	}
-	for s.Member() {
-		key := s.Key()
-		r.members = append(r.members, member{key, s.Value()})
-	}
-	p.Data = s.Since(mark)
-	p.members = r.members[first:]
+	rec.parts = s.Since(mark)
 }

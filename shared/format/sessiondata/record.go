@@ -1,10 +1,6 @@
 package sessiondata
 
-import (
-	"slices"
-
-	"parley/shared/format/strictjson"
-)
+import "parley/shared/format/strictjson"
 
 // The flags that change what a reader does. The set of flags is open.
 const (
@@ -27,51 +23,24 @@ type Record struct {
 	Tool, Child, Batch, Label, StartedBy  strictjson.Value
 	From, Time, Trigger, Model            strictjson.Value
 
-	Flags   []strictjson.Value // strings, or nulls that read as ""
-	Parts   []Part
+	Flags   strictjson.Value // a list of strings, or of nulls that read as ""
 	Usage   strictjson.Value // an object; see Tokens
 	Dropped strictjson.Value // a list
+
+	// PartCount is how many parts Parts yields. It can be half the line's length.
+	PartCount  int
+	parts      strictjson.Value
+	firstParts []Part
 }
-
-// A Part is one piece of a record's content. Its types are not checked: a
-// field of another type reads as absent.
-type Part struct {
-	// Kind is text, reasoning, call, result, media, data or unknown.
-	Kind strictjson.Value
-	Text strictjson.Value
-	// Data is the raw data, which is present even when it spells null.
-	Data strictjson.Value
-
-	ID, Name, Of, Server, ServerTool strictjson.Value
-	Failed, Media, Encoding          strictjson.Value
-	State, Bytes                     strictjson.Value
-
-	members []member
-}
-
-// member is a top-level member of a part's data, noted while it was scanned.
-type member struct {
-	key   []byte
-	value strictjson.Value
-}
-
-// Field returns what p.Data.Get(key) does, without scanning the data again.
-func (p *Part) Field(key string) strictjson.Value {
-	for i := len(p.members) - 1; i >= 0; i-- {
-		if string(p.members[i].key) == key {
-			return p.members[i].value
-		}
-	}
-	return nil
-}
-
-// RawData returns the data as it is shown and hashed: as spelled, but for
-// U+FFFD in place of each byte that is not UTF-8.
-func (p *Part) RawData() []byte { return strictjson.ToValidUTF8(p.Data) }
 
 // HasFlag reports whether the record carries the flag.
 func (r *Record) HasFlag(flag string) bool {
-	return slices.ContainsFunc(r.Flags, func(v strictjson.Value) bool { return v.Is(flag) })
+	for v := range r.Flags.Elements() {
+		if v.Is(flag) {
+			return true
+		}
+	}
+	return false
 }
 
 // At returns the record's time.
@@ -156,36 +125,5 @@ func (r *Record) wellTyped() bool {
 	return strictjson.AllFitInt(r.Ord, r.Off, r.Bytes) && r.Ord.Int() >= 0 && r.Off.Int() >= 0 &&
 		strictjson.AllFit(strictjson.String, r.SHA, r.ID, r.Parent, r.Call, r.Run, r.Continues, r.Tool,
 			r.Child, r.Batch, r.Label, r.StartedBy, r.From, r.Time, r.Trigger, r.Model) &&
-		strictjson.AllFit(strictjson.String, r.Flags...) &&
 		r.Usage.Fits(strictjson.Object) && r.Dropped.Fits(strictjson.List)
-}
-
-func (p *Part) field(key []byte) *strictjson.Value {
-	switch string(key) {
-	case "k":
-		return &p.Kind
-	case "text":
-		return &p.Text
-	case "id":
-		return &p.ID
-	case "name":
-		return &p.Name
-	case "of":
-		return &p.Of
-	case "server":
-		return &p.Server
-	case "server_tool":
-		return &p.ServerTool
-	case "failed":
-		return &p.Failed
-	case "media":
-		return &p.Media
-	case "encoding":
-		return &p.Encoding
-	case "state":
-		return &p.State
-	case "bytes":
-		return &p.Bytes
-	}
-	return nil
 }

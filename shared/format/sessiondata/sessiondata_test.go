@@ -92,10 +92,14 @@ func TestTheClosingLineIsCheckedOnRequest(t *testing.T) {
 
 func TestRawDataKeepsItsSpelling(t *testing.T) {
 	r := firstRecord(t, `{"parts":[{"text":"gone"}],"parts":[3,{"data": {"a" : "\u003c`+"\xff"+`", "a":1.0} },{"data":null}]}`)
-	if len(r.Parts) != 3 || r.Parts[0].Data != nil || r.Parts[0].Text != nil || string(r.Parts[2].Data) != "null" {
-		t.Fatalf("%+v", r.Parts)
+	var parts []sessiondata.Part
+	for _, p := range r.Parts() {
+		parts = append(parts, *p)
 	}
-	if p := &r.Parts[1]; string(p.RawData()) != `{"a" : "\u003c`+"\ufffd"+`", "a":1.0}` || string(p.Field("a")) != "1.0" {
+	if len(parts) != 3 || parts[0].Data != nil || parts[0].Text != nil || string(parts[2].Data) != "null" {
+		t.Fatalf("%+v", parts)
+	}
+	if p := &parts[1]; string(p.RawData()) != `{"a" : "\u003c`+"\ufffd"+`", "a":1.0}` || string(p.Field("a")) != "1.0" {
 		t.Errorf("%s, a = %s", p.RawData(), p.Field("a"))
 	}
 }
@@ -143,7 +147,7 @@ func TestObservationsAreNormalised(t *testing.T) {
 	check := func(schema, members, want string) {
 		t.Helper()
 		r := firstRecord(t, `{"parts":[{"k":"data","data":{`+members+`,"schema":"`+schema+`"}}]}`)
-		o, ok := new(sessiondata.Normalizer).Observation(&r.Parts[0], schema)
+		o, ok := new(sessiondata.Normalizer).Observation(r.LastPart(), schema)
 		if string(o.JSON) != want || ok != (want != "") {
 			t.Errorf("%s:\n got %s\nwant %s", members, o.JSON, want)
 		}
@@ -176,8 +180,8 @@ func FuzzReader(f *testing.F) {
 				t.Fatalf("row %d is %q", record.Row, record.Line)
 			}
 			record.At()
-			for i := range record.Parts {
-				if o, ok := n.Observation(&record.Parts[i], sessiondata.SchemaChanges); ok && !json.Valid(o.JSON) {
+			for _, p := range record.Parts() {
+				if o, ok := n.Observation(p, sessiondata.SchemaChanges); ok && !json.Valid(o.JSON) {
 					t.Fatalf("normalised to %q", o.JSON)
 				}
 			}

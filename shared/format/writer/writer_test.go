@@ -31,7 +31,7 @@ func TestADataFileReadsBackAndVerifies(t *testing.T) {
 	for record := range r.Records() {
 		records++
 		tokens, _ := record.Tokens()
-		if string(record.Parts[0].Text) != `"a<b"` || record.Bytes.Int() != 3 || tokens.CacheRead != 7 {
+		if string(record.LastPart().Text) != `"a<b"` || record.Bytes.Int() != 3 || tokens.CacheRead != 7 {
 			t.Errorf("the record is %s", record.Line)
 		}
 	}

@@ -40,8 +40,7 @@ func passages(h *sessiondata.Header, r *sessiondata.Record) []passage {
 		return nil
 	}
 	var all []passage
-	for i := range r.Parts {
-		part := &r.Parts[i]
+	for _, part := range r.Parts() {
 		p := passage{kind: Message}
 		var t text
 		switch kind := part.Kind.Text(); {
