@@ -35,7 +35,7 @@ func plainDecode(t harness.T, w *workload) trial {
 }
 
 func defaultWindow() store.Window {
-	return store.Window{Files: fetch.DefaultWindowFiles, Bytes: fetch.DefaultWindowBytes}
+	return store.Window{Files: fetch.DefaultWindowFiles, Bytes: store.PageBytes}
 }
 
 // listFiles lists a workload's files. A floor does this before it is timed, while a

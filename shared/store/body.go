@@ -24,6 +24,10 @@ type Body struct {
 	Packed Packed
 }
 
+// PageBytes is the most file bytes in a page of bodies, whatever the Window. A cluster's
+// node holds a page several times over, where its circuit breakers do not count it.
+const PageBytes = 8 << 20
+
 // Window bounds one page of bodies. One file always passes.
 type Window struct {
 	Files int
@@ -35,9 +39,10 @@ var (
 	encoder = sync.OnceValue(func() *zstd.Encoder {
 		return must(zstd.NewWriter(nil, zstd.WithEncoderCRC(false), zstd.WithZeroFrames(true)))
 	})
-	decoder = sync.OnceValue(func() *zstd.Decoder {
-		return must(zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true)))
-	})
+	// decoders has one for each caller. With a shared one, small files would queue behind large ones.
+	decoders = sync.Pool{New: func() any {
+		return must(zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true)))
+	}}
 )
 
 // must is for constructors that fail only on an invalid option.
@@ -62,7 +67,9 @@ func (b *Body) Unpack(buf []byte) ([]byte, error) {
 	if need := b.File.Bytes + unpackSlack; int64(cap(buf)) < need {
 		buf = make([]byte, 0, need)
 	}
-	raw, err := decoder().DecodeAll(b.Packed, buf[:0])
+	decoder := decoders.Get().(*zstd.Decoder)
+	defer decoders.Put(decoder)
+	raw, err := decoder.DecodeAll(b.Packed, buf[:0])
 	if sum := sha256.Sum256(raw); err != nil || hex.EncodeToString(sum[:]) != b.File.Digest {
 		return nil, fmt.Errorf("%s is %w; pushing it again as the instance %.200q repairs it", b.File.Label(), ErrCorrupt, b.File.Instance)
 	}

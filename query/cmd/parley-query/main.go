@@ -53,7 +53,8 @@ func (s *settings) run(ctx context.Context, svc *service.Service) error {
 		svc.Log.Info().Stringer("deleteAfter", s.deleteAfter).Msg("reporting this retention to clients; parley sweep applies it")
 	}
 	gate := access.NewGate(reader, access.Settings{
-		Window:         store.Window{Files: int(s.readWindow), Bytes: int64(s.maxResponseBytes)},
+		Window:         store.Window{Files: int(s.readWindow), Bytes: min(int64(s.maxResponseBytes), store.PageBytes)},
+		RebuildBytes:   int64(s.maxResponseBytes),
 		CacheBytes:     int64(s.cacheBytes),
 		AdmissionBytes: int64(s.admissionBytes),
 		ColdAfter:      time.Duration(s.coldAfter),

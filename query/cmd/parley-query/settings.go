@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"parley/query/internal/providerbody"
 	"parley/query/internal/withhold"
 	"parley/shared/config"
 	"parley/shared/store/connect"
@@ -33,7 +34,7 @@ func defaults() *settings {
 		listMaxLimit:     10_000,
 		requestTimeout:   config.Duration(120 * time.Second),
 		readWindow:       fetch.DefaultWindowFiles,
-		maxResponseBytes: fetch.DefaultWindowBytes,
+		maxResponseBytes: providerbody.DefaultBudget,
 		cacheBytes:       256 * config.MiB,
 		admissionBytes:   128 * config.MiB,
 		zone:             zoneValue{time.UTC},
@@ -49,11 +50,11 @@ func (s *settings) declare(fs *pflag.FlagSet) {
 	fs.Var(config.Positive(&s.readWindow), "read-window",
 		"most file bodies in one page from the store; protects the memory of both. It is a batch size, and never shortens an answer")
 	fs.Var(config.Positive(&s.maxResponseBytes), "max-response-bytes",
-		"most file bytes in one page from the store (one file always passes), and most memory for rebuilding one provider body; protects the store and this process from large files")
+		"most memory for rebuilding one provider body; below 8 MiB, also most file bytes in one page from the store (one file always passes)")
 	fs.Var(&s.cacheBytes, "cache-bytes",
 		"memory for documents and the files behind them, so that a reload reads only what is new; 0 turns the cache off")
 	fs.Var(config.Positive(&s.admissionBytes), "admission-bytes",
-		"memory for the reads under way; others wait their turn, and a read that needs more runs alone")
+		"memory for the reads under way: a quarter for small reads, a quarter for exports and files, and half for large views; each waits only for its own kind")
 	fs.Var(&s.hide, "hide",
 		"what to withhold from every reader, comma-separated: system_prompt, tool_schemas")
 	fs.Var(&s.zone, "timezone",

@@ -28,8 +28,10 @@ import (
 
 // Settings bounds the reads.
 type Settings struct {
-	// Window bounds a page of bodies. Its Bytes also bounds the rebuild of a provider body.
-	Window         store.Window
+	// Window bounds a page of bodies.
+	Window store.Window
+	// RebuildBytes is the budget for rebuilding one provider body.
+	RebuildBytes   int64
 	CacheBytes     int64
 	AdmissionBytes int64
 	// ColdAfter is not zero when the operator moves conversations to the cold stage.
@@ -42,6 +44,9 @@ type Gate struct {
 	settings Settings
 	log      zerolog.Logger
 	memory   *MemoryLimiter
+	// streams is the memory of exports and of large reads of files. They last as long as
+	// their clients like, so no other read waits for it.
+	streams *lane
 	// cache holds stored bodies by digest, which only this package may see. Each policy
 	// has a partition of it.
 	cache   *cache.Cache
@@ -50,11 +55,13 @@ type Gate struct {
 
 // NewGate returns a gate to the store, and registers its metrics and the cache's.
 func NewGate(s store.Reader, settings Settings, log zerolog.Logger, registry prometheus.Registerer) *Gate {
+	quarter := settings.AdmissionBytes / 4
 	return &Gate{
 		store:    s,
 		settings: settings,
 		log:      log,
-		memory:   NewMemoryLimiter(settings.AdmissionBytes),
+		memory:   &MemoryLimiter{small: newLane(quarter), large: newLane(2 * quarter)},
+		streams:  newLane(quarter),
 		cache:    cache.New(settings.CacheBytes, registry),
 		corrupt: promauto.With(registry).NewCounter(prometheus.CounterOpts{
 			Name: "parley_query_corrupt_files_total", Help: "Times that a read left out a file that is corrupt in the store.",

@@ -55,14 +55,24 @@ func (g *Gate) sound(f *File, corrupt error) bool {
 	return corrupt == nil
 }
 
-// reserveWindow reserves the memory for reading the files a window at a time, and extra
-// bytes besides. A window takes a page of packed bodies and one unpacked file.
-func (g *Gate) reserveWindow(ctx context.Context, files []File, extra int64) (release func(), err error) {
+// windowBytes is the memory for reading the files a window at a time: a page of packed
+// bodies and one unpacked file.
+func (g *Gate) windowBytes(files []File) int64 {
 	var largest int64
 	for i := range files {
 		largest = max(largest, files[i].Bytes)
 	}
 	window := g.settings.Window
-	page := min(TotalBytes(files), window.Bytes, largest*int64(window.Files))
-	return g.memory.Reserve(ctx, page/2+largest+extra)
+	page := min(TotalBytes(files), max(window.Bytes, largest), largest*int64(window.Files))
+	return page/2 + largest
+}
+
+// reserveStream reserves the memory for sending the files to a client, and extra bytes besides.
+func (g *Gate) reserveStream(ctx context.Context, files []File, extra int64) (release func(), err error) {
+	bytes := g.windowBytes(files) + extra
+	// Many small files need little memory, but need it for long.
+	if g.memory.isSmall(max(bytes, TotalBytes(files))) {
+		return g.memory.reserveSmall(ctx, bytes)
+	}
+	return g.streams.reserve(ctx, bytes)
 }

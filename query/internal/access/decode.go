@@ -68,6 +68,6 @@ func (c *Conversation) Verify(ctx context.Context, rounds []File, data map[strin
 		}
 	}
 	dataOf := func(session string) verify.Files { return sources(data[session]) }
-	report, err := verify.Conversation(ctx, sources(rounds), dataOf, expiries, gate.settings.Window.Bytes)
+	report, err := verify.Conversation(ctx, sources(rounds), dataOf, expiries, gate.settings.RebuildBytes)
 	return report, c.explain(ctx, err)
 }

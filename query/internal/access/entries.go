@@ -82,7 +82,8 @@ func (x *Index) Records(ctx context.Context, entries []store.Entry, use func(int
 		return err
 	}
 	files := firstCopies(copies)
-	release, err := x.reader.gate.reserveWindow(ctx, files, 0)
+	// Checking hits is short work that waits for no client, however large their files are.
+	release, err := x.reader.gate.memory.reserveSmall(ctx, x.reader.gate.windowBytes(files))
 	if err != nil {
 		return err
 	}

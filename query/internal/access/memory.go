@@ -2,34 +2,96 @@ package access
 
 import (
 	"context"
+	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
 	"parley/query/internal/trace"
 )
 
-// MemoryLimiter admits work by the memory it will need, first come, first served.
+// MemoryLimiter admits work by the memory it will need. A quarter of the memory is kept
+// for small work, which therefore never waits behind large work, nor large behind small.
 type MemoryLimiter struct {
-	limit int64
-	free  *semaphore.Weighted
+	small, large *lane
 }
 
 // NewMemoryLimiter returns a limiter of that many bytes.
 func NewMemoryLimiter(limit int64) *MemoryLimiter {
-	return &MemoryLimiter{limit: limit, free: semaphore.NewWeighted(limit)}
+	return &MemoryLimiter{small: newLane(limit / 4), large: newLane(limit - limit/4)}
 }
 
-// Reserve waits until the bytes are free. Work that needs more than the limit waits
-// for all of it, and so runs alone.
+// Reserve waits until the bytes are free. Large work that needs more than all its lane
+// has waits for the whole lane, and so runs beside no other large work.
 func (m *MemoryLimiter) Reserve(ctx context.Context, bytes int64) (release func(), err error) {
-	bytes = min(bytes, m.limit)
-	if !m.free.TryAcquire(bytes) {
+	if m.isSmall(bytes) {
+		return m.reserveSmall(ctx, bytes)
+	}
+	return m.large.reserve(ctx, bytes)
+}
+
+// isSmall reports whether four such reservations fit in the small lane.
+func (m *MemoryLimiter) isSmall(bytes int64) bool {
+	return bytes <= m.small.limit/4
+}
+
+// reserveSmall reserves in the small lane whatever the size, and notes that for HoldsUpSmallReads.
+func (m *MemoryLimiter) reserveSmall(ctx context.Context, bytes int64) (release func(), err error) {
+	free, err := m.small.reserve(ctx, bytes)
+	held, tracked := ctx.Value(heldKey{}).(*sync.Map)
+	if err != nil || !tracked {
+		return free, err
+	}
+	held.Store(&free, m.small)
+	return func() {
+		held.Delete(&free)
+		free()
+	}, nil
+}
+
+// heldKey is the context key of a request's small reservations: a sync.Map from each to its *lane.
+type heldKey struct{}
+
+// TrackMemory returns the context for one request, about which HoldsUpSmallReads can be asked.
+func TrackMemory(ctx context.Context) context.Context {
+	return context.WithValue(ctx, heldKey{}, new(sync.Map))
+}
+
+// HoldsUpSmallReads reports whether the request holds memory for which a small read is waiting.
+func HoldsUpSmallReads(ctx context.Context) bool {
+	if held, tracked := ctx.Value(heldKey{}).(*sync.Map); tracked {
+		for _, l := range held.Range {
+			if l.(*lane).waiting.Load() > 0 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// lane is a share of the memory. It is given out first come, first served, so nothing starves.
+type lane struct {
+	limit   int64
+	free    *semaphore.Weighted
+	waiting atomic.Int64
+}
+
+func newLane(limit int64) *lane {
+	limit = max(limit, 1)
+	return &lane{limit: limit, free: semaphore.NewWeighted(limit)}
+}
+
+func (l *lane) reserve(ctx context.Context, bytes int64) (release func(), err error) {
+	bytes = min(bytes, l.limit)
+	if !l.free.TryAcquire(bytes) {
+		l.waiting.Add(1)
+		defer l.waiting.Add(-1)
 		_, span := trace.Start(ctx, "Wait for memory")
-		err := m.free.Acquire(ctx, bytes)
+		err := l.free.Acquire(ctx, bytes)
 		span.End(err, "%d bytes", bytes)
 		if err != nil {
 			return nil, err
 		}
 	}
-	return func() { m.free.Release(bytes) }, nil
+	return func() { l.free.Release(bytes) }, nil
 }

@@ -66,7 +66,7 @@ func (c *Conversation) servedThrough(ctx context.Context) (int64, error) {
 
 func (c *Conversation) serveRounds(ctx context.Context, rounds []File, emit func(Served) error) error {
 	gate := c.reader.gate
-	release, err := gate.reserveWindow(ctx, rounds, 0)
+	release, err := gate.reserveStream(ctx, rounds, 0)
 	if err != nil {
 		return err
 	}
@@ -94,7 +94,7 @@ func (c *Conversation) serveData(ctx context.Context, wanted []File, through int
 	if hide.Any() {
 		held = TotalBytes(providerBodies(read))
 	}
-	release, err := gate.reserveWindow(ctx, read, held+min(inlinedGrowth*held, withhold.KeepBytes))
+	release, err := gate.reserveStream(ctx, read, held+min(inlinedGrowth*held, withhold.KeepBytes))
 	if err != nil {
 		return err
 	}
@@ -161,13 +161,16 @@ func (c *Conversation) Body(ctx context.Context, f File, row int64, use func(bod
 func (c *Conversation) withFilter(ctx context.Context, f File, rebuild bool, use func(*withhold.Filter, []byte, error) error) (err error) {
 	gate := c.reader.gate
 	files := []File{f}
-	if rebuild {
+	// Reading one record is short work, however large its file is.
+	reserve := gate.memory.reserveSmall
+	if rebuild && holdsBodies(&f) {
+		reserve = gate.memory.Reserve
 		files, err = c.withBases(ctx, files)
 		if err != nil {
 			return err
 		}
 	}
-	release, err := gate.reserveWindow(ctx, files, TotalBytes(files))
+	release, err := reserve(ctx, gate.windowBytes(files)+TotalBytes(files))
 	if err != nil {
 		return err
 	}
@@ -189,7 +192,7 @@ func (c *Conversation) withFilter(ctx context.Context, f File, rebuild bool, use
 }
 
 func (r *Reader) newFilter() *withhold.Filter {
-	return withhold.NewFilter(r.hide, r.gate.settings.Window.Bytes)
+	return withhold.NewFilter(r.hide, r.gate.settings.RebuildBytes)
 }
 
 // withBases adds to one session's files the earlier ones that their provider bodies may draw on.

@@ -129,7 +129,7 @@ func (s *Stored) session(ctx context.Context, session *store.Session) ([]File, e
 // Read gives the bytes of one group to use, in order, and reuses them afterwards. A
 // corrupt file comes with an error in place of its bytes.
 func (s *Stored) Read(ctx context.Context, files []File, use func(f *File, raw []byte, corrupt error) error) error {
-	release, err := s.reader.gate.reserveWindow(ctx, files, 0)
+	release, err := s.reader.gate.streams.reserve(ctx, s.reader.gate.windowBytes(files))
 	if err != nil {
 		return err
 	}

@@ -8,21 +8,25 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/labstack/echo/v4"
 
+	"parley/query/internal/access"
 	"parley/query/internal/document"
 )
 
 const jsonType = "application/json; charset=utf-8"
 
 // A reader must take stallBytes within stallTimeout, or lose its connection and
-// with it the memory that it holds.
+// with it the memory that it holds. While a small read waits for that memory, it has
+// only crowdedTimeout.
 const (
-	stallBytes   = 256 << 10
-	stallTimeout = 30 * time.Second
+	stallBytes     = 256 << 10
+	stallTimeout   = 30 * time.Second
+	crowdedTimeout = time.Second
 )
 
 // response is a 200 that is held back until its first byte, so that a failure
@@ -33,6 +37,8 @@ type response struct {
 	header   http.Header
 	gzip     bool
 	deadline time.Time
+	// inTheWay reports whether a small read waits for memory that this request holds.
+	inTheWay func() bool
 	// damaged, if set, says at the first byte whether the answer must go without its tag.
 	damaged func() bool
 }
@@ -40,6 +46,7 @@ type response struct {
 func (r *request) respond(ctx context.Context, contentType string) *response {
 	out := &response{to: r.Response(), header: http.Header{}, gzip: acceptsGzip(r.header(echo.HeaderAcceptEncoding))}
 	out.deadline, _ = ctx.Deadline()
+	out.inTheWay = func() bool { return access.HoldsUpSmallReads(ctx) }
 	out.header.Set(echo.HeaderContentType, contentType)
 	out.header.Set(echo.HeaderVary, echo.HeaderAcceptEncoding)
 	// Transcripts stay out of shared caches, and a browser asks again each time.
@@ -63,22 +70,56 @@ func (r *response) Write(p []byte) (int, error) {
 	r.commit(http.StatusOK)
 	control := http.NewResponseController(r.to.Writer)
 	for chunk := range slices.Chunk(p, stallBytes) {
-		deadline := time.Now().Add(stallTimeout)
-		if !r.deadline.IsZero() && r.deadline.Before(deadline) {
-			deadline = r.deadline
-		}
-		if err := control.SetWriteDeadline(deadline); err != nil {
-			return 0, writeError{err}
-		}
-		if _, err := r.to.Write(chunk); err != nil {
+		if err := r.writeChunk(control, chunk); err != nil {
 			return 0, writeError{err}
 		}
 	}
 	// HTTP/2 would reset the stream at the deadline even while the store is being read.
-	if err := errors.Join(control.Flush(), control.SetWriteDeadline(time.Time{})); err != nil {
+	if err := control.SetWriteDeadline(time.Time{}); err != nil {
 		return 0, writeError{err}
 	}
 	return len(p), nil
+}
+
+func (r *response) writeChunk(control *http.ResponseController, chunk []byte) error {
+	deadline := time.Now().Add(stallTimeout)
+	if !r.deadline.IsZero() && r.deadline.Before(deadline) {
+		deadline = r.deadline
+	}
+	if err := control.SetWriteDeadline(deadline); err != nil {
+		return err
+	}
+	defer every(crowdedTimeout, func() {
+		if r.inTheWay() {
+			_ = control.SetWriteDeadline(time.Now()) // It was accepted just above.
+		}
+	})()
+	if _, err := r.to.Write(chunk); err != nil {
+		return err
+	}
+	return control.Flush()
+}
+
+// every calls f at each interval. No call is under way once stop has returned.
+func every(interval time.Duration, f func()) (stop func()) {
+	var mu sync.Mutex
+	var timer *time.Timer
+	mu.Lock()
+	defer mu.Unlock()
+	timer = time.AfterFunc(interval, func() {
+		mu.Lock()
+		defer mu.Unlock()
+		if timer != nil {
+			f()
+			timer.Reset(interval)
+		}
+	})
+	return func() {
+		mu.Lock()
+		defer mu.Unlock()
+		timer.Stop()
+		timer = nil
+	}
 }
 
 func (r *response) commit(status int) {

@@ -112,7 +112,7 @@ func (s *Server) admit(next handler) echo.HandlerFunc {
 		if _, err := url.ParseQuery(target.RawQuery); err != nil {
 			return access.Invalid("the query string is not form-encoded: %v", err)
 		}
-		return next(c.Request().Context(), &request{Context: c, reader: s.Gate.Reader(grant, s.Hide)})
+		return next(access.TrackMemory(c.Request().Context()), &request{Context: c, reader: s.Gate.Reader(grant, s.Hide)})
 	}
 }
 

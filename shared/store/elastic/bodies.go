@@ -42,7 +42,7 @@ func (s *Store) Bodies(ctx context.Context, files []store.File, w store.Window) 
 
 // fit is how many of the first files make a page.
 func fit(files []store.File, w store.Window) int {
-	return store.Fit(files, min(w.Files, pageHits), w.Bytes, func(f store.File) int64 { return f.Bytes })
+	return store.Fit(files, min(w.Files, pageHits), min(w.Bytes, store.PageBytes), func(f store.File) int64 { return f.Bytes })
 }
 
 // nextRun returns the size of the first page, and how many files are in the pages of

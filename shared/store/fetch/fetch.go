@@ -13,11 +13,8 @@ import (
 	"parley/shared/store"
 )
 
-// The defaults of readWindow and maxResponseBytes.
-const (
-	DefaultWindowFiles = 16
-	DefaultWindowBytes = 100 << 20
-)
+// DefaultWindowFiles is the default of readWindow.
+const DefaultWindowFiles = 16
 
 // A long list of files is read by several scrolls at once, so that the store
 // prepares one page while another is on its way or being decoded.
