@@ -120,12 +120,17 @@ func TestWithinAClustersLimits(t *testing.T) {
 			var own []struct{ Index string }
 			store.Ask(t, http.MethodGet, "/_cat/indices/"+pattern+"?format=json", "", &own)
 			harness.Equal(t, "the indices that the pattern leaves out", len(store.Indices(t))-len(own), 1)
-			// An ingest that is left running must not get in the way.
-			for _, row := range own {
-				store.Ask(t, http.MethodDelete, "/"+row.Index, "", nil)
-			}
+			// An ingest that is left running makes no index again once it has missed the files.
+			files := store.Prefix + "-files-v1"
+			store.Ask(t, http.MethodDelete, "/"+files, "", nil)
 			awaitUnready(t, &in.Service, "-files is gone")
-			awaitProblem(t, &in.Service, "lost")
+			awaitProblem(t, &in.Service, "lost", "-files is gone")
+			for _, row := range own {
+				if row.Index != files {
+					store.Ask(t, http.MethodDelete, "/"+row.Index, "", nil)
+				}
+			}
+			awaitProblem(t, &in.Service, "lost", "-usage is gone")
 			in.Stop(t)
 			store.Ask(t, http.MethodPost, snapshot+"/_restore?wait_for_completion=true", which, nil)
 		})
