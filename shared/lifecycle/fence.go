@@ -42,13 +42,15 @@ type Arrival struct {
 // still unmarked after it, no file of the push has been deleted or will be.
 //
 // Call Enter, store the files that it has not refused, and call Leave. Then
-// acknowledge those that still have no Refusal.
+// acknowledge those that still have no Refusal, and call Withdraw before refusing the others.
 type Fence struct {
 	Store Store
 	// Arrived is when the push came, to the microsecond.
 	Arrived time.Time
+	// Shared is for the files of several pushes, which must not all wait for one's removal.
+	Shared bool
 
-	admitted []*Arrival
+	admitted, overtaken []*Arrival
 	// before is the documents as Enter left them.
 	before records
 }
@@ -98,14 +100,14 @@ func (r records) refusal(f *store.File) error {
 	return nil
 }
 
-// Enter records the arrivals, and refuses those whose documents are marked. It first
-// settles any removal that has held them up for too long.
+// Enter records the arrivals, and refuses those whose documents are marked. Unless the
+// fence is Shared, it first settles any removal that has held them up for too long.
 func (f *Fence) Enter(ctx context.Context, arrivals []*Arrival) error {
 	docs, err := f.open(ctx, arrivals, false)
 	if err != nil {
 		return err
 	}
-	if abandoned := docs.where(mark.abandoned); abandoned.size() > 0 {
+	if abandoned := docs.where(mark.abandoned); abandoned.size() > 0 && !f.Shared {
 		if _, err := settle(ctx, f.Store, abandoned); err != nil && !errors.Is(err, store.ErrContended) {
 			return fmt.Errorf("settle an interrupted removal: %w", err)
 		}
@@ -182,7 +184,7 @@ func (f *Fence) recordArrivals(ctx context.Context, arrivals []*Arrival) ([]stor
 }
 
 // Leave merges the stored rounds into their heads, and looks at the documents again. It
-// refuses the files whose documents have changed, and takes back those that were deleted.
+// refuses the files whose documents have changed.
 func (f *Fence) Leave(ctx context.Context, rounds []store.Stored) error {
 	unmerged, err := f.advanceHeads(ctx, rounds)
 	if err != nil {
@@ -192,16 +194,24 @@ func (f *Fence) Leave(ctx context.Context, rounds []store.Stored) error {
 	if err != nil {
 		return fmt.Errorf("check for removals: %w", err)
 	}
-	overtaken := slices.DeleteFunc(slices.Clone(f.admitted), func(a *Arrival) bool {
+	f.overtaken = slices.DeleteFunc(slices.Clone(f.admitted), func(a *Arrival) bool {
 		session, head := a.File.SessionKey(), a.File.HeadKey()
 		return after.refusal(a.File) == nil && !unmerged[head] &&
 			after.sessions[session].FirstArrival.Equal(f.before.sessions[session].FirstArrival) &&
 			after.heads[head].FirstArrival.Equal(f.before.heads[head].FirstArrival)
 	})
-	if len(overtaken) == 0 {
+	for _, a := range f.overtaken {
+		a.Refusal = ErrRemoving
+	}
+	return nil
+}
+
+// Withdraw gives the files that Leave has refused their final Refusal, and takes back those that were deleted.
+func (f *Fence) Withdraw(ctx context.Context) error {
+	if len(f.overtaken) == 0 {
 		return nil
 	}
-	if err := persist(ctx, func() error { return f.withdraw(ctx, overtaken) }); err != nil {
+	if err := persist(ctx, func() error { return f.withdraw(ctx) }); err != nil {
 		return fmt.Errorf("take back deleted files: %w", err)
 	}
 	return nil
@@ -250,13 +260,13 @@ func (f *Fence) look(ctx context.Context) (_ records, err error) {
 // since the removal ended. Opening again gives it a session and a head, by which retention
 // finds it if the sender never returns. Under a final mark, the push becomes a remover,
 // because the one that set the mark may have listed the files already.
-func (f *Fence) withdraw(ctx context.Context, overtaken []*Arrival) error {
-	docs, err := f.open(ctx, overtaken, true)
+func (f *Fence) withdraw(ctx context.Context) error {
+	docs, err := f.open(ctx, f.overtaken, true)
 	if err != nil {
 		return err
 	}
 	current, barred := recordsOf(docs), map[owner]bool{}
-	for _, a := range overtaken {
+	for _, a := range f.overtaken {
 		a.Refusal = cmp.Or(current.refusal(a.File), ErrRemoving)
 	}
 	expiring, err := markAll(ctx, f.Store, docs.marked(store.Expiring), same)

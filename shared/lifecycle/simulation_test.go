@@ -201,7 +201,7 @@ func (w *world) send(ctx context.Context, c client, files ...store.File) (retry 
 	}
 	held := slices.Collect(maps.Keys(w.files))
 	born := w.heads[files[len(files)-1].HeadKey()].FirstArrival
-	if err := errors.Join(c.putFiles(admitted[store.SessionData]), c.putFiles(admitted[store.SessionFlow]), fence.Leave(ctx, admitted[store.SessionFlow])); err != nil {
+	if err := errors.Join(c.putFiles(admitted[store.SessionData]), c.putFiles(admitted[store.SessionFlow]), fence.Leave(ctx, admitted[store.SessionFlow]), fence.Withdraw(ctx)); err != nil {
 		return false, err
 	}
 	for _, a := range arrivals {

@@ -27,6 +27,8 @@ var (
 	ErrNoSchema = errors.New("the store has no Parley schema yet; parley-ingest creates it")
 	// ErrNewerFormat means that a later release wrote the store.
 	ErrNewerFormat = errors.New("the store's format is newer than this build reads")
+	// ErrUnavailable means that the store gave no answer, or kept saying that it cannot work now.
+	ErrUnavailable = errors.New("the store is unavailable")
 	// ErrOverloaded means that the store kept asking for less load.
 	ErrOverloaded = errors.New("the store is overloaded")
 	// ErrDenied means that the store refuses the credentials, or that they lack a privilege.

@@ -76,10 +76,10 @@ type watchedSink struct {
 	ix *Indexer
 }
 
-func (w watchedSink) Push(ctx context.Context, records []wire.Incoming) (intake.Outcome, error) {
+func (w watchedSink) Push(ctx context.Context, records []wire.Incoming, patience time.Duration) (intake.Outcome, error) {
 	w.ix.pushing.Add(1)
 	defer time.AfterFunc(lull, w.ix.pushEnded)
-	outcome, err := w.Sink.Push(ctx, records)
+	outcome, err := w.Sink.Push(ctx, records, patience)
 	bytes := outcome.Bytes
 	w.ix.recentBytes.Add(bytes)
 	time.AfterFunc(heavyWindow, func() { w.ix.recentBytes.Add(-bytes) })

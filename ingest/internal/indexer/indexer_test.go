@@ -25,7 +25,7 @@ const pushTime = 100 * time.Millisecond
 // slowSink stores so many bytes with each push.
 type slowSink int64
 
-func (bytes slowSink) Push(context.Context, []wire.Incoming) (intake.Outcome, error) {
+func (bytes slowSink) Push(context.Context, []wire.Incoming, time.Duration) (intake.Outcome, error) {
 	time.Sleep(pushTime)
 	return intake.Outcome{Bytes: int64(bytes)}, nil
 }
@@ -58,7 +58,7 @@ func TestTheIndexerWaitsForHeavyPushesButNotForEver(t *testing.T) {
 			t.Cleanup(running.Wait)
 			running.Go(func() {
 				for range c.push / pushTime {
-					_, _ = ix.YieldTo(slowSink(c.bytes)).Push(ctx, nil)
+					_, _ = ix.YieldTo(slowSink(c.bytes)).Push(ctx, nil, 0)
 				}
 			})
 			running.Go(func() {

@@ -163,7 +163,7 @@ func TestFence(t *testing.T) {
 			ctx, leave := context.WithCancel(sc.Context())
 			defer leave()
 			sc.through(&overtaken{Store: sc.store, after: leave})
-			_, err := sc.intake.Push(ctx, wire.Receive(sc.batch(sc.rounds...).Logs))
+			_, err := sc.intake.Push(ctx, wire.Receive(sc.batch(sc.rounds...).Logs), time.Minute)
 			if h := sc.head(nil); h.Round != 3 {
 				sc.Errorf("head: %+v, %v", h, err)
 			}

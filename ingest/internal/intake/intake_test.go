@@ -80,7 +80,7 @@ func (sc *scene) batch(files ...sample.File) *wire.Batch {
 }
 
 func (sc *scene) send(b *wire.Batch) (intake.Outcome, error) {
-	return sc.intake.Push(sc.Context(), wire.Receive(b.Logs))
+	return sc.intake.Push(sc.Context(), wire.Receive(b.Logs), time.Minute)
 }
 
 func (sc *scene) all() []sample.File { return slices.Concat(sc.data, sc.rounds) }

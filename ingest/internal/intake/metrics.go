@@ -11,6 +11,7 @@ import (
 type metrics struct {
 	files, bytes, repeats, rejected *prometheus.CounterVec
 	repaired                        prometheus.Counter
+	groups                          prometheus.Histogram
 }
 
 // otherFormat labels opaque files, since a sender may name any number of formats.
@@ -32,6 +33,9 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 		repeats: counter("parley_ingest_files_repeated_total", "Accepted files that were already stored.", "format", formats...),
 		repaired: promauto.With(registry).NewCounter(prometheus.CounterOpts{
 			Name: "parley_ingest_files_repaired_total", Help: "Repeats that replaced a corrupt stored body.",
+		}),
+		groups: promauto.With(registry).NewHistogram(prometheus.HistogramOpts{
+			Name: "parley_ingest_commit_pushes", Help: "Pushes that shared one commit.", Buckets: prometheus.ExponentialBuckets(1, 4, 5),
 		}),
 		rejected: counter("parley_ingest_files_rejected_total", "Records refused for good. Their senders do not send them again.", "reason",
 			wire.ReasonLayer, wire.ReasonAttributes, wire.ReasonSize, wire.ReasonDigest, wire.ReasonLines, wire.ReasonDeleted),

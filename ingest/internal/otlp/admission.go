@@ -50,11 +50,14 @@ func (r *reservation) resize(ctx context.Context, bytes int64) error {
 			r.waited += time.Since(start)
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(b.wait - r.waited):
+		case <-time.After(r.patience()):
 			return fmt.Errorf("%w: other requests hold all the memory; admissionBytes is %s", errOverloaded, b.total)
 		}
 	}
 }
+
+// patience is how much longer the request may be kept waiting.
+func (r *reservation) patience() time.Duration { return r.budget.wait - r.waited }
 
 func (r *reservation) release() { r.budget.try(r, 0) }
 

@@ -46,6 +46,6 @@ func (c *Config) Declare(fs *pflag.FlagSet) {
 		"most records in a request, counted before it is decoded, since even an empty one takes memory; a request also holds at most 2,000,000 attributes and list elements, nested at most 256 deep")
 	fs.Var(config.Positive(&c.AdmissionBytes), "admission-bytes",
 		"memory that requests under way may share, each at about three times its size; one request at a time may go beyond it, so that the largest always passes")
-	fs.Var(&c.AdmissionWait, "admission-wait", "how long a request waits for that memory before its sender is told to slow down")
+	fs.Var(&c.AdmissionWait, "admission-wait", "how long a request waits for that memory, and then for its turn at the store, before its sender is told to slow down")
 	fs.Var(config.Positive(&c.StallTimeout), "stall-timeout", "how long a client may go silent in mid-request before it is cut off and its memory freed")
 }

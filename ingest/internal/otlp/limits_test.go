@@ -188,7 +188,7 @@ func TestSlowStoringIsNotTakenForAStall(t *testing.T) {
 // patientSink takes this long, unless the request is cancelled.
 type patientSink time.Duration
 
-func (s patientSink) Push(ctx context.Context, _ []wire.Incoming) (intake.Outcome, error) {
+func (s patientSink) Push(ctx context.Context, _ []wire.Incoming, _ time.Duration) (intake.Outcome, error) {
 	select {
 	case <-ctx.Done():
 	case <-time.After(time.Duration(s)):

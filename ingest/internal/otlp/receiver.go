@@ -25,7 +25,7 @@ import (
 
 // Sink stores the records of a push, as intake.Intake does.
 type Sink interface {
-	Push(context.Context, []wire.Incoming) (intake.Outcome, error)
+	Push(ctx context.Context, records []wire.Incoming, patience time.Duration) (intake.Outcome, error)
 }
 
 // signal is what a request exports.
@@ -161,7 +161,7 @@ func (rc *Receiver) receive(ctx context.Context, s signal, m *message, grant *au
 	if err := checkScope(grant, records); err != nil {
 		return none, err
 	}
-	return rc.sink.Push(ctx, records)
+	return rc.sink.Push(ctx, records, memory.patience())
 }
 
 func undecodable(err error) error {

@@ -42,7 +42,7 @@ import (
 
 type sinkFunc func([]wire.Incoming) (intake.Outcome, error)
 
-func (f sinkFunc) Push(_ context.Context, records []wire.Incoming) (intake.Outcome, error) {
+func (f sinkFunc) Push(_ context.Context, records []wire.Incoming, _ time.Duration) (intake.Outcome, error) {
 	return f(records)
 }
 

@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/protoadapt"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"parley/ingest/internal/intake"
 	"parley/shared/auth"
 	"parley/shared/format/wire"
 	"parley/shared/lifecycle"
@@ -77,7 +78,7 @@ func refusalFor(err error) refusal {
 		return refusal{"unauthenticated", codes.Unauthenticated, http.StatusUnauthorized}
 	case is(auth.ErrForbidden):
 		return refusal{"forbidden", codes.PermissionDenied, http.StatusForbidden}
-	case is(errOverloaded), is(store.ErrOverloaded):
+	case is(errOverloaded), is(intake.ErrBusy), is(store.ErrOverloaded):
 		return refusal{"overloaded", codes.ResourceExhausted, http.StatusTooManyRequests}
 	case is(errAbandoned), is(context.Canceled):
 		return refusal{"abandoned", codes.Unavailable, http.StatusServiceUnavailable}

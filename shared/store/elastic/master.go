@@ -76,7 +76,7 @@ func (s *Store) confirmMaster(ctx context.Context) error {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case limited.Err() != nil:
-		l.failedAt, l.err = time.Now(), fmt.Errorf("the node at %s did not hear from its master within %s", s.cfg.URL.Host, masterTimeout)
+		l.failedAt, l.err = time.Now(), outage{fmt.Errorf("the node at %s did not hear from its master within %s", s.cfg.URL.Host, masterTimeout)}
 		return l.err
 	default:
 		if refused(err).Type == "master_not_discovered_exception" {

@@ -145,11 +145,20 @@ func retry(ctx context.Context, patience time.Duration, attempt func() error) er
 	}}
 	var began time.Time
 	worthRepeating := func(err error) bool { return transient(err) && time.Since(began) < requestTimeout }
-	return store.Retry(ctx, pauses, worthRepeating, func() error {
+	err := store.Retry(ctx, pauses, worthRepeating, func() error {
 		began = time.Now()
 		return attempt()
 	})
+	if transient(err) {
+		return outage{err}
+	}
+	return err
 }
+
+// outage makes an error a store.ErrUnavailable too, in its own words.
+type outage struct{ error }
+
+func (o outage) Unwrap() []error { return []error{o.error, store.ErrUnavailable} }
 
 // patientBackOff counts its limit from the first failure, so that a slow request is repeated too.
 type patientBackOff struct {
