@@ -22,6 +22,7 @@ func wantPagedWithin(t *testing.T, store harness.Store) {
 	files := long.Files()
 	for i := range 12 {
 		c := harness.NewChain(fmt.Sprint("c", i))
+		c.Title = fmt.Sprint("Task [", i, "]")
 		c.Land(finishedCall("a", fmt.Sprint("model-", i), 1))
 		c.Round()
 		c.Now = january(20, 0)
@@ -35,6 +36,14 @@ func wantPagedWithin(t *testing.T, store harness.Store) {
 	harness.Equal(t, "files in the view", len(s.Query.Verified(t, sender, "long").Files), 41)
 	harness.Equal(t, "rows", len(listedIDs(t, s.Query, sender)), 13)
 	harness.Equal(t, "rows of a past window", len(s.Query.List(t, sender.Condition(), harness.Window(january(1, 0), january(2, 0))).IDs()), 13)
+	// Few titles are named in the query, and more than a page of them are sought by reading all.
+	for title, want := range map[string]int{"nothing": 0, "K [7]": 1, "[1": 3, "task": 12} {
+		wantTitled(t, s.Query, sender, title, want)
+	}
+	const pages = "parley_store_request_duration_seconds"
+	before := s.Query.Metric(t, pages, "operation=read_heads")
+	s.Query.Get(t, "/api/v1/conversations?title=nothing").Want(t, http.StatusOK)
+	harness.Equal(t, "reads of heads for a title that none has", s.Query.Metric(t, pages, "operation=read_heads")-before, 2)
 	harness.Equal(t, "hits", len(searchAll(t, s.Query.Client, sender, "next")), 40)
 	harness.Equal(t, "rows of usage", len(usageOf(t, s.Query.Client, sender, "groupBy", "model,day").Rows), 12)
 	harness.Equal(t, "senders", strings.Count(s.Query.Get(t, "/api/v1/senders").Want(t, http.StatusOK).Text(), `"other-`), 12)
@@ -44,6 +53,15 @@ func wantPagedWithin(t *testing.T, store harness.Store) {
 	cliOK(t, onService("delete", store, sender, "--yes", "--conversation=fork", "--erase-wait=0")...)
 	cliOK(t, onService("sweep", store, sender, "--delete-after=0.001s")...)
 	harness.Equal(t, "files left", store.CountFiles(t, sender.Service), 0)
+}
+
+// wantTitled needs so many conversations with the title in both lists.
+func wantTitled(t *testing.T, q *harness.Query, sender harness.Sender, title string, want int) {
+	t.Helper()
+	var page struct{ Conversations []struct{} }
+	q.Get(t, "/api/v1/conversations"+senderQuery(sender, "title", title)).Want(t, http.StatusOK).Decode(t, &page)
+	harness.Equal(t, "a page with the title "+title, len(page.Conversations), want)
+	harness.Equal(t, "rows with the title "+title, len(q.List(t, sender.Condition().With("title", title), harness.AllTime()).IDs()), want)
 }
 
 func TestWithinAClustersLimits(t *testing.T) {

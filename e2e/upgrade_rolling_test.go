@@ -52,6 +52,9 @@ func (tr *traffic) repeat(what string, pause time.Duration, step func() error) {
 
 func (tr *traffic) push(in *harness.Ingest) error {
 	c := harness.NewChain(fmt.Sprint("c", tr.started.Add(1)))
+	if c.Conversation == "c1" {
+		c.Title = "The Élan"
+	}
 	c.Land(finishedCall("a", "m", 1))
 	c.Round()
 	if o := in.Send(context.WithoutCancel(tr.ctx), harness.Transport{}, tr.sender.Logs(c.Files()...)); !o.Stored() {
@@ -125,6 +128,7 @@ func (tr *traffic) wantAll(pods ...*harness.Query) {
 	tr.stop()
 	for _, q := range pods {
 		harness.Equal(tr.t, "hits", int64(len(searchAll(tr.t, q.Client, tr.sender, "done"))), tr.acknowledged.Load())
+		wantTitled(tr.t, q, tr.sender, "éLAN", 1)
 		harness.Equal(tr.t, "calls", usageOf(tr.t, q.Client, tr.sender).Total.Calls, tr.acknowledged.Load())
 	}
 }

@@ -30,20 +30,20 @@ const listOperation = `query ($condition: ConversationListCondition!, $duration:
 // list measures listConversations, with every field, over the last 30 days of a fleet.
 func (b *bench) list(t harness.T, kind harness.Kind) {
 	now := time.Now()
-	condition := harness.Sender{Service: sample.FleetService}.Condition().With("limit", listRows)
 	duration := harness.Window(now.AddDate(0, 0, -30), now)
-	operation, err := json.Marshal(harness.Vars{"query": listOperation, "variables": harness.Vars{"condition": condition, "duration": duration}})
-	harness.Check(t, err)
+	list := listRequest(t, fleetCondition(), duration)
 	start := func(scale float64) (harness.Store, *harness.Query, trial) {
 		s, in := b.newStore(t, kind)
 		members := pushFleet(t, in, scale*b.scale, now)
+		pushOddOnes(t, in, members, now)
 		in.Stop(t)
 		awaitMerges(t, s)
 		q := b.suite.Query(t, s)
-		harness.Equal(t, "the rows listed", len(q.List(t, condition, duration).Conversations), min(members, listRows))
-		return s, q, request{client: q.Client, path: "/graphql", body: operation}.trial(t)
+		harness.Equal(t, "the rows listed", len(q.List(t, fleetCondition(), duration).Conversations), min(members+1, listRows))
+		list.client = q.Client
+		return s, q, list.trial(t)
 	}
-	_, tenthQuery, listTenth := start(0.1)
+	tenthStore, tenthQuery, listTenth := start(0.1)
 	s, q, listWhole := start(1)
 
 	var whole, tenth, search time.Duration
@@ -52,6 +52,17 @@ func (b *bench) list(t harness.T, kind harness.Kind) {
 	})
 	b.targets.atMost(kind, "`listConversations` on `fleet`, 1,000 rows", whole, 3, "search for 1,000 heads", search)
 	b.targets.growth(kind, "fleet", whole, tenth, q.PeakRSS(t), tenthQuery.PeakRSS(t))
+	b.filters(t, s, tenthStore, duration)
+}
+
+func fleetCondition() harness.Vars {
+	return harness.Sender{Service: sample.FleetService}.Condition().With("limit", listRows)
+}
+
+func listRequest(t harness.T, condition, duration harness.Vars) request {
+	operation, err := json.Marshal(harness.Vars{"query": listOperation, "variables": harness.Vars{"condition": condition, "duration": duration}})
+	harness.Check(t, err)
+	return request{path: "/graphql", body: operation}
 }
 
 // pushFleet stores a fleet as it is generated, and returns how many conversations it has.

@@ -43,6 +43,17 @@ func (g *Grant) AllowsService(name string) bool {
 	return g.services.match(name)
 }
 
+// Services returns the only services in scope, or nil if there may be others. Globbed
+// is true if nil does not mean every name.
+func (g *Grant) Services() (names []string, globbed bool) {
+	return g.services.names()
+}
+
+// Instances is Services for instances.
+func (g *Grant) Instances() (names []string, globbed bool) {
+	return g.instances.names()
+}
+
 // Scope returns a key that grants with the same globs share. It is empty for an unrestricted grant.
 func (g *Grant) Scope() string {
 	var scope string
@@ -84,4 +95,14 @@ func compile(patterns []string) *globs {
 
 func (g *globs) match(name string) bool {
 	return g == nil || len(g.patterns) > 0 && g.any.MatchString(name)
+}
+
+func (g *globs) names() (names []string, globbed bool) {
+	if g == nil {
+		return nil, false
+	}
+	if len(g.patterns) == 0 || slices.ContainsFunc(g.patterns, func(p string) bool { return strings.ContainsAny(p, "*?") }) {
+		return nil, true
+	}
+	return g.patterns, false
 }

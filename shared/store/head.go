@@ -135,15 +135,19 @@ func (s Span) Contains(t int64) bool {
 type HeadQuery struct {
 	Service  string
 	Instance string
-	// Conversations and Sessions keep the heads that have one of these. Each
-	// holds at most MaxTerms.
-	Conversations []string
-	Sessions      []string
+	// Each of these lists keeps the heads that have one of its names, and holds at most MaxTerms.
+	Services, Instances, Conversations, Sessions []string
+	// Readable keeps the heads that are.
+	Readable bool
+	// Title keeps the heads that it matches, and others that the store cannot rule out.
+	Title TitleFilter
 	// Prefix keeps the conversations whose id begins with it. It is valid UTF-8.
 	Prefix string
 	// Latest and Earliest bound the fields of those names.
 	Latest, Earliest *Span
-	Stage            Stage
+	// BeganBy keeps the heads that have their Earliest, or a Summary.From other than 0, no later than this.
+	BeganBy *int64
+	Stage   Stage
 	// After keeps the heads that come after this one, by its Latest and key.
 	After *ListRow
 	// PageSize is how many heads the caller expects to want. It limits nothing.

@@ -46,7 +46,7 @@ func TestASessionBelongsToItsSendersLowestVisibleConversation(t *testing.T) {
 	r, _, _ := newReader(t,
 		head("a", "c3", store.Live, "x"), head("a", "c4", store.Live, "x"), head("b", "c2", store.Claimed, "x", "y"),
 		head("a", "c1", store.Deleted, "x", "z"), head("outside", "c0", store.Live, "x", "z"))
-	owners, err := r.Owners(t.Context(), store.HeadQuery{}, nil)
+	owners, err := r.Owners(t.Context(), store.HeadQuery{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -153,7 +153,7 @@ func (x *Index) resolve(ctx context.Context, ids []string) error {
 	// The store is sent the whole list again for each page, so a list should fit one page.
 	const chunk = 900
 	for ids := range slices.Chunk(fresh, chunk) {
-		owners, err := x.reader.Owners(ctx, store.HeadQuery{Service: x.asked.Service, Sessions: ids}, nil)
+		owners, err := x.reader.Owners(ctx, store.HeadQuery{Service: x.asked.Service, Sessions: ids})
 		if err != nil {
 			return err
 		}

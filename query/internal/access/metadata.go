@@ -35,6 +35,16 @@ func (r *Reader) seesHead(h *store.Head) bool {
 
 // Heads yields the matching heads, in the order of [store.CompareHeads].
 func (r *Reader) Heads(ctx context.Context, q store.HeadQuery) iter.Seq2[store.Head, error] {
+	return filter("read heads", granted(ctx, r, q, r.gate.store.Heads), r.seesHead)
+}
+
+// HeadKeys is [store.Summarizer.HeadKeys] for the heads that Heads would yield.
+func (r *Reader) HeadKeys(ctx context.Context, q store.HeadQuery) iter.Seq2[store.HeadKey, error] {
+	return filter("read heads", granted(ctx, r, q, r.gate.store.HeadKeys), func(key *store.HeadKey) bool { return r.grant.Allows(key.Sender) })
+}
+
+// granted runs a query on the readable heads that may be in the grant.
+func granted[T any](ctx context.Context, r *Reader, q store.HeadQuery, read func(context.Context, store.HeadQuery) iter.Seq2[T, error]) iter.Seq2[T, error] {
 	if !r.CanMatch(q.Service, q.Instance, q.Prefix) {
 		return nothing
 	}
@@ -44,7 +54,57 @@ func (r *Reader) Heads(ctx context.Context, q store.HeadQuery) iter.Seq2[store.H
 			return nothing
 		}
 	}
-	return filter("read heads", r.gate.store.Heads(ctx, q), r.seesHead)
+	q.Readable = true
+	return func(yield func(T, error) bool) {
+		if found, err := r.narrowToGrant(ctx, &q); err != nil {
+			yield(*new(T), err)
+		} else if found {
+			read(ctx, q)(yield)
+		}
+	}
+}
+
+// narrowToGrant names the grant's senders in a query, so that the store skips the
+// heads of others. It reports whether any head can match.
+func (r *Reader) narrowToGrant(ctx context.Context, q *store.HeadQuery) (bool, error) {
+	in, globbed := r.namedScope(store.Sender{Service: q.Service, Instance: q.Instance})
+	if globbed && len(q.Conversations)+len(q.Sessions) == 0 {
+		counts, err := r.headCounts(ctx, in)
+		if len(counts) == 0 {
+			return false, err
+		}
+		services, instances := make([]string, len(counts)), make([]string, len(counts))
+		for i, c := range counts {
+			services[i], instances[i] = c.Service, c.Instance
+		}
+		in = store.Scope{Services: terms(services), Instances: terms(instances)}
+	}
+	if q.Service == "" {
+		q.Services = in.Services
+	}
+	if q.Instance == "" {
+		q.Instances = in.Instances
+	}
+	return true, nil
+}
+
+func (r *Reader) headCounts(ctx context.Context, in store.Scope) ([]store.HeadCount, error) {
+	return store.Collect(filter("count conversations", r.gate.store.HeadCounts(ctx, in), func(c *store.HeadCount) bool { return r.grant.Allows(c.Sender) }))
+}
+
+// namedScope holds the senders asked for, as far as the names in the grant narrow them.
+// Globbed is true if its globs narrow them further.
+func (r *Reader) namedScope(asked store.Sender) (in store.Scope, globbed bool) {
+	narrow := func(name string, allowed func() ([]string, bool)) []string {
+		if name != "" {
+			return []string{name}
+		}
+		names, byGlob := allowed()
+		globbed = globbed || byGlob
+		return terms(names)
+	}
+	in = store.Scope{Services: narrow(asked.Service, r.grant.Services), Instances: narrow(asked.Instance, r.grant.Instances)}
+	return in, globbed
 }
 
 // RoundsIn sums up the rounds that each head has in the span, if it has any. The
@@ -73,11 +133,33 @@ func (r *Reader) Sessions(ctx context.Context, q store.SessionQuery) iter.Seq2[s
 	})
 }
 
-// CountFiles counts the data files of a session that Sessions gave, every copy included.
-func (r *Reader) CountFiles(ctx context.Context, s *store.Session) (int, error) {
-	q := store.FileQuery{Service: s.Service, Instance: s.Instance, Format: store.SessionData, Owner: s.Session, From: 1}
-	files, err := r.listFiles(ctx, q)
-	return len(files), err
+// Holdings sums up the heads and sessions of some senders.
+type Holdings struct {
+	Heads     []store.HeadCount
+	Sessions  []store.SessionCount
+	Roundless []store.RoundlessSession
+}
+
+// Holdings returns those of the selected senders. An empty name stands for any.
+func (r *Reader) Holdings(ctx context.Context, of store.Sender) (h Holdings, err error) {
+	if !r.CanMatch(of.Service, of.Instance) {
+		return h, nil
+	}
+	in, _ := r.namedScope(of)
+	h.Heads, err = r.headCounts(ctx, in)
+	if err != nil {
+		return h, err
+	}
+	h.Sessions, err = store.Collect(filter("count sessions", r.gate.store.SessionCounts(ctx, in), func(c *store.SessionCount) bool { return r.grant.Allows(c.Sender) }))
+	if err != nil {
+		return h, err
+	}
+	roundless, err := r.gate.store.Roundless(ctx, in)
+	if err != nil {
+		return h, fmt.Errorf("list sessions without a round: %w", err)
+	}
+	h.Roundless = slices.DeleteFunc(roundless, func(s store.RoundlessSession) bool { return !r.grant.Allows(s.Sender) })
+	return h, nil
 }
 
 // listFiles returns every copy of the matching files whose sender is in the grant.

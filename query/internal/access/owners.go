@@ -23,8 +23,7 @@ func newOwners() *Owners {
 }
 
 // Owners reads the matching heads, and returns the owners of the sessions that they name.
-// It also gives each head that the reader may see to visit, unless that is nil.
-func (r *Reader) Owners(ctx context.Context, q store.HeadQuery, visit func(*store.Head)) (*Owners, error) {
+func (r *Reader) Owners(ctx context.Context, q store.HeadQuery) (*Owners, error) {
 	owners := newOwners()
 	if !r.CanMatch(q.Service, q.Instance) {
 		return owners, nil
@@ -40,9 +39,6 @@ func (r *Reader) Owners(ctx context.Context, q store.HeadQuery, visit func(*stor
 			}
 		case r.seesHead(&h):
 			owners.add(&h)
-			if visit != nil {
-				visit(&h)
-			}
 		}
 	}
 	return owners, nil

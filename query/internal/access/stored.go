@@ -83,7 +83,7 @@ func bySender(files []store.File) (groups [][]File) {
 // for the sessions in skip.
 func (s *Stored) Sessions(ctx context.Context, skip map[store.SessionKey]bool) iter.Seq2[[]File, error] {
 	return func(yield func([]File, error) bool) {
-		owners, err := s.reader.Owners(ctx, store.HeadQuery{Service: s.asked.Service, Instance: s.asked.Instance}, nil)
+		owners, err := s.reader.Owners(ctx, store.HeadQuery{Service: s.asked.Service, Instance: s.asked.Instance})
 		if err != nil {
 			yield(nil, err)
 			return

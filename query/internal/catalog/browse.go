@@ -46,14 +46,12 @@ func browseHeads(ctx context.Context, r *access.Reader, req *api.ListRequest) ([
 		return nil, err
 	}
 	stage := store.Stage(req.Stage)
-	title := newTitleFilter(req.Title)
-	_, to := req.Bounds()
 	var heads, batch []store.Head
 	for h, err := range r.Heads(ctx, q) {
 		if err != nil {
 			return nil, err
 		}
-		if began(&h) <= to && title.matches(h.Summary.Title) {
+		if q.Title.Matches(h.Summary.Title) {
 			batch = append(batch, h)
 		}
 		if len(batch) <= req.Limit {
@@ -72,10 +70,10 @@ func browseHeads(ctx context.Context, r *access.Reader, req *api.ListRequest) ([
 
 // browseQuery holds the conditions that the store can apply itself.
 func browseQuery(req *api.ListRequest) (store.HeadQuery, error) {
-	from, _ := req.Bounds()
+	from, to := req.Bounds()
 	q := store.HeadQuery{
 		Service: req.Service, Instance: req.Instance, Prefix: req.IDPrefix, PageSize: req.Limit + 1,
-		Latest: &store.Span{From: from, To: math.MaxInt64},
+		Latest: &store.Span{From: from, To: math.MaxInt64}, Title: store.NewTitleFilter(req.Title),
 	}
 	switch store.Stage(req.Stage) {
 	case "", store.Hot:
@@ -88,8 +86,8 @@ func browseQuery(req *api.ListRequest) (store.HeadQuery, error) {
 	if req.Conversation != "" {
 		q.Conversations = []string{req.Conversation}
 	}
-	if newTitleFilter(req.Title) != "" || req.To != nil {
-		q.PageSize = max(q.PageSize, scanPage)
+	if req.To != nil {
+		q.BeganBy = &to
 	}
 	after, err := cursor.Decode[headCursor](req.Cursor)
 	if after != nil {
@@ -97,14 +95,6 @@ func browseQuery(req *api.ListRequest) (store.HeadQuery, error) {
 		q.After = &store.ListRow{HeadKey: store.HeadKey{Sender: sender, Conversation: after.Conversation}, Latest: after.Latest}
 	}
 	return q, err
-}
-
-// began is the session's start if the sender gave one, else the first round's row time.
-func began(h *store.Head) int64 {
-	if h.Summary.From != 0 {
-		return min(h.Summary.From, h.Earliest)
-	}
-	return h.Earliest
 }
 
 func newConversation(h *store.Head) api.Conversation {

@@ -18,8 +18,11 @@ import (
 // defaultListLimit is fixed by the protocol.
 const defaultListLimit = 1000
 
-// scanPage is how many heads a list reads at a time when most may be filtered out.
-const scanPage = 1000
+// A list reads the heads of many conversations at a time. Only its first batch may be smaller.
+const (
+	minBatch = 1000
+	maxBatch = 1500
+)
 
 // ListQuery selects the conversations of a service that have a round in a span.
 type ListQuery struct {
@@ -49,11 +52,15 @@ func List(ctx context.Context, r *access.Reader, q ListQuery) (rows []store.List
 		return nil, "", err
 	}
 	limit, notice := q.limit()
-	l := &lister{reader: r, query: q, title: newTitleFilter(q.Title), seen: map[string]bool{}}
-	if err := l.addContinued(ctx); err != nil {
+	l := &lister{reader: r, query: q, title: store.NewTitleFilter(q.Title), seen: map[string]bool{}}
+	continued := l.headQuery(store.Span{From: q.Span.To + 1, To: math.MaxInt64})
+	if err := l.addAll(ctx, "Read the heads that go past the duration from the store", continued, math.MaxInt32); err != nil {
 		return nil, "", err
 	}
-	if err := l.addEnded(ctx, limit+1); err != nil {
+	// Only here does the head show the title as of the span.
+	ended := l.headQuery(q.Span)
+	ended.Title = l.title
+	if err := l.addAll(ctx, "Read the heads in the duration from the store", ended, limit+1); err != nil {
 		return nil, "", err
 	}
 	slices.SortFunc(l.rows, func(a, b store.ListRow) int { return store.CompareHeads(&a, &b) })
@@ -75,103 +82,69 @@ func (q *ListQuery) limit() (limit int, notice string) {
 	}
 }
 
-// titleFilter is a plain substring, matched without regard to case.
-type titleFilter string
-
-func newTitleFilter(text string) titleFilter {
-	return titleFilter(strings.ToLower(strings.TrimSpace(text)))
-}
-
-func (f titleFilter) matches(title string) bool {
-	return f == "" || strings.Contains(strings.ToLower(title), string(f))
-}
-
 type lister struct {
 	reader *access.Reader
 	query  ListQuery
-	title  titleFilter
+	title  store.TitleFilter
 	// seen holds the conversations that were added to rows or filtered out.
 	seen map[string]bool
 	rows []store.ListRow
 }
 
+// headQuery selects among the heads that began by the span's end.
 func (l *lister) headQuery(latest store.Span) store.HeadQuery {
-	q := store.HeadQuery{Service: l.query.Service, Instance: l.query.Instance, Latest: &latest}
+	q := store.HeadQuery{
+		Service: l.query.Service, Instance: l.query.Instance,
+		Latest: &latest, Earliest: &store.Span{From: math.MinInt64, To: l.query.Span.To},
+	}
 	if l.query.Conversation != "" {
 		q.Conversations = []string{l.query.Conversation}
 	}
 	return q
 }
 
-// addContinued adds the conversations that began by the span's end and went on after it.
-func (l *lister) addContinued(ctx context.Context) error {
-	q := l.headQuery(store.Span{From: l.query.Span.To + 1, To: math.MaxInt64})
-	q.Earliest = &store.Span{From: math.MinInt64, To: l.query.Span.To}
-	_, span := trace.Start(ctx, "Read the heads that go past the duration from the store")
-	heads, err := store.Collect(l.reader.Heads(ctx, q))
-	span.End(err, "%d heads", len(heads))
-	if err != nil {
-		return err
-	}
-	ended := l.headQuery(l.query.Span)
-	return l.add(ctx, heads, &ended)
-}
-
-// addEnded adds conversations whose latest round is in the span, newest first,
-// until it has as many as wanted.
-func (l *lister) addEnded(ctx context.Context, want int) (err error) {
-	ctx, span := trace.Start(ctx, "Read the heads in the duration from the store")
+// addAll adds the conversations of the selected heads, newest first, until it has added as many as wanted.
+func (l *lister) addAll(ctx context.Context, stage string, q store.HeadQuery, want int) (err error) {
+	ctx, span := trace.Start(ctx, stage)
 	read := 0
 	defer func() { span.End(err, "%d heads", read) }()
 
-	enough := len(l.rows) + want
-	q := l.headQuery(l.query.Span)
-	q.PageSize = want
-	if l.title != "" {
-		q.PageSize = max(want, scanPage)
-	}
-	batch := make([]store.Head, 0, min(q.PageSize, scanPage+1))
-	for h, err := range l.reader.Heads(ctx, q) {
+	before, size := len(l.rows), min(want, maxBatch)
+	// Some conversations have several heads.
+	q.PageSize = size + size/8
+	var ids []string
+	for key, err := range l.reader.HeadKeys(ctx, q) {
 		if err != nil {
 			return err
 		}
 		read++
-		if !l.seen[h.Conversation] {
-			batch = append(batch, h)
+		if !l.seen[key.Conversation] {
+			l.seen[key.Conversation] = true
+			ids = append(ids, key.Conversation)
 		}
-		if len(batch) < q.PageSize {
+		if len(ids) < size {
 			continue
 		}
-		rest := q
-		rest.After = new(h.ListRow)
-		if err := l.add(ctx, batch, &rest); err != nil || len(l.rows) >= enough {
+		if err := l.add(ctx, ids); err != nil || len(l.rows)-before >= want {
 			return err
 		}
-		batch = batch[:0]
+		ids, size = ids[:0], max(size, minBatch)
 	}
-	return l.add(ctx, batch, nil)
+	return l.add(ctx, ids)
 }
 
-// add makes the rows of the heads' conversations. It looks for other senders' heads of
-// the same conversations among those that rest selects.
-func (l *lister) add(ctx context.Context, heads []store.Head, rest *store.HeadQuery) error {
-	ids := make([]string, 0, len(heads))
-	for i := range heads {
-		if id := heads[i].Conversation; !l.seen[id] {
-			l.seen[id] = true
-			ids = append(ids, id)
-		}
+// add makes the rows of conversations, from the heads of all their senders.
+func (l *lister) add(ctx context.Context, ids []string) error {
+	if len(ids) == 0 {
+		return nil
 	}
-	if rest != nil && l.query.Instance == "" {
-		for rest.Conversations = range slices.Chunk(ids, store.MaxTerms) {
-			others, err := store.Collect(l.reader.Heads(ctx, *rest))
-			if err != nil {
-				return err
-			}
-			heads = append(heads, others...)
-		}
+	q := l.headQuery(store.Span{From: l.query.Span.From, To: math.MaxInt64})
+	q.Conversations, q.PageSize = ids, 2*len(ids)
+	heads, err := store.Collect(l.reader.Heads(ctx, q))
+	if err != nil {
+		return err
 	}
-	heads, err := keepStage(ctx, l.reader, heads, l.query.Stage)
+	heads, err = keepStage(ctx, l.reader, heads, l.query.Stage)
 	if err != nil {
 		return err
 	}
@@ -181,7 +154,7 @@ func (l *lister) add(ctx context.Context, heads []store.Head, rest *store.HeadQu
 	}
 	l.rows = slices.Grow(l.rows, len(rows))
 	for row := range maps.Values(acrossSenders(rows)) {
-		if l.title.matches(row.Summary.Title) {
+		if l.title.Matches(row.Summary.Title) {
 			l.rows = append(l.rows, *row)
 		}
 	}

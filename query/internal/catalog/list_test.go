@@ -119,7 +119,7 @@ func TestListsAgreeWithTheRoundsThemselves(t *testing.T) {
 		w := newWorld(t, target.Store, random)
 		const ceiling = 20
 		gate := access.NewGate(target.Store, access.Settings{}, zerolog.Nop(), nil)
-		grants := []*auth.Grant{{}, auth.NewGrant("some", nil, []string{"a", "c"})}
+		grants := []*auth.Grant{{}, auth.NewGrant("some", nil, []string{"a", "c"}), auth.NewGrant("globs", []string{"?"}, []string{"b*", "c"})}
 
 		t.Run("listConversations", func(t *testing.T) {
 			notices := 0

@@ -33,7 +33,7 @@ func describeSenders(ctx context.Context, r *access.Reader, only api.SenderFilte
 		return list, nil
 	}
 	s := &survey{reader: r, only: only, senders: map[store.Sender]*sender{}}
-	for _, step := range []func(context.Context) error{s.addSessions, s.addRoundless, s.addTotals, s.addRejections} {
+	for _, step := range []func(context.Context) error{s.addHoldings, s.addTotals, s.addRejections} {
 		if err := step(ctx); err != nil {
 			return list, fmt.Errorf("describe senders: %w", err)
 		}
@@ -61,8 +61,6 @@ type sender struct {
 	api.Sender
 	// arrived is LastArrival at the store's precision.
 	arrived time.Time
-	// unnamed holds the sessions that no round of this sender names.
-	unnamed []store.Session
 }
 
 func (s *survey) of(key store.Sender) *sender {
@@ -74,51 +72,30 @@ func (s *survey) of(key store.Sender) *sender {
 	return s.senders[key]
 }
 
-// addSessions counts conversations and sessions.
-func (s *survey) addSessions(ctx context.Context) error {
-	heads := store.HeadQuery{Service: s.only.Service, Instance: s.only.Instance}
-	owners, err := s.reader.Owners(ctx, heads, func(h *store.Head) { s.of(h.Sender).Conversations++ })
+func (s *survey) addHoldings(ctx context.Context) error {
+	held, err := s.reader.Holdings(ctx, store.Sender(s.only))
 	if err != nil {
 		return err
 	}
-	for session, err := range s.reader.Sessions(ctx, store.SessionQuery{Service: s.only.Service, Instance: s.only.Instance}) {
-		if err != nil {
-			return err
-		}
-		sender := s.of(session.Sender)
-		sender.Sessions++
-		if session.LastArrival.After(sender.arrived) {
-			sender.arrived = session.LastArrival
-			sender.LastArrival = session.LastArrival.UnixMilli()
-			sender.Version = session.SDKVersion
-		}
-		if !owners.NamedBySender(session.SessionKey) {
-			sender.unnamed = append(sender.unnamed, session)
+	for _, count := range held.Heads {
+		s.of(count.Sender).Conversations = count.Heads
+	}
+	for _, count := range held.Sessions {
+		sender := s.of(count.Sender)
+		sender.Sessions += count.Sessions
+		if count.LastArrival.After(sender.arrived) {
+			sender.arrived = count.LastArrival
+			sender.LastArrival = count.LastArrival.UnixMilli()
+			sender.Version = count.SDKVersion
 		}
 	}
-	return nil
-}
-
-// addRoundless lists the latest unnamed sessions that have files. A push that was
-// refused after its session had been recorded leaves a session without any.
-func (s *survey) addRoundless(ctx context.Context) error {
-	for _, sender := range s.senders {
-		slices.SortStableFunc(sender.unnamed, func(a, b store.Session) int { return b.LastArrival.Compare(a.LastArrival) })
-		sender.RoundlessCount = len(sender.unnamed)
-		for _, session := range sender.unnamed {
-			if len(sender.Roundless) == senderListRows {
-				break
-			}
-			files, err := s.reader.CountFiles(ctx, &session)
-			if err != nil {
-				return err
-			}
-			if files == 0 {
-				sender.RoundlessCount--
-				continue
-			}
+	slices.SortStableFunc(held.Roundless, func(a, b store.RoundlessSession) int { return b.LastArrival.Compare(a.LastArrival) })
+	for _, session := range held.Roundless {
+		sender := s.of(session.Sender)
+		sender.RoundlessCount++
+		if sender.RoundlessCount <= senderListRows {
 			sender.Roundless = append(sender.Roundless, api.RoundlessSession{
-				Session: session.Session, DataFiles: int64(files), LastArrival: session.LastArrival.UnixMilli(),
+				Session: session.Session, DataFiles: session.DataFiles, LastArrival: session.LastArrival.UnixMilli(),
 			})
 		}
 	}

@@ -72,8 +72,9 @@ func (d *claimedFields) claimed() time.Time {
 	return fromMicros(d.ClaimedUS)
 }
 
+// summaryFields has Title even when it is empty, so that one that is not indexed is known to be over-long.
 type summaryFields struct {
-	Title        string `json:"title,omitempty"`
+	Title        string `json:"title"`
 	Started      string `json:"started,omitempty"`
 	StartedMS    int64  `json:"started_ms,omitempty"`
 	Talks        int64  `json:"talks"`

@@ -67,6 +67,8 @@ type Store struct {
 	// answered is set once the cluster has answered anything, and established once
 	// its schema was seen complete. lost is set while Check finds a vital part lost.
 	answered, established, lost atomic.Bool
+	// isElasticsearch is set if the last answer said that it came from that product.
+	isElasticsearch atomic.Bool
 
 	// migrating guards the rest.
 	migrating       sync.Mutex

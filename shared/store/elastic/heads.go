@@ -64,24 +64,78 @@ func (s *Store) headRef(key store.HeadKey) ref {
 	return ref{Index: s.name(headsIndex), ID: headID(key)}
 }
 
-// Heads implements [store.HeadReader].
-func (s *Store) Heads(ctx context.Context, q store.HeadQuery) iter.Seq2[store.Head, error] {
-	matching := search{
-		index: headsIndex,
-		where: filter{}.equal("service", q.Service).equal("instance", q.Instance).equal("stage", string(q.Stage)).
-			in("conversation", q.Conversations).in("sessions", q.Sessions).
-			within("latest_ms", q.Latest).within("earliest_ms", q.Earliest),
-		sort:   []any{descending("latest_ms"), "conversation", "service", "instance"},
-		fetch:  object{"seq_no_primary_term": true},
-		expect: q.PageSize,
+// intact keeps the heads or sessions whose Removal is.
+func (f filter) intact() filter {
+	return f.not(object{"terms": object{"removal": []store.Removal{store.Expiring, store.Deleted}}})
+}
+
+// readable keeps the heads that are.
+func (f filter) readable() filter {
+	return f.intact().between("round", 1, math.MaxInt64)
+}
+
+// headFilter has the conditions of a query, but for its title.
+func headFilter(q *store.HeadQuery) filter {
+	where := filter{}.equal("service", q.Service).equal("instance", q.Instance).equal("stage", string(q.Stage)).
+		in("service", q.Services).in("instance", q.Instances).in("conversation", q.Conversations).in("sessions", q.Sessions).
+		within("latest_ms", q.Latest).within("earliest_ms", q.Earliest)
+	if q.Readable {
+		where = where.readable()
 	}
 	if q.Prefix != "" {
-		matching.where = matching.where.and(object{"prefix": object{"conversation": q.Prefix}})
+		where = where.and(object{"prefix": object{"conversation": q.Prefix}})
 	}
-	if a := q.After; a != nil {
-		matching.after = []any{a.Latest, a.Conversation, a.Service, a.Instance}
+	if q.BeganBy != nil {
+		by := object{"lte": *q.BeganBy}
+		where = where.or(object{"range": object{"earliest_ms": by}}, object{"range": object{"started_ms": by}})
 	}
-	return convert(hits[headDoc](ctx, s, matching), func(h *hit[headDoc]) store.Head { return h.Source.head(h.revision) })
+	return where
+}
+
+// Heads implements [store.HeadReader].
+func (s *Store) Heads(ctx context.Context, q store.HeadQuery) iter.Seq2[store.Head, error] {
+	return convert(headHits[headDoc](ctx, s, &q, s.titled, object{"seq_no_primary_term": true}), func(h *hit[headDoc]) store.Head {
+		return h.Source.head(h.revision)
+	})
+}
+
+// HeadKeys implements [store.Summarizer]. The sort values are all that it needs.
+func (s *Store) HeadKeys(ctx context.Context, q store.HeadQuery) iter.Seq2[store.HeadKey, error] {
+	return func(yield func(store.HeadKey, error) bool) {
+		for h, err := range headHits[struct{}](ctx, s, &q, s.titledConversations, object{"stored_fields": "_none_"}) {
+			var key store.HeadKey
+			if err == nil {
+				err = decodeTuple(h.Sort, new(int64), &key.Conversation, &key.Service, &key.Instance)
+			}
+			if !yield(key, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// headHits yields the hits of a query, whose title is applied by narrow.
+func headHits[D any](
+	ctx context.Context, s *Store, q *store.HeadQuery, narrow func(context.Context, filter, *store.HeadQuery) (filter, error), fetch object,
+) iter.Seq2[*hit[D], error] {
+	return func(yield func(*hit[D], error) bool) {
+		where, err := narrow(ctx, headFilter(q), q)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		matching := search{
+			index:  headsIndex,
+			where:  where,
+			sort:   []any{descending("latest_ms"), "conversation", "service", "instance"},
+			fetch:  fetch,
+			expect: q.PageSize,
+		}
+		if a := q.After; a != nil {
+			matching.after = []any{a.Latest, a.Conversation, a.Service, a.Instance}
+		}
+		hits[D](ctx, s, matching)(yield)
+	}
 }
 
 // GetHeads implements [store.HeadReader].

@@ -105,6 +105,7 @@ func (s *Store) receive(ctx context.Context, req esapi.Request, answer *bytes.Bu
 	if err == nil {
 		defer res.Body.Close()
 		s.answered.Store(true)
+		s.isElasticsearch.Store(res.Header.Get("X-Elastic-Product") == "Elasticsearch")
 		if size, err := strconv.ParseUint(res.Header.Get("Content-Length"), 10, 64); err == nil {
 			answer.Grow(int(min(size, maxPresize)) + bytes.MinRead)
 		}

@@ -19,6 +19,8 @@ const (
 	pageHits = 1000
 	// largePage is for aggregations over large indices, since each page visits every document.
 	largePage = 10_000
+	// keyPage is for buckets that are only a key. It is within the default search.max_buckets.
+	keyPage = 50_000
 )
 
 // filter is a conjunction of queries. Its methods return a narrower copy.
@@ -30,6 +32,11 @@ func (f filter) and(query object) filter {
 
 func (f filter) not(query object) filter {
 	return f.and(object{"bool": object{"must_not": query}})
+}
+
+// or adds that one of the queries must match.
+func (f filter) or(queries ...object) filter {
+	return f.and(object{"bool": object{"should": queries}})
 }
 
 func (f filter) is(field, value string) filter {
@@ -75,7 +82,7 @@ func anyOf[K any](keys []K, filterOf func(K) filter) iter.Seq[filter] {
 			for i, key := range some {
 				queries[i] = filterOf(key).query()
 			}
-			if !yield(filter{{"bool": object{"should": queries}}}) {
+			if !yield(filter{}.or(queries...)) {
 				return
 			}
 		}
@@ -268,12 +275,11 @@ func groups[B any](ctx context.Context, s *Store, g grouping) iter.Seq2[B, error
 		if g.metrics != nil {
 			aggregation["aggs"] = g.metrics
 		}
-		body := object{"size": 0, "track_total_hits": false, "query": g.where.query(), "aggs": object{"groups": aggregation}}
 		for {
 			var page *groupPage[B]
 			size, err := s.paged(ctx, g.indices[0], bucketPages, cmp.Or(g.size, pageHits), func(size int) (err error) {
 				composite["size"] = size
-				page, err = groupsOnce[B](ctx, s, body, g.indices)
+				page, err = aggregateOnce[groupPage[B]](ctx, s, g.indices, g.where, aggregation)
 				return err
 			})
 			if err != nil {
@@ -298,12 +304,14 @@ type groupPage[B any] struct {
 	Buckets  []B             `json:"buckets"`
 }
 
-func groupsOnce[B any](ctx context.Context, s *Store, body object, in []index) (page *groupPage[B], err error) {
+// aggregateOnce returns the result of one aggregation, decoded as A.
+func aggregateOnce[A any](ctx context.Context, s *Store, in []index, where filter, aggregation object) (page *A, err error) {
+	body := object{"size": 0, "track_total_hits": false, "query": where.query(), "aggs": object{"groups": aggregation}}
 	err = retry(ctx, readPatience, func() error {
 		var answer struct {
 			outcome
 			Aggregations struct {
-				Groups *groupPage[B] `json:"groups"`
+				Groups *A `json:"groups"`
 			} `json:"aggregations"`
 		}
 		if err := s.read(ctx, s.searchRequest("", body, in...), &answer); err != nil {

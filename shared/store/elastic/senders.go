@@ -36,6 +36,7 @@ func (s *Store) Senders(ctx context.Context, service string) iter.Seq2[store.Sen
 		indices: []index{sessionsIndex},
 		where:   filter{}.equal("service", service).not(object{"exists": object{"field": "removal"}}),
 		by:      []string{"service", "instance"},
+		size:    largePage,
 		metrics: object{"first": metricOf("min", "first_arrival_us"), "last": metricOf("max", "last_arrival_us")},
 	}), func(g senderGroup) store.SenderActivity {
 		return store.SenderActivity{Sender: store.Sender(g.Key), FirstArrival: fromMicros(int64(g.First.Value)), LastArrival: fromMicros(int64(g.Last.Value))}
@@ -48,9 +49,44 @@ func (s *Store) Totals(ctx context.Context, service string) iter.Seq2[store.Send
 		indices: []index{filesIndex, roundsIndex},
 		where:   filter{}.equal("service", service),
 		by:      []string{"service", "instance"},
+		size:    largePage,
 		metrics: object{"bytes": metricOf("sum", "bytes"), "some": object{"filter": filter{}.is("format", string(store.SessionFlow)).query()}},
 	}), func(g senderGroup) store.SenderTotals {
 		return store.SenderTotals{Sender: store.Sender(g.Key), DataFiles: g.Count - g.Some.Count, Rounds: g.Some.Count, Bytes: int64(g.Bytes.Value)}
+	})
+}
+
+// HeadCounts implements [store.Summarizer].
+func (s *Store) HeadCounts(ctx context.Context, in store.Scope) iter.Seq2[store.HeadCount, error] {
+	return convert(groups[senderGroup](ctx, s, grouping{
+		indices: []index{headsIndex},
+		where:   inScope(in).readable(),
+		by:      []string{"service", "instance"},
+		size:    largePage,
+	}), func(g senderGroup) store.HeadCount {
+		return store.HeadCount{Sender: store.Sender(g.Key), Heads: g.Count}
+	})
+}
+
+// SessionCounts implements [store.Summarizer].
+func (s *Store) SessionCounts(ctx context.Context, in store.Scope) iter.Seq2[store.SessionCount, error] {
+	type versionGroup struct {
+		Key struct {
+			senderFields
+			SDKVersion string `json:"sdk_version"`
+		} `json:"key"`
+		Count int64  `json:"doc_count"`
+		Last  metric `json:"last"`
+	}
+	return convert(groups[versionGroup](ctx, s, grouping{
+		indices: []index{sessionsIndex},
+		where:   inScope(in).intact(),
+		by:      []string{"service", "instance"},
+		then:    object{"sdk_version": object{"terms": object{"field": "sdk_version", "missing_bucket": true}}},
+		size:    largePage,
+		metrics: object{"last": metricOf("max", "last_arrival_us")},
+	}), func(g versionGroup) store.SessionCount {
+		return store.SessionCount{Sender: store.Sender(g.Key.senderFields), SDKVersion: g.Key.SDKVersion, Sessions: g.Count, LastArrival: fromMicros(int64(g.Last.Value))}
 	})
 }
 

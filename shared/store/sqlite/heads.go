@@ -3,7 +3,11 @@ package sqlite
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"iter"
+	"sync"
+
+	engine "modernc.org/sqlite"
 
 	"parley/shared/store"
 )
@@ -25,18 +29,67 @@ func headColumns() columns[store.Head] {
 	}
 }
 
-// Heads implements [store.HeadReader].
-func (s *Store) Heads(ctx context.Context, q store.HeadQuery) iter.Seq2[store.Head, error] {
+// intact and readable are the methods of those names, as conditions.
+const (
+	intact   = "removal IN ('', 'claimed')"
+	readable = "round > 0 AND " + intact
+)
+
+// headFilter has the conditions of a query, but for its title.
+func headFilter(q *store.HeadQuery) filter {
 	where := filter{}.equal("service", q.Service).equal("instance", q.Instance).equal("stage", string(q.Stage)).
-		in("conversation IN (%s)", q.Conversations).
+		in("service IN (%s)", q.Services).in("instance IN (%s)", q.Instances).in("conversation IN (%s)", q.Conversations).
 		in("id IN (SELECT head FROM head_sessions WHERE session IN (%s))", q.Sessions).
 		within("latest_ms", q.Latest).within("earliest_ms", q.Earliest)
+	if q.Readable {
+		where = where.and(readable)
+	}
 	if q.Prefix != "" {
 		// No byte of UTF-8 is 0xff.
 		where = where.and("conversation >= ? AND conversation < ?", q.Prefix, q.Prefix+"\xff")
 	}
+	if q.BeganBy != nil {
+		where = where.and("(earliest_ms <= ? OR started_ms <> 0 AND started_ms <= ?)", *q.BeganBy, *q.BeganBy)
+	}
+	return where
+}
+
+// registerTitleMatches gives SQL the function title_matches(title, filter), since
+// SQLite's own know only the cases of ASCII. The driver keeps it for the whole process.
+var registerTitleMatches = sync.OnceValue(func() error {
+	return engine.RegisterDeterministicScalarFunction("title_matches", 2, func(_ *engine.FunctionContext, args []driver.Value) (driver.Value, error) {
+		return store.TitleFilter(args[1].(string)).Matches(args[0].(string)), nil
+	})
+})
+
+// Heads implements [store.HeadReader].
+func (s *Store) Heads(ctx context.Context, q store.HeadQuery) iter.Seq2[store.Head, error] {
+	where := headFilter(&q)
+	if q.Title != "" {
+		where = where.and("title_matches(title, ?)", string(q.Title))
+	}
+	return s.listHeads(ctx, headColumns(), where, &q)
+}
+
+// HeadKeys implements [store.Summarizer].
+func (s *Store) HeadKeys(ctx context.Context, q store.HeadQuery) iter.Seq2[store.HeadKey, error] {
+	where := headFilter(&q)
+	if q.Title != "" {
+		candidates := where.and("(title_matches(title, ?) OR time_ms NOT BETWEEN ? AND ?)", string(q.Title), q.Latest.From, q.Latest.To)
+		// The plus keeps the planner on the index that gives the order.
+		where = where.and("+conversation IN (SELECT conversation FROM heads NOT INDEXED"+candidates.String()+")", candidates.args...)
+	}
+	key := columns[store.Head]{`service, instance, conversation, latest_ms`, func(h *store.Head) []any {
+		return []any{&h.Service, &h.Instance, &h.Conversation, &h.Latest}
+	}}
+	return func(yield func(store.HeadKey, error) bool) {
+		s.listHeads(ctx, key, where, &q)(func(h store.Head, err error) bool { return yield(h.HeadKey, err) })
+	}
+}
+
+func (s *Store) listHeads(ctx context.Context, row columns[store.Head], where filter, q *store.HeadQuery) iter.Seq2[store.Head, error] {
 	l := listing[store.Head]{
-		columns:   headColumns(),
+		columns:   row,
 		part:      store.PartHeads,
 		table:     "heads" + orUnclaimed,
 		where:     where,

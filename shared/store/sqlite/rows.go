@@ -109,7 +109,7 @@ type listing[T any] struct {
 	order string
 	// after gives the filter for the rows that follow last, usually by narrowing where.
 	after func(where filter, last *T) filter
-	// firstPage, if between 1 and pageRows, is the size of the first page.
+	// firstPage, if positive, is the size of the first page, up to twice pageRows.
 	firstPage int
 }
 
@@ -117,7 +117,7 @@ func (l listing[T]) rows(ctx context.Context, s *Store) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		where, size := l.where, pageRows
 		if l.firstPage > 0 {
-			size = min(l.firstPage, pageRows)
+			size = min(l.firstPage, 2*pageRows)
 		}
 		for ; ; size = pageRows {
 			page, err := l.read(ctx, s, l.part, fmt.Sprintf("%s%s %s LIMIT %d", l.table, where, l.order, size), where.args...)

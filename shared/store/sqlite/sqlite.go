@@ -54,6 +54,9 @@ func Open(path string, o store.Options) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("resolve %s: %w", path, err)
 	}
+	if err := registerTitleMatches(); err != nil {
+		return nil, err
+	}
 	s := &Store{path: absolute, options: o, parts: partsWith(o.Tables), format: store.FormatOf(o.Tables)}
 	if s.readers, err = s.pool(maxReaders, readWait); err != nil {
 		return nil, err

@@ -52,6 +52,10 @@ func EveryRead(ctx context.Context, r store.Reader, from store.Sender) map[strin
 		"Senders":             drain(r.Senders(ctx, from.Service)),
 		"InstancesWithRounds": errorOf(r.InstancesWithRounds(ctx, from.Service, store.Span{To: noon})),
 		"Totals":              drain(r.Totals(ctx, from.Service)),
+		"HeadKeys":            drain(r.HeadKeys(ctx, store.HeadQuery{Service: from.Service, Title: "a", Latest: &store.Span{To: noon}})),
+		"HeadCounts":          drain(r.HeadCounts(ctx, store.Scope{})),
+		"SessionCounts":       drain(r.SessionCounts(ctx, store.Scope{})),
+		"Roundless":           errorOf(r.Roundless(ctx, store.Scope{})),
 		"Rejections":          drain(r.Rejections(ctx, from.Service)),
 	}
 }

@@ -16,6 +16,8 @@ func headTests() []test {
 		{"a head is written and deleted only at its version", testHeadVersions},
 		{"rival updates of a head all count", testRivalUpdates},
 		{"a head query selects by each of its fields", testHeadQuery},
+		{"a title is found in any case, and only as it is written", testTitles},
+		{"a title keeps the keys of whole conversations", testTitledKeys},
 		{"heads of one instant each come once, from any point on", testHeadPaging},
 		{"rounds in a span come to what merging them gives", testRoundsIn},
 	}
@@ -115,6 +117,7 @@ func testRivalUpdates(x *fixture) {
 func testHeadQuery(x *fixture) {
 	a, b, c, d := x.head("i", "a", 30), x.head("j", "a", 30), x.head("i", "b", 20), x.head("i", "c", -10)
 	a.Sessions, b.Stage, c.Earliest, d.Removal = []string{"former"}, store.Cold, 5, store.Expiring
+	a.Summary.From, b.Summary.From = 0, 3
 	a = x.putHeads(a, b, c, d)[0]
 	a.Sessions = []string{"p", "q"}
 	x.putHeads(a)
@@ -131,6 +134,11 @@ func testHeadQuery(x *fixture) {
 	check(store.HeadQuery{Latest: &store.Span{From: -10, To: 20}}, "ib ic")
 	check(store.HeadQuery{Earliest: &store.Span{From: 5, To: 19}}, "ib")
 	check(store.HeadQuery{Stage: store.Cold}, "ja")
+	check(store.HeadQuery{Services: []string{x.service, "z"}, Instances: []string{"j", "z"}}, "ja")
+	check(store.HeadQuery{Services: []string{"z"}}, "")
+	check(store.HeadQuery{Readable: true}, "ia ja ib")
+	check(store.HeadQuery{BeganBy: new(int64(5))}, "ja ib ic")
+	check(store.HeadQuery{BeganBy: new(int64(2))}, "ic")
 	check(store.HeadQuery{Stage: store.Hot, After: &a.ListRow}, "ib ic")
 	check(store.HeadQuery{PageSize: 1}, "ia ja ib ic")
 	names := []string{"b", "s"}
@@ -144,6 +152,43 @@ func testHeadQuery(x *fixture) {
 	check(store.HeadQuery{Prefix: "b"}, "ib ibé")
 	check(store.HeadQuery{Prefix: "*"}, "")
 	check(store.HeadQuery{Prefix: "%"}, "")
+}
+
+func testTitles(x *fixture) {
+	titles := []string{
+		"", "Fix the Build", "ÉCLAIR", "İSTANBUL ıi", "300 \u212a", "ΟΔΟΣ", "οδος", "ǅ ſ", "𐐀𐐁", "two\nlines", "a\x00b", "\ufffd",
+		"50% of_it", "a*b?c", "a.b", "axb", `C:\dir\w+`, `[a-z]{2}^(x|y)$`, `"@#&~<1-5>`, strings.Repeat("aB", 300) + "c", strings.Repeat("ka", 100),
+	}
+	var heads []store.Head
+	for i, title := range append(titles, strings.Repeat("-", 9000)+"Needle") {
+		heads = append(heads, x.head("i", fmt.Sprint(i), int64(-i)))
+		heads[i].Summary.Title = title
+	}
+	x.putHeads(heads...)
+	// An over-long title is the only one that the stores under test cannot rule out.
+	long := heads[len(titles)].Summary.Title
+	for _, text := range append(titles[1:], "BUILD", "éclair", "istanbul", "I", "ı", "0 k", "σ", "ς", "ǆ", "s", "𐐩", "O\nL", "\x00", "\xff",
+		"%", "_", "*", "?", ".", ".*", "\\", "\\w", "\\d", "[", "]", "^", "a-z", "5", "needle", "nothing") {
+		filter := store.NewTitleFilter(text)
+		want := slices.DeleteFunc(append(slices.Clone(titles), long), func(title string) bool { return !filter.Matches(title) })
+		got := each(x.heads(store.HeadQuery{Title: filter}), func(h store.Head) string { return h.Summary.Title })
+		x.equal(fmt.Sprintf("titles with %.40q", text), slices.DeleteFunc(got, func(title string) bool { return title == long && !filter.Matches(title) }), want)
+	}
+}
+
+func testTitledKeys(x *fixture) {
+	heads := []store.Head{
+		x.head("j", "shared", 50), x.head("i", "other", 40), x.head("i", "skewed", 30), x.head("i", "shared", 20), x.head("k", "shared", 5), x.head("k", "other", 4),
+	}
+	heads[2].Time = 9
+	heads[3].Summary.Title, heads[5].Summary.Title = "Renamed", "Renamed"
+	x.putHeads(heads...)
+	for title, want := range map[store.TitleFilter][]string{
+		"": {"j shared", "i other", "i skewed", "i shared"}, "named": {"j shared", "i skewed", "i shared"}, "nothing": {"i skewed"},
+	} {
+		keys := all(x, x.r.HeadKeys(x.Context(), store.HeadQuery{Service: x.service, Title: title, Latest: &store.Span{From: 10, To: 50}}))
+		x.equal("keys with "+string(title), each(keys, func(key store.HeadKey) string { return key.Instance + " " + key.Conversation }), want)
+	}
 }
 
 func testHeadPaging(x *fixture) {

@@ -19,6 +19,8 @@ func senderTests() []test {
 	return []test{
 		{"senders sum up their unmarked sessions", testSenders},
 		{"totals count every copy, and instances need a round in the span", testTotals},
+		{"counts take in readable heads and intact sessions", testCounts},
+		{"a session is roundless unless a readable head of its sender names it", testRoundless},
 		{"thousands of senders each come once", testManySenders},
 		{"a rejection replaces its like, and the newest comes first", testRejections},
 		{"only the newest rejections are kept", testRejectionLimit},
@@ -110,6 +112,53 @@ func testTotals(x *fixture) {
 		x.ok(err)
 		x.equal(fmt.Sprint("instances in ", span), got, want)
 	}
+}
+
+func testCounts(x *fixture) {
+	claimed, expiring, unread := x.head("i", "b", noon), x.head("i", "c", noon), bare(x.head("k", "a", noon))
+	claimed.Removal, expiring.Removal = store.Claimed, store.Expiring
+	x.putHeads(x.head("i", "a", noon), claimed, expiring, unread, x.head("j", "a", noon))
+	late, unversioned, deleted := x.session("i", "b"), x.session("i", "c"), x.session("i", "d")
+	late.LastArrival, late.Removal, unversioned.SDKVersion, deleted.Removal = arrival(21), store.Claimed, "", store.Deleted
+	x.putSessions(x.session("i", "a"), late, unversioned, deleted, x.session("j", "a"))
+
+	heads := []store.HeadCount{{Sender: x.sender("i"), Heads: 2}, {Sender: x.sender("j"), Heads: 1}}
+	sessions := []store.SessionCount{
+		{Sender: x.sender("i"), Sessions: 1, LastArrival: arrival(13)},
+		{Sender: x.sender("i"), SDKVersion: "0.3.0", Sessions: 2, LastArrival: arrival(21)},
+		{Sender: x.sender("j"), SDKVersion: "0.3.0", Sessions: 1, LastArrival: arrival(13)},
+	}
+	in := store.Scope{Services: []string{x.service}}
+	x.equal("heads", all(x, x.r.HeadCounts(x.Context(), in)), heads)
+	x.equal("sessions", all(x, x.r.SessionCounts(x.Context(), in)), sessions)
+	in.Instances = []string{"j"}
+	x.equal("heads of j", all(x, x.r.HeadCounts(x.Context(), in)), heads[1:])
+	x.equal("sessions of j", all(x, x.r.SessionCounts(x.Context(), in)), sessions[2:])
+}
+
+func testRoundless(x *fixture) {
+	live, removed := x.head("i", "live", noon), x.head("i", "removed", noon)
+	live.Sessions = []string{"a", "lost", "named", "😀"}
+	removed.Sessions, removed.Removal = []string{"left"}, store.Expiring
+	x.putHeads(live, removed)
+	deleted := x.session("i", "deleted")
+	deleted.Removal = store.Deleted
+	// UTF-8 and UTF-16 order the two symbols differently.
+	sessions := x.putSessions(x.session("i", "left"), x.session("i", "\uffee"), x.session("j", "named"), x.session("i", "😀"), x.session("i", "named"), deleted)
+	x.put(each(sessions, func(d store.Session) store.Upload { return x.data(d.Instance, d.Session, 1, "x") })...)
+	x.putSessions(x.session("i", "empty"), x.session("i", "opaque"))
+	x.put(x.data("i", "left", 1, "a copy"), x.data("j", "empty", 1, "x"), x.data("i", "opaque", -1, "x"))
+
+	want := each(sessions[:3], func(d store.Session) store.RoundlessSession {
+		return store.RoundlessSession{SessionKey: d.SessionKey, LastArrival: d.LastArrival, DataFiles: 1}
+	})
+	want[0].DataFiles = 2
+	got, err := x.r.Roundless(x.Context(), store.Scope{Services: []string{x.service}})
+	x.ok(err)
+	x.equal("of the service", got, want)
+	got, err = x.r.Roundless(x.Context(), store.Scope{Services: []string{x.service}, Instances: []string{"j"}})
+	x.ok(err)
+	x.equal("of j", got, want[2:])
 }
 
 func testManySenders(x *fixture) {
