@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -26,20 +27,31 @@ func firstBatch(tasks []store.Task) int {
 	return n
 }
 
+// maxPendingBytes bounds the rows that a batch holds. A small file can give millions.
+const maxPendingBytes = 16 << 20
+
 // batch gathers the rows of many files for every table, since a write costs the store
 // far more than a row does.
-type batch []Rows
+type batch struct {
+	store Store
+	rows  []Rows
+	// goingOn is called before each write that is not the last.
+	goingOn func() error
+	// corrupt holds the files that were left out.
+	corrupt map[store.SeqKey]error
+}
 
-func newBatch(tables []Table) (b batch) {
+func newBatch(s Store, tables []Table, goingOn func() error) *batch {
+	b := &batch{store: s, goingOn: goingOn, corrupt: map[store.SeqKey]error{}}
 	for _, t := range tables {
-		b = append(b, t.NewRows())
+		b.rows = append(b.rows, t.NewRows())
 	}
 	return b
 }
 
 // add takes every copy of some seqs of one session, in the order of store.CompareFiles.
 // It notes the corrupt ones, and goes on.
-func (b batch) add(ctx context.Context, s store.FileReader, copies []store.File, corrupt map[store.SeqKey]error) error {
+func (b *batch) add(ctx context.Context, copies []store.File) error {
 	var firsts []store.File
 	for i, f := range copies {
 		if i == 0 || copies[i-1].Number != f.Number {
@@ -47,35 +59,35 @@ func (b batch) add(ctx context.Context, s store.FileReader, copies []store.File,
 			continue
 		}
 		// This copy may have been indexed before the first was stored.
-		first := firsts[len(firsts)-1].Digest
-		if err := read(ctx, s, copies[i:i+1], corrupt, func(f *store.File, raw []byte) { b.addFile(f, raw, first) }); err != nil {
+		if err := b.read(ctx, copies[i:i+1], firsts[len(firsts)-1].Digest); err != nil {
 			return err
 		}
 	}
-	return read(ctx, s, firsts, corrupt, func(f *store.File, raw []byte) { b.addFile(f, raw, f.Digest) })
+	return b.read(ctx, firsts, "")
 }
 
-// read leaves out provider bodies, which no table covers.
-func read(ctx context.Context, s store.FileReader, files []store.File, corrupt map[store.SeqKey]error, use func(*store.File, []byte)) error {
+// read adds files that are first copies, or else come after the copy whose digest is
+// first. It leaves out provider bodies, which no table covers.
+func (b *batch) read(ctx context.Context, files []store.File, first string) error {
 	files = slices.DeleteFunc(slices.Clone(files), func(f store.File) bool { return f.Kind == sessiondata.KindProviderBody })
-	return fetch.InOrder(ctx, s, files, store.Window{Files: batchFiles, Bytes: batchBytes}, func(i int, raw []byte, err error) error {
-		if f := &files[i]; err != nil {
-			corrupt[f.SeqKey()] = fmt.Errorf("%.200q on %.200q: %w", f.Service, f.Instance, err)
-		} else {
-			use(f, raw)
+	return fetch.InOrder(ctx, b.store, files, store.Window{Files: batchFiles, Bytes: batchBytes}, func(i int, raw []byte, err error) error {
+		f := &files[i]
+		if err != nil {
+			b.corrupt[f.SeqKey()] = fmt.Errorf("%.200q on %.200q: %w", f.Service, f.Instance, err)
+			return nil
 		}
-		return nil
+		return b.addFile(ctx, f, raw, cmp.Or(first, f.Digest))
 	})
 }
 
 // addFile reads a file once for all tables. A damaged one gives the records that can be read.
-func (b batch) addFile(f *store.File, raw []byte, first string) {
+func (b *batch) addFile(ctx context.Context, f *store.File, raw []byte, first string) error {
 	reader, err := sessiondata.NewReader(raw)
 	if err != nil || reader.Header.Kind == sessiondata.KindProviderBody {
-		return
+		return nil //nolint:nilerr // An undecodable file has no rows.
 	}
 	var takers []func(*sessiondata.Header, *sessiondata.Record, int64)
-	for _, rows := range b {
+	for _, rows := range b.rows {
 		if take := rows.Add(f, first); take != nil {
 			takers = append(takers, take)
 		}
@@ -85,7 +97,25 @@ func (b batch) addFile(f *store.File, raw []byte, first string) {
 		for _, take := range takers {
 			take(&reader.Header, r, at)
 		}
+		if err := b.writeIfFull(ctx); err != nil {
+			return err
+		}
 	}
+	return nil
+}
+
+func (b *batch) writeIfFull(ctx context.Context) error {
+	size := 0
+	for _, rows := range b.rows {
+		size += rows.Size()
+	}
+	if size < maxPendingBytes {
+		return nil
+	}
+	if err := b.goingOn(); err != nil {
+		return err
+	}
+	return b.write(ctx)
 }
 
 // timeOf is the record's time, else its file's row time, else the file's arrival.
@@ -99,9 +129,9 @@ func timeOf(f *store.File, r *sessiondata.Record) int64 {
 	return f.Arrived.UnixMilli()
 }
 
-func (b batch) write(ctx context.Context, w store.TableWriter) error {
-	for _, rows := range b {
-		if err := rows.Write(ctx, w); err != nil {
+func (b *batch) write(ctx context.Context) error {
+	for _, rows := range b.rows {
+		if err := rows.Write(ctx, b.store); err != nil {
 			return err
 		}
 	}

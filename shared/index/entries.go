@@ -18,10 +18,17 @@ func EntryTable(t store.Table, perFile func() EntryFunc) Table {
 	}}
 }
 
+// What an entry and one of its values take beside their text, until they are written.
+const (
+	rowBytes   = 1024
+	valueBytes = 128
+)
+
 type entryRows struct {
 	table   store.Part
 	perFile func() EntryFunc
 	entries []store.Entry
+	size    int
 	// firstCopies has the first digest of each seq that has several.
 	firstCopies map[store.SeqKey]string
 }
@@ -35,9 +42,15 @@ func (rows *entryRows) Add(f *store.File, first string) func(*sessiondata.Header
 	return func(h *sessiondata.Header, r *sessiondata.Record, at int64) {
 		if terms, values := entryOf(h, r); terms != "" {
 			rows.entries = append(rows.entries, store.Entry{SeqKey: f.SeqKey(), Row: r.Row, Digest: f.Digest, Time: at, Terms: terms, Values: values})
+			rows.size += rowBytes + len(terms)
+			for key, value := range values {
+				rows.size += valueBytes + len(key) + len(value)
+			}
 		}
 	}
 }
+
+func (rows *entryRows) Size() int { return rows.size }
 
 func (rows *entryRows) Write(ctx context.Context, w store.TableWriter) error {
 	if err := w.PutEntries(ctx, rows.table, rows.entries); err != nil {
@@ -48,5 +61,7 @@ func (rows *entryRows) Write(ctx context.Context, w store.TableWriter) error {
 			return err
 		}
 	}
+	rows.entries, rows.size = nil, 0
+	clear(rows.firstCopies)
 	return nil
 }

@@ -18,14 +18,11 @@ var errUnlisted = errors.New("a file is not listed, and was not removed either; 
 // that is being removed gets no rows, and its tasks go all the same. The task of a corrupt
 // file stays, so that answers say that they are behind until a push has repaired it.
 func indexFiles(ctx context.Context, s Store, tables []Table, tasks []store.Task) (leftOut []error, err error) {
-	bySession := map[store.SessionKey][]store.Task{}
-	for _, t := range tasks {
-		bySession[t.SessionKey] = append(bySession[t.SessionKey], t)
-	}
 	var indexed map[store.SessionKey][]store.File
-	corrupt := map[store.SeqKey]error{}
+	b := newBatch(s, tables, func() error { return renew(ctx, s, tasks) })
+	corrupt := b.corrupt
 	err = panics.Catch(func() (err error) {
-		indexed, err = writeRows(ctx, s, tables, bySession, corrupt)
+		indexed, err = writeRows(ctx, s, b, bySession(tasks))
 		return err
 	})
 	if err != nil {
@@ -35,7 +32,7 @@ func indexFiles(ctx context.Context, s Store, tables []Table, tasks []store.Task
 	var outdated []store.Owner
 	var doubt error
 	owes := false
-	for key, own := range bySession {
+	for key, own := range bySession(tasks) {
 		switch result, err := recheck(ctx, s, own, indexed[key]); {
 		case err != nil:
 			return nil, err
@@ -71,13 +68,21 @@ func indexFiles(ctx context.Context, s Store, tables []Table, tasks []store.Task
 	return leftOut, doubt
 }
 
+func bySession(tasks []store.Task) map[store.SessionKey][]store.Task {
+	grouped := map[store.SessionKey][]store.Task{}
+	for _, t := range tasks {
+		grouped[t.SessionKey] = append(grouped[t.SessionKey], t)
+	}
+	return grouped
+}
+
 // writeRows returns the files that it has indexed.
-func writeRows(ctx context.Context, s Store, tables []Table, tasks map[store.SessionKey][]store.Task, corrupt map[store.SeqKey]error) (map[store.SessionKey][]store.File, error) {
+func writeRows(ctx context.Context, s Store, b *batch, tasks map[store.SessionKey][]store.Task) (map[store.SessionKey][]store.File, error) {
 	sessions, err := s.GetSessions(ctx, slices.Collect(maps.Keys(tasks)))
 	if err != nil {
 		return nil, err
 	}
-	b, indexed := newBatch(tables), map[store.SessionKey][]store.File{}
+	indexed := map[store.SessionKey][]store.File{}
 	for _, d := range sessions {
 		if !d.Removal.Intact() {
 			continue
@@ -85,11 +90,11 @@ func writeRows(ctx context.Context, s Store, tables []Table, tasks map[store.Ses
 		if indexed[d.SessionKey], err = dataFiles(ctx, s, d.SessionKey, seqsOf(tasks[d.SessionKey])); err != nil {
 			return nil, err
 		}
-		if err := b.add(ctx, s, indexed[d.SessionKey], corrupt); err != nil {
+		if err := b.add(ctx, indexed[d.SessionKey]); err != nil {
 			return nil, err
 		}
 	}
-	return indexed, b.write(ctx, s)
+	return indexed, b.write(ctx)
 }
 
 // outcome is what has become of one session's tasks.

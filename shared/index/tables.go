@@ -46,7 +46,10 @@ type Rows interface {
 	// Reads use only the copy of a seq whose digest is first. Any other copy comes before
 	// that one, and the rows that it may have given earlier must be withdrawn.
 	Add(f *store.File, first string) func(h *sessiondata.Header, r *sessiondata.Record, at int64)
-	// Write must give the same result if it is repeated, or if batches are written in another order.
+	// Size estimates the memory of the rows that wait for Write, and so the work of writing them.
+	Size() int
+	// Write stores and forgets those rows. It may come between any two records. The result
+	// must be the same if a file is done again, or if batches are written in another order.
 	Write(ctx context.Context, w store.TableWriter) error
 }
 

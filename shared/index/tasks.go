@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -15,8 +16,9 @@ const (
 	// firstPause is the same for a task that its worker gave back.
 	firstPause  = time.Second
 	longestWait = 10 * time.Minute
-	// rebuildLease keeps other workers off a session while its rows are deleted and made again.
-	rebuildLease = time.Minute
+	// longLease keeps other workers off a session while its rows are deleted and made again,
+	// and off a batch that takes several writes.
+	longLease = time.Minute
 	// releaseTimeout bounds the giving back of tasks, which outlives a shutdown.
 	releaseTimeout = 2 * time.Second
 )
@@ -62,7 +64,7 @@ func put(ctx context.Context, s store.BacklogWriter, tasks []store.Task) error {
 func putLeased(ctx context.Context, s store.BacklogWriter, tasks []store.Task) error {
 	for i := range tasks {
 		tasks[i].Attempts = 1
-		tasks[i].Due = time.Now().Add(rebuildLease)
+		tasks[i].Due = time.Now().Add(longLease)
 	}
 	return put(ctx, s, tasks)
 }
@@ -80,6 +82,19 @@ func postpone(ctx context.Context, s store.BacklogWriter, tasks []store.Task, fi
 		tasks[i].Version = v
 	}
 	return slices.DeleteFunc(tasks, func(t store.Task) bool { return t.Version == "" }), nil
+}
+
+// renew extends the leases of tasks, and gives them their new versions. One that another
+// worker or a push has taken over keeps its old version, so that it stays theirs.
+func renew(ctx context.Context, s store.BacklogWriter, tasks []store.Task) error {
+	for i := range tasks {
+		tasks[i].Due = time.Now().Add(longLease)
+	}
+	versions, err := s.SwapTasks(ctx, tasks)
+	for i, v := range versions {
+		tasks[i].Version = cmp.Or(v, tasks[i].Version)
+	}
+	return err
 }
 
 // release gives tasks back. If that fails, their leases run out.

@@ -73,21 +73,16 @@ type Call struct {
 	Version   Version
 }
 
-// Set makes f the fragment of a seq, or withdraws that seq if f is nil. It
-// reports whether the call changed.
-func (c *Call) Set(seq int64, f *Fragment) bool {
-	i, found := slices.BinarySearchFunc(c.Fragments, seq, func(f Fragment, seq int64) int { return cmp.Compare(f.Seq, seq) })
-	switch {
-	case f == nil && !found, f != nil && found && c.Fragments[i] == *f:
-		return false
-	case f == nil:
+// Set makes f the fragment of a seq, or withdraws that seq if f is nil.
+func (c *Call) Set(seq int64, f *Fragment) {
+	switch i, found := slices.BinarySearchFunc(c.Fragments, seq, func(f Fragment, seq int64) int { return cmp.Compare(f.Seq, seq) }); {
+	case found && f == nil:
 		c.Fragments = slices.Delete(c.Fragments, i, i+1)
 	case found:
 		c.Fragments[i] = *f
-	default:
+	case f != nil:
 		c.Fragments = slices.Insert(c.Fragments, i, *f)
 	}
-	return true
 }
 
 // Outcome is the fragment that the call is counted from. If that names no model,

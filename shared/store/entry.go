@@ -8,8 +8,7 @@ import (
 // EntryReader searches a table of EntryRows. It knows nothing of removal marks or of conversations.
 type EntryReader interface {
 	// Entries yields the matching entries without their Terms, descending by
-	// time, seq, row, session, service and instance. An entry whose terms were
-	// too large to store matches any phrase and any choice.
+	// time, seq, row, session, service and instance.
 	Entries(ctx context.Context, table Part, q EntryQuery) iter.Seq2[Entry, error]
 }
 
@@ -35,8 +34,17 @@ type Entry struct {
 	Terms string
 }
 
-// MaxTermBytes bounds a term, below the length at which any engine cuts one.
-const MaxTermBytes = 128
+const (
+	// MaxTermBytes bounds a term, below the length at which any engine cuts one.
+	MaxTermBytes = 128
+	// MaxEntryBytes bounds an entry's Terms.
+	MaxEntryBytes = 32 << 20
+	// AnyTerms stands for Terms that are too large, for MaxEntryBytes or for the engine.
+	// Such an entry matches any phrase and any choice.
+	AnyTerms = "entry:oversize"
+	// MaxPhraseTerms bounds a phrase of an EntryQuery.
+	MaxPhraseTerms = 8
+)
 
 // EntryQuery selects entries. It has at least one phrase or one choice.
 type EntryQuery struct {

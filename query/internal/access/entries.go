@@ -9,6 +9,7 @@ import (
 	"math"
 	"slices"
 
+	"parley/query/api"
 	"parley/shared/format/sessiondata"
 	"parley/shared/store"
 )
@@ -90,7 +91,7 @@ func (x *Index) Records(ctx context.Context, entries []store.Entry, use func(int
 	defer release()
 	_, err = x.reader.gate.load(ctx, files, func(n int, raw []byte, corrupt error) {
 		if corrupt != nil {
-			x.problems.Store(fmt.Sprintf("%s on %s: %v", key.Service, key.Instance, corrupt), nil)
+			x.AddProblem(key.Sender, corrupt.Error())
 			return
 		}
 		byRow := map[int64]int{}
@@ -107,13 +108,18 @@ func (x *Index) Records(ctx context.Context, entries []store.Entry, use func(int
 	return err
 }
 
-// Problems names the corrupt files whose records Records has left out, sorted.
+// AddProblem notes something of a sender's that the answer leaves out. Several goroutines may call it at once.
+func (x *Index) AddProblem(of store.Sender, what string) {
+	x.problems.Store(fmt.Sprintf("%s on %s: %s", of.Service, of.Instance, what), nil)
+}
+
+// Problems names what the answer leaves out, sorted, up to [api.MaxProblems].
 func (x *Index) Problems() (problems []string) {
 	for problem := range x.problems.Range {
 		problems = append(problems, problem.(string))
 	}
 	slices.Sort(problems)
-	return problems
+	return problems[:min(len(problems), api.MaxProblems)]
 }
 
 // readRows gives use the records of a file that are in wanted and are not hidden, each

@@ -22,7 +22,7 @@ func toolHint(ctx context.Context, index *access.Index, words *search.Search) (s
 	tools := map[string]bool{}
 	for _, q := range []store.EntryQuery{
 		{Choices: (&search.Search{Kind: search.Call, Tool: words.Tool}).Choices()},
-		{Phrases: words.Phrases},
+		{Phrases: words.Phrases()},
 		{Choices: (&search.Search{Kind: search.Call}).Choices()},
 	} {
 		q.Span, q.PageSize = store.Span{From: math.MinInt64, To: math.MaxInt64}, hintEntries

@@ -3,6 +3,7 @@ package search
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -71,6 +72,8 @@ func (m matcher) matchSession(ctx context.Context, key store.SessionKey, candida
 	err := m.index.Records(ctx, entries, func(i int, header *sessiondata.Header, record *sessiondata.Record) {
 		if match, ok := m.words.Find(header, record, entries[i].Values); ok {
 			candidates[i].hit = m.newHit(&entries[i], header.Stream, &match)
+		} else if e := &entries[i]; m.words.Tool != "" && len(e.Values) >= search.MaxUses {
+			m.index.AddProblem(e.Sender, fmt.Sprintf("row %d of seq %d of session %s has %d tool uses or more, and the later ones may not be matched by tool", e.Row, e.Seq, e.Session, search.MaxUses))
 		}
 	})
 	if errors.Is(err, access.ErrRemoved) {
@@ -84,7 +87,8 @@ func (m matcher) matchSession(ctx context.Context, key store.SessionKey, candida
 
 // ofOtherTools reports whether the tool filter would drop the record, so that its file need not be read.
 func (m matcher) ofOtherTools(c *candidate) bool {
-	return m.words.Tool != "" && len(c.Values) > 0 && !slices.Contains(slices.Collect(maps.Values(c.Values)), m.words.Tool)
+	return m.words.Tool != "" && len(c.Values) > 0 && len(c.Values) < search.MaxUses &&
+		!slices.Contains(slices.Collect(maps.Values(c.Values)), m.words.Tool)
 }
 
 // nameTools looks up the tool of each result whose call is in another file. Doing
@@ -98,8 +102,9 @@ func (m matcher) nameTools(ctx context.Context, key store.SessionKey, candidates
 			}
 		}
 	}
+	slices.Sort(tags)
 	names := map[string]string{}
-	for tags := range slices.Chunk(tags, maxCallTags) {
+	for tags := range slices.Chunk(slices.Compact(tags), maxCallTags) {
 		for call, err := range m.index.Tagged(ctx, key, tags) {
 			if err != nil {
 				return err

@@ -13,9 +13,12 @@ import (
 	"parley/shared/store"
 )
 
-// laterBatch is the least number of entries to check together once the first batch has
-// not filled the page.
-const laterBatch = 100
+// Once the first batch of entries has not filled the page, batches double between these
+// sizes. A file with very many entries that are no hits is then read few times.
+const (
+	leastBatch = 100
+	mostBatch  = 16_000
+)
 
 // hitCursor is the sort key of a hit.
 type hitCursor struct {
@@ -43,23 +46,24 @@ func Find(ctx context.Context, r *access.Reader, req api.SearchRequest) (api.Hit
 		return api.HitPage{}, err
 	}
 	page := api.HitPage{Hits: []api.Hit{}, Behind: index.Behind}
-	if len(words.Phrases) == 0 {
+	if len(q.Phrases) == 0 {
 		return page, nil
 	}
 	m := matcher{index, &words}
+	batch := leastBatch / 2
 	err = index.Entries(ctx, q, func(entries []store.Entry) (int, error) {
 		hits, err := m.match(ctx, entries)
 		page.Hits = append(page.Hits, hits...)
 		if len(page.Hits) > req.Limit {
 			return 0, err
 		}
-		return max(req.Limit+1-len(page.Hits), laterBatch), err
+		batch = min(2*batch, mostBatch)
+		return max(req.Limit+1-len(page.Hits), batch), err
 	})
 	if err != nil {
 		return api.HitPage{}, err
 	}
-	problems := index.Problems()
-	page.Problems = problems[:min(len(problems), api.MaxProblems)]
+	page.Problems = index.Problems()
 	if len(page.Hits) > req.Limit {
 		page.Hits = page.Hits[:req.Limit]
 		last := &page.Hits[req.Limit-1]
@@ -91,7 +95,7 @@ func parseWords(req *api.SearchRequest) (search.Search, error) {
 }
 
 func entryQuery(req *api.SearchRequest, words *search.Search) (store.EntryQuery, error) {
-	q := store.EntryQuery{Phrases: words.Phrases, Choices: words.Choices(), PageSize: req.Limit + 1}
+	q := store.EntryQuery{Phrases: words.Phrases(), Choices: words.Choices(), PageSize: req.Limit + 1}
 	q.Span.From, q.Span.To = req.Bounds()
 	after, err := cursor.Decode[hitCursor](req.Cursor)
 	if after != nil {

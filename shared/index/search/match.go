@@ -41,7 +41,7 @@ func (s *Search) Find(h *sessiondata.Header, r *sessiondata.Record, tools map[st
 	var ranges []Range
 	var all uint64
 	most := 0
-	for _, p := range passages(h, r) {
+	for p := range passages(h, r) {
 		p.tool = cmp.Or(p.tool, tools[p.use])
 		if s.Kind != "" && p.kind != s.Kind || s.Tool != "" && p.tool != s.Tool {
 			continue
@@ -52,7 +52,7 @@ func (s *Search) Find(h *sessiondata.Header, r *sessiondata.Record, tools map[st
 			best, ranges, most = p, first, bits.OnesCount64(found)
 		}
 	}
-	if most == 0 || bits.OnesCount64(all) < len(s.Phrases) {
+	if most == 0 || bits.OnesCount64(all) < len(s.matchers) {
 		return Match{}, false
 	}
 	m := Match{Kind: best.kind, Tool: best.tool}
@@ -63,10 +63,11 @@ func (s *Search) Find(h *sessiondata.Header, r *sessiondata.Record, tools map[st
 // scan returns a bit for each phrase that occurs in the text, and the bytes of the
 // first match and of those near it.
 func (s *Search) scan(text string) (found uint64, first []Range) {
-	matchers := make([]matcher, len(s.Phrases))
+	var matched [MaxPhrases]int
+	matchers := s.matchers
 	longest := 1
-	for i, phrase := range s.Phrases {
-		matchers[i], longest = newMatcher(phrase), max(longest, len(phrase))
+	for i := range matchers {
+		longest = max(longest, min(len(matchers[i].terms), len(text)))
 	}
 	starts := make([]int, longest) // of the latest tokens, as a ring
 	n := 0
@@ -78,7 +79,8 @@ func (s *Search) scan(text string) (found uint64, first []Range) {
 		starts[n%longest] = t.start
 		n++
 		for i := range matchers {
-			if m := &matchers[i]; m.next(t.term) {
+			m := &matchers[i]
+			if matched[i] = m.next(matched[i], t.term); matched[i] == len(m.terms) {
 				found |= 1 << i
 				if near {
 					first = append(first, Range{starts[(n-len(m.terms))%longest], t.end})
@@ -93,29 +95,26 @@ func (s *Search) scan(text string) (found uint64, first []Range) {
 type matcher struct {
 	terms []string
 	// border[i] is how much of the phrase still stands when a match of i+1 terms fails.
-	border  []int
-	matched int
+	border []int
 }
 
 func newMatcher(terms []string) matcher {
 	m := matcher{terms: terms, border: make([]int, len(terms))}
 	for i := 1; i < len(terms); i++ {
-		m.next([]byte(terms[i]))
-		m.border[i] = m.matched
+		m.border[i] = m.next(m.border[i-1], []byte(terms[i]))
 	}
-	m.matched = 0
 	return m
 }
 
-// next reports whether the term ends the phrase.
-func (m *matcher) next(term []byte) bool {
-	for m.matched > 0 && (m.matched == len(m.terms) || m.terms[m.matched] != string(term)) {
-		m.matched = m.border[m.matched-1]
+// next returns how much of the phrase is matched after one more term.
+func (m *matcher) next(matched int, term []byte) int {
+	for matched > 0 && (matched == len(m.terms) || m.terms[matched] != string(term)) {
+		matched = m.border[matched-1]
 	}
-	if m.terms[m.matched] == string(term) {
-		m.matched++
+	if m.terms[matched] == string(term) {
+		matched++
 	}
-	return m.matched == len(m.terms)
+	return matched
 }
 
 // cut returns the text around the first of some ranges of bytes, and the ranges in it.
@@ -129,7 +128,7 @@ func cut(text string, ranges []Range) (string, []Range) {
 		to--
 	}
 	offset := func(at int) (units int) {
-		for _, r := range text[from:min(max(at, from), to)] {
+		for _, r := range text[from:at] {
 			units += utf16.RuneLen(r)
 		}
 		return units
@@ -137,13 +136,16 @@ func cut(text string, ranges []Range) (string, []Range) {
 	slices.SortFunc(ranges, func(a, b Range) int { return cmp.Compare(a.Start, b.Start) })
 	var marked []Range
 	for _, r := range ranges {
-		switch r, last := (Range{offset(r.Start), offset(r.End)}), len(marked)-1; {
-		case r.Start == r.End:
+		switch r, last := (Range{max(r.Start, from), min(r.End, to)}), len(marked)-1; {
+		case r.Start >= r.End:
 		case last >= 0 && r.Start <= marked[last].End:
 			marked[last].End = max(marked[last].End, r.End)
 		default:
 			marked = append(marked, r)
 		}
+	}
+	for i, r := range marked {
+		marked[i] = Range{offset(r.Start), offset(r.End)}
 	}
 	// A copy, so that a short snippet does not keep a long text alive.
 	return strings.Clone(text[from:to]), marked

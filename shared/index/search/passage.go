@@ -1,6 +1,7 @@
 package search
 
 import (
+	"iter"
 	"slices"
 	"strings"
 
@@ -34,54 +35,60 @@ type passage struct {
 	text      string
 }
 
-// passages returns all that can be searched in a record of a file.
-func passages(h *sessiondata.Header, r *sessiondata.Record) []passage {
-	if h.Kind == sessiondata.KindProviderBody || r.HasFlag(sessiondata.FlagSystemPrompt) || r.HasFlag(sessiondata.FlagToolSchemas) {
-		return nil
-	}
-	var all []passage
-	for _, part := range r.Parts() {
-		p := passage{kind: Message}
-		var t text
-		switch kind := part.Kind.Text(); {
-		case kind == "text":
-			t.add(part.Text.Text())
-		case kind == "reasoning":
-			p.kind = Reasoning
-			t.add(part.Text.Text())
-		case kind == "call":
-			p = passage{kind: Call, use: part.ID.Text(), tool: part.Name.Text()}
-			t.addPart(part)
-		case kind == "result":
-			p = passage{kind: Result, use: part.Of.Text()}
-			t.addPart(part)
-		case kind == "data" && part.Field("schema").Is(sessiondata.SchemaChanges):
-			p = passage{kind: Change, use: part.Field("tool").Text(), tool: part.Field("tool_name").Text()}
-			t.addPaths(part)
-		// The runtime's other data is its own bookkeeping.
-		case kind == "data" && h.Kind == sessiondata.KindTranscript && (!r.From.Is("runtime") || r.HasFlag("injected")):
-			t.addPart(part)
-		default:
-			continue
+// passages yields all that can be searched in a record of a file.
+func passages(h *sessiondata.Header, r *sessiondata.Record) iter.Seq[passage] {
+	return func(yield func(passage) bool) {
+		if h.Kind == sessiondata.KindProviderBody || r.HasFlag(sessiondata.FlagSystemPrompt) || r.HasFlag(sessiondata.FlagToolSchemas) {
+			return
 		}
-		p.use, p.tool, p.text = names.Bounded(p.use), names.Bounded(p.tool), string(t.lines)
-		all = append(all, p)
+		// The runtime's other data is its own bookkeeping.
+		dataIsMessage := h.Kind == sessiondata.KindTranscript && (!r.From.Is("runtime") || r.HasFlag("injected"))
+		for _, part := range r.Parts() {
+			if p := passageOf(part, dataIsMessage); (p.text != "" || p.use != "" || p.tool != "") && !yield(p) {
+				return
+			}
+		}
 	}
-	return all
+}
+
+// passageOf returns the zero passage for a part that is not searched.
+func passageOf(part *sessiondata.Part, dataIsMessage bool) (p passage) {
+	var t text
+	switch kind := part.Kind; {
+	case kind.Is("text"):
+		return passage{kind: Message, text: part.Text.Text()}
+	case kind.Is("reasoning"):
+		return passage{kind: Reasoning, text: part.Text.Text()}
+	case kind.Is("call"):
+		p = passage{kind: Call, use: part.ID.Text(), tool: part.Name.Text()}
+		t.addPart(part)
+	case kind.Is("result"):
+		p = passage{kind: Result, use: part.Of.Text()}
+		t.addPart(part)
+	case kind.Is("data") && part.Field("schema").Is(sessiondata.SchemaChanges):
+		p = passage{kind: Change, use: part.Field("tool").Text(), tool: part.Field("tool_name").Text()}
+		t.addPaths(part)
+	case kind.Is("data") && dataIsMessage:
+		p.kind = Message
+		t.addPart(part)
+	}
+	p.use, p.tool, p.text = names.Bounded(p.use), names.Bounded(p.tool), t.lines.String()
+	return p
 }
 
 // text gathers the strings of a part, one a line, each member's after its key.
 type text struct {
-	lines []byte
+	lines strings.Builder
 	// said is the part's own text, which its data often repeats.
 	said string
 }
 
 func (t *text) add(s string) {
-	if s != "" && len(t.lines) > 0 && t.lines[len(t.lines)-1] != ' ' {
-		t.lines = append(t.lines, '\n')
+	t.lines.Grow(1 + len(s)) // which doubles it, where a write would add a quarter
+	if s != "" && t.lines.Len() > 0 && !strings.HasSuffix(t.lines.String(), " ") {
+		t.lines.WriteByte('\n')
 	}
-	t.lines = append(t.lines, s...)
+	t.lines.WriteString(s)
 }
 
 func (t *text) addPart(part *sessiondata.Part) {
@@ -131,6 +138,7 @@ func (t *text) addString(s string, nested bool) {
 }
 
 // addPaths adds each changed path under its root, so that either spelling is found.
+// It stops repeating the root once the text is maxPathsGrowth times the part's size.
 func (t *text) addPaths(part *sessiondata.Part) {
 	root, separator := part.Field("root").Get("path").Text(), "/"
 	if strings.Contains(root, `\`) {
@@ -138,12 +146,15 @@ func (t *text) addPaths(part *sessiondata.Part) {
 	}
 	for change := range part.Field("changes").Elements() {
 		path := change.Get("path").Text()
-		if root != "" && !strings.HasPrefix(path, "/") && !strings.HasPrefix(path, root+separator) {
+		if root != "" && t.lines.Len() < maxPathsGrowth*len(part.Data) && !strings.HasPrefix(path, "/") && !strings.HasPrefix(path, root+separator) {
 			path = strings.TrimSuffix(root, separator) + separator + path
 		}
 		t.add(path)
 	}
 }
+
+// maxPathsGrowth is far above real use, in which a change is longer than its root.
+const maxPathsGrowth = 4
 
 // minMediaBytes is above the length of any key or token that a person might look for.
 const minMediaBytes = 4096

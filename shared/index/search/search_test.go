@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"parley/shared/costtest"
 	"parley/shared/format/sessiondata"
 	"parley/shared/sample"
 	"parley/shared/store"
@@ -44,12 +45,14 @@ func look(t failer, kind, record, q string) (Match, bool) {
 	reader, _ := sessiondata.NewReader(fileOf(kind, record))
 	for r := range reader.Records() {
 		terms, _ := Entries()(&reader.Header, r)
-		indexed := len(search.Phrases) > 0 && !slices.ContainsFunc(search.Phrases, func(phrase []string) bool {
-			return !strings.Contains(" "+terms, " "+strings.Join(phrase, " ")+" ")
-		})
+		lacks := func(phrase []string) bool { return !strings.Contains(" "+terms, " "+strings.Join(phrase, " ")+" ") }
+		indexed := len(search.matchers) > 0 && !slices.ContainsFunc(search.matchers, func(m matcher) bool { return lacks(m.terms) })
 		m, found := search.Find(&reader.Header, r, nil)
 		if found != indexed {
 			t.Fatalf("%q in %.200s: the file says %v and the terms say %v", q, record, found, indexed)
+		}
+		if found && slices.ContainsFunc(search.Phrases(), lacks) {
+			t.Fatalf("%q in %.200s: the engine is asked for %q, and misses a hit", q, record, search.Phrases())
 		}
 		return m, found
 	}
@@ -162,6 +165,76 @@ func TestASearchBeyondALimitNamesIt(t *testing.T) {
 			t.Errorf("got %v, want the limit of %s", err, want)
 		}
 	}
+}
+
+func TestTheEngineIsGivenAFewTermsAndLosesNoHit(t *testing.T) {
+	dots := strings.Repeat(".", 4000)
+	for q, want := range map[string]string{
+		dots:                        "[[. . . . . . . .]]",
+		dots + "needle":             "[[needle] [. . . . . . . .]]",
+		"... .... ..... a":          "[[. . .] [. . . .] [a]]",
+		`"connection refused" b.go`: "[[connection refused] [b . go]]",
+	} {
+		if search, _ := ParseSearch(q); fmt.Sprint(search.Phrases()) != want {
+			t.Errorf("for %.40q the engine gets %.200s, want %s", q, fmt.Sprint(search.Phrases()), want)
+		}
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		text := rapid.StringOfN(rapid.SampledFrom([]rune("ab .,-/配")), 1, 300, -1).Draw(t, "text")
+		search, err := ParseSearch(text)
+		if err != nil || len(search.matchers) == 0 {
+			t.Skip()
+		}
+		if n := len(slices.Concat(search.Phrases()...)); n == 0 || n > maxEngineTerms {
+			t.Fatalf("the engine gets %d terms", n)
+		}
+		if _, found := look(t, "transcript", said(text), text); !found {
+			t.Fatalf("%q is not found in itself", text)
+		}
+	})
+}
+
+func TestAnEntryIsBounded(t *testing.T) {
+	entryOf := func(record string) (terms string, uses map[string]string) {
+		reader, _ := sessiondata.NewReader(fileOf("transcript", record))
+		for r := range reader.Records() {
+			terms, uses = Entries()(&reader.Header, r)
+		}
+		return terms, uses
+	}
+	var calls []string
+	for i := range 2 * MaxUses {
+		calls = append(calls, fmt.Sprintf(`{"k":"call","id":"%d","name":"t%[1]d"}`, i))
+	}
+	terms, uses := entryOf(`{"parts":[` + strings.Join(calls, ",") + `]}`)
+	if len(uses) != MaxUses || !strings.Contains(terms, toolTag("t1999")) {
+		t.Errorf("the entry has %d uses, or lacks the last call's tool", len(uses))
+	}
+	if terms, _ := entryOf(said(strings.Repeat(".", store.MaxEntryBytes/2))); terms != store.AnyTerms {
+		t.Errorf("the entry has %d bytes of terms", len(terms))
+	}
+}
+
+func FuzzEntriesAndFind(f *testing.F) {
+	costtest.Seed(f, `{"parts":[`, `{},`, `{}]}`)
+	costtest.Seed(f, `{"parts":[`, `{"k":"text","text":"."},`, `{}]}`)
+	costtest.Seed(f, ``, said(".")+"\n", ``)
+	costtest.Seed(f, `{"parts":[{"k":"result","text":"`, `.`, `"}]}`)
+	costtest.Seed(f, `{"parts":[{"k":"call","data":{`, `"":0,`, `"":0}}]}`)
+	costtest.Seed(f, `{"from":"runtime","flags":[`+strings.Repeat(`"",`, 15_000)+`""],"parts":[`, `{"k":"data"},`, `{}]}`)
+	costtest.Seed(f, `{"parts":[{"k":"data","data":{"schema":"changes/1","root":{"path":"`+strings.Repeat("r", 1000)+`"},"changes":[`, `{},`, `{}]}}]}`)
+	search, _ := ParseSearch(strings.Repeat(".", 4000) + " needle")
+	f.Fuzz(func(t *testing.T, lines []byte, from, length uint16) {
+		file := fileOf("transcript", string(costtest.Stretch(lines, from, length)))
+		costtest.Check(t, len(file), 80, func() {
+			reader, _ := sessiondata.NewReader(file)
+			entryOf := Entries()
+			for r := range reader.Records() {
+				_, uses := entryOf(&reader.Header, r)
+				search.Find(&reader.Header, r, uses)
+			}
+		})
+	})
 }
 
 func BenchmarkEntries(b *testing.B) {

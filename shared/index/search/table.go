@@ -5,6 +5,8 @@ package search
 
 import (
 	"cmp"
+	"iter"
+	"strings"
 
 	"parley/shared/format/sessiondata"
 	"parley/shared/index/names"
@@ -15,16 +17,19 @@ import (
 // ids in the record to their tools' names, or to "" where its file does not tell.
 var Table = store.Table{Name: store.PartSearch, Version: 1, Rows: store.EntryRows}
 
+// MaxUses bounds the tool uses that one entry has in its Values and its call tags.
+const MaxUses = 1000
+
 // Entries returns the function that gives each record of one file its entry's terms and values.
 func Entries() func(*sessiondata.Header, *sessiondata.Record) (string, map[string]string) {
-	w := entryWriter{tools: map[string]string{}}
+	w := entryWriter{tools: map[string]string{}, called: map[string]bool{}}
 	return func(h *sessiondata.Header, r *sessiondata.Record) (string, map[string]string) {
 		return w.terms(passages(h, r))
 	}
 }
 
 // Besides its text, an entry has tags as terms: for each passage its kind, and its
-// tool or else unnamedTool, and for a call its tool-use id.
+// tool or else unnamedTool, and for a file's first named call of a tool use its id.
 const unnamedTool = "tool:?"
 
 func kindTag(k Kind) string      { return "kind:" + string(k) }
@@ -37,33 +42,65 @@ func CallTag(use string) string { return names.Tag("call", use) }
 type entryWriter struct {
 	// tools names the tool uses met so far.
 	tools map[string]string
-	buf   []byte
+	// called holds those that have a CallTag.
+	called map[string]bool
 }
 
 // terms puts a passage's tags before its text, where they also keep a phrase from
 // running from one passage into the next.
-func (w *entryWriter) terms(found []passage) (terms string, uses map[string]string) {
-	w.buf, uses = w.buf[:0], map[string]string{}
-	for _, p := range found {
-		tags := []string{kindTag(p.kind)}
+func (w *entryWriter) terms(found iter.Seq[passage]) (string, map[string]string) {
+	var terms termList
+	var uses map[string]string
+	for p := range found {
 		if p.use != "" {
 			p.tool = cmp.Or(p.tool, w.tools[p.use])
-			w.tools[p.use], uses[p.use] = p.tool, p.tool
 		}
+		if p.use != "" && p.tool != "" {
+			w.tools[p.use] = p.tool
+		}
+		terms.add([]byte(kindTag(p.kind)))
 		if p.tool != "" {
-			tags = append(tags, toolTag(p.tool))
+			terms.add([]byte(toolTag(p.tool)))
 		} else if p.use != "" {
-			tags = append(tags, unnamedTool)
+			terms.add([]byte(unnamedTool))
 		}
-		if p.kind == Call && p.use != "" {
-			tags = append(tags, CallTag(p.use))
+		if p.use != "" && len(uses) < MaxUses {
+			if uses == nil {
+				uses = map[string]string{}
+			}
+			uses[p.use] = p.tool
+			if p.kind == Call && p.tool != "" && !w.called[p.use] {
+				w.called[p.use] = true
+				terms.add([]byte(CallTag(p.use)))
+			}
 		}
-		for _, term := range tags {
-			w.buf = append(append(w.buf, term...), ' ')
-		}
-		for t := range tokens(p.text) {
-			w.buf = append(append(w.buf, t.term...), ' ')
-		}
+		terms.addText(p.text)
 	}
-	return string(w.buf), uses
+	if terms.full() {
+		return store.AnyTerms, uses
+	}
+	return terms.String(), uses
+}
+
+// termList stops growing once it is full.
+type termList struct{ strings.Builder }
+
+func (l *termList) full() bool { return l.Len() > store.MaxEntryBytes }
+
+func (l *termList) add(term []byte) {
+	if !l.full() {
+		l.Grow(len(term) + 1) // which doubles it, where a write would add a quarter
+		l.Write(term)
+		l.WriteByte(' ')
+	}
+}
+
+func (l *termList) addText(text string) {
+	if l.full() {
+		return
+	}
+	l.Grow(min(len(text)+len(text)/4, store.MaxEntryBytes-l.Len()))
+	for t := range tokens(text) {
+		l.add(t.term)
+	}
 }

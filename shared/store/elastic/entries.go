@@ -9,10 +9,6 @@ import (
 	"parley/shared/store"
 )
 
-// oversizeTerm stands for all the terms of an entry that the cluster refuses for its
-// size. Every search yields such an entry, and the reader checks it against its file.
-const oversizeTerm = "entry:oversize"
-
 func entriesIndex() definition {
 	return definition{
 		holdsEntries: true, rowOrder: newestEntryFirst(), unkept: "terms",
@@ -62,7 +58,7 @@ func (s *Store) Entries(ctx context.Context, table store.Part, q store.EntryQuer
 	for _, choice := range q.Choices {
 		where = where.in("terms", choice)
 	}
-	either := object{"bool": object{"should": []object{where.query(), filter{}.is("terms", oversizeTerm).query()}}}
+	either := object{"bool": object{"should": []object{where.query(), filter{}.is("terms", store.AnyTerms).query()}}}
 	matching := search{index: table, where: inScope(q.Scope).within("time_ms", &q.Span).and(either), sort: newestEntryFirst(), expect: q.PageSize}
 	if a := q.After; a != nil {
 		matching.after = []any{a.Time, a.Seq, a.Row, a.Session, a.Service, a.Instance}
@@ -91,8 +87,8 @@ func (s *Store) PutEntries(ctx context.Context, table store.Part, entries []stor
 		switch {
 		case writes[i].oversize == nil:
 			continue
-		case e.Terms != oversizeTerm:
-			e.Terms = oversizeTerm
+		case e.Terms != store.AnyTerms:
+			e.Terms = store.AnyTerms
 		case len(e.Values) > 0:
 			e.Values = nil
 		default:

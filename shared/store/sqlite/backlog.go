@@ -37,7 +37,8 @@ func putTask(ctx context.Context, tx *sql.Tx, t store.Task, next store.Version) 
 
 // PutTasks implements [store.BacklogWriter].
 func (s *Store) PutTasks(ctx context.Context, tasks []store.Task) ([]store.Version, error) {
-	return putVersioned(ctx, s, store.PartBacklog, tasks, func(tx *sql.Tx, t store.Task, next store.Version) (bool, error) {
+	size := func(t store.Task) int64 { return int64(len(t.Session)) }
+	return putMany(ctx, s, store.PartBacklog, tasks, size, func(tx *sql.Tx, t store.Task, next store.Version) (bool, error) {
 		return putTask(ctx, tx, t, next)
 	})
 }

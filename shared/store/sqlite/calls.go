@@ -49,7 +49,9 @@ func (s *Store) PutCalls(ctx context.Context, calls []store.Call) ([]store.Versi
 		o := c.Outcome()
 		return append(kept.fields(c), o.Time, o.Model, o.Finished, o.In, o.Out, o.CacheRead, o.CacheWrite)
 	}}
-	return putVersioned(ctx, s, store.PartUsage, calls, func(tx *sql.Tx, c store.Call, next store.Version) (bool, error) {
+	const fragmentBytes = 200
+	size := func(c store.Call) int64 { return int64(len(c.ID) + fragmentBytes*len(c.Fragments)) }
+	return putMany(ctx, s, store.PartUsage, calls, size, func(tx *sql.Tx, c store.Call, next store.Version) (bool, error) {
 		key := callKey(&c)
 		ok, err := isAt(ctx, tx, c.Version, "calls WHERE "+callIs, key...)
 		c.Version = next

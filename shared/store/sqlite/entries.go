@@ -4,14 +4,23 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
+	"fmt"
 	"iter"
+	"slices"
 	"strings"
 
 	"parley/shared/store"
 )
 
-// entryBatchBytes bounds the terms of one transaction, so that pushes get through.
-const entryBatchBytes = 1 << 20
+// An entry that is too large for a short transaction keeps its terms in pieces. Each is
+// a row of its own, numbered -(row<<pieceBits + n), whose terms start with pieceTerm.
+const (
+	pieceBits = 16
+	pieceTerm = "entry:piece"
+)
+
+// mostEntries is the size that pages grow to, since each page runs the whole match again.
+const mostEntries = 32_000
 
 // jsonMap reads an entry's Values.
 type jsonMap struct{ values *map[string]string }
@@ -24,7 +33,9 @@ func (j jsonMap) Scan(src any) error {
 
 // Entries implements [store.EntryReader].
 func (s *Store) Entries(ctx context.Context, table store.Part, q store.EntryQuery) iter.Seq2[store.Entry, error] {
-	where := inScope(q.Scope).within("time_ms", &q.Span).and(inTable(table, "{T}terms MATCH ?"), matchExpression(&q))
+	matching, args := matchingIDs(&q)
+	where := inScope(q.Scope).within("time_ms", &q.Span).and("row >= 0")
+	where.args = append(args, where.args...)
 	after := func(_ filter, e *store.Entry) filter {
 		return where.and("(time_ms, seq, row, session, service, instance) < (?, ?, ?, ?, ?, ?)", e.Time, e.Seq, e.Row, e.Session, e.Service, e.Instance)
 	}
@@ -33,7 +44,7 @@ func (s *Store) Entries(ctx context.Context, table store.Part, q store.EntryQuer
 			return []any{&e.Service, &e.Instance, &e.Session, &e.Seq, &e.Row, &e.Digest, &e.Time, jsonMap{&e.Values}}
 		}},
 		// CROSS JOIN fixes the order: the other way round, the match would run once for each entry.
-		table:     inTable(table, "{T}terms CROSS JOIN {T}entries e ON e.id = {T}terms.rowid CROSS JOIN {T}entry_files f ON f.id = e.file"),
+		table:     inTable(table, "("+matching+") m CROSS JOIN {T}entries e ON e.id = m.id CROSS JOIN {T}entry_files f ON f.id = e.file"),
 		part:      table,
 		where:     where,
 		order:     "ORDER BY time_ms DESC, seq DESC, row DESC, session DESC, service DESC, instance DESC",
@@ -46,10 +57,21 @@ func (s *Store) Entries(ctx context.Context, table store.Part, q store.EntryQuer
 	return l.rows(ctx, s)
 }
 
-// matchExpression quotes every term, so that none is FTS5 syntax.
-func matchExpression(q *store.EntryQuery) string {
-	quote := func(text string) string { return `"` + strings.ReplaceAll(text, `"`, `""`) + `"` }
-	var all []string
+// matchingIDs selects the rows that meet every clause, and those whose pieces do between them.
+func matchingIDs(q *store.EntryQuery) (statement string, args []any) {
+	all := clauses(q)
+	ofPiece := fmt.Sprintf(`SELECT whole.id FROM {T}terms CROSS JOIN {T}entries piece ON piece.id = {T}terms.rowid
+		CROSS JOIN {T}entries whole ON whole.file = piece.file AND whole.row = -piece.row >> %d AND whole.digest = piece.digest
+		WHERE {T}terms MATCH ?`, pieceBits)
+	args = []any{"(" + strings.Join(all, " AND ") + ") OR " + quote(store.AnyTerms)}
+	for _, clause := range all {
+		args = append(args, quote(pieceTerm)+" AND "+clause)
+	}
+	inPieces := strings.Join(slices.Repeat([]string{ofPiece}, len(all)), " INTERSECT ")
+	return `SELECT rowid AS id FROM {T}terms WHERE {T}terms MATCH ? UNION ALL SELECT DISTINCT id FROM (` + inPieces + `)`, args
+}
+
+func clauses(q *store.EntryQuery) (all []string) {
 	for _, phrase := range q.Phrases {
 		all = append(all, quote(strings.Join(phrase, " ")))
 	}
@@ -60,22 +82,52 @@ func matchExpression(q *store.EntryQuery) string {
 		}
 		all = append(all, "("+strings.Join(terms, " OR ")+")")
 	}
-	return strings.Join(all, " AND ")
+	return all
 }
+
+// quote keeps terms from being FTS5 syntax.
+func quote(text string) string { return `"` + strings.ReplaceAll(text, `"`, `""`) + `"` }
 
 // PutEntries implements [store.EntryWriter].
 func (s *Store) PutEntries(ctx context.Context, table store.Part, entries []store.Entry) error {
-	for len(entries) > 0 {
-		n := 0
-		for size := 0; n < len(entries) && size < entryBatchBytes; n++ {
-			size += len(entries[n].Terms)
-		}
-		if err := s.write(ctx, table, func(tx *sql.Tx) error { return putEntries(ctx, tx, table, entries[:n]) }); err != nil {
-			return err
-		}
-		entries = entries[n:]
+	rows := make([]store.Entry, 0, len(entries))
+	for _, e := range entries {
+		rows = appendPieces(rows, e)
 	}
-	return nil
+	return inShortWrites(ctx, s, rows, entryBytes, func(some []store.Entry) error {
+		return s.write(ctx, table, func(tx *sql.Tx) error { return putEntries(ctx, tx, table, some) })
+	})
+}
+
+func entryBytes(e store.Entry) int64 {
+	n := len(e.Terms)
+	for key, value := range e.Values {
+		n += len(key) + len(value)
+	}
+	return int64(n)
+}
+
+// appendPieces appends the rows of an entry. Its pieces overlap, so that any phrase is whole in one.
+func appendPieces(rows []store.Entry, e store.Entry) []store.Entry {
+	if len(e.Terms) <= shortBytes {
+		return append(rows, e)
+	}
+	piece := store.Entry{SeqKey: e.SeqKey, Row: -(e.Row << pieceBits), Digest: e.Digest, Time: e.Time}
+	for rest := e.Terms; rest != ""; {
+		end, next := len(rest), len(rest)
+		if room := shortBytes - len(pieceTerm); end >= room {
+			end = strings.LastIndexByte(rest[:room], ' ')
+			next = end
+			for range store.MaxPhraseTerms - 1 {
+				next = strings.LastIndexByte(rest[:next], ' ')
+			}
+		}
+		piece.Row--
+		piece.Terms, rest = pieceTerm+" "+rest[:end], rest[next:]
+		rows = append(rows, piece)
+	}
+	e.Terms = ""
+	return append(rows, e)
 }
 
 // putEntries writes the terms last and all together, because FTS5 writes a

@@ -12,12 +12,16 @@ import (
 )
 
 const (
-	// writeWait is how long a write waits for other processes' transactions. The
-	// longest indexes one record of millions of distinct words, which takes seconds.
+	// writeWait is how long a write waits for other processes' transactions.
 	// It ends before a push's own deadline, so that the sender learns the cause.
 	writeWait = 45 * time.Second
 	// retryEvery is short, so as to hit the gap between two transactions of a busy rival.
 	retryEvery = 2 * time.Millisecond
+
+	// A transaction of the indexer writes at most this much, so that pushes get through.
+	// One row always passes.
+	shortRows  = 500
+	shortBytes = 256 << 10
 )
 
 // whenFree repeats an attempt while another process is in its way. It stands in for
@@ -61,6 +65,39 @@ func writeEach[T any](ctx context.Context, s *Store, part store.Part, items []T,
 		}
 		return nil
 	})
+}
+
+// inShortWrites gives write some of the items at a time, each time for one transaction.
+// Between two, it leaves the file free for long enough that another process notices.
+func inShortWrites[T any](ctx context.Context, s *Store, items []T, size func(T) int64, write func([]T) error) error {
+	left := len(items)
+	for some := range store.Batches(items, shortRows, shortBytes, size) {
+		err := write(some)
+		if left -= len(some); err != nil || left == 0 {
+			return err
+		}
+		// The connection is held, lest another long write of this process fill the gap.
+		idle, err := s.writer.Conn(ctx)
+		if err != nil {
+			return s.explain(ctx, "write", err)
+		}
+		time.Sleep(retryEvery * 3 / 2)
+		_ = idle.Close()
+	}
+	return nil
+}
+
+// putMany is putVersioned in short transactions.
+func putMany[T any](ctx context.Context, s *Store, part store.Part, docs []T, size func(T) int64, put func(*sql.Tx, T, store.Version) (bool, error)) (all []store.Version, err error) {
+	err = inShortWrites(ctx, s, docs, size, func(some []T) error {
+		versions, err := putVersioned(ctx, s, part, some, put)
+		all = append(all, versions...)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return all, nil
 }
 
 // exec is write for one statement.

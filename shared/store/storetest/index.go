@@ -12,6 +12,7 @@ import (
 func indexTests() []test {
 	return []test{
 		{"terms match whole and side by side, whatever they hold", testTerms},
+		{"a large entry matches as a small one does", testLargeEntry},
 		{"entries that share a time are each read once", testEntryPages},
 		{"an entry replaces its like, and another copy's can be withdrawn", testEntryCopies},
 		{"a call is written only at its version", testCallVersions},
@@ -73,6 +74,27 @@ func testTerms(x *fixture) {
 	}
 	x.equal("terms apart", x.rows("a b"), []int64{})
 	x.equal("choices", x.rows("a", []string{"!", `"`, "#"}, []string{"#", "!"}), []int64{2, 0})
+}
+
+func testLargeEntry(x *fixture) {
+	words := make([]string, 100_000)
+	for i := range words {
+		words[i] = fmt.Sprint("w", i)
+	}
+	large := x.entry("s", 1, strings.Join(words, " "))
+	x.ok(x.w.PutEntries(x.Context(), store.PartSearch, []store.Entry{large, x.entry("s", 2, "w0 other"), x.entry("s", 3, store.AnyTerms)}))
+	x.equal("its two ends", x.rows("w0 w1", []string{"absent", "w99999"}), []int64{3, 1})
+	x.equal("one end, and what it lacks", x.rows("w0", []string{"other"}), []int64{3, 2})
+	x.equal("terms apart", x.rows("w0 w2"), []int64{3})
+	// An adapter may cut the terms, as SQLite's does at this size.
+	cut := strings.Count(large.Terms[:256<<10], " ")
+	for i := cut - 2*store.MaxPhraseTerms; i <= cut; i++ {
+		x.equal("a phrase from "+words[i], x.rows(strings.Join(words[i:i+store.MaxPhraseTerms], " ")), []int64{3, 1})
+	}
+	small := x.entry("s", 1, "small")
+	small.Digest = "first"
+	x.ok(x.w.PutEntries(x.Context(), store.PartSearch, []store.Entry{small}))
+	x.equal("after another copy has replaced it", x.rows("w99999"), []int64{3})
 }
 
 func testEntryPages(x *fixture) {
