@@ -28,6 +28,7 @@ func rowGroups() []rowGroup {
 		{"readers", (*bench).readers},
 		{"list", (*bench).list},
 		{"ingest", (*bench).ingest},
+		{"crowd", (*bench).crowd},
 		{"index", (*bench).index},
 	}
 }

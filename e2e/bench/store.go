@@ -39,8 +39,9 @@ func awaitMerges(t harness.T, s harness.Store) {
 }
 
 type stats struct {
-	Merges struct{ Current int }
-	Store  struct {
+	Merges  struct{ Current int }
+	Refresh struct{ Total float64 }
+	Store   struct {
 		Bytes float64 `json:"size_in_bytes"`
 	}
 }
@@ -49,7 +50,7 @@ func indexStats(t harness.T, s harness.Store, name string) stats {
 	var answer struct {
 		All struct{ Primaries stats } `json:"_all"`
 	}
-	s.Ask(t, http.MethodGet, "/"+s.Prefix+"-"+name+"/_stats/merge,store", "", &answer)
+	s.Ask(t, http.MethodGet, "/"+s.Prefix+"-"+name+"/_stats/merge,refresh,store", "", &answer)
 	return answer.All.Primaries
 }
 

@@ -20,8 +20,9 @@ import (
 
 const (
 	replicas = 2
-	pushers  = 3
-	readers  = 2
+	// pushers are enough for most pushes to share a commit.
+	pushers = 12
+	readers = 2
 	// killEvery is how many faults pass between two kills.
 	killEvery = 50
 )
@@ -49,6 +50,8 @@ type soak struct {
 	ingests [replicas]atomic.Pointer[harness.Ingest]
 	queries [replicas]atomic.Pointer[harness.Query]
 	ledger  ledger
+	// shared and lone count the commits of the replicas that have been killed.
+	shared, lone float64
 	// A read that began before this time, in Unix nanoseconds, may have met a node that was just waking.
 	staleUntil atomic.Int64
 }
@@ -115,22 +118,33 @@ func (o options) run(t harness.T) {
 	stop()
 	workers.Wait()
 	for i := range replicas {
-		s.ingests[i].Load().Kill()
+		s.killIngest(i)
 	}
 
 	for _, name := range slices.Sorted(maps.Keys(injections)) {
 		fmt.Printf("%6d  %s\n", injections[name].Hits(), name)
 	}
 	fmt.Printf("%6d  faults in all, and %d times kill -9, in %s\n", injections.hits(), kills, time.Since(began).Round(time.Second))
+	fmt.Printf("%6.0f  commits of several pushes, and %.0f of one\n", s.shared, s.lone)
+	if s.shared == 0 {
+		t.Errorf("no pushes shared a commit")
+	}
 	s.ledger.audit(t, direct)
 }
 
 // startIngest starts replica i. If that is running, it is first killed in the middle of its work.
 func (s *soak) startIngest(suite *harness.Suite, proxy *harness.Proxy, i int) {
-	if old := s.ingests[i].Load(); old != nil {
-		old.Kill()
+	if s.ingests[i].Load() != nil {
+		s.killIngest(i)
 	}
 	s.ingests[i].Store(suite.Ingest(s.t, proxy.Store))
+}
+
+func (s *soak) killIngest(i int) {
+	in := s.ingests[i].Load()
+	s.shared += in.Metric(s.t, "parley_ingest_commits_total", "pushes=several")
+	s.lone += in.Metric(s.t, "parley_ingest_commits_total", "pushes=one")
+	in.Kill()
 }
 
 // startQuery is startIngest for query. One replica has a cache, which must never keep an answer that a fault damaged.

@@ -92,6 +92,19 @@ func Delay(d time.Duration) Fault {
 	}
 }
 
+// Starve serves one call at a time, and makes each take so many times as long.
+func Starve(factor int) Fault {
+	var turn sync.Mutex
+	return func(c *Call) *Response {
+		turn.Lock()
+		defer turn.Unlock()
+		began := time.Now()
+		r := c.Forward()
+		time.Sleep(time.Duration(factor-1) * time.Since(began))
+		return r
+	}
+}
+
 // Hold keeps calls from the cluster until release is called. One whose caller
 // leaves meanwhile never gets there.
 func Hold() (fault Fault, release func()) {

@@ -22,8 +22,8 @@ import (
 // push's fault is not another's, a push that meets a removal goes on alone once the others are
 // answered, and a group that fails is tried in halves. Every step is safe to repeat.
 func (in *Intake) commit(ctx context.Context, group []*push) {
-	in.metrics.groups.Observe(float64(len(group)))
 	fence := &lifecycle.Fence{Store: in.store, Arrived: now(), Shared: len(group) > 1}
+	in.metrics.countCommit(fence.Shared)
 	err := panics.Catch(func() error { return in.storeFiles(ctx, fence, group) })
 	var apart []*push
 	if fence.Shared {

@@ -9,9 +9,8 @@ import (
 )
 
 type metrics struct {
-	files, bytes, repeats, rejected *prometheus.CounterVec
-	repaired                        prometheus.Counter
-	groups                          prometheus.Histogram
+	files, bytes, repeats, rejected, commits *prometheus.CounterVec
+	repaired                                 prometheus.Counter
 }
 
 // otherFormat labels opaque files, since a sender may name any number of formats.
@@ -34,9 +33,7 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 		repaired: promauto.With(registry).NewCounter(prometheus.CounterOpts{
 			Name: "parley_ingest_files_repaired_total", Help: "Repeats that replaced a corrupt stored body.",
 		}),
-		groups: promauto.With(registry).NewHistogram(prometheus.HistogramOpts{
-			Name: "parley_ingest_commit_pushes", Help: "Pushes that shared one commit.", Buckets: prometheus.ExponentialBuckets(1, 4, 5),
-		}),
+		commits: counter("parley_ingest_commits_total", "Commits, by how many pushes shared them.", "pushes", "one", "several"),
 		rejected: counter("parley_ingest_files_rejected_total", "Records refused for good. Their senders do not send them again.", "reason",
 			wire.ReasonLayer, wire.ReasonAttributes, wire.ReasonSize, wire.ReasonDigest, wire.ReasonLines, wire.ReasonDeleted),
 	}
@@ -59,4 +56,12 @@ func (m *metrics) count(entries []*entry) {
 			m.repeats.WithLabelValues(format).Inc()
 		}
 	}
+}
+
+func (m *metrics) countCommit(shared bool) {
+	pushes := "one"
+	if shared {
+		pushes = "several"
+	}
+	m.commits.WithLabelValues(pushes).Inc()
 }

@@ -9,9 +9,10 @@ import (
 )
 
 const (
-	// A group is full at half of what one bulk request takes, so that the push which fills it
-	// fits too. A push of that size is a group by itself.
-	fullFiles = 500
+	// A group is full at either of these, and a push of that size is a group by itself. More
+	// files would save few refreshes, and be more than a starved store can finish in time.
+	fullFiles = 200
+	// fullBytes is half of a bulk request, so that the push which fills a group fits too.
 	fullBytes = 4 << 20
 	// maxCommits bounds the full groups that commit side by side, and the others apart from those.
 	maxCommits = 4

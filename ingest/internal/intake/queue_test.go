@@ -100,7 +100,7 @@ func TestQueue(t *testing.T) {
 		},
 		"on a starved store those admitted finish, and the rest are refused in time": {
 			taking(40 * time.Second), func(t *testing.T, l *line) { l.send(t.Context(), 3001, small, patience) },
-			counts{"1 pushes at 0s": 1, "250 pushes at 0s": 4}, counts{"stored at 40s": 1001, "busy at 10s": 2000},
+			counts{"1 pushes at 0s": 1, "100 pushes at 0s": 4}, counts{"stored at 40s": 401, "busy at 10s": 2600},
 		},
 		"a push without patience is refused only at the bound": {
 			taking(quick), func(t *testing.T, l *line) { l.send(t.Context(), 6, small, 0) },
