@@ -14,6 +14,8 @@ type FileReader interface {
 	// Files yields the metadata of every matching file, every copy included, in
 	// the order of CompareFiles. It opens no body.
 	Files(ctx context.Context, q FileQuery) iter.Seq2[File, error]
+	// TallyFiles sums up the files that Files would yield, at far less cost. It ignores Numbers.
+	TallyFiles(ctx context.Context, q FileQuery) (FileTally, error)
 	// Bodies yields the body of each file, in the order given. The files share
 	// a service, a format and an owner, and ascend strictly by number. A file
 	// that is not stored ends the read with ErrGone. One whose body is missing or
@@ -197,6 +199,21 @@ type FileQuery struct {
 // Bounds returns the least and the greatest number that the query selects.
 func (q *FileQuery) Bounds() (from, through int64) {
 	return cmp.Or(q.From, math.MinInt64), cmp.Or(q.Through, math.MaxInt64)
+}
+
+// FileTally stands for a list of files. A file never changes, so a list changes only by a
+// removal or an arrival, and either shows here.
+type FileTally struct {
+	Files, Bytes int64
+	// LastArrival is in Unix microseconds.
+	LastArrival int64
+}
+
+// Add counts a file.
+func (t *FileTally) Add(f *File) {
+	t.Files++
+	t.Bytes += f.Bytes
+	t.LastArrival = max(t.LastArrival, f.Arrived.UnixMicro())
 }
 
 // Upload is a verified file on its way into the store.

@@ -48,12 +48,40 @@ func ownedBy(service string, format store.Format, owner string) search {
 	}
 }
 
+// inRange searches for the files of a query, whatever its Numbers.
+func inRange(q *store.FileQuery) search {
+	from, through := q.Bounds()
+	all := ownedBy(q.Service, q.Format, q.Owner)
+	all.where = all.where.equal("instance", q.Instance).between(layoutOf(q.Format).number, from, through)
+	return all
+}
+
+// TallyFiles implements [store.FileReader].
+func (s *Store) TallyFiles(ctx context.Context, q store.FileQuery) (tally store.FileTally, err error) {
+	all := inRange(&q)
+	metrics := object{"bytes": metricOf("stats", "bytes"), "last": metricOf("max", "arrived_us")}
+	body := object{"size": 0, "track_total_hits": false, "query": all.where.query(), "aggs": metrics}
+	ask := func() error {
+		var answer struct {
+			outcome
+			Aggregations struct {
+				Bytes struct{ Count, Sum float64 }
+				Last  metric
+			}
+		}
+		err := s.read(ctx, s.searchRequest(all.routing, body, all.index), &answer)
+		found := &answer.Aggregations
+		tally = store.FileTally{Files: int64(found.Bytes.Count), Bytes: int64(found.Bytes.Sum), LastArrival: int64(found.Last.Value)}
+		return err
+	}
+	err = store.Observe(ctx, s.cfg.Observer, "read", all.index, func() error { return retry(ctx, readPatience, ask) })
+	return tally, wrap("sum up "+s.name(all.index), err)
+}
+
 // Files implements [store.FileReader].
 func (s *Store) Files(ctx context.Context, q store.FileQuery) iter.Seq2[store.File, error] {
 	number := layoutOf(q.Format).number
-	from, through := q.Bounds()
-	all := ownedBy(q.Service, q.Format, q.Owner)
-	all.where = all.where.equal("instance", q.Instance).between(number, from, through)
+	all := inRange(&q)
 	searches := []search{all}
 	if q.Numbers != nil {
 		searches = nil

@@ -76,6 +76,17 @@ func (s *Store) Files(ctx context.Context, q store.FileQuery) iter.Seq2[store.Fi
 	return l.rows(ctx, s)
 }
 
+// TallyFiles implements [store.FileReader].
+func (s *Store) TallyFiles(ctx context.Context, q store.FileQuery) (store.FileTally, error) {
+	from, through := q.Bounds()
+	return read(ctx, s, store.PartFiles, func() (tally store.FileTally, err error) {
+		err = s.readers.QueryRowContext(ctx, `SELECT count(*), coalesce(sum(bytes), 0), coalesce(max(arrived_us), 0) FROM files
+			WHERE service = ? AND format = ? AND owner = ? AND number BETWEEN ? AND ? AND ? IN ('', +instance)`,
+			q.Service, q.Format, q.Owner, from, through, q.Instance).Scan(&tally.Files, &tally.Bytes, &tally.LastArrival)
+		return tally, err
+	})
+}
+
 // Bodies implements [store.FileReader]. A page is one file, which fits any window.
 func (s *Store) Bodies(ctx context.Context, files []store.File, _ store.Window) iter.Seq2[store.Body, error] {
 	return func(yield func(store.Body, error) bool) {

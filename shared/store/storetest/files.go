@@ -21,6 +21,7 @@ func fileTests() []test {
 		{"of rival deliveries exactly one is the first", testRivalDeliveries},
 		{"copies are kept, the earliest arrival and then the lowest digest first", testCopies},
 		{"a file query selects by instance, range and numbers", testFileQuery},
+		{"a tally is that of the listed files", testFileTally},
 		{"more than 10,000 files of one instant each come once, and can be deleted", testManyFiles},
 		{"any number and any time is kept exactly", testExtremeNumbers},
 		{"an over-long attribute is kept whole", testLongAttributes},
@@ -42,6 +43,30 @@ func testFileFields(x *fixture) {
 		got := all(x, x.r.Files(x.Context(), store.FileQuery{Service: x.service, Format: u.Format, Owner: "same"}))
 		x.equal("listed", got, []store.File{listed(u.File)})
 		x.equal("zone of the arrival", got[0].Arrived.Location().String(), "UTC")
+	}
+}
+
+func testFileTally(x *fixture) {
+	late := x.data("j", "s", 2, "a later copy")
+	late.Arrived = arrival(7)
+	x.put(x.data("i", "s", 1, "one"), x.data("i", "s", 2, "and two"), late, x.data("i", "s", 3, "three"), x.data("i", "other", 1, "other"), x.round("i", "s", 1, "round"))
+	for _, c := range []struct {
+		q     store.FileQuery
+		files int64
+	}{
+		{store.FileQuery{Format: store.SessionData}, 4},
+		{store.FileQuery{Format: store.SessionData, Instance: "i", From: 2}, 2},
+		{store.FileQuery{Format: store.SessionData, From: 1, Through: 2}, 3},
+		{store.FileQuery{Format: store.SessionFlow}, 1},
+		{store.FileQuery{Format: store.SessionFlow, From: 2}, 0},
+	} {
+		c.q.Service, c.q.Owner = x.service, "s"
+		var want store.FileTally
+		for _, f := range all(x, x.r.Files(x.Context(), c.q)) {
+			want.Add(&f)
+		}
+		got, err := x.r.TallyFiles(x.Context(), c.q)
+		x.equal("the tally", []any{got, got.Files, err}, []any{want, c.files, nil})
 	}
 }
 
