@@ -117,7 +117,7 @@ query:
   # Flags of parley-query, in camelCase: hide, timezone, readWindow, cacheBytes, …
   settings: {}
   storeCredentials: {}
-  # GOMEMLIMIT, cacheBytes and admissionBytes follow the memory limit.
+  # GOMEMLIMIT, cacheBytes, admissionBytes and maxViewBytes follow the memory limit.
   resources:
     requests:
       cpu: 500m

@@ -25,6 +25,7 @@ func rowGroups() []rowGroup {
 	return []rowGroup{
 		{"view", (*bench).view},
 		{"files", (*bench).files},
+		{"talks", (*bench).talks},
 		{"readers", (*bench).readers},
 		{"list", (*bench).list},
 		{"ingest", (*bench).ingest},

@@ -94,7 +94,7 @@ func TestMemorySettingsFollowTheLimitInAnySpelling(t *testing.T) {
 		objects := render(t, fmt.Sprintf(`{ingest: {resources: &r {limits: {memory: %s}}}, query: {resources: *r}}`, quantity))
 		both := []string{fmt.Sprintf("GOMEMLIMIT=%dMiB ", mib*85/100), fmt.Sprintf("--admission-bytes=%dMiB ", mib/4)}
 		wantIn(t, commandLine(objects["Deployment/ingest"]), both...)
-		wantIn(t, commandLine(objects["Deployment/query"]), append(both, fmt.Sprintf("--cache-bytes=%dMiB ", mib/4))...)
+		wantIn(t, commandLine(objects["Deployment/query"]), append(both, fmt.Sprintf("--cache-bytes=%dMiB ", mib/4), fmt.Sprintf("--max-view-bytes=%dMiB ", mib/4))...)
 	}
 	line := commandLine(render(t, `query: {resources: {limits: {memory: null}}, settings: {cacheBytes: 0, maxResponseBytes: 104857600}}`)["Deployment/query"])
 	wantIn(t, line, "--cache-bytes=0 ", "--max-response-bytes=104857600 ")

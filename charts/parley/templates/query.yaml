@@ -1,7 +1,8 @@
 {{- $part := dict "root" . "name" "query" "ports" (dict "http" 12800) -}}
-{{- /* GraphQL answers get half of admissionBytes again, so these come to 62.5% of the limit. */ -}}
+{{- /* GraphQL answers get half of admissionBytes again, and one view may outgrow its half of it, so these come to 75% of the limit. */ -}}
 {{- $settings := dict
       "cacheBytes" (include "parley.memoryShare" (list $part 25))
+      "maxViewBytes" (include "parley.memoryShare" (list $part 25))
       "admissionBytes" (include "parley.memoryShare" (list $part 25)) -}}
 {{- if and .Values.sweep.enabled (not .Values.sweep.dryRun) -}}
 {{- $_ := merge $settings (pick .Values.sweep "coldAfter" "deleteAfter") -}}

@@ -57,6 +57,7 @@ func (s *settings) run(ctx context.Context, svc *service.Service) error {
 		RebuildBytes:   int64(s.maxResponseBytes),
 		CacheBytes:     int64(s.cacheBytes),
 		AdmissionBytes: int64(s.admissionBytes),
+		MaxViewBytes:   int64(s.maxViewBytes),
 		ColdAfter:      time.Duration(s.coldAfter),
 	}, svc.Log, svc.Metrics)
 	documents := document.New(svc.Metrics)

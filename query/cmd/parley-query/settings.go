@@ -22,6 +22,7 @@ type settings struct {
 	maxResponseBytes config.Size
 	cacheBytes       config.Size
 	admissionBytes   config.Size
+	maxViewBytes     config.Size
 	coldAfter        config.Retention
 	deleteAfter      config.Retention
 	hide             hideValue
@@ -37,6 +38,7 @@ func defaults() *settings {
 		maxResponseBytes: providerbody.DefaultBudget,
 		cacheBytes:       256 * config.MiB,
 		admissionBytes:   128 * config.MiB,
+		maxViewBytes:     512 * config.MiB,
 		zone:             zoneValue{time.UTC},
 	}
 }
@@ -55,6 +57,8 @@ func (s *settings) declare(fs *pflag.FlagSet) {
 		"memory for documents and the files behind them, so that a reload reads only what is new; 0 turns the cache off")
 	fs.Var(config.Positive(&s.admissionBytes), "admission-bytes",
 		"memory for the reads under way: a quarter for small reads, a quarter for exports and files, and half for large views; each waits only for its own kind")
+	fs.Var(config.Positive(&s.maxViewBytes), "max-view-bytes",
+		"most memory for one conversation, which is about half its files for a whole view and a quarter for the web page; one that needs more is refused, which protects this process")
 	fs.Var(&s.hide, "hide",
 		"what to withhold from every reader, comma-separated: system_prompt, tool_schemas")
 	fs.Var(&s.zone, "timezone",

@@ -34,6 +34,8 @@ type Settings struct {
 	RebuildBytes   int64
 	CacheBytes     int64
 	AdmissionBytes int64
+	// MaxViewBytes bounds the memory that one conversation may take.
+	MaxViewBytes int64
 	// ColdAfter is not zero when the operator moves conversations to the cold stage.
 	ColdAfter time.Duration
 }

@@ -14,6 +14,14 @@ import (
 // from the cache where they can, and go into it. It returns how many were read from
 // the store. A corrupt file comes with an error in place of its bytes.
 func (g *Gate) load(ctx context.Context, files []File, use func(index int, raw []byte, corrupt error)) (fetched int, err error) {
+	return g.unpack(ctx, files, true, func(i int, raw []byte, corrupt error) error {
+		use(i, raw, corrupt)
+		return nil
+	})
+}
+
+// unpack is load, but stops at use's first error, and puts bodies in the cache only with keep.
+func (g *Gate) unpack(ctx context.Context, files []File, keep bool, use func(index int, raw []byte, corrupt error) error) (fetched int, err error) {
 	bodies := make([]store.Body, len(files))
 	for i := range files {
 		packed, hit := cache.Get[store.Packed](g.cache, files[i].Digest)
@@ -25,11 +33,10 @@ func (g *Gate) load(ctx context.Context, files []File, use func(index int, raw [
 	}
 	return fetched, fetch.All(ctx, g.store, bodies, g.settings.Window, func(i int, raw []byte, corrupt error) error {
 		return panics.Catch(func() error {
-			if g.sound(&files[i], corrupt) {
+			if g.sound(&files[i], corrupt) && keep {
 				g.cache.Put(files[i].Digest, bodies[i].Packed, int64(cap(bodies[i].Packed)))
 			}
-			use(i, raw, corrupt)
-			return nil
+			return use(i, raw, corrupt)
 		})
 	})
 }

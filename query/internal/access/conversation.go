@@ -36,8 +36,11 @@ type Conversation struct {
 	owners *Owners
 	// round is the highest round number.
 	round int64
-	// listedBytes is the size of the files that its Listing returned.
+	// listedBytes and listedFiles measure the files that its Listing returned.
 	listedBytes int64
+	listedFiles int
+	// remember is set by Listing.Remember.
+	remember bool
 }
 
 // Open finds a conversation, and lets list choose the files to read. It then checks that

@@ -29,6 +29,11 @@ type WithheldError string
 
 func (e WithheldError) Error() string { return string(e) }
 
+// TooLargeError says which setting a conversation exceeds.
+type TooLargeError string
+
+func (e TooLargeError) Error() string { return string(e) }
+
 // InvalidError says what is wrong with a request.
 type InvalidError string
 

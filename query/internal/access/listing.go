@@ -85,8 +85,13 @@ func (l *Listing) Session(ctx context.Context, asked string) (string, error) {
 // Rounds lists the rounds up to the head.
 func (l *Listing) Rounds(ctx context.Context) ([]File, error) {
 	files, err := l.c.rounds(ctx, 1)
-	l.c.listedBytes += TotalBytes(files)
+	l.count(files)
 	return files, err
+}
+
+func (l *Listing) count(files []File) {
+	l.c.listedBytes += TotalBytes(files)
+	l.c.listedFiles += len(files)
 }
 
 // Expiries returns what retention removed of the conversation, if the listed rounds lack
@@ -117,7 +122,7 @@ type Seqs struct {
 // DataFiles lists files of a session.
 func (l *Listing) DataFiles(ctx context.Context, session string, want Seqs) ([]File, error) {
 	files, err := l.c.dataFiles(ctx, session, want)
-	l.c.listedBytes += TotalBytes(files)
+	l.count(files)
 	return files, err
 }
 
@@ -127,7 +132,7 @@ func (c *Conversation) rounds(ctx context.Context, from int64) ([]File, error) {
 }
 
 func (c *Conversation) roundCopies(ctx context.Context, from int64) ([]store.File, error) {
-	copies, err := c.reader.listFiles(ctx, store.FileQuery{
+	copies, err := c.listFiles(ctx, store.FileQuery{
 		Service: c.ref.Service, Instance: c.ref.Instance, Format: store.SessionFlow, Owner: c.ref.Conversation,
 		From: max(from, 1), Through: c.round,
 	})
@@ -152,7 +157,7 @@ func (c *Conversation) dataCopies(ctx context.Context, session string, want Seqs
 // visibleCopies lists files of a session, but for those of a sender whose part is being removed.
 func (c *Conversation) visibleCopies(ctx context.Context, q store.FileQuery) ([]store.File, error) {
 	session := q.Owner
-	copies, err := c.reader.listFiles(ctx, q)
+	copies, err := c.listFiles(ctx, q)
 	if err != nil {
 		return nil, err
 	}

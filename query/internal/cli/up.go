@@ -80,7 +80,7 @@ func passedSettings(sweep *cobra.Command) *pflag.FlagSet {
 		"tls-cert", "tls-key", "shutdown-delay", "shutdown-timeout",
 		"max-file-bytes", "max-request-bytes", "max-request-records", "admission-bytes", "admission-wait", "stall-timeout",
 		"conversation-list-max-limit", "view-request-timeout", "read-window", "max-response-bytes",
-		"cache-bytes", "timezone",
+		"cache-bytes", "max-view-bytes", "timezone",
 	} {
 		fs.String(name, "", "")
 		fs.Lookup(name).Hidden = true

@@ -23,8 +23,8 @@ const forOutline = "outline"
 
 // Outline returns the document without its steps, and what retention removed of it.
 func (s *Service) Outline(ctx context.Context, r *access.Reader, req api.OutlineRequest) (Part, error) {
-	return s.part(ctx, r, req.Selector, forOutline, func(v *View, document *view.Document, w io.Writer) error {
-		return document.WriteOutline(ctx, w, req.Offset, req.Limit, v.expiries)
+	return s.part(ctx, r, req.Selector, forOutline, func(v *View, document *view.Document) (*view.Page, error) {
+		return document.Outline(req.Offset, req.Limit, v.expiries), nil
 	})
 }
 
@@ -34,19 +34,19 @@ func (s *Service) Talk(ctx context.Context, r *access.Reader, req api.TalkReques
 	if req.ID == "" && (req.Seq == 0 || req.Row == 0) {
 		return Part{}, access.Invalid("id, or seq and row, are required")
 	}
-	return s.part(ctx, r, req.Selector, "talk", func(_ *View, document *view.Document, w io.Writer) error {
-		err := document.WriteTalk(ctx, w, view.TalkQuery{ID: req.ID, Seq: req.Seq, Row: req.Row, Offset: req.Offset, Limit: req.Limit})
+	return s.part(ctx, r, req.Selector, "talk", func(_ *View, document *view.Document) (*view.Page, error) {
+		page, err := document.Talk(view.TalkQuery{ID: req.ID, Seq: req.Seq, Row: req.Row, Offset: req.Offset, Limit: req.Limit})
 		switch {
 		case !errors.Is(err, view.ErrNoNode):
-			return err
+			return page, err
 		case req.ID != "":
-			return access.NotFound("no talk or loose step of conversation %s holds the node %s", req.Conversation, req.ID)
+			return nil, access.NotFound("no talk or loose step of conversation %s holds the node %s", req.Conversation, req.ID)
 		}
-		return access.NotFound("no talk or loose step of conversation %s holds the record at seq %d row %d", req.Conversation, req.Seq, req.Row)
+		return nil, access.NotFound("no talk or loose step of conversation %s holds the record at seq %d row %d", req.Conversation, req.Seq, req.Row)
 	})
 }
 
-func (s *Service) part(ctx context.Context, r *access.Reader, of api.Selector, purpose string, write func(*View, *view.Document, io.Writer) error) (Part, error) {
+func (s *Service) part(ctx context.Context, r *access.Reader, of api.Selector, purpose string, choose func(*View, *view.Document) (*view.Page, error)) (Part, error) {
 	v, err := s.open(ctx, r, access.Ref{Selector: of}, purpose)
 	if err != nil {
 		return Part{}, err
@@ -56,6 +56,34 @@ func (s *Service) part(ctx context.Context, r *access.Reader, of api.Selector, p
 		version += fmt.Sprintf("-%d.%d", e.Through, max(e.At.UnixMilli(), 0))
 	}
 	return Part{version, v.Damaged, func(w io.Writer) error {
-		return v.use(ctx, func(document *view.Document) error { return write(v, document, w) })
+		return v.use(ctx, access.Structure, func(l lease) error {
+			page, err := choose(v, l.document)
+			if err != nil {
+				return err
+			}
+			return v.writePage(ctx, w, l, page)
+		})
 	}}, nil
+}
+
+// writePage reads the text that the edition lacks, and only then writes. So a file that has
+// been lost or damaged since the edition was built fails the request.
+func (v *View) writePage(ctx context.Context, w io.Writer, l lease, page *view.Page) error {
+	var files []access.File
+	for _, f := range v.data[l.session] {
+		if page.Missing.AnyIn(f.Number) {
+			files = append(files, f)
+		}
+	}
+	if len(files) == 0 {
+		return page.Write(ctx, w, nil)
+	}
+	end := v.service.begin(ctx, stageText)
+	data, release, err := v.conversation.Reread(ctx, files, page.Missing, l.held)
+	end(err, "%d records in %d files", page.Missing.Len(), len(files))
+	if err != nil {
+		return err
+	}
+	defer release()
+	return page.Write(ctx, w, data)
 }

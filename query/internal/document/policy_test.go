@@ -87,7 +87,7 @@ func TestReadersWithDifferentPoliciesShareACacheAndNothingInIt(t *testing.T) {
 	}
 	p := &pusher{store: teststore.SQLite(t).Store}
 	newGate := func(cacheBytes int64) *access.Gate {
-		settings := access.Settings{Window: store.Window{Files: 16, Bytes: 1 << 20}, CacheBytes: cacheBytes, AdmissionBytes: 1 << 20}
+		settings := access.Settings{Window: store.Window{Files: 16, Bytes: 1 << 20}, CacheBytes: cacheBytes, AdmissionBytes: 1 << 20, MaxViewBytes: 1 << 30}
 		return access.NewGate(p.store, settings, zerolog.Nop(), nil)
 	}
 	shared := newGate(16 << 20)

@@ -10,15 +10,16 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/pgzip"
 
+	"parley/query/internal/access"
 	"parley/query/internal/cache"
 	"parley/query/internal/view"
 )
 
 // Write streams the document. It writes nothing until the document is built.
 func (v *View) Write(ctx context.Context, w io.Writer, format view.Format) error {
-	return v.use(ctx, func(document *view.Document) error {
+	return v.use(ctx, access.Whole, func(l lease) error {
 		end := v.service.begin(ctx, stageRender)
-		err := document.Write(ctx, w, format)
+		err := l.document.Write(ctx, w, format)
 		end(err, "")
 		return err
 	})
@@ -33,7 +34,7 @@ func (v *View) WriteGzip(ctx context.Context, w io.Writer, format view.Format) e
 	if hit {
 		defer unpin()
 		// The next edition is built from this one, so the cache must count it as used too.
-		cache.Get[versioned[*edition]](v.cache, v.slot)
+		cache.Get[versioned[*edition]](v.cache, v.editionKey(access.Whole))
 		for _, chunk := range chunks {
 			if _, err := w.Write(chunk); err != nil {
 				return err

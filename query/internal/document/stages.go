@@ -35,11 +35,14 @@ var (
 	stageFold     = stage{"fold", "Fold rounds"}
 	stageFiles    = stage{"read_files", "Read data files from the store"}
 	stageBuild    = stage{"build", "Build the document"}
+	stageText     = stage{"read_text", "Read the text of a talk from the store"}
 	stageRender   = stage{"render", "Render the document"}
 )
 
+type endStage func(err error, format string, args ...any)
+
 // begin starts timing a stage, and returns the call that ends it.
-func (s *Service) begin(ctx context.Context, st stage) func(err error, format string, args ...any) {
+func (s *Service) begin(ctx context.Context, st stage) endStage {
 	start := time.Now()
 	_, span := trace.Start(ctx, st.operation)
 	return func(err error, format string, args ...any) {

@@ -11,7 +11,6 @@ import (
 	"parley/query/api"
 	"parley/query/internal/providerbody"
 	"parley/query/internal/view"
-	"parley/query/internal/withhold"
 	"parley/shared/format/sessiondata"
 	"parley/shared/store"
 )
@@ -29,9 +28,9 @@ func (c *checker) problem(format string, args ...any) {
 
 // Conversation checks the rounds, and all the data files of the session that they
 // name. The budget bounds the rebuild of one body. Damage is reported as problems, not as an error.
-// What the expiries account for is no damage.
-func Conversation(ctx context.Context, rounds Files, dataOf func(session string) Files, expiries []store.Expiry, budget int64) (api.Verification, error) {
-	c := checker{Verification: api.Verification{Problems: []string{}}}
+// What the expiries account for is no damage. The builder counts the memory, and must hide nothing.
+func Conversation(ctx context.Context, b *view.Builder, rounds Files, dataOf func(session string) Files, expiries []store.Expiry, budget int64) (api.Verification, error) {
+	c := checker{builder: b, Verification: api.Verification{Problems: []string{}}}
 	var read []*view.Round
 	err := rounds(func(file view.Source) {
 		c.Rounds++
@@ -39,12 +38,12 @@ func Conversation(ctx context.Context, rounds Files, dataOf func(session string)
 			c.problem("%v", file.Err)
 			return
 		}
-		read = append(read, view.ReadRound(file))
+		read = append(read, b.ReadRound(file))
 	})
 	if err != nil {
 		return api.Verification{}, err
 	}
-	chain, err := view.Fold(ctx, read)
+	chain, err := b.Fold(ctx, read)
 	if err != nil {
 		return api.Verification{}, err
 	}
@@ -54,7 +53,7 @@ func Conversation(ctx context.Context, rounds Files, dataOf func(session string)
 			return api.Verification{}, err
 		}
 	}
-	document, err := view.Build(ctx, chain, c.data, withhold.Names{})
+	document, err := b.Build(ctx, chain, c.data)
 	if err != nil {
 		return api.Verification{}, err
 	}
@@ -73,7 +72,7 @@ func Conversation(ctx context.Context, rounds Files, dataOf func(session string)
 
 // Session checks data files that no round covers.
 func Session(ctx context.Context, files Files, budget int64) (api.Verification, error) {
-	c := checker{Verification: api.Verification{Problems: []string{}}}
+	c := checker{builder: new(view.Builder), Verification: api.Verification{Problems: []string{}}}
 	if err := files(c.addData); err != nil {
 		return api.Verification{}, err
 	}
@@ -83,6 +82,7 @@ func Session(ctx context.Context, files Files, budget int64) (api.Verification, 
 
 type checker struct {
 	api.Verification
+	builder *view.Builder
 	// throughSeq is the last data file whose digest is in the chain.
 	throughSeq int64
 	// expiredSeq is the last one that retention removed.
@@ -99,11 +99,13 @@ func (c *checker) addData(file view.Source) {
 		return
 	}
 	if file.Number <= c.throughSeq {
-		c.data = append(c.data, view.ReadData(file, withhold.Names{}))
+		c.data = append(c.data, c.builder.ReadStructure(file, view.Records{}))
 	} else {
 		c.checkAlone(file)
 	}
-	if header, _ := sessiondata.ReadHeader(file.Body); header.Kind == sessiondata.KindProviderBody {
+	const perRow = 200 // a recipe, or why there is none
+	header, _ := sessiondata.ReadHeader(file.Body)
+	if header.Kind == sessiondata.KindProviderBody && c.builder.Count(int64(len(file.Body)+perRow*sessiondata.Lines(file.Body))) {
 		c.bodies.Hold(file.Number, slices.Clone(file.Body))
 		c.bodySeqs = append(c.bodySeqs, file.Number)
 	}

@@ -11,14 +11,10 @@ import (
 	"time"
 
 	"parley/query/internal/view"
-	"parley/query/internal/withhold"
 	"parley/shared/format/sessiondata"
 	"parley/shared/format/sessionflow"
 	"parley/shared/sample"
 )
-
-// sources are a conversation's files as a store gives them.
-type sources struct{ rounds, files []view.Source }
 
 func sourcesOf(c *sample.Conversation) (s sources) {
 	for _, f := range c.Files() {
@@ -33,17 +29,6 @@ func sourcesOf(c *sample.Conversation) (s sources) {
 		}
 	}
 	return s
-}
-
-func (s sources) build(t tester) *view.Document {
-	rounds, files := make([]*view.Round, len(s.rounds)), make([]*view.Data, len(s.files))
-	for i, src := range s.rounds {
-		rounds[i] = view.ReadRound(src)
-	}
-	for i, src := range s.files {
-		files[i] = view.ReadData(src, withhold.Names{})
-	}
-	return build(t, rounds, files, withhold.Names{})
 }
 
 // plainDecode is the yardstick: the least that a straightforward reader would do.
@@ -82,6 +67,7 @@ func BenchmarkLarge(b *testing.B) {
 		}
 	}
 	stage("FirstView", func() { write(s.build(b), view.JSON) })
+	stage("Structure", func() { s.structure(b) })
 	stage("WriteJSON", func() { write(doc, view.JSON) })
 	stage("WriteYAML", func() { write(doc, view.YAML) })
 }
@@ -98,24 +84,6 @@ func cpuTime(b *testing.B, run func()) time.Duration {
 	before := used()
 	run()
 	return used() - before
-}
-
-func TestSizeIsCloseToTheHeapThatADocumentRetains(t *testing.T) {
-	s := sourcesOf(sample.Large(sample.Options{}, 0.05))
-	live := func() int64 {
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.GC() // Pools are emptied over two cycles.
-		runtime.ReadMemStats(&stats)
-		return int64(stats.HeapAlloc)
-	}
-	before := live()
-	doc := s.build(t)
-	retained := live() - before
-	if ratio := float64(doc.Size()) / float64(retained); ratio < 0.85 || ratio > 1.2 {
-		t.Errorf("Size is %d, the heap grew by %d", doc.Size(), retained)
-	}
-	runtime.KeepAlive(s)
 }
 
 func TestGeneratedConversationsVerify(t *testing.T) {

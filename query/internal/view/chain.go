@@ -2,10 +2,13 @@
 // rounds and data files, and writes it as JSON or YAML. It does no I/O, and
 // damage in the files is content of the document, never an error.
 //
-// The work is split so that a caller can overlap it with reading: [ReadRound]
-// and [ReadData] take one file each, in any order and in parallel; [Fold] says
-// which data files are needed; [Build] joins the two. Everything they return
+// The work of a [Builder] is split so that a caller can overlap it with reading:
+// ReadRound and ReadData take one file each, in any order and in parallel; Fold
+// says which data files are needed; Build joins the two. Everything they return
 // is immutable, so it can be kept and used again when a conversation grows.
+//
+// With ReadStructure in place of ReadData, a document keeps little text. It is
+// then written a [Page] at a time, each from a second reading of a few files.
 package view
 
 import (
@@ -13,7 +16,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"unsafe"
 
 	"parley/shared/format/sessiondata"
 	"parley/shared/format/sessionflow"
@@ -60,30 +62,28 @@ type Round struct {
 }
 
 // ReadRound reads one round.
-func ReadRound(src Source) *Round {
+func (b *Builder) ReadRound(src Source) *Round {
 	r := &Round{stored: describe(src), size: fileOverhead}
-	r.flow, r.err = sessionflow.Read(src.Body)
-	if r.err = cmp.Or(src.Err, r.err); r.err != nil {
+	// A frame takes a struct and a slot in a map, and its attrs are parsed.
+	const perFrame, shortestFrame = 400, len(`{"t":"node","id":"a","revision":1}`)
+	defer b.work(int64(perFrame*min(r.lines, r.bytes/shortestFrame) + 4*r.bytes))()
+	defer func() { b.Count(r.size) }()
+	if r.err = cmp.Or(src.Err, b.Err()); r.err == nil {
+		r.flow, r.err = sessionflow.Read(src.Body)
+	}
+	if r.err != nil {
 		r.size += textSize(r.err.Error())
 		return r
 	}
-	r.size += sliceSize(r.flow.Nodes) + sliceSize(r.flow.Relations) + sliceSize(r.flow.Unresolved) +
-		textSize(r.flow.Header.Title)
-	var parent string
-	for i := range r.flow.Nodes {
-		n := &r.flow.Nodes[i]
-		r.size += textSize(n.ID) + sliceSize(n.Attrs) + sliceSize(n.Refs) + sliceSize(n.Bodies)
-		if n.Parent != parent { // Neighbours share one copy.
-			parent = n.Parent
-			r.size += textSize(parent)
-		}
-	}
+	h := &r.flow.Header
+	r.size += r.flow.NodeBytes + sliceSize(r.flow.Nodes) + sliceSize(r.flow.Relations) + sliceSize(r.flow.Unresolved) +
+		textSize(h.Title, h.Conversation, h.Session, h.Parser, h.Policy)
 	for i := range r.flow.Relations {
 		rel := &r.flow.Relations[i]
-		r.size += textSize(rel.ID, rel.From, rel.To, rel.Via) + sliceSize(rel.Evidence)
+		r.size += textSize(rel.ID, rel.From, rel.To, rel.Via, rel.Type, rel.Quality) + int64(rel.Evidence.Size())
 	}
 	for _, u := range r.flow.Unresolved {
-		r.size += textSize(u.ID, u.Ref, u.Reason)
+		r.size += textSize(u.ID, u.Ref, u.Reason, u.Kind)
 	}
 	return r
 }
@@ -107,17 +107,22 @@ type Chain struct {
 }
 
 // Fold folds the first stored copy of each round, given in ascending number.
-// It fails only when ctx ends.
-func Fold(ctx context.Context, rounds []*Round) (*Chain, error) {
+// It fails only when ctx ends or memory runs out.
+func (b *Builder) Fold(ctx context.Context, rounds []*Round) (*Chain, error) {
 	c := &Chain{rounds: slices.Clone(rounds)}
 	var fold sessionflow.Fold
-	frames := 0
+	nodes, frames := 0, 0
 	for _, r := range rounds {
 		if r.err == nil {
-			frames += len(r.flow.Nodes)
+			nodes += len(r.flow.Nodes)
+			frames += len(r.flow.Nodes) + len(r.flow.Relations) + len(r.flow.Unresolved)
 		}
 	}
-	fold.Grow(frames)
+	const perFrame = 72 // a slot in a map and one in a list
+	if !b.Count(perFrame * int64(frames)) {
+		return nil, b.Err()
+	}
+	fold.Grow(nodes)
 	for _, r := range rounds {
 		if err := ctx.Err(); err != nil {
 			return nil, err
@@ -145,19 +150,3 @@ func (c *Chain) Session() string { return c.session }
 
 // ThroughSeq returns the highest seq that the document needs.
 func (c *Chain) ThroughSeq() int64 { return c.throughSeq }
-
-// fileOverhead stands for a file's struct, header, name and digests.
-const fileOverhead = 768
-
-// textSize and sliceSize estimate heap bytes, with the allocator's rounding.
-func textSize(texts ...string) (size int64) {
-	for _, s := range texts {
-		size += int64(len(s)+len(s)/16+7) &^ 7
-	}
-	return size
-}
-
-func sliceSize[S ~[]T, T any](s S) int64 {
-	var element T
-	return int64(cap(s)) * int64(unsafe.Sizeof(element))
-}

@@ -2,7 +2,7 @@ package view
 
 import (
 	"cmp"
-	"slices"
+	"strings"
 
 	"parley/shared/format/sessiondata"
 	"parley/shared/format/sessionflow"
@@ -12,6 +12,7 @@ import (
 type content struct {
 	text, state, name string
 	bytes             int64
+	usage             *sessiondata.Tokens
 	flags             []string
 	dropped           []dropped
 	failed            tristate
@@ -23,57 +24,70 @@ type content struct {
 	measuredBy string
 }
 
-func (d *Document) contentOf(n *node) (c content) {
-	switch r := n.record; {
+// textAt returns the text of the record that ref points to, or nil if there is no such record.
+func (w *writer) textAt(ref sessionflow.Ref) *recordText {
+	switch r := w.doc.recordAt(ref); {
+	case r == nil:
+		return nil
+	case r.text != nil:
+		return r.text
+	}
+	return w.reread[ref.Seq].recordAt(ref.Row).text
+}
+
+func (w *writer) contentOf(n *node) (c content) {
+	switch {
 	case n.isContent():
-		if r != nil {
-			c.readRecord(n)
+		if t := w.textAt(n.Ref); t != nil {
+			c.readRecord(n, t)
 		}
-		d.readResult(n, &c)
-		d.readWait(n, &c)
-	case n.Kind == kindCall && r != nil:
-		if r.prompt {
-			c.flags = slices.DeleteFunc(slices.Clone(r.flags), func(flag string) bool { return !isPromptFlag(flag) })
+		w.readResult(n, &c)
+		w.doc.readWait(n, &c)
+	case n.Kind == kindCall:
+		if t := w.textAt(n.Ref); t != nil {
+			c.flags = t.promptFlags()
+			if t.hidden {
+				c.state, c.bytes = stateOmitted, t.rare.bytes
+			}
 		}
-		if r.hidden {
-			c.state, c.bytes = stateOmitted, r.rare.bytes
+		if t := w.textAt(n.usageRef()); t != nil {
+			c.usage = t.usage
 		}
 	}
 	return c
 }
 
-func (c *content) readRecord(n *node) {
-	r := n.record
-	switch p := r.ownPart(n.Ref); {
-	case p != nil:
+func (c *content) readRecord(n *node, t *recordText) {
+	switch p, ok := t.ownPart(n.Ref); {
+	case ok:
 		c.text, c.state, c.name, c.bytes, c.failed = p.text, p.state, p.name, p.bytes, p.failed
 		if p.isData {
-			c.text = cmp.Or(r.readable, p.text)
+			c.text = cmp.Or(t.readable, p.text)
 		}
-	case r.hidden:
-		c.state, c.bytes = stateOmitted, r.rare.bytes
+	case t.hidden:
+		c.state, c.bytes = stateOmitted, t.rare.bytes
 	default:
-		c.text = r.readable
+		c.text = t.readable
 	}
-	c.flags = r.flags
-	if r.rare == nil {
+	c.flags = t.flags
+	if t.rare == nil {
 		return
 	}
-	c.dropped = r.rare.dropped
-	if n.Kind == kindDuration && r.rare.duration != 0 {
+	c.dropped = t.rare.dropped
+	if n.Kind == kindDuration && t.rare.duration != 0 {
 		c.text = ""
-		c.duration = r.rare.duration
+		c.duration = t.rare.duration
 		c.measuredBy = n.attr("measured_by").Text()
 	}
 }
 
-func (d *Document) readResult(n *node, c *content) {
-	for _, ref := range n.resultRefs() {
-		p := d.recordAt(ref).resultPart(ref)
-		if p == nil {
+func (w *writer) readResult(n *node, c *content) {
+	for ref := range n.resultRefs() {
+		p, ok := w.textAt(ref).resultPart(ref)
+		if !ok {
 			continue
 		}
-		c.result = *p
+		c.result = p
 		c.failed = cmp.Or(c.failed, p.failed)
 		if p.text != "" {
 			return
@@ -83,32 +97,45 @@ func (d *Document) readResult(n *node, c *content) {
 
 func (d *Document) readWait(n *node, c *content) {
 	const exact = "exact_unique"
-	if len(n.Refs) < 2 || !n.attr("result_join").Is(exact) {
+	first, rest := n.Refs.Cut()
+	if rest.Empty() || !n.attr("result_join").Is(exact) {
 		return
 	}
-	request, result := d.recordAt(n.Refs[0]).time(), d.recordAt(n.Refs[1]).time()
+	second, _ := rest.Cut()
+	request, result := d.recordAt(first).time(), d.recordAt(second).time()
 	if result.Valid() && request.Compare(result) <= 0 {
 		c.waited = result.MillisSince(request)
 		c.waitJoin = exact
 	}
 }
 
-// usageOf returns what a model call used, from the one fragment its round names.
-func (d *Document) usageOf(n *node) *sessiondata.Tokens {
-	if n.Kind != kindCall {
-		return nil
+// usageRef points to the one fragment that says what a model call used, or is zero.
+func (n *node) usageRef() sessionflow.Ref {
+	if ref, wellTyped := sessionflow.ParseRef(n.attr("usage_at")); wellTyped {
+		return ref
 	}
-	ref, wellTyped := sessionflow.ParseRef(n.attr("usage_at"))
-	if r := d.recordAt(ref); r != nil && wellTyped {
-		return r.usage
-	}
-	return nil
+	return sessionflow.Ref{}
 }
 
-// resultPart returns the named part, or else the first of kind result.
-func (r *record) resultPart(ref sessionflow.Ref) *part {
-	if p := r.namedPart(ref); p != nil || r == nil {
-		return p
+// labelOf returns the text of a talk's input. For a talk without an input, it returns
+// the first text that the runtime injected and that a person would recognise.
+func (w *writer) labelOf(t *talk) string {
+	for _, n := range t.labelSources() {
+		if n == nil || n.record == nil {
+			continue
+		}
+		text := w.textAt(n.Ref)
+		isPrompt := n.Kind == kindInjection && text.promptFlags() != nil
+		if !isPrompt && text.readable != "" && !strings.HasPrefix(text.readable, `{"type":"deferred_tools_delta"`) {
+			return text.readable
+		}
 	}
-	return r.result
+	return ""
+}
+
+func (w *writer) replyOf(t *talk) string {
+	if t.reply == nil || t.reply.record == nil {
+		return ""
+	}
+	return w.textAt(t.reply.Ref).readable
 }

@@ -2,57 +2,72 @@ package view
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"sync"
 
 	"parley/query/internal/providerbody"
-	"parley/query/internal/withhold"
 	"parley/shared/format/sessiondata"
 	"parley/shared/format/sessionflow"
-	"parley/shared/format/strictjson"
 )
 
-// Data is what a document can need of one data file, with its text clipped, or
-// the reason why the file is undecodable. It depends on no round.
+// Data is what a document can need of one data file, or the reason why the file is
+// undecodable. Its structure is all that Build uses, and depends on no round. It has
+// besides the clipped text of some or all of its records.
 type Data struct {
 	stored
 	err        error
 	header     sessiondata.Header
 	name, lane string
-	records    []record
 	span       span
 	size       int64
 
-	executions []observation
+	// rows has the place of each row's record. Records that say nothing share one.
+	rows    []int32
+	records []record
+	// ids has the calls and runs that records name. The first is "".
+	ids []string
+
+	// These three are in the order of their positions.
+	toolUses            []toolUse
+	changes, executions []observation
+
 	journal    []journalName
 	continuity providerbody.Continuity
 	landed     []*providerbody.Landed
 	withheld   []withheldRecord
 }
 
-// record is a data record as the document shows it: blanked if it is hidden.
+// Size estimates the heap bytes that the file retains.
+func (d *Data) Size() int64 { return d.size }
+
+// record is the structure of a data record.
 type record struct {
 	at        sessiondata.Time // the Unix epoch counts as no time
-	readable  string
-	call, run string
-	parts     []part
-	flags     []string
-	usage     *sessiondata.Tokens
-	rare      *rareFields
+	text      *recordText      // nil if it was not kept
+	call, run int32            // places in ids
+	synthetic bool
+}
 
-	// These are computed once, since any number of nodes may point to one record.
-	result            *part // the first of kind result
-	hidden, synthetic bool
-	prompt            bool // it holds a system prompt or tool schemas
+// recordText is what nodes show of a record: blanked if it is hidden.
+type recordText struct {
+	readable string
+	// parts leaves out those that say nothing, of which there may be millions.
+	parts []part
+	flags []string
+	usage *sessiondata.Tokens
+	rare  *rareFields
+
+	partCount int32
+	result    int32 // the block of the first part of kind result, counted from 1
+	hidden    bool
 }
 
 // rareFields holds the fields that few records have, so that the others stay small.
 type rareFields struct {
-	dropped  []dropped
-	changes  []observation
-	duration int64
-	bytes    int64 // of all parts; always kept for a hidden record
+	dropped []dropped
+	// promptFlags say that it holds a system prompt or tool schemas.
+	promptFlags []string
+	duration    int64
+	bytes       int64 // of all parts; always kept for a hidden record
 }
 
 type dropped struct {
@@ -63,8 +78,8 @@ type dropped struct {
 type part struct {
 	// text is the clip of the part's text, or else of its raw data.
 	text, state, name string
-	toolUse           string // the id of a call part
 	bytes             int64
+	block             int32
 	isData            bool
 	failed            tristate
 }
@@ -77,7 +92,17 @@ const (
 	yes
 )
 
-// observation is a change or execution record, and the part that holds it.
+// toolUse is the id of a call part.
+type toolUse struct {
+	id         string
+	row, block int32
+}
+
+// onlyPart is the block of a toolUse whose record has no other part.
+const onlyPart = -1
+
+// observation is a change or execution record, and the part that holds it. Its JSON is
+// nil if the record's text was not kept.
 type observation struct {
 	sessiondata.Observation
 	ref sessionflow.Ref
@@ -92,204 +117,51 @@ type withheldRecord struct {
 	counts        bool
 }
 
-// ReadData reads one data file under the given hidden names.
-func ReadData(src Source, hide withhold.Names) *Data {
-	return new(Workspace).ReadData(src, hide)
-}
-
-// A Workspace carries working memory from one file to the next. Any number of
-// goroutines may share it, and the zero value is ready.
-type Workspace struct{ spare sync.Pool }
-
-// ReadData is [ReadData] with less garbage.
-func (w *Workspace) ReadData(src Source, hide withhold.Names) *Data {
-	d := &Data{stored: describe(src), size: fileOverhead}
-	file, err := sessiondata.NewReader(src.Body)
-	if d.err = cmp.Or(src.Err, err); d.err != nil {
-		return d
-	}
-	d.header = file.Header
-	d.name = file.Header.Name()
-	d.lane = file.Header.Lane()
-	d.records = make([]record, 0, min(d.lines, len(src.Body)/64))
-	b, ok := w.spare.Get().(*buffers)
-	if !ok {
-		b = new(buffers)
-	}
-	defer w.spare.Put(b)
-	r := dataReader{Data: d, buffers: b, hide: hide}
-	for rec := range file.Records() {
-		r.add(rec)
-	}
-	d.continuity.Gap = d.continuity.Gap || file.StoppedEarly()
-	d.size += r.words.Bytes + sliceSize(d.records) + sliceSize(d.executions) + sliceSize(d.withheld)
-	return d
-}
-
-// Size estimates the heap bytes that the file retains.
-func (d *Data) Size() int64 { return d.size }
-
-type dataReader struct {
-	*Data
-	*buffers
-	hide  withhold.Names
-	words strictjson.Words
-}
-
-type buffers struct {
-	normalizer      sessiondata.Normalizer
-	scratch, joined []byte
-}
-
-func (r *dataReader) add(src *sessiondata.Record) {
-	rec := record{at: src.At(), call: r.words.Text(src.Call), run: r.words.Text(src.Run), hidden: r.hide.Hides(src)}
-	if rec.at.IsEpoch() {
-		rec.at = sessiondata.Time{}
-	}
-	r.span.add(rec.at.Millis())
-	for flag := range src.Flags.Elements() {
-		rec.flags = append(rec.flags, r.words.Text(flag))
-	}
-	rec.prompt = slices.ContainsFunc(rec.flags, isPromptFlag)
-	rec.synthetic = slices.Contains(rec.flags, sessiondata.FlagSynthetic)
-	if tokens, ok := src.Tokens(); ok {
-		rec.usage = new(tokens)
-		r.size += 32
-	}
-	rare := rareFields{dropped: r.dropped(src.Dropped), bytes: r.readParts(src, &rec)}
-	if !rec.hidden {
-		rare.duration = r.readText(src, &rec)
-		rare.changes = r.observations(src, sessiondata.SchemaChanges)
-		if r.header.Kind == sessiondata.KindExecution {
-			r.executions = append(r.executions, r.observations(src, sessiondata.SchemaExecution)...)
-		}
-	}
-	if rec.hidden || rare.dropped != nil || rare.changes != nil || rare.duration != 0 {
-		rec.rare = new(rare)
-		r.size += 64 + sliceSize(rare.dropped) + sliceSize(rare.changes)
-	}
-	r.size += sliceSize(rec.flags) + sliceSize(rec.parts)
-	r.records = append(r.records, rec)
-	r.continuity.Observe(src)
-	r.noteBody(src)
-	r.noteHidden(src, &rec)
-}
-
-// readParts sets the record's parts, and returns the sum of their sizes.
-func (r *dataReader) readParts(src *sessiondata.Record, rec *record) (bytes int64) {
-	rec.parts = make([]part, src.PartCount)
-	for i, p := range src.Parts() {
-		rec.parts[i] = r.part(p, rec.hidden)
-		bytes += rec.parts[i].bytes
-		if rec.result == nil && p.Kind.Is("result") {
-			rec.result = &rec.parts[i]
-		}
-	}
-	return bytes
-}
-
-func (r *dataReader) part(src *sessiondata.Part, hidden bool) part {
-	p := part{state: r.words.Text(src.State), name: r.words.Text(src.Name), bytes: src.Bytes.Int()}
-	if src.Kind.Is("call") {
-		p.toolUse = src.ID.Text()
-	}
-	if src.Failed.True() {
-		p.failed = yes
-	} else if src.Failed.Kind() == strictjson.Bool {
-		p.failed = no
-	}
-	switch {
-	case hidden:
-		p.state = stateOmitted
-	case src.Text.HasText():
-		r.scratch = src.Text.AppendClipped(r.scratch[:0], clipBytes)
-		p.text = string(r.scratch)
-	case src.Data != nil:
-		p.text = clipRaw(src.Data)
-		p.isData = true
-	}
-	r.size += textSize(p.text, p.toolUse)
-	return p
-}
-
-func (r *dataReader) dropped(list strictjson.Value) (entries []dropped) {
-	for entry := range list.Elements() {
-		var d dropped
-		for key, v := range entry.Members() {
-			switch string(key) {
-			case "what":
-				d.what = r.words.Text(v)
-			case "why":
-				d.why = r.words.Text(v)
-			case "bytes":
-				d.bytes = v.Int()
-			}
-		}
-		entries = append(entries, d)
-	}
-	return entries
-}
-
-func (r *dataReader) observations(src *sessiondata.Record, schema string) (found []observation) {
-	for i, p := range src.Parts() {
-		if o, ok := r.normalizer.Observation(p, schema); ok {
-			found = append(found, observation{o, sessionflow.Ref{Seq: r.number, Row: src.Row, Block: int64(i), HasBlock: true}})
-			r.size += sliceSize(o.JSON) + textSize(o.ID, o.Tool, o.CapturedBy)
-		}
-	}
-	return found
-}
-
-// noteBody keeps a provider body's identifiers. Hiding does not change them.
-func (r *dataReader) noteBody(src *sessiondata.Record) {
-	if r.header.Kind != sessiondata.KindProviderBody {
-		return
-	}
-	m, ok := providerbody.ReadManifest(src)
-	if ok {
-		body := &providerbody.Landed{Manifest: m, ID: src.ID.Text(), Ref: sessionflow.Ref{Seq: r.number, Row: src.Row}}
-		r.landed = append(r.landed, body)
-		r.size += 160 + textSize(body.ID, m.Role, m.Run, m.Call, m.Request, m.PreviousRequest)
-	}
-	if r.hide.Any() {
-		r.withheld = append(r.withheld, withheldRecord{keyProviderBodies, r.identity(src), m.Role == sessionflow.RoleRequest})
-	}
-}
-
-func (r *dataReader) noteHidden(src *sessiondata.Record, rec *record) {
-	if !rec.hidden {
-		return
-	}
-	for _, name := range r.hide.List() {
-		if slices.Contains(rec.flags, name) {
-			r.withheld = append(r.withheld, withheldRecord{name, r.identity(src), true})
-		}
-	}
-}
-
-func (r *dataReader) identity(src *sessiondata.Record) string {
-	id := src.ID.Text()
-	if id == "" {
-		id = fmt.Sprintf("%d/%d", r.number, src.Row)
-	}
-	r.size += textSize(id)
-	return id
-}
-
-// namedPart returns the part that ref names, if it has a block in range.
-func (r *record) namedPart(ref sessionflow.Ref) *part {
-	if r == nil || !ref.HasBlock || ref.Block < 0 || ref.Block >= int64(len(r.parts)) {
+// recordAt returns the record in a row, or nil.
+func (d *Data) recordAt(row int64) *record {
+	if d == nil || row < 1 || row > int64(len(d.rows)) {
 		return nil
 	}
-	return &r.parts[ref.Block]
+	return &d.records[d.rows[row-1]]
 }
 
-// ownPart returns the named part, or else the record's only part.
-func (r *record) ownPart(ref sessionflow.Ref) *part {
-	if r != nil && len(r.parts) == 1 {
-		return &r.parts[0]
+// toolUseAt returns the id of the call part that ref names, or that is its record's only part.
+func (d *Data) toolUseAt(ref sessionflow.Ref) string {
+	find := func(block int64) string {
+		i, found := slices.BinarySearchFunc(d.toolUses, block, func(u toolUse, block int64) int {
+			return cmp.Or(cmp.Compare(int64(u.row), ref.Row), cmp.Compare(int64(u.block), block))
+		})
+		if !found {
+			return ""
+		}
+		return d.toolUses[i].id
 	}
-	return r.namedPart(ref)
+	if id := find(onlyPart); id != "" || !ref.HasBlock {
+		return id
+	}
+	return find(ref.Block)
+}
+
+// changesIn returns the change records of a row.
+func (d *Data) changesIn(row int64) []observation {
+	if d.recordAt(row) == nil {
+		return nil
+	}
+	start := func(row int64) int {
+		i, _ := slices.BinarySearchFunc(d.changes, row, func(o observation, row int64) int { return cmp.Compare(o.ref.Row, row) })
+		return i
+	}
+	return d.changes[start(row):start(row+1)]
+}
+
+// observationAt returns the change or execution record that ref names, or nil.
+func (d *Data) observationAt(ref sessionflow.Ref) *observation {
+	for _, list := range [][]observation{d.changes, d.executions} {
+		if i, found := slices.BinarySearchFunc(list, ref, func(o observation, ref sessionflow.Ref) int { return o.ref.Compare(ref) }); found {
+			return &list[i]
+		}
+	}
+	return nil
 }
 
 // time returns the record's time. A missing record is untimed.
@@ -300,8 +172,49 @@ func (r *record) time() sessiondata.Time {
 	return r.at
 }
 
-func isPromptFlag(flag string) bool {
-	return flag == sessiondata.FlagSystemPrompt || flag == sessiondata.FlagToolSchemas
+// partAt returns the part at a block, if the record has so many.
+func (t *recordText) partAt(block int64) (part, bool) {
+	if t == nil || block < 0 || block >= int64(t.partCount) {
+		return part{}, false
+	}
+	if i, found := slices.BinarySearchFunc(t.parts, int32(block), func(p part, block int32) int { return cmp.Compare(p.block, block) }); found {
+		return t.parts[i], true
+	}
+	return t.emptyPart(), true
+}
+
+// emptyPart is how a part that says nothing is shown.
+func (t *recordText) emptyPart() part {
+	if t.hidden {
+		return part{state: stateOmitted}
+	}
+	return part{}
+}
+
+// ownPart returns the record's only part, or else the one that ref names.
+func (t *recordText) ownPart(ref sessionflow.Ref) (part, bool) {
+	switch {
+	case t.partCount == 1:
+		return t.partAt(0)
+	case ref.HasBlock:
+		return t.partAt(ref.Block)
+	}
+	return part{}, false
+}
+
+// resultPart returns the part that ref names, or else the first of kind result.
+func (t *recordText) resultPart(ref sessionflow.Ref) (part, bool) {
+	if p, ok := t.partAt(ref.Block); ok && ref.HasBlock || t == nil {
+		return p, ok
+	}
+	return t.partAt(int64(t.result) - 1)
+}
+
+func (t *recordText) promptFlags() []string {
+	if t.rare == nil {
+		return nil
+	}
+	return t.rare.promptFlags
 }
 
 // span is the least and greatest of some times in ms. A 0 is no time.

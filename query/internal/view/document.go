@@ -43,27 +43,54 @@ type Document struct {
 }
 
 // Build makes the document of a chain. The files are the first stored copy of each data
-// file of its session, in ascending seq, and must have been read with the same hide.
-// It fails only when ctx ends or a job panics.
-func Build(ctx context.Context, c *Chain, files []*Data, hide withhold.Names) (*Document, error) {
-	d := &Document{chain: c, unread: slices.Clone(c.problems)}
+// file of its session, in ascending seq, and must have been read with the same Hide.
+// It fails only when ctx ends, a job panics or memory runs out.
+func (b *Builder) Build(ctx context.Context, c *Chain, files []*Data) (*Document, error) {
+	d := &Document{chain: new(*c), unread: slices.Clone(c.problems)}
 	d.load(files)
+	b.Count(c.linkingSize() + d.joiningSize())
 	// Jobs that run together write different fields, and read only what earlier stages wrote.
 	stages := [][]func(){
-		{d.linkNodes, d.verify, d.count, func() { d.countWithheld(hide) }},
-		{d.findTrees, d.joinObservations, d.linkRelations, d.joinBodies},
+		{d.linkNodes, func() { d.verify(b) }, d.count, func() { d.countWithheld(b.Hide) }},
+		{d.findTrees, func() {
+			d.joinObservations()
+			d.linkRelations()
+			d.joinBodies()
+		}},
 		{d.listStreams},
 		{d.listSegments},
 	}
 	for _, stage := range stages {
-		if err := ctx.Err(); err != nil {
+		if err := cmp.Or(ctx.Err(), b.Err()); err != nil {
 			return nil, err
 		}
 		if err := together(stage...); err != nil {
 			return nil, err
 		}
 	}
+	d.chain.nodes, d.chain.places = nil, nil
 	return d, nil
+}
+
+// linkingSize is about the most memory that linking the chain's nodes and relations takes.
+func (c *Chain) linkingSize() (size int64) {
+	const perNode, perTalkOrStream, perRelation = 200, 400, 500
+	for _, n := range c.nodes {
+		size += perNode
+		if n.Kind == kindTalk || n.Kind == kindStream {
+			size += perTalkOrStream
+		}
+	}
+	return size + perRelation*int64(len(c.relations))
+}
+
+// joiningSize is about the most memory that telling the files' records apart by their ids takes.
+func (d *Document) joiningSize() (size int64) {
+	const perRecord = 160
+	for _, f := range d.files {
+		size += perRecord * int64(len(f.changes)+len(f.executions)+len(f.landed)+len(f.withheld)+len(f.journal))
+	}
+	return size
 }
 
 func (d *Document) load(files []*Data) {
@@ -83,11 +110,7 @@ func (d *Document) load(files []*Data) {
 
 // recordAt returns the record that ref points to, or nil.
 func (d *Document) recordAt(ref sessionflow.Ref) *record {
-	f := d.bySeq[ref.Seq]
-	if f == nil || ref.Row < 1 || ref.Row > int64(len(f.records)) {
-		return nil
-	}
-	return &f.records[ref.Row-1]
+	return d.bySeq[ref.Seq].recordAt(ref.Row)
 }
 
 func (d *Document) count() {
@@ -138,8 +161,8 @@ func (d *Document) countWithheld(hide withhold.Names) {
 // Size estimates the heap bytes that the document retains, the rounds and data
 // files it was built from included.
 func (d *Document) Size() int64 {
-	// Beside the structs: map slots, and the pointers in lists of children and edges.
-	const perNode, perRelation, perEntry, perTalk = 80, 160, 48, 160
+	// Beside the structs: joins, and the pointers in lists of children and edges.
+	const perNode, perRelation, perEntry, perTalk = 24, 260, 96, 160
 	size := sliceSize(d.nodes) + sliceSize(d.streams) + sliceSize(d.segments) + textSize(d.problems...) +
 		int64(perNode*len(d.nodes)+perRelation*len(d.relations)+
 			perEntry*(len(d.changes)+len(d.executions))+perTalk*len(d.talks))

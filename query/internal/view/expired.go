@@ -41,5 +41,5 @@ func (d *Document) Problems(expiries []store.Expiry) ([]string, Expired) {
 	if !gone.Any() {
 		return slices.Clone(d.problems), Expired{}
 	}
-	return d.walk(gone).problems, gone
+	return d.walk(new(Builder), gone).problems, gone
 }

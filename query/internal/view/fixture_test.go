@@ -138,36 +138,71 @@ func says(text string) string {
 	return fmt.Sprintf(`{"parts":[{"k":"text","text":%s}]}`, strictjson.AppendString(nil, text))
 }
 
-func (c *conversation) build(t tester) *view.Document {
+func (c *conversation) sources(t tester) (s sources) {
 	t.Helper()
-	hide, err := withhold.ParseNames(c.hide)
-	if err != nil {
+	var err error
+	if s.hide, err = withhold.ParseNames(c.hide); err != nil {
 		t.Fatalf("%v", err)
 	}
-	// The body is overwritten after each read, as a caller's reused buffer is.
-	read := func(bodies map[int64]string, use func(view.Source)) {
+	list := func(bodies map[int64]string) (all []view.Source) {
 		for _, number := range slices.Sorted(maps.Keys(bodies)) {
 			body := []byte(bodies[number])
-			use(view.Source{Number: number, Digest: sessiondata.Digest(body), Body: body})
-			clear(body)
+			all = append(all, view.Source{Number: number, Digest: sessiondata.Digest(body), Body: body})
 		}
+		return all
 	}
-	var (
-		rounds []*view.Round
-		files  []*view.Data
-	)
-	read(c.rounds, func(src view.Source) { rounds = append(rounds, view.ReadRound(src)) })
-	read(c.files, func(src view.Source) { files = append(files, view.ReadData(src, hide)) })
-	return build(t, rounds, files, hide)
+	s.rounds, s.files = list(c.rounds), list(c.files)
+	return s
 }
 
-func build(t tester, rounds []*view.Round, files []*view.Data, hide withhold.Names) *view.Document {
+func (c *conversation) build(t tester) *view.Document {
 	t.Helper()
-	chain, err := view.Fold(context.Background(), rounds)
-	if err != nil {
-		t.Fatalf("%v", err)
+	s := c.sources(t)
+	doc := s.build(t)
+	s.checkPages(t, doc, 8)
+	return doc
+}
+
+// sources are a conversation's files as a store gives them.
+type sources struct {
+	rounds, files []view.Source
+	hide          withhold.Names
+}
+
+// readLent reads a copy of the body and then overwrites it, as a caller's reused buffer is.
+func readLent[D any](src view.Source, read func(view.Source) D) D {
+	src.Body = slices.Clone(src.Body)
+	defer clear(src.Body)
+	return read(src)
+}
+
+func (s sources) buildWith(b *view.Builder, whole bool) (*view.Document, error) {
+	rounds, files := make([]*view.Round, len(s.rounds)), make([]*view.Data, len(s.files))
+	for i, src := range s.rounds {
+		rounds[i] = readLent(src, b.ReadRound)
 	}
-	doc, err := view.Build(context.Background(), chain, files, hide)
+	chain, err := b.Fold(context.Background(), rounds)
+	if err != nil {
+		return nil, err
+	}
+	read := b.ReadData
+	if !whole {
+		keep := b.OutlineRecords(chain)
+		read = func(src view.Source) *view.Data { return b.ReadStructure(src, keep) }
+	}
+	for i, src := range s.files {
+		files[i] = readLent(src, read)
+	}
+	return b.Build(context.Background(), chain, files)
+}
+
+func (s sources) build(t tester) *view.Document { return s.mustBuild(t, true) }
+
+func (s sources) structure(t tester) *view.Document { return s.mustBuild(t, false) }
+
+func (s sources) mustBuild(t tester, whole bool) *view.Document {
+	t.Helper()
+	doc, err := s.buildWith(&view.Builder{Hide: s.hide}, whole)
 	if err != nil {
 		t.Fatalf("%v", err)
 	}

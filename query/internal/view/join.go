@@ -45,15 +45,16 @@ func (s *entrySet) sorted() []*entry {
 func (d *Document) joinObservations() {
 	owners := make(map[string]*node, d.kinds[kindTool]+d.kinds[kindAgentCall])
 	for i := range d.nodes {
-		n := &d.nodes[i]
-		if p := n.record.ownPart(n.Ref); p != nil && p.toolUse != "" && n.isTool() {
-			owners[p.toolUse] = n
+		if n := &d.nodes[i]; n.record != nil && n.isTool() {
+			if id := d.bySeq[n.Ref.Seq].toolUseAt(n.Ref); id != "" {
+				owners[id] = n
+			}
 		}
 	}
 	d.changes = d.findChanges(&entrySet{owners: owners, seen: map[[2]string]bool{}})
 	for _, e := range d.changes {
 		if e.step != nil {
-			e.step.changes = append(e.step.changes, e)
+			e.step.join().changes = append(e.step.changes, e)
 		}
 	}
 	executions := entrySet{owners: owners, seen: map[[2]string]bool{}}
@@ -63,7 +64,7 @@ func (d *Document) joinObservations() {
 	d.executions = executions.sorted()
 	for _, e := range d.executions {
 		if e.step != nil {
-			e.step.executions = append(e.step.executions, e)
+			e.step.join().executions = append(e.step.executions, e)
 		}
 	}
 }
@@ -71,25 +72,20 @@ func (d *Document) joinObservations() {
 // findChanges collects the change records that the runtime wrote beside tool results,
 // and then those in the plugin's changes files.
 func (d *Document) findChanges(set *entrySet) []*entry {
-	visited := make(map[*record]bool)
-	visit := func(r *record) {
-		if r != nil && r.rare != nil && r.rare.changes != nil && !visited[r] {
-			visited[r] = true
-			set.add(r.rare.changes)
-		}
-	}
+	visited := make(map[position]bool)
 	for i := range d.nodes {
 		if n := &d.nodes[i]; n.Kind == kindTool {
-			for _, ref := range n.resultRefs() {
-				visit(d.recordAt(ref))
+			for ref := range n.resultRefs() {
+				if found := d.bySeq[ref.Seq].changesIn(ref.Row); len(found) > 0 && !visited[positionOf(ref)] {
+					visited[positionOf(ref)] = true
+					set.add(found)
+				}
 			}
 		}
 	}
 	for _, f := range d.files {
 		if f.header.Kind == sessiondata.KindChanges {
-			for i := range f.records {
-				visit(&f.records[i])
-			}
+			set.add(f.changes)
 		}
 	}
 	return set.sorted()
@@ -104,8 +100,10 @@ func (d *Document) joinBodies() {
 	for i := range d.nodes {
 		if n := &d.nodes[i]; n.Kind == kindCall {
 			calls = append(calls, n)
-			n.bodies = n.Bodies
-			roundsJoin = roundsJoin || n.Bodies != nil
+			if n.Bodies != nil {
+				n.join().bodies = n.Bodies
+				roundsJoin = true
+			}
 		}
 	}
 	d.landed = landed.Int()
@@ -141,17 +139,17 @@ func (d *Document) joinAsReader(nodes []*node) (bodies int) {
 	for i, n := range nodes {
 		calls[i] = &providerbody.Call{Node: n.ID, Stream: n.Stream, Ref: n.Ref, Gap: streams[n.Stream].Gap}
 		if n.record != nil {
-			calls[i].Message = n.record.call
+			calls[i].Message = d.bySeq[n.Ref.Seq].ids[n.record.call]
 		}
 		if run := n.parent; run != nil && run.Kind == kindRun && run.record != nil {
-			calls[i].Prompt = run.record.run
+			calls[i].Prompt = d.bySeq[run.Ref.Seq].ids[run.record.run]
 		}
 	}
 	bodies = providerbody.Join(landed, calls)
 	for i, c := range calls {
 		for _, body := range []*providerbody.Landed{c.Request, c.Response} {
 			if body != nil {
-				nodes[i].bodies = append(nodes[i].bodies, sessionflow.BodyRef{Role: body.Role, Ref: body.Ref})
+				nodes[i].join().bodies = append(nodes[i].bodies, sessionflow.BodyRef{Role: body.Role, Ref: body.Ref})
 			}
 		}
 	}

@@ -2,6 +2,7 @@ package view
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"strings"
 
@@ -39,16 +40,30 @@ type node struct {
 	// above it, else the root of its loose tree, else nil.
 	treeRoot *node
 	talk     *talk // set on a talk
+	// Most nodes share noJoins. Only join may be used to change them.
+	*joins
+}
 
+// joins is what was joined to a node.
+type joins struct {
 	edges               []edge
 	changes, executions []*entry
 	bodies              []sessionflow.BodyRef
 }
 
+var noJoins joins
+
+func (n *node) join() *joins {
+	if n.joins == &noJoins {
+		n.joins = new(joins)
+	}
+	return n.joins
+}
+
 func (d *Document) linkNodes() {
 	d.nodes = make([]node, len(d.chain.nodes))
 	for i, frame := range d.chain.nodes {
-		d.nodes[i] = node{Node: frame, index: i, record: d.recordAt(frame.Ref)}
+		d.nodes[i] = node{Node: frame, index: i, record: d.recordAt(frame.Ref), joins: &noJoins}
 	}
 	for i := range d.nodes {
 		n := &d.nodes[i]
@@ -63,7 +78,7 @@ func (d *Document) linkNodes() {
 	d.session = d.byID(sessionflow.ID(kindSession, d.chain.session))
 }
 
-// byID returns a node, or nil.
+// byID returns a node, or nil. It serves only while the document is built.
 func (d *Document) byID(id string) *node {
 	if place, ok := d.chain.places[id]; ok {
 		return &d.nodes[place]
@@ -102,7 +117,10 @@ func (n *node) isContent() bool {
 }
 
 // resultRefs returns the refs after the node's own.
-func (n *node) resultRefs() []sessionflow.Ref { return n.Refs[min(1, len(n.Refs)):] }
+func (n *node) resultRefs() iter.Seq[sessionflow.Ref] {
+	_, rest := n.Refs.Cut()
+	return rest.All()
+}
 
 // recordOrder sorts nodes by position, with a history change right before its call.
 func recordOrder(a, b *node) int {

@@ -3,6 +3,7 @@ package view
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 
@@ -16,14 +17,67 @@ const defaultTalkLimit = 2000
 // ErrNoNode means that no talk or loose tree holds the node asked for.
 var ErrNoNode = errors.New("no talk holds such a node")
 
-// WriteOutline streams, as JSON, what is needed to choose a talk: the trees
-// without their children. Offset and limit page the talks; limit 0 is all.
-func (d *Document) WriteOutline(ctx context.Context, out io.Writer, offset, limit int, expiries []store.Expiry) error {
+// A Page is the outline, or some of one tree, ready to be written.
+type Page struct {
+	// Missing is the records whose text the page shows and the document lacks.
+	Missing Records
+
+	doc  *Document
+	body func(*writer)
+}
+
+func (d *Document) page(nodes []placed, entries []*entry, body func(*writer)) *Page {
+	var missing []position
+	for _, n := range nodes {
+		missing = n.appendShown(missing)
+	}
+	missing = slices.DeleteFunc(missing, func(p position) bool {
+		r := d.bySeq[p.seq].recordAt(p.row)
+		return r == nil || r.text != nil
+	})
+	for _, e := range entries {
+		if e.JSON == nil {
+			missing = append(missing, positionOf(e.ref))
+		}
+	}
+	return &Page{newRecords(missing), d, body}
+}
+
+// Write streams the page as JSON. It needs each file that has a Missing record, as
+// ReadStructure gives it with those records kept.
+func (p *Page) Write(ctx context.Context, out io.Writer, files []*Data) error {
+	reread := make(map[int64]*Data, len(files))
+	for _, f := range files {
+		reread[f.number] = f
+	}
+	for _, at := range p.Missing.sorted {
+		f := reread[at.seq]
+		if r := f.recordAt(at.row); r == nil || r.text == nil || f.digest != p.doc.bySeq[at.seq].digest {
+			return fmt.Errorf("the text at seq %d row %d was not read", at.seq, at.row)
+		}
+	}
+	return p.doc.write(ctx, out, JSON, func(w *writer) {
+		w.reread = reread
+		p.body(w)
+	})
+}
+
+// Outline returns what is needed to choose a talk: the trees without their children.
+// Offset and limit page the talks; limit 0 is all.
+func (d *Document) Outline(offset, limit int, expiries []store.Expiry) *Page {
 	offset = max(offset, 0)
 	problems, expired := d.Problems(expiries)
 	stepless := slices.DeleteFunc(slices.Clone(d.changes), func(e *entry) bool { return e.step != nil })
-	return d.write(ctx, out, JSON, func(w *writer) {
-		root := func(n *node) { w.node([]placed{{n, 0}}) }
+	talks := pageOf(d.talks, offset, limit)
+	var roots []placed
+	for _, t := range talks {
+		roots = append(roots, placed{t.root, 0})
+	}
+	for _, n := range d.loose {
+		roots = append(roots, placed{n, 0})
+	}
+	return d.page(roots, stepless, func(w *writer) {
+		root := func(n placed) { w.node([]placed{n}) }
 		w.identity()
 		w.object("summary", w.summary)
 		if expired.Any() {
@@ -36,8 +90,8 @@ func (d *Document) WriteOutline(ctx context.Context, out io.Writer, offset, limi
 		}
 		objects(w, "streams", d.streams, w.stream)
 		objects(w, "segments", d.segments, w.segment)
-		list(w, "talks", pageOf(d.talks, offset, limit), func(t *talk) { root(t.root) })
-		list(w, "loose", d.loose, root)
+		list(w, "talks", roots[:len(talks)], root)
+		list(w, "loose", roots[len(talks):], root)
 		objects(w, "workspace_changes", stepless, w.entry)
 		w.object("page", func() {
 			w.count("offset", offset)
@@ -65,16 +119,17 @@ type TalkQuery struct {
 	Limit  int
 }
 
-// WriteTalk streams, as JSON, one page of a talk or loose tree, with the
-// changes and executions of the steps shown. A page holds its nodes and their
-// ancestors. It returns ErrNoNode before it writes anything.
-func (d *Document) WriteTalk(ctx context.Context, out io.Writer, q TalkQuery) error {
-	n := d.byID(q.ID)
+// Talk returns one page of a talk or loose tree, with the changes and executions of the
+// steps shown, or ErrNoNode. A page holds its nodes and their ancestors.
+func (d *Document) Talk(q TalkQuery) (*Page, error) {
+	var n *node
 	if q.ID == "" {
 		n = d.nodeOn(q.Seq, q.Row)
+	} else if i := slices.IndexFunc(d.nodes, func(n node) bool { return n.ID == q.ID }); i >= 0 {
+		n = &d.nodes[i]
 	}
 	if n == nil || n.treeRoot == nil {
-		return ErrNoNode
+		return nil, ErrNoNode
 	}
 	tree := flatten(nil, n.treeRoot, 0)
 	limit := q.Limit
@@ -87,13 +142,14 @@ func (d *Document) WriteTalk(ctx context.Context, out io.Writer, q TalkQuery) er
 	}
 	page := pageOf(tree, offset, limit)
 	shown := append(ancestorsAt(tree, offset), page...)
-	return d.write(ctx, out, JSON, func(w *writer) {
+	changes, executions := entriesOf(shown, d.changes), entriesOf(shown, d.executions)
+	return d.page(shown, slices.Concat(changes, executions), func(w *writer) {
 		w.str("node", n.ID)
 		w.count("index", slices.Index(d.talks, n.treeRoot.talk))
 		w.key("talk")
 		w.node(shown)
-		objects(w, "workspace_changes", entriesOf(shown, d.changes), w.entry)
-		objects(w, "tool_executions", entriesOf(shown, d.executions), w.entry)
+		objects(w, "workspace_changes", changes, w.entry)
+		objects(w, "tool_executions", executions, w.entry)
 		w.object("page", func() {
 			next := offset + len(page)
 			w.count("offset", offset)
@@ -101,7 +157,7 @@ func (d *Document) WriteTalk(ctx context.Context, out io.Writer, q TalkQuery) er
 			w.count("total", len(tree))
 			w.numOrNull("next", int64(next), next < len(tree))
 		})
-	})
+	}), nil
 }
 
 // placeOf returns where the tree lists n or, if n lies too deep, its nearest ancestor.
@@ -152,6 +208,15 @@ func (d *Document) nodeOn(seq, row int64) (best *node) {
 	return best
 }
 
+func anyRef(refs sessionflow.Refs, is func(sessionflow.Ref) bool) bool {
+	for ref := range refs.All() {
+		if is(ref) {
+			return true
+		}
+	}
+	return false
+}
+
 // rankOn says how specific the node is to a record, or 0 if it does not point to it.
 // A step that shows the record ranks highest, then a model call, a run and a talk.
 func (n *node) rankOn(seq, row int64) int {
@@ -162,7 +227,7 @@ func (n *node) rankOn(seq, row int64) int {
 		return 0
 	case n.hasRef() && on(n.Ref):
 		rank = 2
-	case slices.ContainsFunc(n.Refs, on),
+	case anyRef(n.Refs, on),
 		slices.ContainsFunc(n.bodies, func(b sessionflow.BodyRef) bool { return on(b.Ref) }),
 		slices.ContainsFunc(n.changes, func(e *entry) bool { return on(e.ref) }),
 		slices.ContainsFunc(n.executions, func(e *entry) bool { return on(e.ref) }):

@@ -1,7 +1,6 @@
 package view_test
 
 import (
-	"bytes"
 	"errors"
 	"testing"
 
@@ -22,20 +21,16 @@ func paged(t *testing.T) *view.Document {
 
 func talkPage(t *testing.T, doc *view.Document, q view.TalkQuery) result {
 	t.Helper()
-	var out bytes.Buffer
-	if err := doc.WriteTalk(t.Context(), &out, q); err != nil {
+	page, err := doc.Talk(q)
+	if err != nil {
 		t.Fatal(err)
 	}
-	return result{t, parse(t, out.Bytes())}
+	return result{t, parse(t, writePage(t, page, nil))}
 }
 
 func TestTheOutlineHasTreesWithoutChildren(t *testing.T) {
 	outline := func(offset, limit int) result {
-		var out bytes.Buffer
-		if err := paged(t).WriteOutline(t.Context(), &out, offset, limit, nil); err != nil {
-			t.Fatal(err)
-		}
-		return result{t, parse(t, out.Bytes())}
+		return result{t, parse(t, writePage(t, paged(t).Outline(offset, limit, nil), nil))}
 	}
 	outline(0, 0).has("talks.*.children", "[-,-]").has("talks.0.label", `"hi"`).has("loose.*.children", "[-]").
 		has("workspace_changes.*.id", `["unexplained"]`).has("summary.changes", "2")
@@ -68,11 +63,10 @@ func TestAPageHoldsItsNodesAndTheirAncestors(t *testing.T) {
 	talkPage(t, doc, view.TalkQuery{ID: "tool", Offset: new(99)}).has("talk.children", "-").has("page.next", "null")
 }
 
-func TestANodeInNoTreeIsRefusedBeforeAnythingIsWritten(t *testing.T) {
+func TestANodeInNoTreeIsRefused(t *testing.T) {
 	for _, q := range []view.TalkQuery{{ID: "nothing"}, {ID: "stream"}, {Seq: 1, Row: 9}, {}} {
-		var out bytes.Buffer
-		if err := paged(t).WriteTalk(t.Context(), &out, q); !errors.Is(err, view.ErrNoNode) || out.Len() > 0 {
-			t.Errorf("%+v: %v after %d bytes", q, err, out.Len())
+		if _, err := paged(t).Talk(q); !errors.Is(err, view.ErrNoNode) {
+			t.Errorf("%+v: %v", q, err)
 		}
 	}
 }

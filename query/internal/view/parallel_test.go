@@ -46,9 +46,11 @@ func TestTalksWrittenTogetherAreThoseWrittenAlone(t *testing.T) {
 					Index int
 					Talk  json.RawMessage
 				}
-				var page bytes.Buffer
-				err := errors.Join(json.Unmarshal(talk, &root),
-					doc.WriteTalk(t.Context(), &page, view.TalkQuery{ID: root.ID, Limit: 1000}), json.Unmarshal(page.Bytes(), &alone))
+				unreadable := json.Unmarshal(talk, &root)
+				page, err := doc.Talk(view.TalkQuery{ID: root.ID, Limit: 1000})
+				if err == nil {
+					err = errors.Join(unreadable, json.Unmarshal(writePage(t, page, nil), &alone))
+				}
 				if err != nil || alone.Index != i || !bytes.Equal(alone.Talk, talk) {
 					t.Fatalf("on %d processors, talk %d is not %s as written alone, at %d: %v", processors, i, root.ID, alone.Index, err)
 				}

@@ -26,10 +26,10 @@ func (d *Document) linkRelations() {
 		r := &relation{frame, d.earliest(frame.Evidence)}
 		d.relations[i] = r
 		if n := d.byID(r.From); n != nil {
-			n.edges = append(n.edges, edge{r, false})
+			n.join().edges = append(n.edges, edge{r, false})
 		}
 		if n := d.byID(r.To); n != nil {
-			n.edges = append(n.edges, edge{r, true})
+			n.join().edges = append(n.edges, edge{r, true})
 		}
 	}
 	sortEvents(d.relations, func(r *relation) point { return r.point },
@@ -71,15 +71,17 @@ func (p *point) byLane(q *point) int {
 }
 
 // earliest takes the first of the refs in each lane, and returns the one with the earliest time.
-func (d *Document) earliest(refs []sessionflow.Ref) (first point) {
-	points := make([]point, 0, 4)
-	for _, ref := range refs {
-		points = append(points, d.pointAt(ref))
+func (d *Document) earliest(refs sessionflow.Refs) (first point) {
+	fronts := make(map[string]point)
+	for ref := range refs.All() {
+		p := d.pointAt(ref)
+		if front := fronts[p.lane]; p.byLane(&front) < 0 {
+			fronts[p.lane] = p
+		}
 	}
-	slices.SortFunc(points, func(p, q point) int { return p.byLane(&q) })
-	for i := range points {
-		if p := &points[i]; (i == 0 || p.lane != points[i-1].lane) && p.byTime(&first) < 0 {
-			first = *p
+	for _, p := range fronts {
+		if p.byTime(&first) < 0 {
+			first = p
 		}
 	}
 	return first

@@ -1,17 +1,13 @@
 package view
 
-import (
-	"slices"
-	"strings"
-)
+import "slices"
 
 // talk is an entry of talks.
 type talk struct {
 	root *node
 	tally
-	label, reply string
-	segment      string
-	child        bool
+	segment string
+	child   bool
 }
 
 // findTrees lists the talks, and the loose trees: the runs and steps that are under no talk.
@@ -76,10 +72,6 @@ func (d *Document) listTalks(below tallies) {
 	}
 	for _, n := range d.nodesOf(kindTalk) {
 		t := &talk{root: n, tally: below.of(n), child: isChild[n.Stream]}
-		t.label = labelOf(&t.tally)
-		if last := t.tally.reply; last != nil && last.record != nil {
-			t.reply = last.record.readable
-		}
 		n.talk = t
 		d.talks = append(d.talks, t)
 	}
@@ -94,20 +86,10 @@ func (d *Document) listTalks(below tallies) {
 	}
 }
 
-// labelOf returns the text of a talk's input. For a talk without an input, it returns
-// the first text that the runtime injected and that a person would recognise.
-func labelOf(t *tally) string {
-	sources := t.injections[:]
+// labelSources returns the nodes that may give the talk its label, some of them nil.
+func (t *talk) labelSources() []*node {
 	if t.input != nil {
-		sources = []*node{t.input}
+		return []*node{t.input}
 	}
-	for _, n := range sources {
-		if n == nil || n.record == nil || n.Kind == kindInjection && n.record.prompt {
-			continue
-		}
-		if text := n.record.readable; text != "" && !strings.HasPrefix(text, `{"type":"deferred_tools_delta"`) {
-			return text
-		}
-	}
-	return ""
+	return t.injections[:]
 }

@@ -23,51 +23,125 @@ func clipRaw(data []byte) string {
 	return string(strictjson.Clip(strictjson.ToValidUTF8(head), clipBytes))
 }
 
-// readText sets the record's readable text, notes the name that it gives a stream, and
-// returns the duration that it states. Each of the three may come from a JSON object
-// that a part holds as data or as text.
-func (r *dataReader) readText(src *sessiondata.Record, rec *record) (duration int64) {
-	found := hints{wantName: r.header.Batch != "" && src.Child.HasText() && !rec.prompt}
-	texts := 0
-	r.joined = r.joined[:0]
-	for i, p := range src.Parts() {
-		if p.Data.Kind() == strictjson.Object {
-			found.consider(embeddedJSON{p.Field("type"), p.Field("prompt"), p.Field("durationMs"), p.Field("result")})
-		}
-		if !p.Text.HasText() {
-			continue
-		}
-		if start := strings.TrimLeft(rec.parts[i].text, " \t\r\n"); start == "" || start[0] == '{' {
-			r.scratch = p.Text.AppendText(r.scratch[:0])
-			found.consider(parseEmbedded(r.scratch))
-		}
-		if p.Kind.Is("text") {
-			texts++
-			if texts > 1 {
-				r.joined = append(r.joined, '\n')
-			}
-			r.joined = appendWhole(r.joined, p.Text, rec.parts[i].text)
+// readText returns what nodes show of a record.
+func (r *dataReader) readText(src *sessiondata.Record, hidden bool) *recordText {
+	t := recordText{hidden: hidden, partCount: int32(src.PartCount)}
+	rare := rareFields{dropped: r.dropped(src.Dropped)}
+	for flag := range src.Flags.Elements() {
+		word := r.word(flag)
+		push(r, &t.flags, word)
+		if word == sessiondata.FlagSystemPrompt || word == sessiondata.FlagToolSchemas {
+			push(r, &rare.promptFlags, word)
 		}
 	}
-	if texts > 1 {
+	if tokens, ok := src.Tokens(); ok {
+		t.usage = new(tokens)
+		r.retain(sizeOf[sessiondata.Tokens](1))
+	}
+	var found hints
+	r.joined = r.joined[:0]
+	for i, from := range src.Parts() {
+		p := r.part(from, hidden)
+		rare.bytes += p.bytes
+		if t.result == 0 && from.Kind.Is("result") {
+			t.result = int32(i) + 1
+		}
+		if !hidden {
+			r.scan(&found, from, p.text)
+		}
+		if p != t.emptyPart() {
+			p.block = int32(i)
+			push(r, &t.parts, p)
+		}
+	}
+	t.readable = r.share(strictjson.Clip(r.endScan(&found), clipBytes), t.parts)
+	rare.duration = found.duration
+	if hidden || rare.dropped != nil || rare.promptFlags != nil || rare.duration != 0 {
+		t.rare = new(rare)
+		r.retain(sizeOf[rareFields](1))
+	}
+	if t.partCount == 0 && t.flags == nil && t.usage == nil && t.rare == nil {
+		return &emptyText
+	}
+	r.retain(sizeOf[recordText](1))
+	return new(t)
+}
+
+func (r *dataReader) part(src *sessiondata.Part, hidden bool) part {
+	p := part{state: r.word(src.State), name: r.word(src.Name), bytes: src.Bytes.Int()}
+	if src.Failed.True() {
+		p.failed = yes
+	} else if src.Failed.Kind() == strictjson.Bool {
+		p.failed = no
+	}
+	switch {
+	case hidden:
+		p.state = stateOmitted
+	case src.Text.HasText():
+		r.scratch = src.Text.AppendClipped(r.scratch[:0], clipBytes)
+		p.text = string(r.scratch)
+	case src.Data != nil:
+		p.text = clipRaw(src.Data)
+		p.isData = true
+	}
+	r.retain(textSize(p.text))
+	return p
+}
+
+func (r *dataReader) dropped(list strictjson.Value) (entries []dropped) {
+	for entry := range list.Elements() {
+		var d dropped
+		for key, v := range entry.Members() {
+			switch string(key) {
+			case "what":
+				d.what = r.word(v)
+			case "why":
+				d.why = r.word(v)
+			case "bytes":
+				d.bytes = v.Int()
+			}
+		}
+		push(r, &entries, d)
+	}
+	return entries
+}
+
+// scan joins a part's text to the record's, and takes hints from a JSON object that the
+// part holds as data or as text. The clip of its text is "" if it is not at hand.
+func (r *dataReader) scan(found *hints, p *sessiondata.Part, clip string) {
+	if p.Data.Kind() == strictjson.Object {
+		found.consider(embeddedJSON{p.Field("type"), p.Field("prompt"), p.Field("durationMs"), p.Field("result")})
+	}
+	if !p.Text.HasText() {
+		return
+	}
+	if start := strings.TrimLeft(clip, " \t\r\n"); start == "" || start[0] == '{' {
+		r.scratch = p.Text.AppendText(r.scratch[:0])
+		found.consider(parseEmbedded(r.scratch))
+	}
+	if p.Kind.Is("text") {
+		found.texts++
+		if found.texts > 1 {
+			r.joined = append(r.joined, '\n')
+		}
+		r.joined = appendWhole(r.joined, p.Text, clip)
+	}
+}
+
+// endScan takes the hints of the joined text, and returns the record's readable text.
+func (r *dataReader) endScan(found *hints) []byte {
+	if found.texts > 1 {
 		found.consider(parseEmbedded(r.joined))
 	}
-
-	readable := bytes.TrimSpace(r.joined)
-	if len(readable) == 0 {
-		readable = bytes.TrimSpace(found.command)
+	if readable := bytes.TrimSpace(r.joined); len(readable) > 0 {
+		return readable
 	}
-	rec.readable = r.share(strictjson.Clip(readable, clipBytes), rec.parts)
-	if found.name != "" {
-		r.journal = append(r.journal, journalName{src.Child.Text(), found.name})
-		r.size += textSize(found.name) + 64
-	}
-	return found.duration
+	return bytes.TrimSpace(found.command)
 }
 
 // appendWhole appends a text, decoding it again only if clip may have been cut short.
 func appendWhole(dst []byte, text strictjson.Value, clip string) []byte {
-	if len(clip) <= clipBytes-utf8.UTFMax {
+	if clip != "" && len(clip) <= clipBytes-utf8.UTFMax {
 		return append(dst, clip...)
 	}
 	return text.AppendText(dst)
@@ -79,7 +153,7 @@ func (r *dataReader) share(text []byte, parts []part) string {
 		return parts[0].text[:len(text)]
 	}
 	s := string(text)
-	r.size += textSize(s)
+	r.retain(textSize(s))
 	return s
 }
 
@@ -112,6 +186,7 @@ type hints struct {
 	command  []byte
 	name     string
 	wantName bool
+	texts    int // the parts of kind text
 }
 
 func (f *hints) consider(c embeddedJSON) {
@@ -130,8 +205,11 @@ func (f *hints) consider(c embeddedJSON) {
 
 // queuedCommand joins the texts of a prompt that waited while the agent worked.
 func queuedCommand(prompt strictjson.Value) (command []byte) {
-	texts, _ := stringsAt(prompt, "text")
-	for _, text := range texts {
+	if !allHoldStrings(prompt, "text") {
+		return nil
+	}
+	for element := range prompt.Elements() {
+		text := element.Get("text")
 		if text.HasText() && len(command) > 0 {
 			command = append(command, '\n')
 		}
@@ -143,34 +221,42 @@ func queuedCommand(prompt strictjson.Value) (command []byte) {
 // resultName names a stream after the result that a workflow journal gives it.
 func resultName(result strictjson.Value) (name string, fits bool) {
 	surface, summary, verdict := result.Get("surface"), result.Get("summary"), result.Get("verdict")
-	refuted, fits := stringsAt(result.Get("refuted_claims"), "claim")
+	claims := result.Get("refuted_claims")
+	var refuted strictjson.Value
+	for first := range claims.Elements() {
+		refuted = first.Get("claim")
+		break
+	}
 	switch {
-	case !fits || !result.Fits(strictjson.Object) || !strictjson.AllFit(strictjson.String, surface, summary, verdict):
+	case !allHoldStrings(claims, "claim") || !result.Fits(strictjson.Object) || !strictjson.AllFit(strictjson.String, surface, summary, verdict):
 		return "", false
 	case surface.HasText():
 		name = surface.Text()
 	case summary.HasText():
 		name = summary.Text()
-	case verdict.HasText() && len(refuted) > 0 && refuted[0].HasText():
-		name = verdict.Text() + " · " + refuted[0].Text()
+	case verdict.HasText() && refuted.HasText():
+		name = verdict.Text() + " · " + refuted.Text()
 	default:
 		name = verdict.Text()
 	}
-	name = strings.Join(strings.Fields(name), " ")
-	if len(name) > nameBytes {
-		name = strictjson.Clip(name, nameBytes) + "…"
+	var words []byte
+	for word := range strings.FieldsSeq(name) {
+		if len(words) > 0 {
+			words = append(words, ' ')
+		}
+		if words = append(words, word...); len(words) > nameBytes {
+			return string(strictjson.Clip(words, nameBytes)) + "…", true
+		}
 	}
-	return name, true
+	return string(words), true
 }
 
-// stringsAt returns one key of each object in a list, if the list has that shape.
-func stringsAt(list strictjson.Value, key string) (values []strictjson.Value, fits bool) {
+// allHoldStrings reports whether list is a list of objects in which key is a string or is absent.
+func allHoldStrings(list strictjson.Value, key string) bool {
 	for element := range list.Elements() {
-		v := element.Get(key)
-		if element.Kind() != strictjson.Object || !v.Fits(strictjson.String) {
-			return nil, false
+		if element.Kind() != strictjson.Object || !element.Get(key).Fits(strictjson.String) {
+			return false
 		}
-		values = append(values, v)
 	}
-	return values, list.Fits(strictjson.List)
+	return list.Fits(strictjson.List)
 }

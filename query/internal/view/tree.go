@@ -32,10 +32,10 @@ func (w *writer) wholeTree(root *node) {
 // it there, and returns the rest.
 func (w *writer) node(tree []placed) []placed {
 	n, rest := tree[0], tree[1:]
-	c := w.doc.contentOf(n.node)
+	c := w.contentOf(n.node)
 	w.open('{')
 	w.frame(n.node)
-	w.shown(n.node, &c)
+	w.shown(&c)
 	if n.depth == 0 && n.talk != nil {
 		w.talk(n.talk)
 	}
@@ -73,11 +73,11 @@ func (w *writer) frame(n *node) {
 	}
 }
 
-func (w *writer) shown(n *node, c *content) {
+func (w *writer) shown(c *content) {
 	w.strIfAny("text", c.text)
 	w.strIfAny("state", c.state)
 	w.numIfAny("bytes", c.bytes)
-	if usage := w.doc.usageOf(n); usage != nil {
+	if usage := c.usage; usage != nil {
 		w.object("usage", func() {
 			w.numIfAny("in", usage.In)
 			w.numIfAny("out", usage.Out)
@@ -98,8 +98,8 @@ func (w *writer) shown(n *node, c *content) {
 }
 
 func (w *writer) talk(t *talk) {
-	w.strIfAny("label", t.label)
-	w.strIfAny("reply", t.reply)
+	w.strIfAny("label", w.labelOf(t))
+	w.strIfAny("reply", w.replyOf(t))
 	w.numIfAny("runs", int64(t.runs))
 	w.numIfAny("steps", int64(t.steps))
 	w.numIfAny("tools", int64(t.tools))

@@ -26,8 +26,9 @@ type missingRun struct {
 
 // verifier walks the chain, checking each round against the one before.
 type verifier struct {
-	files []*Data
-	holes []seqRun // the seqs that are not loaded, as runs, so that a huge window costs no more than a small one
+	builder *Builder
+	files   []*Data
+	holes   []seqRun // the seqs that are not loaded, as runs, so that a huge window costs no more than a small one
 
 	number, throughSeq  int64 // of the last listed round
 	digest, inputDigest string
@@ -40,8 +41,8 @@ type verifier struct {
 	mismatch bool
 }
 
-func (d *Document) verify() {
-	v := d.walk(Expired{})
+func (d *Document) verify(b *Builder) {
+	v := d.walk(b, Expired{})
 	d.rounds, d.problems = v.rounds, v.problems
 	switch {
 	case v.mismatch:
@@ -54,8 +55,8 @@ func (d *Document) verify() {
 }
 
 // walk checks the chain from the end of its expired beginning.
-func (d *Document) walk(expired Expired) *verifier {
-	v := &verifier{files: d.files, holes: holesBetween(expired.Seq, d.files), number: expired.Round, expired: expired, problems: slices.Clone(d.unread)}
+func (d *Document) walk(b *Builder, expired Expired) *verifier {
+	v := &verifier{builder: b, files: d.files, holes: holesBetween(expired.Seq, d.files), number: expired.Round, expired: expired, problems: slices.Clone(d.unread)}
 	for _, r := range d.chain.rounds {
 		if r.err != nil {
 			v.mismatched("round %d: %v", r.number, r.err)
@@ -113,9 +114,14 @@ func (v *verifier) noteMissing(round int64, window seqRun) (complete bool) {
 		complete = false
 		if n := len(v.missing); n > 0 && v.missing[n-1].last == run.first-1 {
 			v.missing[n-1].last, v.missing[n-1].lastRound = run.last, round
-		} else {
-			v.missing = append(v.missing, missingRun{run, round, round})
+			continue
 		}
+		// Every round may declare every hole, so these can far outgrow the files.
+		const perProblem = 200
+		if !v.builder.Count(perProblem) {
+			break
+		}
+		v.missing = append(v.missing, missingRun{run, round, round})
 	}
 	return complete
 }

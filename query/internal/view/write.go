@@ -8,7 +8,8 @@ import (
 	"parley/shared/format/sessionflow"
 )
 
-// Write streams the whole document. It stops when ctx ends or a write fails.
+// Write streams the whole document, whose files must all come from ReadData. It stops
+// when ctx ends or a write fails.
 func (d *Document) Write(ctx context.Context, out io.Writer, f Format) error {
 	return d.write(ctx, out, f, func(w *writer) {
 		w.str("format", "asz.view")
@@ -190,5 +191,9 @@ func (w *writer) entry(e *entry) {
 	w.str("step", step)
 	w.key("ref")
 	w.ref(e.ref)
-	w.members(e.JSON)
+	if e.JSON != nil {
+		w.members(e.JSON)
+	} else {
+		w.members(w.reread[e.ref.Seq].observationAt(e.ref).JSON)
+	}
 }

@@ -137,8 +137,8 @@ func FuzzAnyFilesGiveAValidDocument(f *testing.F) {
 			t.Fatalf("not JSON: %s", out)
 		}
 		render(t, doc, view.YAML)
-		if err := doc.WriteTalk(t.Context(), io.Discard, view.TalkQuery{Seq: 1, Row: 1, Limit: 2}); err != nil && !errors.Is(err, view.ErrNoNode) {
-			t.Fatal(err)
+		if page, err := doc.Talk(view.TalkQuery{Seq: 1, Row: 1, Limit: 2}); err == nil {
+			writePage(t, page, nil)
 		}
 	})
 }

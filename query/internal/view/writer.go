@@ -26,10 +26,12 @@ const chunkBytes = 128 << 10
 type writer struct {
 	emitter
 	*buffer
-	doc  *Document
-	send func([]byte) error
-	err  error
-	tree []placed // reused from one tree to the next
+	doc *Document
+	// reread has, by seq, files with the text that the document's own lack.
+	reread map[int64]*Data
+	send   func([]byte) error
+	err    error
+	tree   []placed // reused from one tree to the next
 }
 
 // write emits one object, whose members come from body, a chunk at a time.
@@ -166,8 +168,17 @@ func (w *writer) ref(ref sessionflow.Ref) {
 	w.close('}')
 }
 
-func (w *writer) refsIfAny(key string, refs []sessionflow.Ref) {
-	if len(refs) > 0 {
-		list(w, key, refs, w.ref)
+func (w *writer) refsIfAny(key string, refs sessionflow.Refs) {
+	if refs.Empty() {
+		return
 	}
+	w.key(key)
+	w.open('[')
+	for ref := range refs.All() {
+		if !w.more() {
+			break
+		}
+		w.ref(ref)
+	}
+	w.close(']')
 }

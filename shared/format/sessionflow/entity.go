@@ -2,7 +2,9 @@ package sessionflow
 
 import (
 	"bytes"
+	"hash/crc32"
 	"unicode/utf8"
+	"unsafe"
 
 	"parley/shared/format/strictjson"
 )
@@ -10,35 +12,99 @@ import (
 func (r *reader) readNode() error {
 	f := &r.frame
 	ref, refFits := ParseRef(f.ref)
-	refs, refsFit := parseRefs(f.refs)
+	refs, refsFit := r.packRefs(f.refs)
 	if !refFits || !refsFit || !f.entityFits(f.kind, f.parent, f.stream) {
 		return r.mistyped()
 	}
-	n := Node{Kind: r.words.Text(f.kind), Parent: r.words.Text(f.parent), Stream: r.words.Text(f.stream), Ref: ref, Refs: refs}
-	err := r.readAttrs(&n)
+	traits, err := r.readTraits()
 	if err != nil {
 		return err
 	}
+	n := Node{Traits: traits, Parent: r.readParent(), Ref: ref, Refs: refs}
 	n.Entity, err = r.readEntity("node")
 	if err != nil {
 		return err
 	}
 	if f.ref.Kind() != strictjson.Null {
-		err = r.checkRefs(ref)
+		err = r.checkRef(ref)
 	}
 	if err == nil {
-		err = r.checkRefs(refs...)
+		err = r.checkRefs(refs)
 	}
 	for i := 0; err == nil && i < len(n.Bodies); i++ {
-		err = r.checkRefs(n.Bodies[i].Ref)
+		err = r.checkRef(n.Bodies[i].Ref)
 	}
 	r.round.Nodes = append(r.round.Nodes, n)
+	r.retain(len(n.ID), refs.Size())
 	return err
+}
+
+// retain adds objects of these sizes to NodeBytes, with the allocator's rounding.
+func (r *reader) retain(sizes ...int) {
+	for _, size := range sizes {
+		r.round.NodeBytes += int64(size+size/16+7) &^ 7
+	}
+}
+
+// recentSlots is how many traits and parents a reader remembers, each under a hash of its spelling.
+const recentSlots = 128
+
+type recentTraits struct {
+	kind, stream, attrs strictjson.Value
+	traits              *Traits
+}
+
+type recentParent struct {
+	spelled strictjson.Value
+	parent  string
+}
+
+func slotOf(spelled ...strictjson.Value) (slot uint32) {
+	for _, v := range spelled {
+		slot = crc32.Update(slot, crc32.IEEETable, v)
+	}
+	return slot % recentSlots
+}
+
+func (r *reader) readTraits() (*Traits, error) {
+	f := &r.frame
+	recent := &r.traits[slotOf(f.kind, f.stream, f.attrs)]
+	if recent.traits == nil || !bytes.Equal(recent.kind, f.kind) || !bytes.Equal(recent.stream, f.stream) || !bytes.Equal(recent.attrs, f.attrs) {
+		words := r.words.Bytes
+		t := &Traits{Kind: r.words.Text(f.kind), Stream: r.words.Text(f.stream)}
+		if err := r.readAttrs(t); err != nil {
+			return nil, err
+		}
+		r.retain(int(unsafe.Sizeof(*t)), int(r.words.Bytes-words), len(t.Attrs), len(t.Bodies)*int(unsafe.Sizeof(BodyRef{})))
+		*recent = recentTraits{f.kind, f.stream, f.attrs, t}
+	}
+	return recent.traits, nil
+}
+
+func (r *reader) readParent() string {
+	recent := &r.parents[slotOf(r.frame.parent)]
+	if !bytes.Equal(recent.spelled, r.frame.parent) {
+		*recent = recentParent{r.frame.parent, r.frame.parent.Text()}
+		r.retain(len(recent.parent))
+	}
+	return recent.parent
+}
+
+func (r *reader) packRefs(list strictjson.Value) (refs Refs, wellTyped bool) {
+	r.scratch = r.scratch[:0]
+	for v := range list.Elements() {
+		ref, ok := ParseRef(v)
+		if !ok || v.Kind() == strictjson.Null {
+			return Refs{}, false
+		}
+		r.scratch = appendRef(r.scratch, ref)
+	}
+	return Refs{string(r.scratch)}, list.Fits(strictjson.List)
 }
 
 func (r *reader) readRelation() error {
 	f := &r.frame
-	evidence, ok := parseRefs(f.evidence)
+	evidence, ok := r.packRefs(f.evidence)
 	if !ok || !f.entityFits(f.typ, f.from, f.to, f.quality, f.via) {
 		return r.mistyped()
 	}
@@ -54,7 +120,7 @@ func (r *reader) readRelation() error {
 		return r.atLine("relation %s is missing an endpoint or a type", e.ID)
 	}
 	r.round.Relations = append(r.round.Relations, rel)
-	return r.checkRefs(evidence...)
+	return r.checkRefs(evidence)
 }
 
 func (r *reader) readUnresolved() error {
@@ -98,34 +164,29 @@ func (r *reader) readEntity(frameType string) (Entity, error) {
 	return e, nil
 }
 
-func (r *reader) checkRefs(refs ...Ref) error {
-	for _, ref := range refs {
-		switch through := r.round.Header.ThroughSeq; {
-		case ref.IsZero():
-			return r.atLine("a reference to seq 0 row 0 is not a position")
-		case ref.Seq < 0 || ref.Row < 0:
-			return r.atLine("a reference to a negative seq or row")
-		case ref.Seq > through:
-			return r.atLine("reference to landed sequence %d, past the round's declared %d", ref.Seq, through)
+func (r *reader) checkRefs(refs Refs) error {
+	for ref := range refs.All() {
+		if err := r.checkRef(ref); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func parseRefs(list strictjson.Value) (refs []Ref, wellTyped bool) {
-	refs = make([]Ref, 0, min(bytes.Count(list, []byte{'{'}), 16))
-	for v := range list.Elements() {
-		ref, ok := ParseRef(v)
-		if !ok || v.Kind() == strictjson.Null {
-			return nil, false
-		}
-		refs = append(refs, ref)
+func (r *reader) checkRef(ref Ref) error {
+	switch through := r.round.Header.ThroughSeq; {
+	case ref.IsZero():
+		return r.atLine("a reference to seq 0 row 0 is not a position")
+	case ref.Seq < 0 || ref.Row < 0:
+		return r.atLine("a reference to a negative seq or row")
+	case ref.Seq > through:
+		return r.atLine("reference to landed sequence %d, past the round's declared %d", ref.Seq, through)
 	}
-	return refs, list.Fits(strictjson.List)
+	return nil
 }
 
 // readAttrs sets the node's Attrs and Bodies.
-func (r *reader) readAttrs(n *Node) (err error) {
+func (r *reader) readAttrs(n *Traits) (err error) {
 	const bodiesKey = "provider_bodies"
 	if r.frame.attrs == nil {
 		return nil

@@ -41,6 +41,8 @@ type reader struct {
 	words   strictjson.Words
 	parser  strictjson.Parser
 	scratch []byte
+	traits  [recentSlots]recentTraits
+	parents [recentSlots]recentParent
 
 	started, committed bool
 	declared           [3]int64 // the commit's counts

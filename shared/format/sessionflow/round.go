@@ -21,6 +21,8 @@ type Round struct {
 	Nodes      []Node
 	Relations  []Relation
 	Unresolved []Unresolved
+	// NodeBytes is about the size of all that Nodes points to.
+	NodeBytes int64
 }
 
 // Header is a round's first frame. It marshals in writing order, without the
@@ -68,10 +70,16 @@ type Entity struct {
 // A Node is a step of the conversation or a part of its structure.
 type Node struct {
 	Entity
-	Kind, Parent, Stream string
+	*Traits
+	Parent string
 	// Ref is the zero Ref when the node has none.
 	Ref  Ref
-	Refs []Ref
+	Refs Refs
+}
+
+// Traits are the fields of a node that its neighbours often repeat, and so may share.
+type Traits struct {
+	Kind, Stream string
 	// Attrs is compact JSON without repeated keys, or nil. The provider_bodies
 	// attr is taken out of it, and Attrs is nil if nothing else was there.
 	Attrs strictjson.Value
@@ -83,7 +91,7 @@ type Node struct {
 type Relation struct {
 	Entity
 	Type, From, To, Quality, Via string
-	Evidence                     []Ref
+	Evidence                     Refs
 }
 
 // Unresolved is a reference that the Sessionizer could not follow.

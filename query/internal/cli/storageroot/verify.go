@@ -55,7 +55,7 @@ func (v *Verifier) LoneSessions() []string {
 // Conversation checks one of Conversations.
 func (v *Verifier) Conversation(ctx context.Context, id string) (api.Verification, error) {
 	dataOf := func(session string) verify.Files { return v.files(ctx, session, v.data[session]) }
-	return verify.Conversation(ctx, v.files(ctx, id, v.rounds[id]), dataOf, nil, providerbody.DefaultBudget)
+	return verify.Conversation(ctx, new(view.Builder), v.files(ctx, id, v.rounds[id]), dataOf, nil, providerbody.DefaultBudget)
 }
 
 // Session checks one of LoneSessions.

@@ -10,7 +10,6 @@ import (
 	"parley/query/api"
 	"parley/query/internal/providerbody"
 	"parley/query/internal/view"
-	"parley/query/internal/withhold"
 	"parley/shared/format/sessiondata"
 	"parley/shared/sample"
 )
@@ -28,20 +27,20 @@ func documentOf(t *testing.T, c *sample.Conversation) *api.Document {
 	var (
 		rounds []*view.Round
 		data   []*view.Data
-		hide   withhold.Names
 	)
+	var b view.Builder
 	source := func(owner string, before int, f sample.File) view.Source {
 		return view.Source{Owner: owner, Number: int64(before + 1), Digest: sessiondata.Digest(f.Body), Body: f.Body}
 	}
 	for _, r := range c.Rounds {
-		rounds = append(rounds, view.ReadRound(source(c.ID, len(rounds), r.File)))
+		rounds = append(rounds, b.ReadRound(source(c.ID, len(rounds), r.File)))
 		for _, f := range r.Data {
-			data = append(data, view.ReadData(source(c.Session, len(data), f), hide))
+			data = append(data, b.ReadData(source(c.Session, len(data), f)))
 		}
 	}
-	chain, err := view.Fold(t.Context(), rounds)
+	chain, err := b.Fold(t.Context(), rounds)
 	check(t, err)
-	built, err := view.Build(t.Context(), chain, data, hide)
+	built, err := b.Build(t.Context(), chain, data)
 	check(t, err)
 	var text bytes.Buffer
 	check(t, built.Write(t.Context(), &text, view.JSON))

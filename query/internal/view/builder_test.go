@@ -1,0 +1,123 @@
+package view_test
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"strings"
+	"testing"
+
+	"parley/query/internal/view"
+	"parley/shared/costtest"
+	"parley/shared/format/sessionflow"
+	"parley/shared/sample"
+)
+
+// retained returns the document, and how much the heap has grown by it.
+func retained(build func() *view.Document) (*view.Document, int64) {
+	live := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.GC() // Pools are emptied over two cycles.
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	before := live()
+	doc := build()
+	grown := live() - before
+	runtime.KeepAlive(build)
+	return doc, grown
+}
+
+func TestAStructureIsUnderAQuarterOfItsFilesAndSizeIsCloseToTheHeap(t *testing.T) {
+	c := sample.Typical(sample.Options{}, 0.3)
+	s := sourcesOf(c)
+	for _, whole := range []bool{true, false} {
+		doc, heap := retained(func() *view.Document { return s.mustBuild(t, whole) })
+		t.Logf("whole %t: Size is %d and the heap grew by %d, for %d bytes of files", whole, doc.Size(), heap, c.Size())
+		if ratio := float64(doc.Size()) / float64(heap); ratio < 0.9 || ratio > 1.15 {
+			t.Error("Size is far from the heap's growth")
+		}
+		if !whole && heap > int64(c.Size())/4 {
+			t.Error("the structure is over a quarter of its files")
+		}
+	}
+}
+
+// many returns about a megabyte of elements, each given its number.
+func many(format, separator string) string {
+	var all []string
+	for size := 0; size < 1<<20; size += len(all[len(all)-1]) + 1 {
+		all = append(all, strings.ReplaceAll(format, "#", fmt.Sprint(len(all))))
+	}
+	return strings.Join(all, separator)
+}
+
+func oneRecord(record string) *conversation {
+	return new(conversation).transcript(record).round(node("t", "talk", ""), node("s", "message.external", "t", ref("1/1")))
+}
+
+func TestEmptyRecordsAndPartsTakeLittleMemory(t *testing.T) {
+	for name, c := range map[string]*conversation{
+		"records": oneRecord(many("{}", "\n")),
+		"parts":   oneRecord(holding(many("{}", ","))),
+	} {
+		s := c.sources(t)
+		for _, whole := range []bool{true, false} {
+			t.Run(fmt.Sprint(name, " whole ", whole), func(t *testing.T) {
+				costtest.Check(t, len(s.files[0].Body), 4, func() { s.mustBuild(t, whole) })
+			})
+		}
+	}
+}
+
+// Each of these takes several times its bytes. A builder must refuse it when given less
+// than it retains, having allocated no more than a few times what it was given.
+func TestWhatOutgrowsItsFilesIsCounted(t *testing.T) {
+	frames := func(format string) *conversation {
+		return new(conversation).transcript(says("hi")).round(strings.Split(many(format, "\n"), "\n")...)
+	}
+	for name, c := range map[string]*conversation{
+		"short records": oneRecord(many(`{"parts":[{}]}`, "\n")),
+		"short parts":   oneRecord(holding(many(`{"data":0}`, ","))),
+		"tool uses":     oneRecord(holding(many(`{"k":"call","id":"#"}`, ","))),
+		"flags":         oneRecord(`{"flags":[` + many(`""`, ",") + `]}`),
+		"dropped":       oneRecord(`{"dropped":[` + many(`0`, ",") + `]}`),
+		"changes":       new(conversation).file(`"kind":"changes"`, holding(many(`{"k":"data","data":{"schema":"changes/1","id":"#"}}`, ","))).round(),
+		"nodes":         frames(node("#", "x", "")),
+		"talks":         frames(node("#", "talk", "")),
+		"streams":       frames(node("#", "stream", "")),
+		"relations":     frames(relation("#", "x", "a", "b")),
+		"refs":          new(conversation).transcript(says("hi")).round(node("n", "x", "", `"refs":[`+many(`{"row":1}`, ",")+`]`)),
+		"holes":         everyRoundLacksEveryOtherFile(300),
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := c.sources(t)
+			doc, heap := retained(func() *view.Document { return s.build(t) })
+			if doc.Size() < heap*3/4 {
+				t.Errorf("Size is %d, and the heap grew by %d", doc.Size(), heap)
+			}
+			if _, err := s.buildWith(view.NewBuilder(s.hide, heap*9/10), true); !errors.Is(err, view.ErrTooLarge) {
+				t.Errorf("given less than the %d bytes that it retains: %v", heap, err)
+			}
+			if _, err := s.buildWith(view.NewBuilder(s.hide, heap*4), true); err != nil {
+				t.Errorf("given four times the %d bytes that it retains: %v", heap, err)
+			}
+			if len(s.rounds[0].Body) < 1<<20 {
+				costtest.Check(t, 1<<20, 4, func() { _, _ = s.buildWith(view.NewBuilder(s.hide, 256<<10), true) })
+			}
+		})
+	}
+}
+
+func everyRoundLacksEveryOtherFile(count int) *conversation {
+	c := new(conversation)
+	for range count {
+		c.transcript().transcript()
+		delete(c.files, c.seq)
+	}
+	for range count {
+		c.editedRound(func(h *sessionflow.Header) { h.FromSeq = 1 })
+	}
+	return c
+}
