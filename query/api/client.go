@@ -18,6 +18,10 @@ import (
 // service's own limit on a request.
 const answerTimeout = 10 * time.Minute
 
+// maxDecodedBytes bounds an answer that is read into memory. A document can be hundreds
+// of times the size of its files.
+const maxDecodedBytes = 500 << 20
+
 // ClientConfig says where the query service is and how to authenticate.
 type ClientConfig struct {
 	// URL may have a path prefix. Its scheme defaults to http.
@@ -31,6 +35,8 @@ type Client struct {
 	base  *url.URL
 	token string
 	http  *http.Client
+	// decodeLimit is maxDecodedBytes.
+	decodeLimit int64
 }
 
 // NewClient checks the settings. It does not connect.
@@ -46,7 +52,7 @@ func NewClient(c ClientConfig) (*Client, error) {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.TLSClientConfig = c.TLS.Clone()
 	transport.ResponseHeaderTimeout = answerTimeout
-	return &Client{base: base, token: c.Token, http: &http.Client{Transport: transport}}, nil
+	return &Client{base: base, token: c.Token, http: &http.Client{Transport: transport}, decodeLimit: maxDecodedBytes}, nil
 }
 
 // StatusError is an answer other than 200.
@@ -108,7 +114,11 @@ func (c *Client) Get(ctx context.Context, path string, params url.Values, result
 		return err
 	}
 	defer body.Close()
-	if err := json.NewDecoder(body).Decode(result); err != nil {
+	limited := &io.LimitedReader{R: body, N: c.decodeLimit}
+	if err := json.NewDecoder(limited).Decode(result); err != nil {
+		if limited.N == 0 {
+			err = fmt.Errorf("it is over %d MiB, the most that the tool holds in memory; parley view --json and parley export stream", c.decodeLimit>>20)
+		}
 		return fmt.Errorf("read the answer of %s: %w", c.base.Redacted(), err)
 	}
 	return nil

@@ -34,6 +34,8 @@ type ListQuery struct {
 	Stage        store.Stage
 	// Limit is the caller's, and is 0 or less for the default. MaxLimit is the operator's.
 	Limit, MaxLimit int
+	// Hold, if set, is told of each row that the list keeps in memory, and may fail the list.
+	Hold func(*store.ListRow) error
 }
 
 // List answers SkyWalking's listConversations. It returns one row for each conversation
@@ -140,11 +142,14 @@ func (l *lister) add(ctx context.Context, ids []string) error {
 	}
 	q := l.headQuery(store.Span{From: l.query.Span.From, To: math.MaxInt64})
 	q.Conversations, q.PageSize = ids, 2*len(ids)
-	heads, err := store.Collect(l.reader.Heads(ctx, q))
-	if err != nil {
-		return err
+	heads := make([]store.Head, 0, len(ids))
+	for h, err := range l.reader.Heads(ctx, q) {
+		if err != nil {
+			return err
+		}
+		heads = append(heads, h)
 	}
-	heads, err = keepStage(ctx, l.reader, heads, l.query.Stage)
+	heads, err := keepStage(ctx, l.reader, heads, l.query.Stage)
 	if err != nil {
 		return err
 	}
@@ -154,8 +159,14 @@ func (l *lister) add(ctx context.Context, ids []string) error {
 	}
 	l.rows = slices.Grow(l.rows, len(rows))
 	for row := range maps.Values(acrossSenders(rows)) {
-		if l.title.Matches(row.Summary.Title) {
-			l.rows = append(l.rows, *row)
+		if !l.title.Matches(row.Summary.Title) {
+			continue
+		}
+		l.rows = append(l.rows, *row)
+		if l.query.Hold != nil {
+			if err := l.query.Hold(row); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

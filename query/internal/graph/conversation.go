@@ -3,8 +3,7 @@ package graph
 import (
 	"context"
 	"fmt"
-	"strings"
-	"unicode/utf8"
+	"io"
 
 	"github.com/graph-gophers/graphql-go"
 
@@ -12,14 +11,8 @@ import (
 	"parley/query/internal/access"
 	"parley/query/internal/files"
 	"parley/query/internal/view"
-	"parley/shared/config"
 	"parley/shared/store"
 )
-
-// maxInlineBytes bounds the files behind one field, since a GraphQL answer is built in memory.
-const maxInlineBytes = 512 << 20
-
-var errTooLarge = fmt.Errorf("the files come to more than %s, the limit of one GraphQL field; name fewer files, or use the view route, the files route or parley export, which stream", config.Size(maxInlineBytes))
 
 type conversationCondition struct {
 	Service      serviceCondition
@@ -35,7 +28,7 @@ func (c conversationCondition) ref() access.Ref {
 // reason turns "not found" into an errorReason, and leaves any other error as one.
 func (r *resolver) reason(ctx context.Context, c conversationCondition, err error) (*string, error) {
 	if access.IsNotFound(err) {
-		return new(fmt.Sprintf("no round of conversation %s is stored for this service", c.Conversation)), nil
+		return new(fmt.Sprintf("no round of conversation %.*s is stored for this service", store.MaxKeyBytes, c.Conversation)), nil
 	}
 	return nil, r.failed(ctx, err)
 }
@@ -47,7 +40,7 @@ type viewArguments struct {
 
 type conversationView struct {
 	ErrorReason    *string
-	YAML           *string
+	YAML           *placeholder
 	DebuggingTrace *debuggingTrace
 }
 
@@ -58,31 +51,31 @@ func (r *resolver) GetConversationView(ctx context.Context, args viewArguments) 
 	if err != nil {
 		return nil, err
 	}
-	return &conversationView{ErrorReason: reason, YAML: text, DebuggingTrace: endTrace()}, nil
+	traced, err := endTrace()
+	return &conversationView{ErrorReason: reason, YAML: text, DebuggingTrace: traced}, err
 }
 
-func (r *resolver) yaml(ctx context.Context, ref access.Ref) (*string, error) {
+func (r *resolver) yaml(ctx context.Context, ref access.Ref) (*placeholder, error) {
 	call := callOf(ctx)
 	v, err := r.documents.Open(ctx, call.reader, ref)
 	if err != nil {
 		return nil, err
 	}
-	if v.Bytes() > maxInlineBytes {
+	if v.Bytes() > maxFieldBytes {
 		return nil, errTooLarge
 	}
-	if err := call.reserve(ctx, v.Bytes()); err != nil {
+	// A usual document compresses to a tenth of its files.
+	field, err := call.newField(ctx, v.Bytes()/4)
+	if err != nil {
 		return nil, err
 	}
-	var text strings.Builder
-	if err := v.Write(ctx, &text, view.YAML); err != nil {
-		return nil, err
-	}
-	return new(text.String()), nil
+	text, _, err := field.add(func(w io.Writer) error { return v.Write(ctx, w, view.YAML) })
+	return text, err
 }
 
 type rawFilesArguments struct {
 	Condition conversationCondition
-	Files     *[]identifier
+	Files     *identifiers
 	Debug     *bool
 }
 
@@ -100,7 +93,7 @@ type conversationRawFile struct {
 	Digest     string
 	Bytes      int32
 	Timestamp  long
-	Body       *string
+	Body       *placeholder
 }
 
 func (r *resolver) GetConversationRawFiles(ctx context.Context, args rawFilesArguments) (*conversationRawFiles, error) {
@@ -113,17 +106,14 @@ func (r *resolver) GetConversationRawFiles(ctx context.Context, args rawFilesArg
 			return nil, err
 		}
 	}
-	answer.DebuggingTrace = endTrace()
-	return answer, nil
+	answer.DebuggingTrace, err = endTrace()
+	return answer, err
 }
 
 func rawFiles(ctx context.Context, args rawFilesArguments) (*conversationRawFiles, error) {
-	var names []string
-	if args.Files != nil {
-		names = make([]string, len(*args.Files))
-		for i, id := range *args.Files {
-			names[i] = string(id)
-		}
+	names, err := args.Files.strings()
+	if err != nil {
+		return nil, err
 	}
 	call := callOf(ctx)
 	chosen, err := files.OpenRaw(ctx, call.reader, args.Condition.ref(), names)
@@ -133,36 +123,33 @@ func rawFiles(ctx context.Context, args rawFilesArguments) (*conversationRawFile
 	answer := &conversationRawFiles{}
 	byKey := map[string]*conversationRawFile{}
 	for _, f := range chosen.List() {
+		if err := call.holdRow(f.Name, f.Session, f.Digest); err != nil {
+			return nil, err
+		}
 		byKey[f.Label()] = newRawFile(&f.File)
 		answer.Files = append(answer.Files, byKey[f.Label()])
 	}
 	if !graphql.HasSelectedField(ctx, "files.body") {
 		return answer, nil
 	}
-	if chosen.Bytes() > maxInlineBytes {
+	if chosen.Bytes() > maxFieldBytes {
 		return nil, errTooLarge
 	}
-	if err := call.reserve(ctx, chosen.Bytes()); err != nil {
+	field, err := call.newField(ctx, chosen.Bytes())
+	if err != nil {
 		return nil, err
 	}
-	var total int64
 	return answer, chosen.Read(ctx, func(f access.Served) error {
 		if f.Corrupt != "" {
 			answer.ErrorReason = new(f.Corrupt)
 			return nil
 		}
-		// Under hide, a file can be served larger than it is stored.
-		total += f.Body.Bytes
-		if total > maxInlineBytes {
-			return errTooLarge
-		}
-		var body strings.Builder
-		body.Grow(int(f.Body.Bytes))
-		if err := f.Body.Write(ctx, &body); err != nil {
+		body, valid, err := field.add(func(w io.Writer) error { return f.Body.Write(ctx, w) })
+		if err != nil {
 			return err
 		}
-		byKey[f.Label()].Body = new(body.String())
-		if !utf8.ValidString(body.String()) {
+		byKey[f.Label()].Body = body
+		if !valid {
 			answer.ErrorReason = new(fmt.Sprintf("%s is not valid UTF-8, so its body here is not exact; the files route and parley export give its bytes", f.Name))
 		}
 		return nil

@@ -2,6 +2,7 @@ package graph
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -25,56 +26,73 @@ type cost struct {
 	mu sync.Mutex
 	// roots is keyed by a field's name, and nested by its path from the root.
 	roots, nested map[string]int64
+	// repeats is the most times that one root field selects the same thing.
+	repeats int64
+}
+
+// shape is what a request's selections mean for the size of its answer.
+type shape struct {
+	// largeFields is how many root fields may hold a whole conversation.
+	largeFields int64
+	// A row of any list takes at most rowBytes, besides repeats times its strings.
+	rowBytes, repeats int64
 }
 
 // counting is where a field stands in the request being counted.
 type counting struct {
 	*cost
 	parent string
+	// inRoot counts the paths within the same root field.
+	inRoot map[string]int64
 }
 
 type countingKey struct{}
 
-// checkCost refuses a request that asks for too much, before any of it runs. It returns
-// how many times the answer may hold a whole conversation.
+// checkCost refuses a request that asks for too much, before any of it runs.
 //
 // The library does not expose a parsed query. So the request is first executed on
 // samples, under a tracer that counts each field. A root field with no sample gets
 // a cancelled context, for which the library calls no resolver. Fragments and directives
 // count as they would run.
-func (g *Graph) checkCost(ctx context.Context, r Request) (large int64, err error) {
+func (g *Graph) checkCost(ctx context.Context, r Request) (shape, error) {
 	c := &cost{roots: map[string]int64{}, nested: map[string]int64{}}
-	g.counter.Exec(context.WithValue(ctx, countingKey{}, counting{cost: c}), r.Query, r.OperationName, r.Variables)
-	large = c.roots["getConversationView"] + c.roots["getConversationRawFiles"]
+	sample := g.counter.Exec(context.WithValue(ctx, countingKey{}, counting{cost: c}), r.Query, r.OperationName, r.Variables)
+	large := c.roots["getConversationView"] + c.roots["getConversationRawFiles"]
 	if large > maxLargeFields {
-		return 0, fmt.Errorf("the request has %d costly root fields (getConversationView and getConversationRawFiles); the limit is %d", large, maxLargeFields)
+		return shape{}, fmt.Errorf("the request has %d costly root fields (getConversationView and getConversationRawFiles); the limit is %d", large, maxLargeFields)
 	}
 	texts := c.nested["getConversationView.yaml"] + c.nested["getConversationRawFiles.files.body"]
 	if texts > maxLargeFields {
-		return 0, fmt.Errorf("the request selects yaml and body %d times; the limit is %d", texts, maxLargeFields)
+		return shape{}, fmt.Errorf("the request selects yaml and body %d times; the limit is %d", texts, maxLargeFields)
 	}
 	var all int64
 	for _, n := range c.roots {
 		all += n
 	}
 	if all > maxRootFields {
-		return 0, fmt.Errorf("the request has %d root fields; the limit is %d", all, maxRootFields)
+		return shape{}, fmt.Errorf("the request has %d root fields; the limit is %d", all, maxRootFields)
 	}
 	for _, path := range slices.Sorted(maps.Keys(c.nested)) {
 		if n := c.nested[path]; n > maxRepeats {
-			return 0, fmt.Errorf("the request selects %s %d times; the limit is %d", path, n, maxRepeats)
+			return shape{}, fmt.Errorf("the request selects %s %d times; the limit is %d", path, n, maxRepeats)
 		}
 	}
-	return max(large, texts), nil
+	selected := shape{largeFields: large, repeats: c.repeats}
+	var roots map[string]json.RawMessage
+	_ = json.Unmarshal(sample.Data, &roots) // A request that gives no data gives no rows.
+	for _, root := range roots {
+		selected.rowBytes = max(selected.rowBytes, int64(len(root)))
+	}
+	return selected, nil
 }
 
-// samples answers the conversation queries with one of everything, and reads nothing.
+// samples answers the queries that give lists with one of everything, and reads nothing.
 type samples struct{ *resolver }
 
 func sampleTrace() *debuggingTrace { return &debuggingTrace{Spans: []debuggingSpan{{}}} }
 
 func (*samples) ListConversations(listArguments) *conversationList {
-	return &conversationList{Conversations: []conversationRow{{}}, DebuggingTrace: sampleTrace()}
+	return &conversationList{rows: 1, DebuggingTrace: sampleTrace()}
 }
 
 func (*samples) GetConversationView(viewArguments) *conversationView {
@@ -83,6 +101,18 @@ func (*samples) GetConversationView(viewArguments) *conversationView {
 
 func (*samples) GetConversationRawFiles(rawFilesArguments) *conversationRawFiles {
 	return &conversationRawFiles{Files: []*conversationRawFile{{Format: "SD"}}, DebuggingTrace: sampleTrace()}
+}
+
+func (*samples) ListServices(layerArguments) []*service { return []*service{newService("")} }
+
+func (*samples) GetAllServices(groupArguments) []*service { return []*service{newService("")} }
+
+func (*samples) ListInstances(serviceIDArguments) []*serviceInstance {
+	return []*serviceInstance{newInstance("", "")}
+}
+
+func (*samples) ListInstancesByName(serviceArguments) []*serviceInstance {
+	return []*serviceInstance{newInstance("", "")}
 }
 
 type fieldCounter struct{}
@@ -96,14 +126,20 @@ func (fieldCounter) TraceField(ctx context.Context, _, _, field string, _ bool, 
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	path := c.parent + field
-	ctx = context.WithValue(ctx, countingKey{}, counting{c.cost, path + "."})
+	if c.parent == "" {
+		c.inRoot = map[string]int64{}
+	}
+	ctx = context.WithValue(ctx, countingKey{}, counting{c.cost, path + ".", c.inRoot})
 	done := func(*gqlerrors.QueryError) {}
 	if c.parent != "" {
 		c.nested[path]++
+		c.inRoot[path]++
+		c.repeats = max(c.repeats, c.inRoot[path])
 		return ctx, done
 	}
 	c.roots[field]++
-	if field == "listConversations" || field == "getConversationView" || field == "getConversationRawFiles" {
+	switch field {
+	case "listConversations", "getConversationView", "getConversationRawFiles", "listServices", "getAllServices", "listInstances", "listInstancesByName":
 		return ctx, done
 	}
 	cancelled, cancel := context.WithCancel(ctx)

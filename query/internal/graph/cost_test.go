@@ -38,7 +38,6 @@ func TestFieldsAreCountedWithoutRunningAny(t *testing.T) {
 	check("{"+aliases(maxRootFields+1, "listServices {id}")+"}", "65 root fields")
 
 	const files = `getConversationRawFiles(condition: {service: {serviceName: "s"}, conversation: "c"})`
-	const list = `listConversations(condition: {service: {serviceName: "s"}}, duration: {start: "", end: "", step: DAY})`
 	check("{"+view+"{"+aliases(maxLargeFields, "yaml")+"}}", "")
 	check("{"+view+"{"+aliases(200, "yaml")+"}}", "yaml and body 200 times")
 	check("{"+files+"{"+aliases(3, "files {...f}")+"}} fragment f on ConversationRawFile {"+aliases(3, "body")+"}", "yaml and body 9 times")

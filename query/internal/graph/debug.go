@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -33,23 +34,26 @@ type debuggingSpan struct {
 
 // startTrace traces the query if debug is set. The call that it returns ends the
 // trace and gives it, or nil.
-func startTrace(ctx context.Context, debug *bool, operation string, arguments any) (context.Context, func() *debuggingTrace) {
+func startTrace(ctx context.Context, debug *bool, operation string, arguments any) (context.Context, func() (*debuggingTrace, error)) {
 	if !value(debug) {
-		return ctx, func() *debuggingTrace { return nil }
+		return ctx, func() (*debuggingTrace, error) { return nil, nil }
 	}
 	var t trace.Trace
 	ctx, root := t.Begin(ctx, operation)
-	return ctx, func() *debuggingTrace {
+	return ctx, func() (*debuggingTrace, error) {
 		root.End(nil, "")
 		condition, _ := json.Marshal(arguments) // They are strings, numbers and booleans.
 		out := &debuggingTrace{TraceID: rand.Text(), Condition: string(condition)}
+		err := callOf(ctx).holdRow(out.Condition)
 		for _, span := range t.Spans() {
-			out.Spans = append(out.Spans, newSpan(span))
+			s := newSpan(span)
+			out.Spans = append(out.Spans, s)
+			err = cmp.Or(err, callOf(ctx).holdRow(s.Operation, value(s.Msg), value(s.Error)))
 		}
 		out.StartTime = out.Spans[0].StartTime
 		out.EndTime = out.Spans[0].EndTime
 		out.Duration = out.Spans[0].Duration
-		return out
+		return out, err
 	}
 }
 

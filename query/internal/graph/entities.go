@@ -30,25 +30,33 @@ func newService(name string) *service {
 func (r *resolver) services(ctx context.Context, name string) ([]*service, error) {
 	found, err := catalog.Services(ctx, callOf(ctx).reader, name)
 	services := make([]*service, len(found))
-	for i, s := range found {
-		services[i] = newService(s.Name)
+	for i := 0; i < len(found) && err == nil; i++ {
+		s := newService(found[i].Name)
+		services[i], err = s, callOf(ctx).holdRow(string(s.ID), s.Name, s.Name)
 	}
 	return services, r.failed(ctx, err)
 }
 
-func (r *resolver) ListServices(ctx context.Context, args struct{ Layer *string }) ([]*service, error) {
+type layerArguments struct{ Layer *string }
+
+func (r *resolver) ListServices(ctx context.Context, args layerArguments) ([]*service, error) {
 	if !isOurs(args.Layer) {
 		return nil, nil
 	}
 	return r.services(ctx, "")
 }
 
-func (r *resolver) GetAllServices(ctx context.Context, args struct {
+type groupArguments struct {
 	Duration duration
 	Group    *string
-}) ([]*service, error) {
+}
+
+func (r *resolver) GetAllServices(ctx context.Context, args groupArguments) ([]*service, error) {
 	services, err := r.services(ctx, "")
-	return slices.DeleteFunc(services, func(s *service) bool { return value(args.Group) != "" && s.Group != *args.Group }), err
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(services, func(s *service) bool { return value(args.Group) != "" && s.Group != *args.Group }), nil
 }
 
 func (r *resolver) GetService(ctx context.Context, args struct{ ServiceID string }) (*service, error) {
@@ -83,17 +91,21 @@ func newInstance(service, name string) *serviceInstance {
 	return &serviceInstance{ID: identifier(id), Name: name, Language: "UNKNOWN", InstanceUUID: id}
 }
 
-func (r *resolver) ListInstances(ctx context.Context, args struct {
+type serviceIDArguments struct {
 	Duration  duration
 	ServiceID identifier
-}) ([]*serviceInstance, error) {
+}
+
+func (r *resolver) ListInstances(ctx context.Context, args serviceIDArguments) ([]*serviceInstance, error) {
 	return r.instances(ctx, entityid.ParseService(string(args.ServiceID)), args.Duration)
 }
 
-func (r *resolver) ListInstancesByName(ctx context.Context, args struct {
+type serviceArguments struct {
 	Duration duration
 	Service  serviceCondition
-}) ([]*serviceInstance, error) {
+}
+
+func (r *resolver) ListInstancesByName(ctx context.Context, args serviceArguments) ([]*serviceInstance, error) {
 	return r.instances(ctx, args.Service.name(), args.Duration)
 }
 
@@ -104,8 +116,9 @@ func (r *resolver) instances(ctx context.Context, service string, d duration) ([
 	}
 	names, err := catalog.Instances(ctx, callOf(ctx).reader, service, span)
 	instances := make([]*serviceInstance, len(names))
-	for i, name := range names {
-		instances[i] = newInstance(service, name)
+	for i := 0; i < len(names) && err == nil; i++ {
+		instance := newInstance(service, names[i])
+		instances[i], err = instance, callOf(ctx).holdRow(string(instance.ID), instance.Name, instance.InstanceUUID)
 	}
 	return instances, r.failed(ctx, err)
 }

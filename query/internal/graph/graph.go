@@ -2,15 +2,17 @@
 package graph
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	_ "embed" // for the schema
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"runtime/debug"
-	"sync"
 	"time"
+	"unicode/utf8"
 
 	"github.com/graph-gophers/graphql-go"
 	gqlerrors "github.com/graph-gophers/graphql-go/errors"
@@ -42,7 +44,7 @@ type Settings struct {
 	ColdAfter, DeleteAfter time.Duration
 	// ListMaxLimit is the most rows that one list holds.
 	ListMaxLimit int
-	// AnswerBytes is the memory for answers that hold a document or file bodies.
+	// AnswerBytes is the memory that large answers share.
 	AnswerBytes int64
 }
 
@@ -51,6 +53,9 @@ type Graph struct {
 	schema  *graphql.Schema
 	counter *graphql.Schema
 	answers *access.MemoryLimiter
+	// answerLimit is the most memory that one answer may take.
+	answerLimit int64
+	codec       codec
 }
 
 // New returns the schema bound to its resolvers.
@@ -67,9 +72,11 @@ func New(documents *document.Service, settings Settings, log zerolog.Logger) *Gr
 		)...)
 	}
 	return &Graph{
-		schema:  parse(root),
-		counter: parse(&samples{root}, graphql.Tracer(fieldCounter{})),
-		answers: access.NewMemoryLimiter(settings.AnswerBytes),
+		schema:      parse(root),
+		counter:     parse(&samples{root}, graphql.Tracer(fieldCounter{})),
+		answers:     access.NewMemoryLimiter(settings.AnswerBytes),
+		answerLimit: max(settings.AnswerBytes, minBudget),
+		codec:       newCodec(),
 	}
 }
 
@@ -112,10 +119,12 @@ func resolveNumbers(value any) any {
 	return value
 }
 
-// Answer is the outcome of a request. Data is JSON, or empty if nothing ran.
+// Answer is the outcome of a request.
 type Answer struct {
-	Data   json.RawMessage
 	Errors []*gqlerrors.QueryError
+	// data is JSON with placeholders, or empty if nothing ran.
+	data         []byte
+	placeholders *placeholders
 }
 
 // Failure is the answer to a request that could not run.
@@ -123,31 +132,64 @@ func Failure(err error) Answer {
 	return Answer{Errors: []*gqlerrors.QueryError{{Message: err.Error()}}}
 }
 
+// Write streams the answer as JSON.
+func (a Answer) Write(to io.Writer) error {
+	// It keeps its first error for Flush.
+	w := bufio.NewWriterSize(to, 64<<10)
+	_ = w.WriteByte('{')
+	if len(a.Errors) > 0 {
+		list, err := json.Marshal(a.Errors)
+		if err != nil {
+			return err
+		}
+		_, _ = fmt.Fprintf(w, `"errors":%s,`, list)
+	}
+	_, _ = w.WriteString(`"data":`)
+	if len(a.data) == 0 {
+		_, _ = w.WriteString("null")
+	} else if err := a.placeholders.fill(w, a.data); err != nil {
+		return err
+	}
+	_ = w.WriteByte('}')
+	return w.Flush()
+}
+
 // Execute runs a request and gives its answer to send. The memory of a large
 // answer is held until send returns.
 func (g *Graph) Execute(ctx context.Context, reader *access.Reader, r Request, send func(Answer) error) error {
-	large, err := g.checkCost(ctx, r)
+	selected, err := g.checkCost(ctx, r)
 	if err != nil {
 		return send(Failure(err))
 	}
-	call := &call{reader: reader, answers: g.answers, largeFields: large}
-	defer call.finish()
-	response := g.schema.Exec(context.WithValue(ctx, callKey{}, call), r.Query, r.OperationName, r.Variables)
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
+	run := func(alone bool) error {
+		b := &budget{shared: g.answers, limit: g.answerLimit}
+		defer b.close()
+		if alone && b.reserve(ctx, b.limit) != nil {
+			return context.Cause(ctx)
+		}
+		c := &call{reader: reader, selected: selected, budget: b, codec: g.codec, placeholders: newPlaceholders()}
+		response := g.schema.Exec(context.WithValue(ctx, callKey{}, c), r.Query, r.OperationName, r.Variables)
+		switch {
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case b.outgrown.Load():
+			return errOutgrown
+		}
+		return send(Answer{Errors: response.Errors, data: response.Data, placeholders: c.placeholders})
 	}
-	return send(Answer{Data: response.Data, Errors: response.Errors})
+	if err := run(false); !errors.Is(err, errOutgrown) {
+		return err
+	}
+	return run(true)
 }
 
 // call is what the resolvers of one request share.
 type call struct {
-	reader      *access.Reader
-	answers     *access.MemoryLimiter
-	largeFields int64
-
-	reserved sync.Once
-	release  func()
-	refusal  error
+	reader       *access.Reader
+	selected     shape
+	budget       *budget
+	codec        codec
+	placeholders *placeholders
 }
 
 type callKey struct{}
@@ -156,21 +198,34 @@ func callOf(ctx context.Context) *call {
 	return ctx.Value(callKey{}).(*call)
 }
 
-// answerCopies is how often a large string is held on its way out: as built, as
-// JSON, and in each enclosing object.
-const answerCopies = 4
-
-// reserve waits for the memory of a large string. A request waits once, for all
-// of its large fields. If it waited again while holding memory, it could deadlock.
-func (c *call) reserve(ctx context.Context, bytes int64) error {
-	c.reserved.Do(func() { c.release, c.refusal = c.answers.Reserve(ctx, bytes*answerCopies*c.largeFields) })
-	return c.refusal
+// newField waits for the memory of every large field, as if each took as much as this one.
+func (c *call) newField(ctx context.Context, likelyBytes int64) (*field, error) {
+	return &field{call: c}, c.budget.reserve(ctx, (likelyBytes+blockBytes)*c.selected.largeFields)
 }
 
-func (c *call) finish() {
-	if c.release != nil {
-		c.release()
+// structBytes is about what a row takes besides its strings and its JSON.
+const structBytes = 512
+
+// holdRow counts one element of a list, which has these strings, before the library renders it.
+func (c *call) holdRow(strings ...string) error {
+	// The library holds the JSON of each row, of the list, and of the answer.
+	const copies = 3
+	var size int64
+	for _, s := range strings {
+		size += escapedSize(s)
 	}
+	return c.budget.spendOnRows(structBytes + copies*(c.selected.rowBytes+size*c.selected.repeats))
+}
+
+// escapedSize is about the size of a string in JSON.
+func escapedSize(s string) int64 {
+	size := len(s)
+	for _, r := range s {
+		if r < ' ' || r == '<' || r == '>' || r == '&' || r == utf8.RuneError {
+			size += len(`u0000`)
+		}
+	}
+	return int64(size)
 }
 
 type resolver struct {
@@ -181,7 +236,7 @@ type resolver struct {
 
 // failed logs an error that is about to become a GraphQL error, unless the caller has left.
 func (r *resolver) failed(ctx context.Context, err error) error {
-	if err != nil && !errors.Is(ctx.Err(), context.Canceled) {
+	if err != nil && !errors.Is(ctx.Err(), context.Canceled) && !errors.Is(err, errOutgrown) {
 		access.LogFailure(r.log, err).Msg("a GraphQL query failed")
 	}
 	return err

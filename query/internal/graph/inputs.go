@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"encoding/json"
 	"fmt"
 	"math"
 	"time"
@@ -36,24 +37,50 @@ type identifier string
 func (identifier) ImplementsGraphQLType(name string) bool { return name == "ID" }
 
 func (id *identifier) UnmarshalGraphQL(input any) error {
-	switch input.(type) {
-	case string, int32, int64:
-		*id = identifier(fmt.Sprint(input))
-		return nil
+	switch v := input.(type) {
+	case string:
+		*id = identifier(v)
+	case int32, int64:
+		*id = identifier(fmt.Sprint(v))
+	default:
+		return fmt.Errorf("%.100s is not an ID", fmt.Sprint(v))
 	}
-	return fmt.Errorf("%v is not an ID", input)
+	return nil
+}
+
+// identifiers is a list of ID as it was given. The library would copy a variable for
+// every field that names it, before the fields can be counted.
+type identifiers struct{ Given []any }
+
+func (identifiers) ImplementsGraphQLType(name string) bool { return name == "[ID!]" }
+
+func (ids *identifiers) UnmarshalGraphQL(input any) error {
+	var isList bool
+	if ids.Given, isList = input.([]any); !isList {
+		ids.Given = []any{input}
+	}
+	return nil
+}
+
+func (ids identifiers) MarshalJSON() ([]byte, error) { return json.Marshal(ids.Given) }
+
+// strings is nil only for an absent list.
+func (ids *identifiers) strings() ([]string, error) {
+	if ids == nil {
+		return nil, nil
+	}
+	all := make([]string, len(ids.Given))
+	for i, input := range ids.Given {
+		if err := (*identifier)(&all[i]).UnmarshalGraphQL(input); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
 }
 
 // toInt fits a count, which a sender may have stated at any size, into GraphQL's 32 bits.
 func toInt(n int64) int32 {
 	return int32(max(math.MinInt32, min(n, math.MaxInt32)))
-}
-
-func toOptionalInt(n *int64) *int32 {
-	if n == nil {
-		return nil
-	}
-	return new(toInt(*n))
 }
 
 // value reads an optional input, for which absent and null mean the same.
@@ -122,7 +149,7 @@ func (d duration) span(zone *time.Location) (store.Span, error) {
 		// The library would also take a one-digit hour, or a fraction of a second.
 		clock[i], err = time.Parse(layout, text)
 		if err != nil || clock[i].Format(layout) != text {
-			return store.Span{}, fmt.Errorf("the duration's %q is not a time of the form %q, which step %s needs", text, layout, d.Step)
+			return store.Span{}, fmt.Errorf("the duration's %.100q is not a time of the form %q, which step %s needs", text, layout, d.Step)
 		}
 	}
 	// The unit is added on the clock, because a day is not always 24 hours long.

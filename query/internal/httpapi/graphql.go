@@ -2,7 +2,6 @@ package httpapi
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -39,19 +38,6 @@ func (s *Server) graphQL(ctx context.Context, r *request) error {
 	return err
 }
 
-// sendAnswer writes the data as it is: it may be a whole document, which
-// encoding/json would scan and copy again.
 func sendAnswer(ctx context.Context, r *request, answer graph.Answer) error {
-	if len(answer.Data) == 0 {
-		answer.Data = []byte("null")
-	}
-	opening := []byte(`{"data":`)
-	if len(answer.Errors) > 0 {
-		list, err := json.Marshal(answer.Errors)
-		if err != nil {
-			return err
-		}
-		opening = fmt.Appendf(nil, `{"errors":%s,"data":`, list)
-	}
-	return r.respond(ctx, jsonType).send(opening, answer.Data, []byte("}"))
+	return r.respond(ctx, jsonType).stream(answer.Write)
 }

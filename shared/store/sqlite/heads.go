@@ -57,8 +57,12 @@ func headFilter(q *store.HeadQuery) filter {
 // registerTitleMatches gives SQL the function title_matches(title, filter), since
 // SQLite's own know only the cases of ASCII. The driver keeps it for the whole process.
 var registerTitleMatches = sync.OnceValue(func() error {
-	return engine.RegisterDeterministicScalarFunction("title_matches", 2, func(_ *engine.FunctionContext, args []driver.Value) (driver.Value, error) {
-		return store.TitleFilter(args[1].(string)).Matches(args[0].(string)), nil
+	return engine.RegisterFunction("title_matches", &engine.FunctionImpl{
+		// Volatile arguments are not copied for each row.
+		NArgs: 2, Deterministic: true, VolatileArgs: true,
+		Scalar: func(_ *engine.FunctionContext, args []driver.Value) (driver.Value, error) {
+			return store.TitleFilter(args[1].(string)).Matches(args[0].(string)), nil
+		},
 	})
 })
 
@@ -88,10 +92,15 @@ func (s *Store) HeadKeys(ctx context.Context, q store.HeadQuery) iter.Seq2[store
 }
 
 func (s *Store) listHeads(ctx context.Context, row columns[store.Head], where filter, q *store.HeadQuery) iter.Seq2[store.Head, error] {
+	table := "heads"
+	if len(q.Conversations) > 0 {
+		// This is the index of the key. For the sake of the order, the planner would walk all heads.
+		table += " INDEXED BY sqlite_autoindex_heads_1"
+	}
 	l := listing[store.Head]{
 		columns:   row,
 		part:      store.PartHeads,
-		table:     "heads" + orUnclaimed,
+		table:     table + orUnclaimed,
 		where:     where,
 		order:     "ORDER BY latest_ms DESC, conversation, service, instance",
 		after:     func(_ filter, h *store.Head) filter { return afterHead(where, &h.ListRow) },
