@@ -86,7 +86,7 @@ func TestACorruptRoundOrProviderBodyIsAProblemUntilAPushRepairsIt(t *testing.T) 
 	})
 }
 
-func TestTheIndexIsBehindByACorruptFileAloneUntilAPushRepairsIt(t *testing.T) {
+func TestAnswersNameACorruptFileThatIsSetAsideUntilAPushRepairsIt(t *testing.T) {
 	harness.OnEachKind(t, func(t *testing.T, kind harness.Kind) {
 		sender, c := harness.NewSender(), harness.NewChain("c")
 		c.Land(finishedCall("a", "m", 1))
@@ -100,8 +100,15 @@ func TestTheIndexIsBehindByACorruptFileAloneUntilAPushRepairsIt(t *testing.T) {
 
 		indexer := suite.Ingest(t, s.Store)
 		indexer.AwaitLog(t, "seq 1 of session c is corrupt")
-		harness.Eventually(t, "the sound file to be indexed", func() bool { return len(searchNow(t, s.Query.Client, sender, "done").Hits) == 1 })
-		harness.Equal(t, "whether search and usage are behind", []bool{searchNow(t, s.Query.Client, sender, "done").Behind, usageNow(t, s.Query.Client, sender).Behind}, []bool{true, true})
+		harness.Equal(t, "the hits in the sound file", len(searchAll(t, s.Query.Client, sender, "done")), 1)
+		named := []string{sender.Service + " on " + sender.Instance + ": seq 1 of session c is not indexed, because it is corrupt in the store"}
+		harness.Equal(t, "what search leaves out", searchNow(t, s.Query.Client, sender, "done").Problems, named)
+		harness.Equal(t, "what usage leaves out", usageOf(t, s.Query.Client, sender).Problems, named)
+		harness.Equal(t, "what it leaves out for another sender", len(usageOf(t, s.Query.Client, sender.As("other")).Problems), 0)
+		wantWords(t, "the calls", s.Query.Get(t, "/api/v1/conversations/c/usage"+senderQuery(sender)).Text(), named[0], `"behind":false`)
+		wantWords(t, "parley usage", suite.Parley(t, ofService("usage", s.Query, sender)...).Stderr, "Not counted: "+named[0])
+		harness.Equal(t, "the files set aside, and those that wait",
+			[]float64{indexer.Metric(t, "parley_index_set_aside_files"), indexer.Metric(t, "parley_index_backlog_files")}, []float64{1, 0})
 		cliFails(t, append([]string{"reindex"}, s.Store.Args()...), "seq 1 of session c is corrupt")
 
 		overGRPC := cliOK(t, "push", dir, "--endpoint", indexer.GRPCAddr, "--service", sender.Service, "--instance", sender.Instance)
@@ -109,6 +116,7 @@ func TestTheIndexIsBehindByACorruptFileAloneUntilAPushRepairsIt(t *testing.T) {
 		harness.Equal(t, "the repairs counted", indexer.Metric(t, "parley_ingest_files_repaired_total"), 1)
 		harness.Equal(t, "the hits", len(searchAll(t, s.Query.Client, sender, "done")), 2)
 		harness.Equal(t, "the tokens", usageOf(t, s.Query.Client, sender).Total.CacheRead, 11)
+		harness.Equal(t, "the files left out", len(usageOf(t, s.Query.Client, sender).Problems), 0)
 		wantWords(t, "the export", cliOK(t, ofService("export", s.Query, sender, "--out", harness.TempDir(t))...), "Exported 5 files")
 	})
 }

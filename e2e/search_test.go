@@ -25,6 +25,7 @@ type searchPage struct {
 	Hits       []searchHit
 	NextCursor string `json:"next_cursor"`
 	Behind     bool
+	Problems   []string
 }
 
 // senderQuery is a query string for a sender, with more names and values in turn.

@@ -45,9 +45,10 @@ func (r usageRow) String() string {
 }
 
 type usageAnswer struct {
-	Rows   []usageRow
-	Total  usageRow
-	Behind bool
+	Rows     []usageRow
+	Total    usageRow
+	Behind   bool
+	Problems []string
 }
 
 func usageNow(t *testing.T, q harness.Client, s harness.Sender, more ...string) (u usageAnswer) {

@@ -99,3 +99,9 @@
   labels: {severity: warning}
   annotations:
     summary: Search and usage lack {{ $value }} files that wait to be indexed.
+- alert: ParleyFileSetAside
+  expr: max(parley_index_set_aside_files{INGEST}) > 0
+  for: 5m
+  labels: {severity: warning}
+  annotations:
+    summary: Search and usage leave out {{ $value }} files that could not be indexed.

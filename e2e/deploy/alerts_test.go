@@ -78,6 +78,9 @@ func TestEachAlertIsRaisedByItsTroubleAndHasARunbookEntry(t *testing.T) {
 	raise("ParleyFilesRejected", func() { push(chain.Data[0].With("asz.lines", 99)) })
 	s.Store.Corrupt(t, sender.Service, store.SessionData, "c", 1)
 	raise("ParleyFileCorrupt", func() { s.Query.Get(t, sender.FilesPath("c", "c", 1)) })
+	_, err := s.Store.Writer(t).PutTasks(t.Context(), []store.Task{{SeqKey: store.SeqKey{SessionKey: store.SessionKey{Sender: store.Sender(sender), Session: "c"}, Seq: 1}, Due: time.UnixMicro(0)}})
+	harness.Check(t, err)
+	raise("ParleyFileSetAside", func() {})
 	raise("ParleyPushesRefused", func() { s.Ingest.Post(t, "/v1/logs", "text/plain", []byte("not OTLP")) })
 
 	harness.Check(t, os.WriteFile(tokens, []byte(sound+"- {name: typo, secret: other, can: [reed]}"), 0o600))

@@ -62,7 +62,7 @@ type HitPage struct {
 	NextCursor *string `json:"next_cursor"`
 	// Behind is true if selected files are stored but not yet indexed.
 	Behind bool `json:"behind"`
-	// Problems names the corrupt files that may hold hits, up to MaxProblems.
+	// Problems names what was not searched and may hold hits, up to MaxProblems.
 	Problems []string `json:"problems,omitempty"`
 	// Hint says which name of an empty answer matches nothing, and which is near.
 	Hint string `json:"hint,omitempty"`

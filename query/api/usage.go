@@ -22,9 +22,11 @@ func Dimensions() []Dimension {
 // UsageReport is the groups that have calls, sorted by key.
 type UsageReport struct {
 	// Behind is true if selected files are stored but not yet indexed.
-	Behind bool       `json:"behind"`
-	Rows   []UsageRow `json:"rows"`
-	Total  Bill       `json:"total"`
+	Behind bool `json:"behind"`
+	// Problems names the files whose calls are not counted, up to MaxProblems.
+	Problems []string   `json:"problems,omitempty"`
+	Rows     []UsageRow `json:"rows"`
+	Total    Bill       `json:"total"`
 	// Hint says which name of an empty answer matches nothing, and which is near.
 	Hint string `json:"hint,omitempty"`
 }
@@ -119,9 +121,11 @@ func (r *UsageRow) Bill() Bill {
 // CallList is the calls of one session, sorted by position.
 type CallList struct {
 	// Behind is true if files of the session are stored but not yet indexed.
-	Behind bool   `json:"behind"`
-	Calls  []Call `json:"calls"`
-	Total  Bill   `json:"total"`
+	Behind bool `json:"behind"`
+	// Problems names the files whose calls are not listed, up to MaxProblems.
+	Problems []string `json:"problems,omitempty"`
+	Calls    []Call   `json:"calls"`
+	Total    Bill     `json:"total"`
 }
 
 // Call is one model call. Seq, Row and Time are those of the record that gives its usage.

@@ -14,43 +14,69 @@ import (
 
 var errUnlisted = errors.New("a file is not listed, and was not removed either; if it stays so, the store has lost it, and parley reindex stops waiting for it")
 
+// rowsError is a failure to read files or to write their rows, for which a file may be to blame.
+type rowsError struct{ error }
+
+func (e rowsError) Unwrap() error { return e.error }
+
 // indexFiles does the leased tasks of one batch of files, and deletes them. A session
 // that is being removed gets no rows, and its tasks go all the same. The task of a corrupt
-// file stays, so that answers say that they are behind until a push has repaired it.
-func indexFiles(ctx context.Context, s Store, tables []Table, tasks []store.Task) (leftOut []error, err error) {
+// file is set aside.
+func indexFiles(ctx context.Context, s Store, tables []Table, tasks []store.Task) (corrupt []error, err error) {
 	var indexed map[store.SessionKey][]store.File
 	b := newBatch(s, tables, func() error { return renew(ctx, s, tasks) })
-	corrupt := b.corrupt
 	err = panics.Catch(func() (err error) {
-		indexed, err = writeRows(ctx, s, b, bySession(tasks))
-		return err
+		if indexed, err = eachSession(ctx, s, tasks, b.add); err != nil {
+			return err
+		}
+		return b.write(ctx)
 	})
 	if err != nil {
-		return nil, err
+		return nil, rowsError{err}
 	}
+	reasons := map[store.SeqKey]string{}
+	for key := range b.corrupt {
+		reasons[key] = isCorrupt
+	}
+	aside, err := finish(ctx, s, tasks, indexed, reasons)
+	for _, t := range aside {
+		corrupt = append(corrupt, b.corrupt[t.SeqKey])
+	}
+	return corrupt, err
+}
+
+// finish ends tasks once nothing more is written for their files. It sets aside, and
+// returns, those that have a reason and whose sessions are still there.
+func finish(ctx context.Context, s Store, tasks []store.Task, indexed map[store.SessionKey][]store.File, reasons map[store.SeqKey]string) (aside []store.Task, err error) {
 	var finished []store.Task
 	var outdated []store.Owner
 	var doubt error
 	owes := false
 	for key, own := range bySession(tasks) {
-		switch result, err := recheck(ctx, s, own, indexed[key]); {
-		case err != nil:
+		result, err := recheck(ctx, s, own, indexed[key])
+		if err != nil {
 			return nil, err
-		case result == unlisted:
-			doubt = fmt.Errorf("session %.200q: %w", key.Session, errUnlisted)
-			continue
-		case result == done:
-			own = slices.DeleteFunc(own, func(t store.Task) bool {
-				if corrupt[t.SeqKey] != nil {
-					leftOut = append(leftOut, corrupt[t.SeqKey])
-				}
-				return corrupt[t.SeqKey] != nil
-			})
-		case result == removed, result == deleted:
+		}
+		gone := result == removed || result == deleted
+		if gone {
 			owes = owes || result == deleted
 			outdated = append(outdated, store.Owner{Sender: key.Sender, Name: key.Session})
 		}
-		finished = append(finished, own...)
+		for _, t := range own {
+			switch t.SetAside = reasons[t.SeqKey]; {
+			case t.SetAside != "" && !gone:
+				// Without attempts, the task goes with its session.
+				t.Attempts, t.Due = 0, time.Now().Add(asideWait)
+				if t.SetAside != stoppedWorkers {
+					t.Strikes = 0
+				}
+				aside = append(aside, t)
+			case result == unlisted:
+				doubt = fmt.Errorf("session %.200q: %w", key.Session, errUnlisted)
+			default:
+				finished = append(finished, t)
+			}
+		}
 	}
 	// A removed session may have been pushed again, so what it holds now is queued anew.
 	if _, err := restart(ctx, s, wholeSessions(outdated, time.Now()), put); err != nil {
@@ -65,7 +91,10 @@ func indexFiles(ctx context.Context, s Store, tables []Table, tasks []store.Task
 	if err := s.DeleteTasks(ctx, finished); err != nil {
 		return nil, err
 	}
-	return leftOut, doubt
+	if _, err := s.SwapTasks(ctx, aside); err != nil {
+		return nil, err
+	}
+	return aside, doubt
 }
 
 func bySession(tasks []store.Task) map[store.SessionKey][]store.Task {
@@ -76,25 +105,26 @@ func bySession(tasks []store.Task) map[store.SessionKey][]store.Task {
 	return grouped
 }
 
-// writeRows returns the files that it has indexed.
-func writeRows(ctx context.Context, s Store, b *batch, tasks map[store.SessionKey][]store.Task) (map[store.SessionKey][]store.File, error) {
-	sessions, err := s.GetSessions(ctx, slices.Collect(maps.Keys(tasks)))
+// eachSession gives use the tasks' files, one session at a time, and returns them.
+func eachSession(ctx context.Context, s Store, tasks []store.Task, use func(context.Context, []store.File) error) (map[store.SessionKey][]store.File, error) {
+	grouped := bySession(tasks)
+	sessions, err := s.GetSessions(ctx, slices.Collect(maps.Keys(grouped)))
 	if err != nil {
 		return nil, err
 	}
-	indexed := map[store.SessionKey][]store.File{}
+	files := map[store.SessionKey][]store.File{}
 	for _, d := range sessions {
 		if !d.Removal.Intact() {
 			continue
 		}
-		if indexed[d.SessionKey], err = dataFiles(ctx, s, d.SessionKey, seqsOf(tasks[d.SessionKey])); err != nil {
+		if files[d.SessionKey], err = dataFiles(ctx, s, d.SessionKey, seqsOf(grouped[d.SessionKey])); err != nil {
 			return nil, err
 		}
-		if err := b.add(ctx, indexed[d.SessionKey]); err != nil {
+		if err := use(ctx, files[d.SessionKey]); err != nil {
 			return nil, err
 		}
 	}
-	return indexed, b.write(ctx)
+	return files, nil
 }
 
 // outcome is what has become of one session's tasks.

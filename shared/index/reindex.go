@@ -81,8 +81,8 @@ type run struct {
 	corrupt []error
 }
 
-// pass returns nil if nothing but corrupt files failed. Those stay in the backlog, so
-// answers go on saying that they are behind.
+// pass returns nil if nothing but corrupt files failed. Those are set aside, so
+// answers go on naming them.
 func (r *run) pass(ctx context.Context, gaps []store.Gap) error {
 	if derived := slices.DeleteFunc(slices.Clone(gaps), isVital); len(derived) > 0 {
 		if err := (&Worker{Store: r.store}).fill(ctx, derived); err != nil {
@@ -182,7 +182,7 @@ func (r *run) sessions(ctx context.Context, sessions []store.Owner) error {
 		}
 		n := firstBatch(tasks)
 		if err := r.files(ctx, tasks[:n]); err != nil {
-			release(ctx, r.store, tasks)
+			_ = release(ctx, r.store, tasks)
 			return err
 		}
 		tasks = tasks[n:]
@@ -204,7 +204,7 @@ func (r *run) files(ctx context.Context, tasks []store.Task) error {
 // would wait for those for ever.
 func (r *run) dropStrayTasks(ctx context.Context, before time.Time) error {
 	for {
-		tasks, err := r.store.DueTasks(ctx, time.Now().Add(2*longestWait), batchFiles)
+		tasks, err := r.store.DueTasks(ctx, time.Now().Add(2*asideWait), batchFiles)
 		if err != nil {
 			return err
 		}

@@ -98,10 +98,11 @@ func renew(ctx context.Context, s store.BacklogWriter, tasks []store.Task) error
 }
 
 // release gives tasks back. If that fails, their leases run out.
-func release(ctx context.Context, s store.BacklogWriter, tasks []store.Task) {
+func release(ctx context.Context, s store.BacklogWriter, tasks []store.Task) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
 	defer cancel()
-	_, _ = postpone(ctx, s, slices.Clone(tasks), firstPause)
+	_, err := postpone(ctx, s, slices.Clone(tasks), firstPause)
+	return err
 }
 
 // writeTasks is put or putLeased.
@@ -138,7 +139,7 @@ func restart(ctx context.Context, s Store, sessions []store.Task, write writeTas
 		tasks, err = expand(ctx, s, sessions, write)
 	}
 	if err != nil {
-		release(ctx, s, sessions)
+		_ = release(ctx, s, sessions)
 	}
 	return tasks, err
 }

@@ -18,12 +18,14 @@ const aloneFrom = 3
 type Worker struct {
 	Store  Store
 	Tables []Table
-	// Log is told of each filling, and of each corrupt file. The zero value logs nothing.
+	// Log is told of each filling, and of each file that is set aside. The zero value logs nothing.
 	Log zerolog.Logger
 
 	// failing keeps it to single tasks until one succeeds. Trouble in the store would
 	// otherwise count against every file, and leave each to be done by itself.
 	failing bool
+	// unreleased holds a task that it could not give back, whose strike would pass for a crash.
+	unreleased []store.Task
 	// queuedFor holds the gaps for which it has queued every session.
 	queuedFor []store.Gap
 }
@@ -31,6 +33,9 @@ type Worker struct {
 // Step does one batch of work. It reports how many files it finished, and whether any
 // work was due. The tasks of a failed batch come due again.
 func (w *Worker) Step(ctx context.Context) (finished int, due bool, err error) {
+	if len(w.unreleased) > 0 && release(ctx, w.Store, w.unreleased) == nil {
+		w.unreleased = nil
+	}
 	most := batchFiles
 	if w.failing {
 		most = 1
@@ -52,22 +57,29 @@ func (w *Worker) Step(ctx context.Context) (finished int, due bool, err error) {
 	if tasks, err = lease(ctx, w.Store, tasks); len(tasks) == 0 {
 		return 0, true, err
 	}
-	var corrupt []error
-	if isWhole(tasks[0]) {
+	switch t := &tasks[0]; {
+	case isWhole(*t):
 		_, err = expand(ctx, w.Store, tasks, put)
-	} else {
-		corrupt, err = indexFiles(ctx, w.Store, w.Tables, tasks)
-		finished = len(tasks) - len(corrupt)
+	case t.Attempts >= aloneFrom || t.SetAside != "":
+		finished, err = w.trySuspect(ctx, tasks)
+	default:
+		finished, err = w.indexFiles(ctx, tasks)
 	}
-	w.failing = err != nil
-	if w.failing {
-		release(ctx, w.Store, tasks)
-		return 0, true, fmt.Errorf("index %d files from seq %d of session %.200q: %w", len(tasks), tasks[0].Seq, tasks[0].Session, err)
+	if w.failing = err != nil; !w.failing {
+		return finished, true, nil
 	}
+	if release(ctx, w.Store, tasks) != nil && len(tasks) == 1 {
+		w.unreleased = tasks
+	}
+	return 0, true, fmt.Errorf("index %d files from seq %d of session %.200q: %w", len(tasks), tasks[0].Seq, tasks[0].Session, err)
+}
+
+func (w *Worker) indexFiles(ctx context.Context, tasks []store.Task) (finished int, err error) {
+	corrupt, err := indexFiles(ctx, w.Store, w.Tables, tasks)
 	for _, err := range corrupt {
-		w.Log.Error().Err(err).Msg("left a corrupt file out of the index")
+		w.Log.Error().Err(err).Msg(setAsideMessage)
 	}
-	return finished, true, nil
+	return len(tasks) - len(corrupt), err
 }
 
 func isVital(g store.Gap) bool { return g.Part.Vital() }
@@ -75,7 +87,7 @@ func isVital(g store.Gap) bool { return g.Part.Vital() }
 // lease takes the first batch of the due tasks, and returns those that no rival took first.
 func lease(ctx context.Context, s store.BacklogWriter, tasks []store.Task) ([]store.Task, error) {
 	tasks = tasks[:firstBatch(tasks)]
-	if i := slices.IndexFunc(tasks, func(t store.Task) bool { return t.Attempts+1 >= aloneFrom }); i >= 0 {
+	if i := slices.IndexFunc(tasks, func(t store.Task) bool { return t.Attempts+1 >= aloneFrom || t.SetAside != "" }); i >= 0 {
 		tasks = tasks[:max(i, 1)]
 	}
 	for i := range tasks {

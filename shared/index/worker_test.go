@@ -53,7 +53,7 @@ func (s *scene) push(uploads ...store.Upload) {
 // hasten ends every lease and pause, and returns the backlog.
 func (s *scene) hasten() []store.Task {
 	s.Helper()
-	tasks, err := s.store.DueTasks(s.Context(), time.Now().Add(time.Hour), 100)
+	tasks, err := s.store.DueTasks(s.Context(), time.Now().Add(2*time.Hour), 100)
 	s.ok(err)
 	for i := range tasks {
 		tasks[i].Due = time.UnixMicro(0)
@@ -144,7 +144,7 @@ func TestTheBacklog(t *testing.T) {
 			"the store's trouble does not break up later batches": testOutage,
 			"stale answers do no lasting harm":                    testStale,
 			"a task outlives its lost file until a reindex":       testLostFile,
-			"a corrupt file holds up no other, and stays counted": testCorrupt,
+			"a corrupt file holds up no other, and is set aside":  testCorrupt,
 		} {
 			t.Run(name, func(t *testing.T) {
 				test(newScene(t, target))
@@ -272,24 +272,16 @@ func testCorrupt(s *scene) {
 	corrupt := s.file(2, "old", 2, "b")
 	corrupt.Packed = store.Pack([]byte("other bytes"))
 	s.push(s.file(1, "new", 1, "a"), corrupt, s.file(3, "new", 3, "c"))
-	for range 3 {
-		s.hasten()
-		for range 3 {
-			if err := s.step(s.store); err != nil && !strings.Contains(err.Error(), "seq 2 of session s is corrupt") {
-				s.Fatal(err)
-			}
-		}
-	}
+	s.ok(s.step(s.store))
 	s.want("new 3/1", "new 1/1", "a=1", "c=3")
-	if left := s.hasten(); len(left) != 1 || left[0].Seq != 2 {
-		s.Errorf("the backlog is %v", left)
-	}
+	s.wantBacklog(0, "2: it is corrupt in the store")
 	if _, err := index.Reindex(s.Context(), s.store, index.Tables(), false, func(index.Progress) {}); err == nil || !strings.Contains(err.Error(), "seq 2 of session s is corrupt") {
 		s.Errorf("reindex says %v", err)
 	}
 	s.want("new 3/1", "new 1/1", "a=1", "c=3")
+	s.wantBacklog(0, "2: it is corrupt in the store")
 	s.remove()
-	s.drain()
+	s.wantBacklog(0)
 }
 
 // stale is a store whose reads, from one of them on, go to a node that has nothing yet.

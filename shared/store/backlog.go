@@ -10,6 +10,8 @@ import (
 type BacklogReader interface {
 	// Backlogs counts the tasks of each sender in scope that has any.
 	Backlogs(ctx context.Context, in Scope) iter.Seq2[Backlog, error]
+	// SetAside yields the tasks in scope that are set aside, by session, seq, service and instance.
+	SetAside(ctx context.Context, in Scope) iter.Seq2[Task, error]
 }
 
 // BacklogWriter keeps the indexer's tasks.
@@ -45,11 +47,16 @@ type Task struct {
 	// Attempts counts its leases. The removal of a session spares a task that has
 	// had one, since its worker may be about to write.
 	Attempts int64
+	// Strikes counts its latest attempts in a row that failed through no fault of the store.
+	Strikes int64
+	// SetAside, if not empty, tells a person why nobody should wait for the task.
+	SetAside string
 	Version  Version
 }
 
-// Backlog counts a sender's tasks: those for one file, and those for a whole session.
+// Backlog counts a sender's tasks: those that wait, for one file or for a whole session,
+// and those that are set aside.
 type Backlog struct {
 	Sender
-	Files, Sessions int64
+	Files, Sessions, SetAside int64
 }

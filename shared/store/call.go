@@ -11,7 +11,7 @@ import (
 
 // CallReader reads the table of CallRows. It knows nothing of removal marks or of conversations.
 type CallReader interface {
-	// Calls yields every call in scope, by session, service, instance and id.
+	// Calls yields every call in scope, by session, service, id and instance.
 	Calls(ctx context.Context, in Scope) iter.Seq2[Call, error]
 	// Usage sums up calls by session, model and, if asked, day. The order is
 	// unspecified, and one group may come in several parts.

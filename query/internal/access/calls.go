@@ -33,8 +33,8 @@ func (x *Index) Usage(ctx context.Context, periods []store.Span, days *time.Loca
 	return keepVisible(ctx, x, sums, func(s *PeriodSum) store.SessionKey { return s.SessionKey })
 }
 
-// Calls yields the calls of the sessions with these ids, by session, service, instance
-// and id. It takes at most [store.MaxTerms] ids.
+// Calls yields the calls of the sessions with these ids, by session, service, id
+// and instance. It takes at most [store.MaxTerms] ids.
 func (x *Index) Calls(ctx context.Context, sessions []string) iter.Seq2[store.Call, error] {
 	if x.scope == nil {
 		return nothing

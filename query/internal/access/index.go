@@ -2,7 +2,6 @@ package access
 
 import (
 	"context"
-	"fmt"
 	"iter"
 	"maps"
 	"slices"
@@ -56,7 +55,7 @@ func (r *Reader) Index(ctx context.Context, table store.Part, asked api.Selectio
 		}
 		x.keepSessions(sessions)
 	}
-	x.Behind, err = r.behind(ctx, table, *scope)
+	x.Behind, err = x.readBacklog(ctx, *scope)
 	return x, err
 }
 
@@ -72,7 +71,7 @@ func (l *Listing) Index(ctx context.Context, table store.Part) (*Index, error) {
 	}
 	x.scope = scope
 	x.keepSessions(l.Sessions())
-	x.Behind, err = r.behind(ctx, table, *scope)
+	x.Behind, err = x.readBacklog(ctx, *scope)
 	return x, err
 }
 
@@ -86,25 +85,6 @@ func (x *Index) keepSessions(ids []string) {
 	if len(ids) == 0 {
 		x.scope = nil
 	}
-}
-
-// behind reports whether the table may lack rows of files that are stored in the scope.
-func (r *Reader) behind(ctx context.Context, table store.Part, scope store.Scope) (bool, error) {
-	// A gap opens before a backlog is replaced by an empty one, and closes after that has
-	// been filled. So the status is read on both sides of the backlog.
-	status, err := r.gate.store.Status(ctx)
-	if err != nil || status.Lacks(table) {
-		return true, err
-	}
-	backlogs, err := store.Collect(r.gate.store.Backlogs(ctx, scope))
-	if err != nil {
-		return true, fmt.Errorf("read the backlog: %w", err)
-	}
-	if slices.ContainsFunc(backlogs, func(b store.Backlog) bool { return r.grant.Allows(b.Sender) }) {
-		return true, nil
-	}
-	status, err = r.gate.store.Status(ctx)
-	return status.Lacks(table), err
 }
 
 // senderScope turns the grant's globs into names, so that the store skips other senders.

@@ -99,6 +99,9 @@ func (c *usageCommand) run(ctx context.Context) error {
 	default:
 		err = c.printTable(&usage)
 	}
+	for _, problem := range usage.Problems {
+		fmt.Fprintf(c.log, "Not counted: %s.\n", terminal.SafeLine(problem))
+	}
 	c.warnIfBehind(usage.Behind)
 	return err
 }

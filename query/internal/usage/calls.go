@@ -11,6 +11,9 @@ import (
 	"parley/shared/store"
 )
 
+// maxCalls bounds a list of calls, which is built in memory.
+const maxCalls = 100_000
+
 // call is a model call as one sender pushed it, with the record that gives its usage.
 type call struct {
 	store.CallKey
@@ -26,31 +29,27 @@ func (c *call) sum() store.UsageSum {
 
 // eachCall gives use each call of the sessions with these ids. Several instances of a
 // service may have pushed one call, so use gets all their copies, with the one that counts first.
-func eachCall(ctx context.Context, index *access.Index, sessions []string, use func(copies []call)) error {
-	var last store.SessionKey
-	byID := map[string][]call{}
-	flush := func() {
-		for _, copies := range byID {
-			use(copies)
-		}
-		clear(byID)
-	}
+func eachCall(ctx context.Context, index *access.Index, sessions []string, use func(copies []call) error) error {
+	var copies []call
 	for row, err := range index.Calls(ctx, sessions) {
 		if err != nil {
 			return err
 		}
-		if row.Session != last.Session || row.Service != last.Service {
-			flush()
+		if len(copies) > 0 && (row.ID != copies[0].ID || row.Session != copies[0].Session || row.Service != copies[0].Service) {
+			if err := use(copies); err != nil {
+				return err
+			}
+			copies = copies[:0]
 		}
-		last = row.SessionKey
-		byID[row.ID] = append(byID[row.ID], call{row.CallKey, row.Outcome()})
-		copies := byID[row.ID]
+		copies = append(copies, call{row.CallKey, row.Outcome()})
 		if newest := len(copies) - 1; copies[newest].Outranks(&copies[0].Fragment) {
 			copies[0], copies[newest] = copies[newest], copies[0]
 		}
 	}
-	flush()
-	return nil
+	if len(copies) == 0 {
+		return nil
+	}
+	return use(copies)
 }
 
 // Calls returns the priced calls of one session of a conversation.
@@ -66,14 +65,18 @@ func (s *Service) Calls(ctx context.Context, r *access.Reader, req api.CallsRequ
 		if err != nil {
 			return err
 		}
-		list.Behind = index.Behind
+		list.Behind, list.Problems = index.Behind, index.Problems()
 		if !slices.Contains(l.Sessions(), session) {
 			return nil
 		}
-		return eachCall(ctx, index, []string{session}, func(copies []call) {
+		return eachCall(ctx, index, []string{session}, func(copies []call) error {
 			if seq := copies[0].Seq; seq >= int64(req.FromSeq) && (req.ToSeq == 0 || seq <= int64(req.ToSeq)) {
 				calls = append(calls, copies[0])
 			}
+			if len(calls) > maxCalls {
+				return access.Invalid("the session has more than %d calls in these seqs; ask for fewer with fromSeq and toSeq", maxCalls)
+			}
+			return nil
 		})
 	})
 	if err != nil {

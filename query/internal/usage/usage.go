@@ -42,7 +42,7 @@ func (s *Service) Report(ctx context.Context, r *access.Reader, req api.UsageReq
 	if err := t.count(ctx); err != nil {
 		return api.UsageReport{}, err
 	}
-	report := api.UsageReport{Behind: t.index.Behind, Rows: make([]api.UsageRow, 0, len(t.rows)), Total: newBill(&t.total)}
+	report := api.UsageReport{Behind: t.index.Behind, Problems: t.index.Problems(), Rows: make([]api.UsageRow, 0, len(t.rows)), Total: newBill(&t.total)}
 	for _, key := range slices.SortedFunc(maps.Keys(t.rows), func(a, b groupKey) int { return slices.Compare(a[:], b[:]) }) {
 		report.Rows = append(report.Rows, api.NewUsageRow(t.by, key[:len(t.by)], newBill(t.rows[key])))
 	}
@@ -138,7 +138,7 @@ func (t *tally) sessionsToReadByCall(sums []access.PeriodSum) map[string]bool {
 	return ids
 }
 
-func (t *tally) addCall(copies []call) {
+func (t *tally) addCall(copies []call) error {
 	for i := range copies {
 		c := &copies[i]
 		if !t.span.Contains(c.Time) {
@@ -153,6 +153,7 @@ func (t *tally) addCall(copies []call) {
 			t.addToRow(c.Time, &sum)
 		}
 	}
+	return nil
 }
 
 // addToRow adds a sum to its group, at the prices of a time.

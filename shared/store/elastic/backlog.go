@@ -18,13 +18,23 @@ type taskDoc struct {
 	Due      string `json:"due,omitempty"`
 	DueUS    int64  `json:"due_us"`
 	Attempts int64  `json:"attempts"`
+	Strikes  int64  `json:"strikes,omitempty"`
+	SetAside string `json:"set_aside,omitempty"`
 	signature
+}
+
+func taskOf(h *hit[taskDoc]) store.Task {
+	d := &h.Source
+	return store.Task{
+		SeqKey: store.SeqKey{SessionKey: d.key(), Seq: d.Seq}, Bytes: d.Bytes, Queued: fromMicros(d.QueuedUS), Due: fromMicros(d.DueUS),
+		Attempts: d.Attempts, Strikes: d.Strikes, SetAside: d.SetAside, Version: h.version(),
+	}
 }
 
 func taskDocOf(t *store.Task, sig signature) *taskDoc {
 	return &taskDoc{
 		sessionFieldsOf(t.SessionKey), t.Seq, t.Bytes,
-		dateOf(t.Queued), t.Queued.UnixMicro(), dateOf(t.Due), t.Due.UnixMicro(), t.Attempts, sig,
+		dateOf(t.Queued), t.Queued.UnixMicro(), dateOf(t.Due), t.Due.UnixMicro(), t.Attempts, t.Strikes, t.SetAside, sig,
 	}
 }
 
@@ -60,11 +70,7 @@ func (s *Store) DueTasks(ctx context.Context, now time.Time, limit int) ([]store
 	page := answer.Hits.Hits
 	tasks := make([]store.Task, len(page))
 	for i := range page {
-		d := &page[i].Source
-		tasks[i] = store.Task{
-			SeqKey: store.SeqKey{SessionKey: d.key(), Seq: d.Seq}, Bytes: d.Bytes,
-			Queued: fromMicros(d.QueuedUS), Due: fromMicros(d.DueUS), Attempts: d.Attempts, Version: page[i].version(),
-		}
+		tasks[i] = taskOf(&page[i])
 	}
 	return tasks, nil
 }
@@ -85,14 +91,33 @@ func (s *Store) DeleteTasks(ctx context.Context, tasks []store.Task) error {
 	return wrap("clear the backlog", err)
 }
 
+var isSetAside = object{"exists": object{"field": "set_aside"}}
+
 // Backlogs implements [store.BacklogReader].
 func (s *Store) Backlogs(ctx context.Context, in store.Scope) iter.Seq2[store.Backlog, error] {
+	type count struct {
+		N int64 `json:"doc_count"`
+	}
+	type group struct {
+		Key      senderFields `json:"key"`
+		All      int64        `json:"doc_count"`
+		Sessions count        `json:"sessions"`
+		SetAside count        `json:"set_aside"`
+	}
 	wholeSessions := filter{}.between("seq", store.WholeSession, store.WholeSession).query()
 	bySender := grouping{
 		indices: []index{backlogIndex}, where: inScope(in), by: []string{"service", "instance"},
-		metrics: object{"some": object{"filter": wholeSessions}},
+		metrics: object{"sessions": object{"filter": wholeSessions}, "set_aside": object{"filter": isSetAside}},
 	}
-	return convert(groups[senderGroup](ctx, s, bySender), func(g senderGroup) store.Backlog {
-		return store.Backlog{Sender: store.Sender(g.Key), Files: g.Count - g.Some.Count, Sessions: g.Some.Count}
+	return convert(groups[group](ctx, s, bySender), func(g group) store.Backlog {
+		return store.Backlog{Sender: store.Sender(g.Key), Files: g.All - g.Sessions.N - g.SetAside.N, Sessions: g.Sessions.N, SetAside: g.SetAside.N}
 	})
+}
+
+// SetAside implements [store.BacklogReader].
+func (s *Store) SetAside(ctx context.Context, in store.Scope) iter.Seq2[store.Task, error] {
+	return convert(hits[taskDoc](ctx, s, search{
+		index: backlogIndex, where: inScope(in).and(isSetAside),
+		sort: []any{"session", "seq", "service", "instance"}, fetch: object{"seq_no_primary_term": true},
+	}), taskOf)
 }

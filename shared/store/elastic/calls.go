@@ -10,7 +10,7 @@ import (
 
 func callsIndex() definition {
 	return definition{
-		rowOrder: []any{"session", "service", "instance", "call"},
+		rowOrder: []any{"session", "service", "call", "instance"},
 		keywords: "service instance session call model", longs: "in out cache_read cache_write", millis: "time",
 		others: map[string]object{"finished": {"type": "boolean"}, "fragments": opaque, "write_id": writeIDField},
 	}

@@ -143,7 +143,7 @@ func fixedIndices() []definition {
 		},
 		{
 			index: backlogIndex, small: true,
-			keywords: "service instance session", longs: "seq bytes attempts", micros: "queued",
+			keywords: "service instance session set_aside", longs: "seq bytes attempts strikes", micros: "queued",
 			// Indexers of format 1 look for tasks by due_us, and would finish them without
 			// filling later tables. Here they find none, while their pushes still add tasks.
 			others: map[string]object{"write_id": writeIDField, "due": {"type": "date"}, "due_us": opaque},

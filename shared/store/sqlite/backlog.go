@@ -17,11 +17,18 @@ const trueDue = `due_us - (1 << 62)`
 
 func taskColumns() columns[store.Task] {
 	return columns[store.Task]{
-		`service, instance, session, seq, bytes, queued_us, due_us, attempts, version`,
+		`service, instance, session, seq, bytes, queued_us, due_us, attempts, strikes, set_aside, version`,
 		func(t *store.Task) []any {
-			return []any{&t.Service, &t.Instance, &t.Session, &t.Seq, &t.Bytes, micros{&t.Queued}, micros{&t.Due}, &t.Attempts, &t.Version}
+			return []any{&t.Service, &t.Instance, &t.Session, &t.Seq, &t.Bytes, micros{&t.Queued}, micros{&t.Due}, &t.Attempts, &t.Strikes, &t.SetAside, &t.Version}
 		},
 	}
+}
+
+// storedTask is taskColumns for reading.
+func storedTask() columns[store.Task] {
+	row := taskColumns()
+	row.names = strings.Replace(row.names, "due_us", trueDue, 1)
+	return row
 }
 
 func inScope(in store.Scope) filter {
@@ -45,9 +52,7 @@ func (s *Store) PutTasks(ctx context.Context, tasks []store.Task) ([]store.Versi
 
 // DueTasks implements [store.BacklogWriter].
 func (s *Store) DueTasks(ctx context.Context, now time.Time, limit int) ([]store.Task, error) {
-	row := taskColumns()
-	row.names = strings.Replace(row.names, "due_us", trueDue, 1)
-	return row.read(ctx, s, store.PartBacklog, `backlog WHERE `+trueDue+` <= ? ORDER BY queued_us, session, seq LIMIT ?`, now.UnixMicro(), limit)
+	return storedTask().read(ctx, s, store.PartBacklog, `backlog WHERE `+trueDue+` <= ? ORDER BY queued_us, session, seq LIMIT ?`, now.UnixMicro(), limit)
 }
 
 // SwapTasks implements [store.BacklogWriter].
@@ -72,13 +77,30 @@ func (s *Store) DeleteTasks(ctx context.Context, tasks []store.Task) error {
 func (s *Store) Backlogs(ctx context.Context, in store.Scope) iter.Seq2[store.Backlog, error] {
 	return listing[store.Backlog]{
 		columns: columns[store.Backlog]{
-			`service, instance, sum(seq > 0), sum(seq = 0)`,
-			func(b *store.Backlog) []any { return []any{&b.Service, &b.Instance, &b.Files, &b.Sessions} },
+			`service, instance, sum(seq > 0 AND set_aside = ''), sum(seq = 0), sum(set_aside != '')`,
+			func(b *store.Backlog) []any {
+				return []any{&b.Service, &b.Instance, &b.Files, &b.Sessions, &b.SetAside}
+			},
 		},
-		part:  store.PartBacklog,
-		table: "backlog",
+		part: store.PartBacklog,
+		// Query serves a store that ingest has yet to upgrade. The join supplies the column only if the table lacks it.
+		table: "backlog NATURAL LEFT JOIN (SELECT '' AS set_aside)",
 		where: inScope(in),
 		order: bySender,
 		after: func(where filter, b *store.Backlog) filter { return afterSender(where, b.Sender) },
+	}.rows(ctx, s)
+}
+
+// SetAside implements [store.BacklogReader].
+func (s *Store) SetAside(ctx context.Context, in store.Scope) iter.Seq2[store.Task, error] {
+	return listing[store.Task]{
+		columns: storedTask(),
+		part:    store.PartBacklog,
+		table:   "backlog",
+		where:   inScope(in).and("set_aside != ''"),
+		order:   "ORDER BY session, seq, service, instance",
+		after: func(where filter, t *store.Task) filter {
+			return where.and("(session, seq, service, instance) > (?, ?, ?, ?)", t.Session, t.Seq, t.Service, t.Instance)
+		},
 	}.rows(ctx, s)
 }

@@ -26,9 +26,10 @@ func (s *Store) Calls(ctx context.Context, in store.Scope) iter.Seq2[store.Call,
 		part:    store.PartUsage,
 		table:   "calls",
 		where:   inScope(in),
-		order:   "ORDER BY session, service, instance, call",
+		order:   "ORDER BY session, service, call, instance",
+		growing: true,
 		after: func(where filter, c *store.Call) filter {
-			return where.and("(session, service, instance, call) > (?, ?, ?, ?)", c.Session, c.Service, c.Instance, c.ID)
+			return where.and("(session, service, call, instance) > (?, ?, ?, ?)", c.Session, c.Service, c.ID, c.Instance)
 		},
 	}.rows(ctx, s)
 }

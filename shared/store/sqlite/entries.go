@@ -19,9 +19,6 @@ const (
 	pieceTerm = "entry:piece"
 )
 
-// mostEntries is the size that pages grow to, since each page runs the whole match again.
-const mostEntries = 32_000
-
 // jsonMap reads an entry's Values.
 type jsonMap struct{ values *map[string]string }
 
@@ -50,6 +47,7 @@ func (s *Store) Entries(ctx context.Context, table store.Part, q store.EntryQuer
 		order:     "ORDER BY time_ms DESC, seq DESC, row DESC, session DESC, service DESC, instance DESC",
 		after:     after,
 		firstPage: q.PageSize,
+		growing:   true,
 	}
 	if q.After != nil {
 		l.where = after(where, q.After)

@@ -111,6 +111,8 @@ type listing[T any] struct {
 	after func(where filter, last *T) filter
 	// firstPage, if positive, is the size of the first page, up to twice pageRows.
 	firstPage int
+	// growing makes later pages double, where each goes over the rows before it again.
+	growing bool
 }
 
 func (l listing[T]) rows(ctx context.Context, s *Store) iter.Seq2[T, error] {
@@ -119,7 +121,7 @@ func (l listing[T]) rows(ctx context.Context, s *Store) iter.Seq2[T, error] {
 		if l.firstPage > 0 {
 			size = min(l.firstPage, 2*pageRows)
 		}
-		for ; ; size = pageRows {
+		for later := pageRows; ; size = later {
 			page, err := l.read(ctx, s, l.part, fmt.Sprintf("%s%s %s LIMIT %d", l.table, where, l.order, size), where.args...)
 			if err != nil {
 				yield(*new(T), err)
@@ -134,6 +136,9 @@ func (l listing[T]) rows(ctx context.Context, s *Store) iter.Seq2[T, error] {
 				return
 			}
 			where = l.after(l.where, &page[size-1])
+			if l.growing {
+				later = min(max(2*size, pageRows), 32*pageRows)
+			}
 		}
 	}
 }

@@ -18,6 +18,7 @@ func indexTests() []test {
 		{"a call is written only at its version", testCallVersions},
 		{"usage is summed by the days of a zone", testUsageDays},
 		{"a task is changed and removed only at its version", testTasks},
+		{"a task that is set aside is counted and listed apart", testSetAside},
 		{"the removal of a session takes its derived rows and untouched tasks", testDerivedRemoval},
 	}
 }
@@ -196,6 +197,15 @@ func testTasks(x *fixture) {
 	x.equal("tasks without a lease", due(-8, 9), tasks[1:])
 	x.ok(x.w.DeleteTasks(ctx, tasks))
 	x.equal("the backlog without the task that had not changed", x.backlog(), int64(1))
+}
+
+func testSetAside(x *fixture) {
+	aside := store.Task{SeqKey: x.seqKey("s", 2), Queued: arrival(1), Due: arrival(9), Strikes: 3, SetAside: "why"}
+	versions, err := x.w.PutTasks(x.Context(), []store.Task{aside, {SeqKey: x.seqKey("s", 1), Due: arrival(9)}, {SeqKey: x.seqKey("s", store.WholeSession), Due: arrival(9)}})
+	x.ok(err)
+	aside.Version = versions[0]
+	x.equal("the backlog", all(x, x.r.Backlogs(x.Context(), x.scope())), []store.Backlog{{Sender: aside.Sender, Files: 1, Sessions: 1, SetAside: 1}})
+	x.equal("the tasks", all(x, x.r.SetAside(x.Context(), x.scope())), []store.Task{aside})
 }
 
 func testDerivedRemoval(x *fixture) {

@@ -5,3 +5,5 @@ UPDATE backlog SET due_us = due_us + (1 << 62);
 CREATE TRIGGER backlog_shifts_due AFTER INSERT ON backlog BEGIN
   UPDATE backlog SET due_us = due_us + (1 << 62) WHERE rowid = new.rowid;
 END;
+ALTER TABLE backlog ADD COLUMN strikes INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE backlog ADD COLUMN set_aside TEXT NOT NULL DEFAULT '';
