@@ -27,9 +27,15 @@ type Observation struct {
 // A Normalizer reads observations, reusing its memory from one to the next.
 // The zero value is ready to use.
 type Normalizer struct {
-	parser   strictjson.Parser
-	out      []byte
-	mistyped bool
+	// Reserve, if not nil, is asked for the memory of a record that grows far beyond its
+	// part, as a list of empty objects does fifty-fold. If it refuses, there is no record.
+	Reserve func(bytes int64) bool
+
+	members []member
+	out     []byte
+	// reserved is the capacity of out that needs no asking.
+	reserved int
+	failed   bool
 }
 
 // Observation returns the record of the given schema that p holds. It reports false
@@ -38,17 +44,16 @@ func (n *Normalizer) Observation(p *Part, schema string) (Observation, bool) {
 	if !p.Field("schema").Is(schema) || !p.Kind.Is("data") {
 		return Observation{}, false
 	}
-	root, _ := n.parser.Parse(p.Data)
 	n.out = make([]byte, 0, len(p.Data))
-	n.mistyped = false
+	n.reserved, n.failed = 2*len(p.Data)+64<<10, false
 	o := Observation{ID: p.Field("id").Text(), Tool: p.Field("tool").Text(), Time: ParseTime(p.Field("time").Text())}
 	if schema == SchemaChanges {
 		o.CapturedBy = p.Field("captured_by").Text()
-		n.object(&root, changeRecord)
+		n.object(p.Data, changeRecord)
 	} else {
-		n.object(&root, executionRecord)
+		n.object(p.Data, executionRecord)
 	}
-	if n.mistyped {
+	if n.failed {
 		return Observation{}, false
 	}
 	o.JSON = n.out
@@ -142,13 +147,23 @@ const (
 // object writes the fields of one source object, which may be absent.
 type object struct {
 	n    *Normalizer
-	from *strictjson.Node
+	from noted
 }
 
-func (n *Normalizer) object(from *strictjson.Node, fields func(object)) {
+func (n *Normalizer) object(from strictjson.Value, fields func(object)) {
+	first := len(n.members)
+	if from != nil {
+		s := strictjson.Scan(from)
+		_, n.members = scanNoting(&s, n.members)
+	}
 	n.write("{")
-	fields(object{n, from})
+	fields(object{n, noted{from, n.members[first:]}})
 	n.write("}")
+	n.members = n.members[:first]
+	if cap(n.out) > n.reserved && n.Reserve != nil {
+		n.reserved = cap(n.out)
+		n.failed = n.failed || !n.Reserve(int64(n.reserved))
+	}
 }
 
 func (n *Normalizer) write(s string) { n.out = append(n.out, s...) }
@@ -160,38 +175,41 @@ func (n *Normalizer) separate() {
 }
 
 // field returns the member with the given key, or nil if it is absent or null.
-func (o object) field(key string, kind strictjson.Kind) *strictjson.Node {
-	member := o.from.Get(key)
+func (o object) field(key string, kind strictjson.Kind) strictjson.Value {
+	member := o.from.get(key)
 	if member.Kind() != kind {
-		o.n.mistyped = o.n.mistyped || member.Kind() != strictjson.Null
+		o.n.failed = o.n.failed || member.Kind() != strictjson.Null
 		return nil
 	}
 	return member
 }
 
-// put writes a key and its value: the member, or zero if there is none.
-func (o object) put(key string, member *strictjson.Node, zero string) {
+// put writes a key and its value: the member, which is no object or list, or zero if there is none.
+func (o object) put(key string, member strictjson.Value, zero string) {
 	o.n.separate()
 	o.n.write(`"`)
 	o.n.write(key)
 	o.n.write(`":`)
-	if member == nil {
+	switch member.Kind() {
+	case strictjson.Null:
 		o.n.write(zero)
-		return
+	case strictjson.String:
+		o.n.out = member.AppendEncoded(o.n.out, utf8.RuneError)
+	default:
+		o.n.out = append(o.n.out, member...)
 	}
-	o.n.out = member.Append(o.n.out, utf8.RuneError)
 }
 
 func (o object) texts(p presence, keys ...string) {
 	for _, key := range keys {
-		if member := o.field(key, strictjson.String); p == always || member.Raw().HasText() {
+		if member := o.field(key, strictjson.String); p == always || member.HasText() {
 			o.put(key, member, `""`)
 		}
 	}
 }
 
 func (o object) bool(p presence, key string) {
-	if member := o.field(key, strictjson.Bool); p == always || member.Raw().True() {
+	if member := o.field(key, strictjson.Bool); p == always || member.True() {
 		o.put(key, member, "false")
 	}
 }
@@ -199,10 +217,10 @@ func (o object) bool(p presence, key string) {
 func (o object) ints(p presence, keys ...string) {
 	for _, key := range keys {
 		member := o.field(key, strictjson.Number)
-		value, ok := member.Raw().AsInt()
+		value, ok := member.AsInt()
 		switch {
 		case member != nil && !ok:
-			o.n.mistyped = true
+			o.n.failed = true
 		case value != 0:
 			o.put(key, member, "")
 		case member != nil || p == always:
@@ -223,22 +241,25 @@ func (o object) object(p presence, key string, fields func(object)) {
 // list writes a list of objects with the given fields, or of strings for nil.
 func (o object) list(p presence, key string, fields func(object)) {
 	member := o.field(key, strictjson.List)
-	if member == nil || len(member.Items) == 0 {
-		if p == always {
-			o.put(key, member, "null")
+	s := strictjson.Scan(member)
+	if !s.List() || !s.Element() {
+		if p == always && member == nil {
+			o.put(key, nil, "null")
+		} else if p == always {
+			o.put(key, nil, "[]")
 		}
 		return
 	}
 	o.put(key, nil, "[")
-	for i := range member.Items {
+	for more := true; more && !o.n.failed; more = s.Element() {
 		o.n.separate()
-		switch element := &member.Items[i]; {
+		switch element := s.Value(); {
 		case fields == nil && element.Kind() == strictjson.String:
-			o.n.out = element.Append(o.n.out, utf8.RuneError)
+			o.n.out = element.AppendEncoded(o.n.out, utf8.RuneError)
 		case fields != nil && element.Kind() == strictjson.Object:
 			o.n.object(element, fields)
 		default:
-			o.n.mistyped = true
+			o.n.failed = true
 		}
 	}
 	o.n.write("]")

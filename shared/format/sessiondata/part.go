@@ -29,24 +29,46 @@ type Part struct {
 	members []member
 }
 
-// member is a top-level member of a part's data, noted while it was scanned.
+// member is a top-level member of an object, noted while it was scanned.
 type member struct {
 	key   []byte
 	value strictjson.Value
 }
 
-// Field returns what p.Data.Get(key) does, as a rule without scanning the data again.
-func (p *Part) Field(key string) strictjson.Value {
-	if len(p.members) == notedMembers {
-		return p.Data.Get(key)
+// noted is a value, and its first members if it is an object.
+type noted struct {
+	value   strictjson.Value
+	members []member
+}
+
+func (n noted) get(key string) strictjson.Value {
+	if len(n.members) == notedMembers {
+		return n.value.Get(key)
 	}
-	for i := len(p.members) - 1; i >= 0; i-- {
-		if string(p.members[i].key) == key {
-			return p.members[i].value
+	for i := len(n.members) - 1; i >= 0; i-- {
+		if string(n.members[i].key) == key {
+			return n.members[i].value
 		}
 	}
 	return nil
 }
+
+// scanNoting consumes the next value, and appends its first members to members.
+func scanNoting(s *strictjson.Scanner, members []member) (strictjson.Value, []member) {
+	mark := s.Mark()
+	if !s.Object() {
+		return s.Value(), members
+	}
+	for n := 0; s.Member(); n++ {
+		if key, v := s.Key(), s.Value(); n < notedMembers {
+			members = append(members, member{key, v})
+		}
+	}
+	return s.Since(mark), members
+}
+
+// Field returns what p.Data.Get(key) does, as a rule without scanning the data again.
+func (p *Part) Field(key string) strictjson.Value { return noted{p.Data, p.members}.get(key) }
 
 // RawData returns the data as it is shown and hashed: as spelled, but for
 // U+FFFD in place of each byte that is not UTF-8.
@@ -114,7 +136,7 @@ func (p *Part) scan(s *strictjson.Scanner, members []member) []member {
 	for s.Member() {
 		key := s.Key()
 		if string(key) == "data" {
-			members = p.scanData(s, members[:first])
+			p.Data, members = scanNoting(s, members[:first])
 			continue
 		}
 		field := p.field(key)
@@ -124,21 +146,6 @@ func (p *Part) scan(s *strictjson.Scanner, members []member) []member {
 		}
 	}
 	p.members = members[first:]
-	return members
-}
-
-func (p *Part) scanData(s *strictjson.Scanner, members []member) []member {
-	mark := s.Mark()
-	if !s.Object() {
-		p.Data = s.Value()
-		return members
-	}
-	for n := 0; s.Member(); n++ {
-		if key, v := s.Key(), s.Value(); n < notedMembers {
-			members = append(members, member{key, v})
-		}
-	}
-	p.Data = s.Since(mark)
 	return members
 }
 

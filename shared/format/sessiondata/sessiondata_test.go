@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
 
+	"parley/shared/costtest"
 	"parley/shared/format/sessiondata"
 )
 
@@ -169,19 +171,64 @@ func TestObservationsAreNormalised(t *testing.T) {
 	}
 }
 
+func TestPartsAndMembersBeyondThoseThatAreNotedReadTheSame(t *testing.T) {
+	var parts, members []string
+	for i := range 200 {
+		members = append(members, fmt.Sprintf(`"m%d":%[1]d,"last":%[1]d`, i))
+		parts = append(parts, fmt.Sprintf(`{"bytes":%d,"data":{%s}}`, i, strings.Join(members, ",")))
+	}
+	r := firstRecord(t, `{"parts":[`+strings.Join(parts, " , ")+`]}`)
+	count := 0
+	for i, p := range r.Parts() {
+		if n := int64(i); i != count || p.Bytes.Int() != n || p.Field("last").Int() != n || p.Field("m0") == nil || p.Field(fmt.Sprint("m", i+1)) != nil {
+			t.Fatalf("part %d reads as %d, with the data %s", count, i, p.Data)
+		}
+		count++
+	}
+	if count != 200 || r.PartCount != 200 || r.LastPart().Bytes.Int() != 199 {
+		t.Errorf("%d of %d parts", count, r.PartCount)
+	}
+}
+
 func FuzzReader(f *testing.F) {
-	f.Add([]byte(`{"flags":["a"],"time":"2026-01-01T00:00:00Z","parts":[{"k":"data","data":{"schema":"changes/1","changes":[{}]}}]}` + "\n" + `{"t":"end"}`))
-	f.Fuzz(func(t *testing.T, lines []byte) {
-		r, _ := sessiondata.NewReader(append([]byte(header), lines...))
-		stored := bytes.Split(lines, []byte("\n"))
-		var n sessiondata.Normalizer
+	const changes = `{"flags":["a"],"time":"2026-01-01T00:00:00Z","parts":[{"k":"data","data":{"schema":"changes/1",`
+	costtest.Seed(f, changes+`"changes":[`, `{},`, `{}]}}]}`+"\n"+`{"t":"end"}`)
+	costtest.Seed(f, changes+`"gaps":[`, `"",`, `""]}}]}`)
+	costtest.Seed(f, changes, `"":0,`, `"":0}}]}`)
+	costtest.Seed(f, `{"parts":[`, `{},`, `{}]}`)
+	costtest.Seed(f, `{"parts":[{`, `"data":{"a":0},`, `"":0}]}`)
+	costtest.Seed(f, `{"flags":[`, `"",`, `""]}`)
+	costtest.Seed(f, ``, "{}\n", ``)
+	f.Fuzz(func(t *testing.T, lines []byte, from, length uint16) {
+		lines = costtest.Stretch(lines, from, length)
+		body, stored := append([]byte(header), lines...), bytes.Split(lines, []byte("\n"))
+		costtest.Check(t, len(body), 4, func() {
+			r, _ := sessiondata.NewReader(body)
+			for record := range r.Records() {
+				if !bytes.Equal(record.Line, stored[record.Row-1]) {
+					t.Fatalf("row %d is %q", record.Row, record.Line)
+				}
+				record.At()
+				record.Tokens()
+				record.HasFlag("a")
+				for _, p := range record.Parts() {
+					p.Field("a")
+				}
+			}
+		})
+		r, _ := sessiondata.NewReader(body)
+		n := sessiondata.Normalizer{Reserve: func(int64) bool { return false }}
 		for record := range r.Records() {
-			if !bytes.Equal(record.Line, stored[record.Row-1]) || !json.Valid(record.Line) {
+			if !json.Valid(record.Line) {
 				t.Fatalf("row %d is %q", record.Row, record.Line)
 			}
-			record.At()
-			for _, p := range record.Parts() {
-				if o, ok := n.Observation(p, sessiondata.SchemaChanges); ok && !json.Valid(o.JSON) {
+			for i, p := range record.Parts() {
+				if i > 10 || record.Row > 10 {
+					break // Measuring is slow.
+				}
+				var o sessiondata.Observation
+				costtest.Check(t, len(p.Data), 24, func() { o, _ = n.Observation(p, sessiondata.SchemaChanges) })
+				if o.JSON != nil && !json.Valid(o.JSON) {
 					t.Fatalf("normalised to %q", o.JSON)
 				}
 			}

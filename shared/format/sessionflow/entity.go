@@ -191,7 +191,10 @@ func (r *reader) readAttrs(n *Traits) (err error) {
 	if r.frame.attrs == nil {
 		return nil
 	}
-	attrs, _ := r.parser.Parse(r.frame.attrs)
+	attrs, ok := r.parser.Parse(r.frame.attrs)
+	if !ok {
+		return r.atLine("a node's attrs hold more than %d JSON values", maxAttrValues)
+	}
 	if bodies := attrs.Get(bodiesKey); bodies != nil {
 		n.Bodies, err = r.readBodies(bodies)
 		if err != nil {

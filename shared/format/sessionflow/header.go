@@ -21,37 +21,35 @@ func ReadHeader(body []byte) (Header, bool) {
 
 // parseHeader reads a header frame, and reports whether every field has its type.
 func parseHeader(frame strictjson.Value) (h Header, wellTyped bool) {
-	fields := make(map[string]strictjson.Value, 32)
+	fields := map[string]any{
+		"schema": &h.Schema, "conversation": &h.Conversation, "session": &h.Session, "round": &h.Round, "previous": &h.Previous,
+		"from_seq": &h.FromSeq, "through_seq": &h.ThroughSeq, "input_digest": &h.InputDigest, "parser": &h.Parser, "policy": &h.Policy,
+		"from_time": &h.FromTime, "through_time": &h.ThroughTime,
+		"session_from_time": &h.SessionFromTime, "session_through_time": &h.SessionThroughTime,
+		"title": &h.Title, "talks": &h.Talks, "steps": &h.Steps, "streams": &h.Streams, "segments": &h.Segments, "unresolved": &h.Unresolved,
+		"changes": &h.Changes, "lines_added": &h.LinesAdded, "lines_removed": &h.LinesRemoved,
+		"llm_calls": &h.LLMCalls, "subagents": &h.Subagents, "bash_runs": &h.BashRuns,
+	}
+	last := make(map[any]strictjson.Value, len(fields))
 	for key, v := range frame.Members() {
-		fields[string(key)] = v
+		if field, known := fields[string(key)]; known {
+			last[field] = v
+		}
 	}
 	wellTyped = true
-	text := func(key string) string {
-		wellTyped = wellTyped && fields[key].Fits(strictjson.String)
-		return fields[key].Text()
-	}
-	number := func(key string) int64 {
-		wellTyped = wellTyped && strictjson.AllFitInt(fields[key])
-		return fields[key].Int()
-	}
-	count := func(key string) *int64 {
-		n := number(key)
-		if _, ok := fields[key].AsInt(); !ok {
-			return nil
+	for field, v := range last {
+		n, fits := v.AsInt()
+		switch field := field.(type) {
+		case *string:
+			*field, fits = v.Text(), v.Kind() == strictjson.String
+		case *int64:
+			*field = n
+		case **int64:
+			if fits {
+				*field = &n
+			}
 		}
-		return &n
-	}
-	h = Header{
-		Schema: text("schema"), Conversation: text("conversation"), Session: text("session"),
-		Round: number("round"), Previous: text("previous"),
-		FromSeq: number("from_seq"), ThroughSeq: number("through_seq"), InputDigest: text("input_digest"),
-		Parser: text("parser"), Policy: text("policy"),
-		FromTime: text("from_time"), ThroughTime: text("through_time"),
-		SessionFromTime: text("session_from_time"), SessionThroughTime: text("session_through_time"),
-		Title: text("title"), Talks: number("talks"), Steps: number("steps"), Streams: number("streams"),
-		Segments: number("segments"), Unresolved: number("unresolved"),
-		Changes: count("changes"), LinesAdded: count("lines_added"), LinesRemoved: count("lines_removed"),
-		LLMCalls: count("llm_calls"), Subagents: count("subagents"), BashRuns: count("bash_runs"),
+		wellTyped = wellTyped && (fits || v.Kind() == strictjson.Null)
 	}
 	return h, wellTyped
 }

@@ -16,7 +16,8 @@ import (
 // unless the header disagrees with those keys.
 func Name(conversation string, number int64, fileDigest string, body []byte) string {
 	if h, ok := ReadHeader(body); ok && (h.Conversation != conversation || h.Round != number) {
-		if r, err := Read(body); err == nil {
+		checker := reader{round: &Round{}, ids: map[string]string{}, checkOnly: true}
+		if r, err := checker.read(body); err == nil {
 			return r.Name()
 		}
 	}

@@ -12,6 +12,14 @@ import (
 func Read(body []byte) (*Round, error) {
 	frames := min(bytes.Count(body, []byte{'\n'}), len(body)/128) // a guess that short lines cannot inflate
 	r := reader{round: &Round{Nodes: make([]Node, 0, frames)}, ids: make(map[string]string, frames)}
+	return r.read(body)
+}
+
+// maxAttrValues bounds the memory of reading one node's attrs, which hold a few values in real use.
+const maxAttrValues = 250_000
+
+func (r *reader) read(body []byte) (*Round, error) {
+	r.parser.MaxValues = maxAttrValues
 	var beforeCommit []byte
 	for rest := body; len(rest) > 0; {
 		if !r.committed {
@@ -25,6 +33,9 @@ func Read(body []byte) (*Round, error) {
 		}
 		if err := r.readFrame(line); err != nil {
 			return nil, err
+		}
+		if r.checkOnly {
+			r.dropEntities()
 		}
 	}
 	if err := r.finish(beforeCommit); err != nil {
@@ -43,6 +54,10 @@ type reader struct {
 	scratch []byte
 	traits  [recentSlots]recentTraits
 	parents [recentSlots]recentParent
+
+	// checkOnly keeps no entities in the round, and dropped counts them.
+	checkOnly bool
+	dropped   [3]int64
 
 	started, committed bool
 	declared           [3]int64 // the commit's counts
@@ -160,8 +175,18 @@ func (r *reader) readCommit() error {
 	return nil
 }
 
+// counts gives the nodes, relations and unresolved entries read so far.
+func (r *reader) counts() [3]int64 {
+	return [3]int64{r.dropped[0] + int64(len(r.round.Nodes)), r.dropped[1] + int64(len(r.round.Relations)), r.dropped[2] + int64(len(r.round.Unresolved))}
+}
+
+func (r *reader) dropEntities() {
+	r.dropped = r.counts()
+	r.round.Nodes, r.round.Relations, r.round.Unresolved = r.round.Nodes[:0], r.round.Relations[:0], r.round.Unresolved[:0]
+}
+
 func (r *reader) finish(beforeCommit []byte) error {
-	read := [3]int64{int64(len(r.round.Nodes)), int64(len(r.round.Relations)), int64(len(r.round.Unresolved))}
+	read := r.counts()
 	switch {
 	case !r.started:
 		return reason("the round has no header")

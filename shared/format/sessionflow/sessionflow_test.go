@@ -1,11 +1,13 @@
 package sessionflow_test
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
+	"parley/shared/costtest"
 	"parley/shared/format/sessiondata"
 	"parley/shared/format/sessionflow"
 )
@@ -197,15 +199,52 @@ func TestTheFoldKeepsInsertionOrderAcrossGaps(t *testing.T) {
 	}
 }
 
-func FuzzRead(f *testing.F) {
-	f.Add(entity("node", `"ref":{"seq":1,"row":1},"attrs":{"a":1,"provider_bodies":[{"role":"request","ref":{"seq":1,"row":1}}]}`))
-	f.Add(entity("relation", `"type":"t","from":"a","to":"b","evidence":[{"seq":2,"row":1}]`))
-	f.Fuzz(func(t *testing.T, frames string) {
-		body := []byte(seal(header, frames))
-		name := sessionflow.Name("c", 1, "", body)
-		r, err := sessionflow.Read(body)
-		if err != nil && !strings.HasPrefix(err.Error(), "sessionflow: ") || err == nil && r.Name() != name {
-			t.Fatalf("named %s, read with %v", name, err)
+func TestAttrsOfMillionsOfValuesAreRefusedByName(t *testing.T) {
+	body := seal(header, entity("node", `"attrs":[`+strings.Repeat("0,", 7<<20)+`0]`))
+	costtest.Check(t, len(body), 12, func() { unreadable(t, body, "line 2: a node's attrs hold more than 250000 JSON values") })
+}
+
+func TestTinyFramesCostAFewTimesTheirSize(t *testing.T) {
+	for _, frame := range []string{`{"t":"node","id":"%x","revision":1}`, `{"t":"relation","id":"%x","revision":1,"tombstone":true}`} {
+		frames := []string{header}
+		for i := range 50_000 {
+			frames = append(frames, fmt.Sprintf(frame, i))
 		}
+		body := []byte(seal(frames...))
+		var r *sessionflow.Round
+		var err error
+		if costtest.Check(t, len(body), 24, func() { r, err = sessionflow.Read(body) }); err != nil {
+			t.Fatal(err)
+		}
+		// Ingest names every round, and reads all of one that is pushed under other keys.
+		costtest.Check(t, len(body), 6, func() {
+			if name := sessionflow.Name("other", 1, "", body); name != r.Name() {
+				t.Errorf("it is named %s", name)
+			}
+		})
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	const node = `{"t":"node","id":"a","revision":1,`
+	costtest.Seed(f, node+`"ref":{"seq":1,"row":1},"attrs":{"a":1,"provider_bodies":[`, `{"role":"request","ref":{"seq":1,"row":1}},`, `{}]}}`)
+	costtest.Seed(f, `{"t":"relation","id":"a","revision":1,"type":"t","from":"a","to":"b","evidence":[`, `{"row":1},`, `{"seq":2,"row":1}]}`)
+	costtest.Seed(f, node+`"refs":[`, `{},`, `{}]}`)
+	costtest.Seed(f, node+`"attrs":[`, `0,`, `0]}`)
+	costtest.Seed(f, ``, "\n", ``)
+	f.Fuzz(func(t *testing.T, frames []byte, from, length uint16) {
+		body := []byte(seal(header, string(costtest.Stretch(frames, from, length))))
+		// The tree of a node's attrs is large for their size, but has a limit.
+		factor := 24
+		if bytes.Contains(body, []byte("attrs")) {
+			factor = 300
+		}
+		name := sessionflow.Name("c", 1, "", body)
+		costtest.Check(t, len(body), factor, func() {
+			r, err := sessionflow.Read(body)
+			if err != nil && !strings.HasPrefix(err.Error(), "sessionflow: ") || err == nil && r.Name() != name {
+				t.Fatalf("named %s, read with %v", name, err)
+			}
+		})
 	})
 }

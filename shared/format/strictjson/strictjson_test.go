@@ -12,6 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"parley/shared/costtest"
 	"parley/shared/format/strictjson"
 )
 
@@ -132,6 +133,29 @@ func TestReadingAgreesWithTheLibrary(t *testing.T) {
 func FuzzReadingAgreesWithTheLibrary(f *testing.F) {
 	f.Add([]byte(`{"a":[1,-0.5e+3,true,null],"\u0061":"x\ud83d\ude00\n", "":{}}`))
 	f.Fuzz(func(t *testing.T, text []byte) { agreesWithTheLibrary(t, text) })
+}
+
+func FuzzCostFollowsSize(f *testing.F) {
+	costtest.Seed(f, `[`, `0,`, `0]`)
+	costtest.Seed(f, `{`, `"\n":{},`, `"":0}`)
+	costtest.Seed(f, `["`, "\xff\\ud83d", `"]`)
+	costtest.Seed(f, ``, `[`, ``)
+	f.Fuzz(func(t *testing.T, text []byte, from, length uint16) {
+		text = costtest.Stretch(text, from, length)
+		costtest.Check(t, len(text), 2, func() {
+			v := strictjson.Parse(text)
+			v.Get("a")
+			for range v.Elements() {
+			}
+		})
+		// Decoding makes three bytes of each that is not UTF-8, in buffers that grow.
+		costtest.Check(t, len(text), 64, func() {
+			p := strictjson.Parser{MaxValues: 500}
+			if tree, ok := p.Parse(text); ok {
+				tree.Append(nil, utf8.RuneError)
+			}
+		})
+	})
 }
 
 func TestEncodingAndClippingAgreeWithTheLibrary(t *testing.T) {

@@ -1,6 +1,8 @@
 package wire_test
 
 import (
+	"bytes"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -11,6 +13,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 
 	"parley/shared/config"
+	"parley/shared/costtest"
 	"parley/shared/format/sessiondata"
 	"parley/shared/format/wire"
 	"parley/shared/store"
@@ -190,4 +193,50 @@ func TestClipKeepsWholeCharacters(t *testing.T) {
 			t.Errorf("%q: got %q", text, got)
 		}
 	}
+}
+
+func FuzzSendingAndReceiving(f *testing.F) {
+	dataHeader, _, _ := strings.Cut(dataFile, "\n")
+	const roundHeader = `{"t":"header","conversation":"c","session":"s","round":2,`
+	costtest.Seed(f, dataHeader+"\n", "{}\n", ``)
+	costtest.Seed(f, dataHeader+"\n"+`{"parts":[`, `{},`, `{}]}`)
+	costtest.Seed(f, roundHeader, `"ab":0,`, `"":0}`)
+	costtest.Seed(f, roundHeader+`"title":"`, `t`, `"}`)
+	f.Fuzz(func(t *testing.T, body []byte, from, length uint16) {
+		body = costtest.Stretch(body, from, length)
+		for _, format := range []store.Format{store.SessionData, store.SessionFlow} {
+			costtest.Check(t, len(body), 48, func() { _, _ = wire.Describe(wire.Source{Format: format, Body: body}) })
+			// A sender may give any bytes the attributes of a sound file.
+			p := sendData(t)
+			if format == store.SessionFlow {
+				p = send(t, wire.Source{Format: format, Body: []byte(roundFile)})
+			}
+			p.record.Body().SetStr(string(body))
+			p.attrs.PutStr("asz.file.digest", sessiondata.Digest(body))
+			p.attrs.PutInt("asz.lines", int64(sessiondata.Lines(body)))
+			// Invalid bytes grow as they are decoded, and the tree of a node's attrs has a limit of its own.
+			factor := 16
+			if !utf8.Valid(body) || bytes.Contains(body, []byte("attrs")) {
+				factor = 300
+			}
+			costtest.Check(t, len(body), factor, func() {
+				if _, _, fault := wire.Receive(p.logs)[0].Verify(config.MiB, time.UnixMilli(42)); fault != nil && fault.Reason != wire.ReasonSize {
+					t.Fatalf("damage in a file is no fault, but got %+v", fault)
+				}
+			})
+		}
+	})
+}
+
+func TestAHeaderOfManyKeysCostsIngestNoMemory(t *testing.T) {
+	body := []byte(`{"t":"header","conversation":"c","round":2`)
+	for i := range 100_000 {
+		body = fmt.Appendf(body, `,"%x":0`, i)
+	}
+	p := send(t, wire.Source{Format: store.SessionFlow, Body: append(body, '}')})
+	costtest.Check(t, len(body), 1, func() {
+		if _, _, fault := wire.Receive(p.logs)[0].Verify(2*config.MiB, time.UnixMilli(42)); fault != nil {
+			t.Fatal(fault)
+		}
+	})
 }
