@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp/kb"
 
@@ -162,4 +163,21 @@ func TestAnIndexThatIsBehindSaysSoUntilItCatchesUp(t *testing.T) {
 	search.click("button", "Search again")
 	search.see(".hit", "rm -rf uploads")
 	search.miss("main", "The index is behind")
+}
+
+func TestAFileThatIsSetAsideIsNamedWhereItIsMissed(t *testing.T) {
+	s := newSite(t).unindexed()
+	w, _ := incident()
+	s.push(w.Finish().Files())
+	writer := s.Store.Writer(t)
+	tasks, err := writer.DueTasks(t.Context(), time.Now(), 1000)
+	harness.Check(t, err)
+	for i := range tasks {
+		tasks[i].SetAside = "it is odd"
+	}
+	_, err = writer.SwapTasks(t.Context(), tasks)
+	harness.Check(t, err)
+	visit(t, s.link("page", "search", "q", "uploads")).see("main", "Not searched", "is not indexed, because it is odd")
+	visit(t, s.link("page", "usage")).see("main", "Not counted", "is not indexed, because it is odd")
+	visit(t, s.link()).see("main", "Some files could not be indexed")
 }

@@ -394,6 +394,7 @@ paths:
                   calls: {type: array, items: {$ref: "#/components/schemas/Call"}}
                   total: {$ref: "#/components/schemas/Bill"}
                   behind: {$ref: "#/components/schemas/Behind"}
+                  problems: {$ref: "#/components/schemas/LeftOut"}
         default: {$ref: "#/components/responses/Problem"}
   /api/v1/range:
     get:
@@ -450,12 +451,9 @@ paths:
                 properties:
                   hint: {$ref: "#/components/schemas/Hint"}
                   hits: {type: array, items: {$ref: "#/components/schemas/Hit"}}
-                  problems:
-                    type: array
-                    description: The corrupt files that may hold further hits, up to 1,000.
-                    items: {type: string}
                   next_cursor: {type: string, nullable: true}
                   behind: {$ref: "#/components/schemas/Behind"}
+                  problems: {$ref: "#/components/schemas/LeftOut"}
         default: {$ref: "#/components/responses/Problem"}
   /api/v1/usage:
     get:
@@ -488,6 +486,7 @@ paths:
                   rows: {type: array, items: {$ref: "#/components/schemas/UsageRow"}}
                   total: {$ref: "#/components/schemas/Bill"}
                   behind: {$ref: "#/components/schemas/Behind"}
+                  problems: {$ref: "#/components/schemas/LeftOut"}
         default: {$ref: "#/components/responses/Problem"}
 components:
   securitySchemes:
@@ -590,6 +589,7 @@ components:
         last_arrival: {$ref: "#/components/schemas/Time"}
         stage: {$ref: "#/components/schemas/Stage"}
     Behind: {type: boolean, description: "True if selected files are stored but not yet indexed, and so not covered."}
+    LeftOut: {type: array, items: {type: string}, description: "What the answer leaves out, such as files that are corrupt or could not be indexed; up to 1,000."}
     Hint: {type: string, description: "In an empty answer, which name matches nothing that the caller may see, and which is near. It is for people to read."}
     Kind: {type: string, enum: [message, reasoning, call, result, change]}
     Hit:

@@ -319,6 +319,8 @@ export interface components {
         };
         /** @description True if selected files are stored but not yet indexed, and so not covered. */
         Behind: boolean;
+        /** @description What the answer leaves out, such as files that are corrupt or could not be indexed; up to 1,000. */
+        LeftOut: string[];
         /** @description In an empty answer, which name matches nothing that the caller may see, and which is near. It is for people to read. */
         Hint: string;
         /** @enum {string} */
@@ -943,6 +945,7 @@ export interface operations {
                         calls: components["schemas"]["Call"][];
                         total: components["schemas"]["Bill"];
                         behind: components["schemas"]["Behind"];
+                        problems?: components["schemas"]["LeftOut"];
                     };
                 };
             };
@@ -1025,10 +1028,9 @@ export interface operations {
                     "application/json": {
                         hint?: components["schemas"]["Hint"];
                         hits: components["schemas"]["Hit"][];
-                        /** @description The corrupt files that may hold further hits, up to 1,000. */
-                        problems?: string[];
                         next_cursor: string | null;
                         behind: components["schemas"]["Behind"];
+                        problems?: components["schemas"]["LeftOut"];
                     };
                 };
             };
@@ -1071,6 +1073,7 @@ export interface operations {
                         rows: components["schemas"]["UsageRow"][];
                         total: components["schemas"]["Bill"];
                         behind: components["schemas"]["Behind"];
+                        problems?: components["schemas"]["LeftOut"];
                     };
                 };
             };

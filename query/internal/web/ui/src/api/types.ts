@@ -25,7 +25,7 @@ export type Calls = Answer<"getCalls">;
 export type Bill = Schemas["Bill"];
 
 /** An answer from the index. */
-export type Indexed = { behind: Schemas["Behind"] };
+export type Indexed = { behind: Schemas["Behind"]; problems?: Schemas["LeftOut"] };
 
 export type Dimension = Exclude<keyof Schemas["UsageRow"], keyof Bill | "key">;
 

@@ -68,7 +68,7 @@ function Total({ source }: { source: Source }) {
   if (!value?.rows.length) return null;
   return (
     <a href={queryString({ page: "usage", ...address, days: "all" })}>
-      <Tokens bill={value.total} suffix={value.behind ? "so far" : undefined} />
+      <Tokens bill={value.total} suffix={value.behind ? "so far" : value.problems && "or more"} />
     </a>
   );
 }

@@ -92,6 +92,11 @@ function Table({ rows, from, busy }: { rows: Row[]; from?: number; busy: boolean
         </p>
       )}
       {usage.value?.behind && <p class="sub">The index is behind, so tokens and cost may be short.</p>}
+      {!!usage.value?.problems.length && (
+        <p class="sub" title={usage.value.problems.join("\n")}>
+          Some files could not be indexed, so tokens and cost may be short.
+        </p>
+      )}
     </>
   );
 }

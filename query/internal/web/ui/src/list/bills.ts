@@ -19,5 +19,6 @@ export async function readBills(rows: Row[], signal: AbortSignal) {
   return {
     bills: new Map(answers.flatMap((answer) => answer.rows).map((row) => [rowKey(row), row])),
     behind: answers.some((answer) => answer.behind),
+    problems: answers.flatMap((answer) => answer.problems ?? []),
   };
 }

@@ -41,6 +41,11 @@ export function UsagePage({ route }: { route: Route }) {
       <Filters route={route} report={report} />
       {!report && <Pending of={loaded} />}
       {report?.behind && <Notice icon="clock">The index is behind, so the newest calls are not counted yet.</Notice>}
+      {report?.problems?.map((problem) => (
+        <Notice key={problem} icon="alert">
+          Not counted: {problem}.
+        </Notice>
+      ))}
       {nothing && (
         <div class="card nothing">
           <h2>No model calls{(report.from || report.to) && " in this range"}</h2>

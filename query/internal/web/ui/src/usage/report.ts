@@ -64,5 +64,6 @@ export async function readReport(route: Route, signal: AbortSignal): Promise<Rep
     hint: byDay.hint,
     senders: bySender.rows,
     behind: byDay.behind || bySender.behind,
+    problems: byDay.problems,
   };
 }
