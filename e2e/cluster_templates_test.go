@@ -116,6 +116,7 @@ func TestNoIndexTemplateLosesAFile(t *testing.T) {
 		s.Ingest.AwaitReady(t)
 		wantWhole(t, s.Query, sender)
 	})
+	t.Run("large files do not fill the node's heap", func(t *testing.T) { wantLargeFilesRead(t, cluster.NewStore(t)) })
 	t.Run("what was acknowledged survives the node's kill -9", func(t *testing.T) {
 		store := cluster.NewStore(t)
 		const async = `{"translog.durability":"async","translog.sync_interval":"1h"}`

@@ -28,6 +28,19 @@ type Body struct {
 // node holds a page several times over, where its circuit breakers do not count it.
 const PageBytes = 8 << 20
 
+// IsSmallRead reports whether an adapter must read these bodies without waiting behind larger reads.
+func IsSmallRead(files []File) bool {
+	return TotalBytes(files) <= PageBytes/2
+}
+
+// TotalBytes is the size of the files.
+func TotalBytes(files []File) (total int64) {
+	for i := range files {
+		total += files[i].Bytes
+	}
+	return total
+}
+
 // Window bounds one page of bodies. One file always passes.
 type Window struct {
 	Files int

@@ -41,7 +41,7 @@ func classify(c echo.Context, err error) problem {
 		status = http.StatusForbidden
 	case access.IsNotFound(err):
 		status = http.StatusNotFound
-	case errors.Is(err, store.ErrNoSchema), errors.Is(err, store.ErrLost):
+	case errors.Is(err, store.ErrNoSchema), errors.Is(err, store.ErrLost), errors.Is(err, store.ErrOverloaded):
 		status = http.StatusServiceUnavailable
 	}
 	return problem{status, err.Error()}

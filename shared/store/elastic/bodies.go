@@ -22,13 +22,14 @@ var errStopped = errors.New("stopped")
 // A scroll has one page size, so the files are read in runs that fit the window at
 // one size. What a scroll does not deliver, because it failed or none was to be
 // had, is read by a plain search for each page. Those can be repeated safely, and
-// they alone decide that a file is gone.
+// they alone decide that a file is gone. Every page passes the throttle.
 func (s *Store) Bodies(ctx context.Context, files []store.File, w store.Window) iter.Seq2[store.Body, error] {
 	return func(yield func(store.Body, error) bool) {
+		small := store.IsSmallRead(files)
 		for rest := files; len(rest) > 0; {
 			w.Files = s.allowed(pageKind(layoutOf(rest[0].Format).index), w.Files)
-			size, length := nextRun(rest, w)
-			r := run{s: s, rest: rest[:length], size: size, yield: yield}
+			size, length := nextRun(rest, s.throttle.narrow(w))
+			r := run{s: s, rest: rest[:length], size: size, small: small, yield: yield}
 			if err := r.read(ctx, w); err != nil {
 				if !errors.Is(err, errStopped) {
 					yield(store.Body{}, wrap("read "+r.rest[0].Label(), err))
@@ -42,7 +43,7 @@ func (s *Store) Bodies(ctx context.Context, files []store.File, w store.Window) 
 
 // fit is how many of the first files make a page.
 func fit(files []store.File, w store.Window) int {
-	return store.Fit(files, min(w.Files, pageHits), min(w.Bytes, store.PageBytes), func(f store.File) int64 { return f.Bytes })
+	return store.Fit(files, min(w.Files, pageHits), w.Bytes, func(f store.File) int64 { return f.Bytes })
 }
 
 // nextRun returns the size of the first page, and how many files are in the pages of
@@ -63,23 +64,29 @@ func nextRun(files []store.File, w store.Window) (size, length int) {
 type run struct {
 	s *Store
 	// rest holds the files not yet delivered.
-	rest  []store.File
-	size  int
+	rest []store.File
+	size int
+	// small is true if the run is part of a small read.
+	small bool
 	yield func(store.Body, error) bool
 }
 
 func (r *run) read(ctx context.Context, w store.Window) error {
 	if len(r.rest) > r.size {
-		if err := r.scroll(ctx); errors.Is(err, errStopped) {
+		if err := r.scroll(ctx, w); errors.Is(err, errStopped) {
 			return err
 		}
 	}
 	for len(r.rest) > 0 {
 		in := layoutOf(r.rest[0].Format).index
 		var page *bodyPage
-		size, err := r.s.paged(ctx, in, pageKind(in), fit(r.rest, w), func(size int) (err error) {
-			page, err = r.searchPage(ctx, size)
-			return err
+		var size int
+		_, err := r.s.paged(ctx, in, pageKind(in), fit(r.rest, w), func(allowed int) error {
+			return retryWhileTripped(ctx, func() (err error) {
+				size = min(allowed, fit(r.rest, r.s.throttle.narrow(w)))
+				page, err = r.searchPage(ctx, size)
+				return err
+			})
 		})
 		if err != nil {
 			return err
@@ -101,7 +108,7 @@ func (r *run) request(query object, size int) esapi.SearchRequest {
 // scroll reads the run by its range of numbers: the node repeats the query for each
 // page, and to look up every id each time would double its work. A count comes
 // first, since other copies in that range would be fetched too and break the window.
-func (r *run) scroll(ctx context.Context) error {
+func (r *run) scroll(ctx context.Context, w store.Window) error {
 	first, total := &r.rest[0], len(r.rest)
 	query := ownedBy(first.Service, first.Format, first.Owner()).where.
 		between(layoutOf(first.Format).number, first.Number, r.rest[total-1].Number).query()
@@ -117,19 +124,39 @@ func (r *run) scroll(ctx context.Context) error {
 	if err := checked(r.s.fetchBodies(ctx, r.request(query, 0))); err != nil {
 		return err
 	}
-	sc, page, err := r.s.openScroll(ctx, r.request(query, r.size))
-	if err != nil {
-		return err
-	}
-	defer sc.close(ctx)
-	for ; ; page, err = sc.next(ctx) {
-		if err := checked(page, err); err != nil {
+	var sc *scroll
+	defer func() {
+		if sc != nil {
+			sc.close(ctx)
+		}
+	}()
+	for len(r.rest) > 0 {
+		size := min(r.size, len(r.rest))
+		if fit(r.rest, r.s.throttle.narrow(w)) < size {
+			return errors.New("pages have shrunk")
+		}
+		var page *bodyPage
+		err := r.throttled(ctx, size, func() (err error) {
+			if sc == nil {
+				sc, page, err = r.s.openScroll(ctx, r.request(query, r.size))
+			} else {
+				page, err = sc.next(ctx)
+			}
+			return checked(page, err)
+		})
+		if err == nil {
+			err = r.deliver(page, size)
+		}
+		if err != nil {
 			return err
 		}
-		if err := r.deliver(page, min(r.size, len(r.rest))); err != nil || len(r.rest) == 0 {
-			return err
-		}
 	}
+	return nil
+}
+
+// throttled makes the request for the next n files.
+func (r *run) throttled(ctx context.Context, n int, request func() error) error {
+	return r.s.throttle.fetch(ctx, r.small, store.TotalBytes(r.rest[:n]), request)
 }
 
 func (r *run) searchPage(ctx context.Context, size int) (*bodyPage, error) {
@@ -138,7 +165,7 @@ func (r *run) searchPage(ctx context.Context, size int) (*bodyPage, error) {
 		ids[i] = fileID(&r.rest[i])
 	}
 	var page *bodyPage
-	err := retry(ctx, readPatience, func() (err error) {
+	err := r.throttled(ctx, size, func() (err error) {
 		if page, err = r.s.fetchBodies(ctx, r.request(object{"ids": object{"values": ids}}, size)); err != nil {
 			return err
 		}

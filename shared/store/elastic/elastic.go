@@ -58,6 +58,7 @@ type Store struct {
 	// transport is the plain one: the library's full client refuses OpenSearch.
 	transport *elastictransport.Client
 	scrolls   *semaphore.Weighted
+	throttle  *throttle
 	// answers holds spare *bytes.Buffer. Without them a long read would allocate all that it reads.
 	answers sync.Pool
 	// ceilings holds a ceiling for each pageKind that has met a limit.
@@ -86,7 +87,7 @@ var _ store.Store = (*Store)(nil)
 func Open(cfg Config) (*Store, error) {
 	s := &Store{
 		cfg: cfg, schema: schemaWith(cfg.Tables), format: store.FormatOf(cfg.Tables),
-		scrolls: semaphore.NewWeighted(maxScrolls), master: lease{turn: make(chan struct{}, 1)},
+		scrolls: semaphore.NewWeighted(maxScrolls), throttle: newThrottle(), master: lease{turn: make(chan struct{}, 1)},
 	}
 	s.http = &http.Transport{
 		Proxy:                 http.ProxyFromEnvironment,

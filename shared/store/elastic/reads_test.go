@@ -45,6 +45,7 @@ func TestReads(t *testing.T) {
 	testReadCosts(t, target)
 	testSpoiltAnswers(t, target)
 	testAbandonedScrolls(t, target)
+	testThrottle(t, target)
 }
 
 func testReadCosts(t *testing.T, target teststore.Target) {

@@ -17,6 +17,7 @@ const (
 	// maxReasonBytes bounds what an error quotes of an answer.
 	maxReasonBytes = 600
 	tooManyBuckets = "too_many_buckets_exception"
+	breakerTripped = "circuit_breaking_exception"
 )
 
 // cause is how the store describes an error.
@@ -59,6 +60,8 @@ func (r *refusal) Error() string {
 	switch {
 	case r.status == http.StatusUnauthorized:
 		text += " (check --store-user and --store-password, or --store-api-key)"
+	case r.Type == breakerTripped:
+		text += " (its nodes need more heap)"
 	case r.Type == "strict_dynamic_mapping_exception":
 		text += " (" + store.NotUpgraded + ")"
 	case errors.Is(kind, store.ErrDenied):
@@ -81,7 +84,7 @@ func (r *refusal) Unwrap() error {
 		if strings.Contains(r.Reason, "flood-stage") {
 			return store.ErrFull
 		}
-	case r.status == http.StatusTooManyRequests:
+	case r.status == http.StatusTooManyRequests, r.Type == breakerTripped:
 		return store.ErrOverloaded
 	case r.status == http.StatusUnauthorized, r.status == http.StatusForbidden:
 		return store.ErrDenied
@@ -94,6 +97,11 @@ func refused(err error) refusal {
 	r := new(refusal)
 	errors.As(err, &r)
 	return *r
+}
+
+// tripped reports whether a circuit breaker refused the request, for want of heap.
+func tripped(err error) bool {
+	return refused(err).Type == breakerTripped
 }
 
 // transient reports whether the same request may fare better in a moment.
@@ -112,7 +120,7 @@ var byteLimit = regexp.MustCompile(`(?:max_\w*bytes=|limit of \[)(\d+)`)
 func oversize(err error, size int) error {
 	r, setting := refused(err), "indexing_pressure.memory.limit"
 	switch {
-	case r.Type == "circuit_breaking_exception":
+	case r.Type == breakerTripped:
 		// The breaker counts each byte of a request twice.
 		size, setting = 2*size, "network.breaker.inflight_requests.limit, or the nodes' heap"
 	case strings.Contains(r.Reason, "operation of size"):

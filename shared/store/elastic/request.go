@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"strconv"
 	"strings"
 	"syscall"
@@ -193,6 +194,11 @@ type shards struct {
 
 func (s *shards) partial() error {
 	err := fmt.Errorf("%w: %d of %d shards answered and %d failed", errPartial, s.Successful, s.Total, s.Failed)
+	for _, f := range s.Failures {
+		if f.Reason.Type == breakerTripped {
+			return fmt.Errorf("%w: %w", err, &refusal{http.StatusTooManyRequests, f.Reason})
+		}
+	}
 	if len(s.Failures) > 0 {
 		return fmt.Errorf("%w with %s", err, s.Failures[0].Reason.Type)
 	}

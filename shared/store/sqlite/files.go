@@ -93,8 +93,12 @@ func (s *Store) Bodies(ctx context.Context, files []store.File, _ store.Window) 
 		if len(files) == 0 {
 			return
 		}
+		readers := s.bulkReaders
+		if store.IsSmallRead(files) {
+			readers = s.readers
+		}
 		query, err := read(ctx, s, store.PartFiles, func() (*sql.Stmt, error) {
-			return s.readers.PrepareContext(ctx, selectBody)
+			return readers.PrepareContext(ctx, selectBody)
 		})
 		if err != nil {
 			yield(store.Body{}, err)

@@ -26,6 +26,8 @@ const (
 	readWait = 10 * time.Second
 	// maxReaders bounds connections. No read holds one between pages.
 	maxReaders = 8
+	// maxBulkReaders bounds the further connections that large reads of bodies keep to.
+	maxBulkReaders = 4
 )
 
 // Store is the adapter.
@@ -36,7 +38,7 @@ type Store struct {
 	// format is that of this build.
 	format int
 
-	readers *sql.DB
+	readers, bulkReaders *sql.DB
 	// writer has one connection, on which this process's writes queue. It does not
 	// wait for other processes, which is left to whenFree.
 	writer *sql.DB
@@ -61,8 +63,11 @@ func Open(path string, o store.Options) (*Store, error) {
 	if s.readers, err = s.pool(maxReaders, readWait); err != nil {
 		return nil, err
 	}
-	if s.writer, err = s.pool(1, 0); err != nil {
+	if s.bulkReaders, err = s.pool(maxBulkReaders, readWait); err != nil {
 		return nil, errors.Join(err, s.readers.Close())
+	}
+	if s.writer, err = s.pool(1, 0); err != nil {
+		return nil, errors.Join(err, s.readers.Close(), s.bulkReaders.Close())
 	}
 	return s, nil
 }
@@ -89,7 +94,7 @@ func (s *Store) pool(size int, busyTimeout time.Duration) (*sql.DB, error) {
 
 // Close closes the file.
 func (s *Store) Close() error {
-	return errors.Join(s.readers.Close(), s.writer.Close())
+	return errors.Join(s.readers.Close(), s.bulkReaders.Close(), s.writer.Close())
 }
 
 // do runs one operation on a part, reports it to the observer, and explains its error.
