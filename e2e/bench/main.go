@@ -26,6 +26,7 @@ func rowGroups() []rowGroup {
 		{"view", (*bench).view},
 		{"files", (*bench).files},
 		{"talks", (*bench).talks},
+		{"beside", (*bench).beside},
 		{"readers", (*bench).readers},
 		{"list", (*bench).list},
 		{"ingest", (*bench).ingest},

@@ -16,6 +16,7 @@ import (
 	"parley/query/internal/httpapi"
 	"parley/query/internal/prices"
 	"parley/query/internal/usage"
+	"parley/shared/cores"
 	"parley/shared/service"
 	"parley/shared/store"
 	"parley/shared/store/connect"
@@ -23,6 +24,7 @@ import (
 )
 
 func main() {
+	cores.AddSpareThreads()
 	s := defaults()
 	os.Exit(service.Program{
 		Name:     "parley-query",

@@ -2,10 +2,10 @@ package view
 
 import (
 	"context"
-	"runtime"
 
 	"golang.org/x/sync/errgroup"
 
+	"parley/shared/cores"
 	"parley/shared/panics"
 )
 
@@ -71,7 +71,7 @@ func (w *writer) inParallel(batches [][]*talk) {
 	}
 	w.flush()
 	stopped := make(chan struct{})
-	workers := make([]*worker, min(len(batches), runtime.GOMAXPROCS(0), maxWorkers))
+	workers := make([]*worker, min(len(batches), cores.Count(), maxWorkers))
 	jobs := []func(){func() {
 		defer close(stopped)
 		for i := 0; i < len(batches) && w.err == nil; i++ {

@@ -6,10 +6,10 @@ package fetch
 import (
 	"context"
 	"fmt"
-	"runtime"
 
 	"golang.org/x/sync/errgroup"
 
+	"parley/shared/cores"
 	"parley/shared/store"
 )
 
@@ -22,6 +22,9 @@ const (
 	maxScrolls     = 3
 	pagesPerScroll = 2
 )
+
+// longRead is the bytes beyond which a read takes turns at the cores with other such reads.
+const longRead = 16 << 20
 
 // InOrder gives each file's bytes to use, holding one window at a time. It reuses
 // the bytes afterwards. A file whose stored bytes do not have their digest comes
@@ -36,23 +39,34 @@ func InOrder(ctx context.Context, r store.FileReader, files []store.File, w stor
 
 // All is InOrder on every processor: it calls use from several goroutines, in no
 // order. A body has its Packed during the call, and not after it. The store is not
-// asked for one that has it from the start.
+// asked for one that has it from the start. use must not read further bodies.
 func All(ctx context.Context, r store.FileReader, bodies []store.Body, w store.Window, use func(index int, raw []byte, corrupt error) error) error {
+	run := func(_ context.Context, step func() error) error { return step() }
+	var total int64
+	for i := range bodies {
+		total += bodies[i].File.Bytes
+	}
+	if total > longRead {
+		run = cores.Run
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	ready := make(chan int, w.Files)
 	group.Go(func() error {
 		defer close(ready)
 		return fill(ctx, r, bodies, w, ready)
 	})
-	for range min(runtime.GOMAXPROCS(0), len(bodies)) {
-		group.Go(func() (err error) {
+	for range min(cores.Count(), len(bodies)) {
+		group.Go(func() error {
 			var raw []byte
 			for i := range ready {
 				if err := ctx.Err(); err != nil {
 					return err
 				}
-				raw, err = bodies[i].Unpack(raw)
-				if err := use(i, raw, err); err != nil {
+				err := run(ctx, func() (corrupt error) {
+					raw, corrupt = bodies[i].Unpack(raw)
+					return use(i, raw, corrupt)
+				})
+				if err != nil {
 					return err
 				}
 				bodies[i].Packed = nil
