@@ -52,6 +52,14 @@ func TestADocumentFarLargerThanItsFilesTakesNoPodDown(t *testing.T) {
 	streamed := q.With("Accept", "application/yaml").Get(t, sender.ViewPath("fits")).Want(t, http.StatusOK).Body
 	harness.Equal(t, "an answer that outgrows its reservation is whole", len(streamed) > 8*mib && bytes.Equal([]byte(*yaml), streamed), true)
 
+	const lookups = "parley_cache_lookups_total"
+	zipped := q.With("Accept-Encoding", "gzip")
+	for range 2 {
+		zipped.Get(t, sender.ViewPath("fits")).Want(t, http.StatusOK)
+	}
+	harness.Equal(t, "hits of a zipped view that is larger than its files", q.Metric(t, lookups, "kind=gzip", "result=hit"), 0)
+	harness.Equal(t, "its misses", q.Metric(t, lookups, "kind=gzip", "result=miss"), 2)
+
 	// The route streams the same document, and stops when its caller leaves.
 	answer, err := q.Open(t.Context(), http.MethodGet, sender.ViewPath("vast"), nil)
 	harness.Check(t, err)

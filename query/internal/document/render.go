@@ -44,10 +44,11 @@ func (v *View) WriteGzip(ctx context.Context, w io.Writer, format view.Format) e
 	}
 	copied := &recorder{w: w}
 	// Of the readers who are sent the same bytes, one records them for the cache. The
-	// limit keeps those bytes from evicting the document that they came from.
+	// limit keeps those bytes from evicting the document that they came from. Nothing counts
+	// them until they are cached, so they may not outgrow the files either.
 	if release, ok := v.cache.Reserve(key + v.Version); ok {
 		defer release()
-		copied.limit = v.cache.Capacity() / 4
+		copied.limit = min(v.cache.Capacity()/4, v.Bytes()+chunkBytes)
 	}
 	if err := zipInParallel(copied, func(w io.Writer) error { return v.Write(ctx, w, format) }); err != nil {
 		return err

@@ -28,7 +28,11 @@ type emitter interface {
 }
 
 // buffer is the output that has not been written yet.
-type buffer struct{ out []byte }
+type buffer struct {
+	out []byte
+	// drain is its writer's more, for an emitter within a long value.
+	drain func() bool
+}
 
 type jsonEmitter struct {
 	*buffer

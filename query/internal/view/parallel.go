@@ -107,7 +107,7 @@ func newWorker(parent *writer, stopped <-chan struct{}) *worker {
 		wk.empty <- nil
 	}
 	wk.doc = parent.doc
-	wk.buffer = new(buffer)
+	wk.buffer = &buffer{drain: wk.more}
 	wk.emitter = parent.fork(wk.buffer)
 	wk.send = func(chunk []byte) error {
 		select {

@@ -90,3 +90,28 @@ func TestAFailureAtAnyChunkReachesTheCaller(t *testing.T) {
 		}
 	}
 }
+
+// In YAML, each element of such a value is indented by hundreds of bytes.
+func TestADeepValueIsWrittenInChunks(t *testing.T) {
+	const depth, elements = 200, 5000
+	members := make([]string, elements)
+	for i := range members {
+		members[i] = fmt.Sprintf(`"%d":0`, i)
+	}
+	attrs := `"attrs":` + strings.Repeat(`{"a":`, depth) + `{"list":[0` + strings.Repeat(",0", elements) + `],` + strings.Join(members, ",") + strings.Repeat("}", depth+1)
+	// A worker writes the second talk.
+	frames := []string{node("first", "talk", "", attrs), node("second", "talk", "", attrs)}
+	for i := range 100 {
+		frames = append(frames, node(fmt.Sprint(i), "message.assistant", "first", ref("1/1")))
+	}
+	doc := new(conversation).transcript(says("a")).round(frames...).build(t)
+	total, largest := 0, 0
+	err := doc.Write(t.Context(), writerFunc(func(b []byte) (int, error) {
+		total, largest = total+len(b), max(largest, len(b))
+		return len(b), nil
+	}), view.YAML)
+	if err != nil || total < 4*2*depth*elements || largest > 256<<10 {
+		t.Errorf("%d bytes, of which %d at once: %v", total, largest, err)
+	}
+	checkYAML(t, doc)
+}

@@ -37,6 +37,7 @@ type writer struct {
 // write emits one object, whose members come from body, a chunk at a time.
 func (d *Document) write(ctx context.Context, out io.Writer, f Format, body func(*writer)) error {
 	w := &writer{doc: d, buffer: &buffer{out: make([]byte, 0, chunkBytes+chunkBytes/4)}}
+	w.drain = w.more
 	w.send = func(chunk []byte) error {
 		if err := ctx.Err(); err != nil {
 			return err

@@ -132,7 +132,7 @@ func (e *yamlEmitter) transcribe(s *strictjson.Scanner) {
 		e.close('}')
 	case s.List():
 		e.open('[')
-		for s.Element() {
+		for e.drain() && s.Element() {
 			e.transcribe(s)
 		}
 		e.close(']')
@@ -150,7 +150,7 @@ func (e *yamlEmitter) transcribe(s *strictjson.Scanner) {
 }
 
 func (e *yamlEmitter) transcribeMembers(s *strictjson.Scanner) {
-	for s.Member() {
+	for e.drain() && s.Member() {
 		e.entry()
 		start := len(e.out)
 		e.out = strictjson.AppendString(e.out, s.Key())
