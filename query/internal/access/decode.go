@@ -63,6 +63,15 @@ func firstGuess(bytes int64, files int) int64 {
 
 type reserveFunc func(context.Context, int64) (release func(), err error)
 
+// reserveBrief reserves for work on a few files, which need not wait for a large build if
+// the small lane can hold it.
+func (g *Gate) reserveBrief(ctx context.Context, bytes int64) (release func(), err error) {
+	if bytes <= g.memory.small.limit {
+		return g.memory.reserveSmall(ctx, bytes)
+	}
+	return g.memory.Reserve(ctx, bytes)
+}
+
 // admit runs work within a reservation. Work that outgrows it starts again in a larger one,
 // since two that waited for more while holding some could wait for each other.
 func (c *Conversation) admit(ctx context.Context, bytes int64, reserve reserveFunc, work func(*view.Builder) error) (release func(), err error) {
@@ -124,16 +133,9 @@ func (f *File) source(raw []byte, corrupt error) view.Source {
 // memory of a decoder, it passes that, since it must not wait for more.
 func (c *Conversation) Reread(ctx context.Context, files []File, records view.Records, held *Decoder) (data []*view.Data, release func(), err error) {
 	gate := c.reader.gate
-	reserve := func(ctx context.Context, bytes int64) (func(), error) {
-		switch {
-		case held != nil:
-			return func() {}, nil
-		case bytes <= gate.memory.small.limit:
-			return gate.memory.reserveSmall(ctx, bytes)
-		}
-		return gate.memory.Reserve(ctx, bytes)
-	}
+	reserve := gate.reserveBrief
 	if held != nil {
+		reserve = func(context.Context, int64) (func(), error) { return func() {}, nil }
 		held.rereading.Lock()
 		defer held.rereading.Unlock()
 	}

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"parley/shared/format/sessionflow"
+	"parley/query/internal/view"
 	"parley/shared/store"
 )
 
@@ -187,13 +187,19 @@ func (c *Conversation) visibleCopies(ctx context.Context, q store.FileQuery) ([]
 
 // firstReadable reads rounds one at a time until one is readable. It returns nil if none is.
 func (c *Conversation) firstReadable(ctx context.Context, rounds []File) (found *File, err error) {
-	for i := 0; i < len(rounds) && found == nil && err == nil; i++ {
-		err = c.reader.gate.each(ctx, rounds[i:i+1], func(f *File, raw []byte, corrupt error) error {
-			if _, unreadable := sessionflow.Read(raw); corrupt == nil && unreadable == nil {
-				found = f
-			}
-			return nil
+	for i := 0; i < len(rounds) && found == nil; i++ {
+		release, err := c.admit(ctx, firstGuess(2*rounds[i].Bytes, 1), c.reader.gate.reserveBrief, func(b *view.Builder) error {
+			return c.reader.gate.each(ctx, rounds[i:i+1], func(f *File, raw []byte, corrupt error) error {
+				if b.ReadRound(f.source(raw, corrupt)).Readable() {
+					found = f
+				}
+				return b.Err()
+			})
 		})
+		if err != nil {
+			return nil, err
+		}
+		release()
 	}
-	return found, err
+	return found, nil
 }

@@ -94,6 +94,9 @@ func (c *Conversation) serveData(ctx context.Context, wanted []File, through int
 	if hide.Any() {
 		held = TotalBytes(providerBodies(read))
 	}
+	if held > gate.settings.MaxViewBytes {
+		return c.tooLarge()
+	}
 	release, err := gate.reserveStream(ctx, read, held+min(inlinedGrowth*held, withhold.KeepBytes))
 	if err != nil {
 		return err
@@ -169,6 +172,9 @@ func (c *Conversation) withFilter(ctx context.Context, f File, rebuild bool, use
 		if err != nil {
 			return err
 		}
+	}
+	if len(files) > 1 && TotalBytes(files) > gate.settings.MaxViewBytes {
+		return c.tooLarge()
 	}
 	release, err := reserve(ctx, gate.windowBytes(files)+TotalBytes(files))
 	if err != nil {

@@ -44,10 +44,13 @@ func TestAStructureIsUnderAQuarterOfItsFilesAndSizeIsCloseToTheHeap(t *testing.T
 	}
 }
 
-// many returns about a megabyte of elements, each given its number.
+// manyBytes is the size of what many returns.
+const manyBytes = 512 << 10
+
+// many returns a run of elements, each given its number.
 func many(format, separator string) string {
 	var all []string
-	for size := 0; size < 1<<20; size += len(all[len(all)-1]) + 1 {
+	for size := 0; size < manyBytes; size += len(all[len(all)-1]) + 1 {
 		all = append(all, strings.ReplaceAll(format, "#", fmt.Sprint(len(all))))
 	}
 	return strings.Join(all, separator)
@@ -88,8 +91,7 @@ func TestWhatOutgrowsItsFilesIsCounted(t *testing.T) {
 		"talks":         frames(node("#", "talk", "")),
 		"streams":       frames(node("#", "stream", "")),
 		"relations":     frames(relation("#", "x", "a", "b")),
-		"refs":          new(conversation).transcript(says("hi")).round(node("n", "x", "", `"refs":[`+many(`{"row":1}`, ",")+`]`)),
-		"holes":         everyRoundLacksEveryOtherFile(300),
+		"holes":         everyRoundLacksEveryOtherFile(200),
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := c.sources(t)
@@ -103,8 +105,22 @@ func TestWhatOutgrowsItsFilesIsCounted(t *testing.T) {
 			if _, err := s.buildWith(view.NewBuilder(s.hide, heap*4), true); err != nil {
 				t.Errorf("given four times the %d bytes that it retains: %v", heap, err)
 			}
-			if len(s.rounds[0].Body) < 1<<20 {
-				costtest.Check(t, 1<<20, 4, func() { _, _ = s.buildWith(view.NewBuilder(s.hide, 256<<10), true) })
+			if len(s.rounds[0].Body) < manyBytes {
+				costtest.Check(t, manyBytes, 4, func() { _, _ = s.buildWith(view.NewBuilder(s.hide, 128<<10), true) })
+			}
+		})
+	}
+}
+
+func TestAValueWhoseTreeWouldNotFitIsNotParsed(t *testing.T) {
+	for name, c := range map[string]*conversation{
+		"attrs":    new(conversation).round(node("n", "x", "", `"attrs":{"a":[`+many("0", ",")+`]}`)),
+		"a change": oneRecord(holding(observed("changes/1", "u", "u", `"changes":[`+many("{}", ",")+`]`))),
+	} {
+		s := c.sources(t)
+		costtest.Check(t, manyBytes, 4, func() {
+			if _, err := s.buildWith(view.NewBuilder(s.hide, 32<<20), false); !errors.Is(err, view.ErrTooLarge) {
+				t.Errorf("%s: %v", name, err)
 			}
 		})
 	}

@@ -12,6 +12,7 @@
 package view
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -64,10 +65,15 @@ type Round struct {
 // ReadRound reads one round.
 func (b *Builder) ReadRound(src Source) *Round {
 	r := &Round{stored: describe(src), size: fileOverhead}
-	// A frame takes a struct and a slot in a map, and its attrs are parsed.
+	// A frame takes a struct and a slot in a map, and is decoded in a buffer.
 	const perFrame, shortestFrame = 400, len(`{"t":"node","id":"a","revision":1}`)
 	defer b.work(int64(perFrame*min(r.lines, r.bytes/shortestFrame) + 4*r.bytes))()
-	defer func() { b.Count(r.size) }()
+	var attrs int64
+	for line := range bytes.Lines(src.Body) {
+		attrs = max(attrs, treeSize(line))
+	}
+	b.Count(attrs)
+	defer func() { b.Count(r.size - attrs) }()
 	if r.err = cmp.Or(src.Err, b.Err()); r.err == nil {
 		r.flow, r.err = sessionflow.Read(src.Body)
 	}
@@ -87,6 +93,9 @@ func (b *Builder) ReadRound(src Source) *Round {
 	}
 	return r
 }
+
+// Readable reports whether the round could be read.
+func (r *Round) Readable() bool { return r.err == nil }
 
 // Size estimates the heap bytes that the round retains.
 func (r *Round) Size() int64 { return r.size }

@@ -157,7 +157,7 @@ func (r *dataReader) id(v strictjson.Value, last *lastID) int32 {
 // noteParts keeps what joins a record to steps: its tool-use ids, changes and executions.
 func (r *dataReader) noteParts(src *sessiondata.Record, hidden, keep bool) {
 	observe := func(list *[]observation, block int, p *sessiondata.Part, schema string) {
-		o, ok := r.normalizer.Observation(p, schema)
+		o, ok := r.observation(p, schema)
 		if !ok {
 			return
 		}
@@ -186,6 +186,21 @@ func (r *dataReader) noteParts(src *sessiondata.Record, hidden, keep bool) {
 			}
 		}
 	}
+}
+
+func (r *dataReader) observation(p *sessiondata.Part, schema string) (sessiondata.Observation, bool) {
+	if !p.Field("schema").Is(schema) {
+		return sessiondata.Observation{}, false
+	}
+	tree := treeSize(p.Data)
+	if tree == 0 {
+		return r.normalizer.Observation(p, schema)
+	}
+	defer r.builder.Count(-tree)
+	if r.over = !r.builder.Count(tree); r.over {
+		return sessiondata.Observation{}, false
+	}
+	return new(sessiondata.Normalizer).Observation(p, schema) // The shared one would keep the tree.
 }
 
 // noteBody keeps a provider body's identifiers. Hiding does not change them.
