@@ -21,30 +21,33 @@ func (b *bench) talks(t harness.T, kind harness.Kind) {
 	in.Kill()
 	awaitMerges(t, s)
 
+	var ids []string
+	var held int64
+	// This also warms the store. A collector that stops the world counts nothing as live
+	// only because it was allocated during the collection.
+	scoped(t, func(t harness.T) {
+		q := b.suite.WithEnv("GODEBUG=gcstoptheworld=1").Query(t, s)
+		idle := liveHeap(t, q, request{client: q.Client, path: "/metrics"})
+		var outline struct{ Talks []struct{ ID string } }
+		q.Get(t, w.partPath("outline", "offset", "0")).Want(t, http.StatusOK).Decode(t, &outline)
+		var talk request
+		for n := range clicks {
+			ids = append(ids, outline.Talks[n*len(outline.Talks)/clicks].ID)
+			talk = request{client: gzipped(q.Client), path: w.partPath("talk", "id", ids[n])}
+			harness.Check(t, talk.send(t))
+		}
+		held = liveHeap(t, q, talk) - idle
+	})
 	var firstPages, talks []time.Duration
-	var held, peak int64
-	// The first turn warms the store.
-	for turn := range 1 + min(b.repeats, 3) {
+	var peak int64
+	for range min(b.repeats, 3) {
 		scoped(t, func(t harness.T) {
 			q := b.suite.Query(t, s)
-			idle := liveHeap(t, q, request{client: q.Client, path: "/metrics"})
-			firstPage := request{client: gzipped(q.Client), path: w.partPath("outline", "limit", "200")}.time(t)
-			var outline struct{ Talks []struct{ ID string } }
-			q.Get(t, w.partPath("outline", "offset", "0")).Want(t, http.StatusOK).Decode(t, &outline)
-			var talk request
-			for n := range clicks {
-				id := outline.Talks[(n*len(outline.Talks)/clicks+turn)%len(outline.Talks)].ID
-				talk = request{client: gzipped(q.Client), path: w.partPath("talk", "id", id)}
-				if took := talk.time(t); turn > 0 {
-					talks = append(talks, took)
-				}
+			firstPages = append(firstPages, request{client: gzipped(q.Client), path: w.partPath("outline", "limit", "200")}.time(t))
+			for _, id := range ids {
+				talks = append(talks, request{client: gzipped(q.Client), path: w.partPath("talk", "id", id)}.time(t))
 			}
-			if turn > 0 {
-				firstPages = append(firstPages, firstPage)
-				return
-			}
-			peak = q.PeakRSS(t)
-			held = liveHeap(t, q, talk) - idle
+			peak = max(peak, q.PeakRSS(t))
 		})
 	}
 	b.targets.atMost(kind, "A talk of 10 × `typical`, after its first page", median(talks), 0.05, "that first page", median(firstPages))
