@@ -39,6 +39,8 @@ func classify(c echo.Context, err error) problem {
 		status = http.StatusUnauthorized
 	case errors.Is(err, auth.ErrForbidden), errors.As(err, new(access.WithheldError)):
 		status = http.StatusForbidden
+	case errors.As(err, new(access.TooLargeError)):
+		status = http.StatusUnprocessableEntity
 	case access.IsNotFound(err):
 		status = http.StatusNotFound
 	case errors.Is(err, store.ErrNoSchema), errors.Is(err, store.ErrLost), errors.Is(err, store.ErrOverloaded):
