@@ -13,8 +13,9 @@ import (
 	"parley/shared/store"
 )
 
-// DefaultWindowFiles is the default of readWindow.
-const DefaultWindowFiles = 16
+// DefaultWindowFiles is the default of readWindow. A request costs a cluster as much as a dozen
+// small bodies do, and store.PageBytes bounds a page of large ones.
+const DefaultWindowFiles = 64
 
 // A long list of files is read by several scrolls at once, so that the store
 // prepares one page while another is on its way or being decoded.
@@ -22,6 +23,9 @@ const (
 	maxScrolls     = 3
 	pagesPerScroll = 2
 )
+
+// waitingBytes bounds the files that have arrived and wait for a processor.
+const waitingBytes = 4 * store.PageBytes
 
 // longRead is the bytes beyond which a read takes turns at the cores with other such reads.
 const longRead = 16 << 20
@@ -42,15 +46,16 @@ func InOrder(ctx context.Context, r store.FileReader, files []store.File, w stor
 // asked for one that has it from the start. use must not read further bodies.
 func All(ctx context.Context, r store.FileReader, bodies []store.Body, w store.Window, use func(index int, raw []byte, corrupt error) error) error {
 	run := func(_ context.Context, step func() error) error { return step() }
-	var total int64
+	var total, largest int64
 	for i := range bodies {
 		total += bodies[i].File.Bytes
+		largest = max(largest, bodies[i].File.Bytes)
 	}
 	if total > longRead {
 		run = cores.Run
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	ready := make(chan int, w.Files)
+	ready := make(chan int, min(w.Files, int(waitingBytes/(largest+1))))
 	group.Go(func() error {
 		defer close(ready)
 		return fill(ctx, r, bodies, w, ready)
@@ -80,11 +85,13 @@ func All(ctx context.Context, r store.FileReader, bodies []store.Body, w store.W
 // fill sends the index of each body once it has its Packed.
 func fill(ctx context.Context, r store.FileReader, bodies []store.Body, w store.Window, ready chan<- int) error {
 	var held, missing []int
+	var missingBytes int64
 	for i := range bodies {
 		if bodies[i].Packed != nil {
 			held = append(held, i)
 		} else {
 			missing = append(missing, i)
+			missingBytes += bodies[i].File.Bytes
 		}
 	}
 	sources, ctx := errgroup.WithContext(ctx)
@@ -96,7 +103,8 @@ func fill(ctx context.Context, r store.FileReader, bodies []store.Body, w store.
 			return ctx.Err()
 		}
 	}
-	scrolls := min(maxScrolls, 1+len(missing)/(pagesPerScroll*w.Files))
+	pages := max(len(missing)/w.Files, int(missingBytes/store.PageBytes))
+	scrolls := min(maxScrolls, 1+pages/pagesPerScroll)
 	for n := range scrolls {
 		part := missing[n*len(missing)/scrolls : (n+1)*len(missing)/scrolls]
 		files := make([]store.File, len(part))
