@@ -1,10 +1,8 @@
 package view
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"sync"
 	"sync/atomic"
 	"unsafe"
 
@@ -26,7 +24,6 @@ type Builder struct {
 	used     atomic.Int64
 	over     atomic.Bool
 	working  *semaphore.Weighted
-	spare    sync.Pool // of *buffers
 }
 
 // NewBuilder returns a builder that may keep maxBytes. The files that are being read may
@@ -60,16 +57,6 @@ func (b *Builder) Err() error {
 		return ErrTooLarge
 	}
 	return nil
-}
-
-// treeSize is about the most memory that parsing a long JSON text into a tree and writing
-// that out takes, which may be a hundred times its size. It is 0 for a short text.
-func treeSize(text []byte) int64 {
-	const long, perValue = 16 << 10, 500
-	if len(text) < long {
-		return 0
-	}
-	return perValue * int64(bytes.Count(text, []byte(","))+bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")))
 }
 
 // fileOverhead stands for a file's struct, header, name and digests.

@@ -112,14 +112,14 @@ func TestWhatOutgrowsItsFilesIsCounted(t *testing.T) {
 	}
 }
 
-func TestAValueWhoseTreeWouldNotFitIsNotParsed(t *testing.T) {
+func TestWhatSwellsOnlyWhileItIsReadIsCountedToo(t *testing.T) {
 	for name, c := range map[string]*conversation{
-		"attrs":    new(conversation).round(node("n", "x", "", `"attrs":{"a":[`+many("0", ",")+`]}`)),
+		"attrs":    new(conversation).round(node("n", "x", "", `"attrs":{"a":[`+many("100", ",")+`]}`)),
 		"a change": oneRecord(holding(observed("changes/1", "u", "u", `"changes":[`+many("{}", ",")+`]`))),
 	} {
 		s := c.sources(t)
-		costtest.Check(t, manyBytes, 4, func() {
-			if _, err := s.buildWith(view.NewBuilder(s.hide, 32<<20), false); !errors.Is(err, view.ErrTooLarge) {
+		costtest.Check(t, manyBytes, 16, func() {
+			if _, err := s.buildWith(view.NewBuilder(s.hide, 2<<20), false); !errors.Is(err, view.ErrTooLarge) {
 				t.Errorf("%s: %v", name, err)
 			}
 		})

@@ -68,10 +68,7 @@ func (b *Builder) ReadRound(src Source) *Round {
 	// A frame takes a struct and a slot in a map, and is decoded in a buffer.
 	const perFrame, shortestFrame = 400, len(`{"t":"node","id":"a","revision":1}`)
 	defer b.work(int64(perFrame*min(r.lines, r.bytes/shortestFrame) + 4*r.bytes))()
-	var attrs int64
-	for line := range bytes.Lines(src.Body) {
-		attrs = max(attrs, treeSize(line))
-	}
+	attrs := attrsTreeSize(src.Body)
 	b.Count(attrs)
 	defer func() { b.Count(r.size - attrs) }()
 	if r.err = cmp.Or(src.Err, b.Err()); r.err == nil {
@@ -92,6 +89,19 @@ func (b *Builder) ReadRound(src Source) *Round {
 		r.size += textSize(u.ID, u.Ref, u.Reason, u.Kind)
 	}
 	return r
+}
+
+// attrsTreeSize is about the most memory that parsing the attrs of a round's long lines
+// takes, which may be a hundred times their size.
+func attrsTreeSize(round []byte) int64 {
+	const long, perValue = 4 << 10, 260
+	values := 0
+	for line := range bytes.Lines(round) {
+		if len(line) > long {
+			values = max(values, bytes.Count(line, []byte(","))+bytes.Count(line, []byte("["))+bytes.Count(line, []byte("{")))
+		}
+	}
+	return perValue * int64(min(values, sessionflow.MaxAttrValues))
 }
 
 // Readable reports whether the round could be read.

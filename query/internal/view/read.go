@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sync"
 
 	"parley/query/internal/providerbody"
 	"parley/shared/format/sessiondata"
@@ -42,11 +43,9 @@ func (b *Builder) read(src Source, keeps func(row int64) bool) *Data {
 	d.ids = []string{""}
 	r.retain(sliceSize(d.rows) + sliceSize(d.records) + textSize(d.name, d.lane) + int64(len(file.HeaderLine())))
 
-	var ok bool
-	if r.buffers, ok = b.spare.Get().(*buffers); !ok {
-		r.buffers = new(buffers)
-	}
-	defer b.spare.Put(r.buffers)
+	r.normalizer.Reserve = r.retain
+	r.buffers = spareBuffers.Get().(*buffers)
+	defer r.buffers.release()
 	for rec := range file.Records() {
 		if r.add(rec, keeps(rec.Row)); r.over {
 			break
@@ -62,8 +61,9 @@ var emptyText recordText
 type dataReader struct {
 	*Data
 	*buffers
-	builder *Builder
-	words   strictjson.Words
+	builder    *Builder
+	words      strictjson.Words
+	normalizer sessiondata.Normalizer
 	// counted is the part of size that the builder knows of.
 	counted           int64
 	over              bool
@@ -71,8 +71,16 @@ type dataReader struct {
 }
 
 type buffers struct {
-	normalizer      sessiondata.Normalizer
 	scratch, joined []byte
+}
+
+var spareBuffers = sync.Pool{New: func() any { return new(buffers) }}
+
+// release keeps the buffers for another file, unless a long text has swollen them.
+func (b *buffers) release() {
+	if cap(b.scratch)+cap(b.joined) <= 1<<20 {
+		spareBuffers.Put(b)
+	}
 }
 
 // retain adds to the file's size, and reports whether reading may go on.
@@ -157,7 +165,7 @@ func (r *dataReader) id(v strictjson.Value, last *lastID) int32 {
 // noteParts keeps what joins a record to steps: its tool-use ids, changes and executions.
 func (r *dataReader) noteParts(src *sessiondata.Record, hidden, keep bool) {
 	observe := func(list *[]observation, block int, p *sessiondata.Part, schema string) {
-		o, ok := r.observation(p, schema)
+		o, ok := r.normalizer.Observation(p, schema)
 		if !ok {
 			return
 		}
@@ -186,21 +194,6 @@ func (r *dataReader) noteParts(src *sessiondata.Record, hidden, keep bool) {
 			}
 		}
 	}
-}
-
-func (r *dataReader) observation(p *sessiondata.Part, schema string) (sessiondata.Observation, bool) {
-	if !p.Field("schema").Is(schema) {
-		return sessiondata.Observation{}, false
-	}
-	tree := treeSize(p.Data)
-	if tree == 0 {
-		return r.normalizer.Observation(p, schema)
-	}
-	defer r.builder.Count(-tree)
-	if r.over = !r.builder.Count(tree); r.over {
-		return sessiondata.Observation{}, false
-	}
-	return new(sessiondata.Normalizer).Observation(p, schema) // The shared one would keep the tree.
 }
 
 // noteBody keeps a provider body's identifiers. Hiding does not change them.

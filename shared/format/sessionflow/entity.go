@@ -193,7 +193,7 @@ func (r *reader) readAttrs(n *Traits) (err error) {
 	}
 	attrs, ok := r.parser.Parse(r.frame.attrs)
 	if !ok {
-		return r.atLine("a node's attrs hold more than %d JSON values", maxAttrValues)
+		return r.atLine("a node's attrs hold more than %d JSON values", MaxAttrValues)
 	}
 	if bodies := attrs.Get(bodiesKey); bodies != nil {
 		n.Bodies, err = r.readBodies(bodies)

@@ -15,11 +15,11 @@ func Read(body []byte) (*Round, error) {
 	return r.read(body)
 }
 
-// maxAttrValues bounds the memory of reading one node's attrs, which hold a few values in real use.
-const maxAttrValues = 250_000
+// MaxAttrValues bounds the memory of reading one node's attrs, which hold a few values in real use.
+const MaxAttrValues = 250_000
 
 func (r *reader) read(body []byte) (*Round, error) {
-	r.parser.MaxValues = maxAttrValues
+	r.parser.MaxValues = MaxAttrValues
 	var beforeCommit []byte
 	for rest := body; len(rest) > 0; {
 		if !r.committed {
