@@ -97,43 +97,52 @@ func (c *Conversation) serveData(ctx context.Context, wanted []File, through int
 	if held > gate.settings.MaxViewBytes {
 		return c.tooLarge()
 	}
-	release, err := gate.reserveStream(ctx, read, held+min(inlinedGrowth*held, withhold.KeepBytes))
-	if err != nil {
-		return err
-	}
-	defer release()
-
-	filter := c.reader.newFilter()
-	return gate.each(ctx, read, func(f *File, raw []byte, corrupt error) error {
-		if hide.Any() && holdsBodies(f) {
-			raw = slices.Clone(raw)
-			filter.Hold(f.Number, raw)
-		}
-		if len(wanted) == 0 || wanted[0].Number != f.Number {
-			return nil
-		}
-		wanted = wanted[1:]
-		if corrupt != nil {
-			return emit(Served{File: f, Corrupt: corrupt.Error()})
-		}
-		body, err := filter.File(ctx, f.Number, raw)
+	return withRoom(held, func(room int64) error {
+		release, err := gate.reserveStream(ctx, read, held+min(inlinedGrowth*held, withhold.KeepBytes)+room)
 		if err != nil {
 			return err
 		}
-		served := Served{File: f, Body: body}
-		if body.Changed {
-			served.Withheld = hide.List()
-		}
-		return emit(served)
+		defer release()
+		filter := c.reader.newFilter()
+		return gate.each(ctx, read, func(f *File, raw []byte, corrupt error) error {
+			if hide.Any() && holdsBodies(f) {
+				raw = slices.Clone(raw)
+				filter.Hold(f.Number, raw)
+			}
+			if len(wanted) == 0 || wanted[0].Number != f.Number {
+				return nil
+			}
+			if need := filter.Needs(f.Number); need > room {
+				return lacksRoom(need)
+			}
+			wanted = wanted[1:]
+			if corrupt != nil {
+				return emit(Served{File: f, Corrupt: corrupt.Error()})
+			}
+			body, err := filter.File(ctx, f.Number, raw)
+			if err != nil {
+				return err
+			}
+			served := Served{File: f, Body: body}
+			if body.Changed {
+				served.Withheld = hide.List()
+			}
+			return emit(served)
+		})
 	})
 }
 
 // Record gives use the whole line of one record of a listed data file.
 func (c *Conversation) Record(ctx context.Context, f File, row int64, use func(line []byte) error) error {
 	return c.withFilter(ctx, f, c.reader.hide.Any(), func(filter *withhold.Filter, raw []byte, _ error) error {
-		line, err := filter.Record(f.Number, row, raw)
-		if err != nil {
+		line, err := filter.Record(ctx, f.Number, row, raw)
+		switch {
+		case errors.Is(err, withhold.ErrNoRecord):
 			return NotFound("file seq %d has no record at row %d", f.Number, row)
+		case errors.Is(err, withhold.ErrWithheld):
+			return WithheldError(fmt.Sprintf("seq %d row %d: %v", f.Number, row, err))
+		case err != nil:
+			return err
 		}
 		return use(line)
 	})
@@ -143,8 +152,10 @@ func (c *Conversation) Record(ctx context.Context, f File, row int64, use func(l
 // against its digest. It passes the hidden names if they changed the body.
 func (c *Conversation) Body(ctx context.Context, f File, row int64, use func(body []byte, withheld []string) error) error {
 	return c.withFilter(ctx, f, true, func(filter *withhold.Filter, _ []byte, corrupt error) error {
-		body, err := filter.Body(f.Number, row)
+		body, err := filter.Body(ctx, f.Number, row)
 		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
 		case errors.Is(err, withhold.ErrNoRecord):
 			return NotFound("there is no provider body at seq %d row %d", f.Number, row)
 		case errors.Is(err, withhold.ErrWithheld):
@@ -165,36 +176,39 @@ func (c *Conversation) withFilter(ctx context.Context, f File, rebuild bool, use
 	gate := c.reader.gate
 	files := []File{f}
 	// Reading one record is short work, however large its file is.
-	reserve := gate.memory.reserveSmall
-	if rebuild && holdsBodies(&f) {
-		reserve = gate.memory.Reserve
+	reserve, held := gate.memory.reserveSmall, int64(0)
+	if rebuild = rebuild && holdsBodies(&f); rebuild {
 		files, err = c.withBases(ctx, files)
 		if err != nil {
 			return err
 		}
+		reserve, held = gate.memory.Reserve, TotalBytes(files)
 	}
 	if len(files) > 1 && TotalBytes(files) > gate.settings.MaxViewBytes {
 		return c.tooLarge()
 	}
-	release, err := reserve(ctx, gate.windowBytes(files)+TotalBytes(files))
-	if err != nil {
-		return err
-	}
-	defer release()
-	bodies, corrupt := make([][]byte, len(files)), make([]error, len(files))
-	if _, err := gate.load(ctx, files, func(i int, raw []byte, err error) { bodies[i], corrupt[i] = slices.Clone(raw), err }); err != nil {
-		return c.explain(ctx, err)
-	}
-	if own := corrupt[len(files)-1]; own != nil {
-		return NotFound("%v", own)
-	}
-	filter := c.reader.newFilter()
-	if rebuild {
-		for i := range files {
+	return withRoom(held, func(room int64) error {
+		release, err := reserve(ctx, gate.windowBytes(files)+TotalBytes(files)+room)
+		if err != nil {
+			return err
+		}
+		defer release()
+		bodies, corrupt := make([][]byte, len(files)), make([]error, len(files))
+		if _, err := gate.load(ctx, files, func(i int, raw []byte, err error) { bodies[i], corrupt[i] = slices.Clone(raw), err }); err != nil {
+			return c.explain(ctx, err)
+		}
+		if own := corrupt[len(files)-1]; own != nil {
+			return NotFound("%v", own)
+		}
+		filter := c.reader.newFilter()
+		for i := 0; rebuild && i < len(files) && ctx.Err() == nil; i++ {
 			filter.Hold(files[i].Number, bodies[i])
 		}
-	}
-	return use(filter, bodies[len(bodies)-1], cmp.Or(corrupt...))
+		if need := filter.Needs(f.Number); need > room {
+			return lacksRoom(need)
+		}
+		return use(filter, bodies[len(bodies)-1], cmp.Or(corrupt...))
+	})
 }
 
 func (r *Reader) newFilter() *withhold.Filter {

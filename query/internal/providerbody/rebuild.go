@@ -1,37 +1,56 @@
 package providerbody
 
 import (
-	"bytes"
+	"cmp"
+	"context"
 	"crypto/sha256"
-	"encoding/base64"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"slices"
-
-	"parley/shared/format/sessiondata"
-	"parley/shared/format/strictjson"
 )
 
 // DefaultBudget is the usual bound, in bytes, on what one rebuild may need.
 const DefaultBudget = 100 << 20
 
-// Rebuild returns the body's bytes, checked against its manifest, as is every
-// body it copies from. It fails before it starts if the body needs more than
-// the budget, so the outcome never depends on what was rebuilt before.
-//
-// A base is checked once, by streaming it through the hash, and after that
-// only the bytes copied from it are visited. No rebuilt bytes are kept.
-func (b *Body) Rebuild(budget int64) ([]byte, error) {
+// A body's own digest proves its bytes. Those of its bases are checked too, but only if
+// that work is in proportion to the body, as it is for a chain of bodies that grow.
+const (
+	baseBytesFree = 64 << 10
+	baseBytesMost = 16 << 20
+)
+
+const (
+	// stepsPerLook and hashBytesPerLook are the work between two looks at the context.
+	stepsPerLook     = 1 << 12
+	hashBytesPerLook = 4 << 20
+)
+
+// Rebuild returns the body's bytes, checked against its manifest. It fails before it
+// starts if the body needs more than the budget. Its work follows the size of the recipes
+// and of the result, and unless ctx ends, its outcome never depends on what was rebuilt before.
+func (b *Body) Rebuild(ctx context.Context, budget int64) ([]byte, error) {
 	if need := b.needs(); need > budget {
-		return nil, fmt.Errorf("rebuilding the body needs %d bytes; the budget is %d", need, budget)
+		return nil, fmt.Errorf("rebuilding the body needs %d bytes; the budget, maxResponseBytes, is %d", need, budget)
 	}
-	if err := b.check(); err != nil {
+	if err := b.prepare(); err != nil {
 		return nil, err
 	}
-	out := make([]byte, 0, b.bytes)
-	b.emit(b.bytes, func(chunk []byte) { out = append(out, chunk...) })
-	return out, nil
+	if b.baseBytes <= min(baseBytesFree+maxDepth*b.bytes, baseBytesMost) {
+		if err := b.checkBases(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return b.build(ctx)
+}
+
+// Needs returns the most memory that Rebuild takes for any body of a file.
+func (s *Session) Needs(seq, budget int64) (most int64) {
+	for _, r := range s.rows[seq] {
+		if r.body != nil && r.body.needs() <= budget {
+			most = max(most, r.body.needs())
+		}
+	}
+	return most
 }
 
 // needs returns the memory that a rebuild needs as the format defines it, which is for
@@ -55,19 +74,33 @@ func (b *Body) needs() int64 {
 	return b.need
 }
 
-func (b *Body) check() error {
-	if !b.checked {
-		b.checked = true
-		b.err = b.verify()
+// prepare finds every fault of a body and its bases but a wrong digest. It builds nothing.
+func (b *Body) prepare() error {
+	if !b.prepared {
+		b.prepared = true
+		b.fault = b.prepareSources()
 	}
-	return b.err
+	return b.fault
 }
 
-func (b *Body) verify() error {
+func (b *Body) prepareSources() error {
 	var size int64
+	seen := map[*Body]bool{}
 	for i := range b.sources {
-		if err := b.sources[i].prepare(); err != nil {
-			return err
+		switch src := &b.sources[i]; {
+		case src.base == nil:
+			content, err := src.part.content()
+			if err != nil {
+				return err
+			}
+			src.length = int64(len(content))
+		case !seen[src.base]:
+			if err := src.base.prepare(); err != nil {
+				return src.base.asBase(err)
+			}
+			seen[src.base] = true
+			b.unchecked = append(b.unchecked, src.base)
+			b.baseBytes = min(b.baseBytes+src.base.bytes+src.base.baseBytes, baseBytesMost+1)
 		}
 		size += b.sources[i].length
 		if size > b.bytes {
@@ -77,95 +110,85 @@ func (b *Body) verify() error {
 	if size < b.bytes {
 		return fmt.Errorf("the recipe gives %d bytes, the manifest claims %d", size, b.bytes)
 	}
-	// Dropping the empty sources keeps emit's work in proportion to its output.
+	// Dropping the empty sources keeps a builder's work in proportion to its output.
 	b.sources = slices.DeleteFunc(b.sources, func(src source) bool { return src.length == 0 })
+	return nil
+}
+
+func (b *Body) asBase(err error) error {
+	return fmt.Errorf("base at seq %d row %d: %w", b.Seq, b.Row, err)
+}
+
+// checkBases checks the digests of all that a prepared body copies from, each only once.
+func (b *Body) checkBases(ctx context.Context) error {
+	for ; len(b.unchecked) > 0; b.unchecked = b.unchecked[1:] {
+		base := b.unchecked[0]
+		err := base.checkBases(ctx)
+		if err == nil && !base.hashed {
+			_, err = base.build(ctx)
+		}
+		if err = cmp.Or(err, base.mismatch); err != nil {
+			return base.asBase(err)
+		}
+	}
+	return nil
+}
+
+// build returns the bytes of a prepared body, if they have its digest.
+func (b *Body) build(ctx context.Context) ([]byte, error) {
+	if b.mismatch != nil {
+		return nil, b.mismatch
+	}
+	w := builder{out: make([]byte, 0, b.bytes), written: map[*Body][]byte{}}
+	if err := w.expand(ctx, b, b.bytes); err != nil {
+		return nil, err
+	}
 	h := sha256.New()
-	b.emit(size, func(chunk []byte) { h.Write(chunk) })
+	for chunk := range slices.Chunk(w.out, hashBytesPerLook) {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		h.Write(chunk)
+	}
+	b.hashed = true
 	if digest := hex.EncodeToString(h.Sum(nil)); digest != b.sha256 {
-		return fmt.Errorf("the rebuilt body has the digest %s, the manifest claims %q", digest, b.sha256)
+		b.mismatch = fmt.Errorf("the rebuilt body has the digest %s, the manifest claims %.200q", digest, b.sha256)
+		return nil, b.mismatch
 	}
-	return nil
+	return w.out, nil
 }
 
-// prepare makes sure that the source can give its bytes, and sets its length.
-func (src *source) prepare() error {
-	if src.base == nil {
-		content, err := src.part.content()
-		src.length = int64(len(content))
-		return err
-	}
-	if err := src.base.check(); err != nil {
-		return fmt.Errorf("base at seq %d row %d: %w", src.base.Seq, src.base.Row, err)
-	}
-	return nil
+// builder writes one body. It visits only the bytes that are copied from a base.
+type builder struct {
+	// out has room for the whole body, so it never moves.
+	out []byte
+	// written has the longest beginning of each base that is in out already.
+	written map[*Body][]byte
+	steps   int
 }
 
-// emit yields the first n bytes of a body whose sources are prepared.
-func (b *Body) emit(n int64, yield func([]byte)) {
+// expand appends the first n bytes of a prepared body.
+func (w *builder) expand(ctx context.Context, b *Body, n int64) error {
 	for i := 0; n > 0; i++ {
+		if w.steps++; w.steps%stepsPerLook == 0 && ctx.Err() != nil {
+			return ctx.Err()
+		}
 		src := &b.sources[i]
 		take := min(n, src.length)
-		if src.base != nil {
-			src.base.emit(take, yield)
-		} else {
-			yield(src.part.decoded[:take])
-		}
 		n -= take
-	}
-}
-
-// part is a part of a record, or a literal, decoded on first use.
-type part struct {
-	data, encoding   strictjson.Value
-	literal, unknown bool
-	bytes            int64 // as the part states
-	holder           *Body
-
-	done    bool
-	decoded []byte
-	err     error
-}
-
-func newPart(p *sessiondata.Part, holder *Body) part {
-	return part{data: p.Data, encoding: p.Encoding, unknown: p.Kind.Is("unknown"), bytes: p.Bytes.Int(), holder: holder}
-}
-
-func (p *part) statedSize() int64 {
-	if p.literal {
-		content, _ := p.content()
-		return int64(len(content))
-	}
-	return max(p.bytes, 0)
-}
-
-func (p *part) content() ([]byte, error) {
-	if !p.done {
-		p.done = true
-		p.decoded, p.err = p.decode()
-	}
-	return p.decoded, p.err
-}
-
-func (p *part) decode() ([]byte, error) {
-	switch {
-	case p.data == nil:
-		return nil, errors.New("a part that the recipe names has no data")
-	case !p.literal && !p.unknown:
-		return strictjson.ToValidUTF8(p.data), nil
-	case p.data.Kind() != strictjson.String:
-		return nil, errors.New("the data of an unknown part is not a string")
-	}
-	text := p.data.AppendText(make([]byte, 0, len(p.data)))
-	switch encoding := p.encoding.Text(); encoding {
-	case "":
-		return text, nil
-	case "base64":
-		decoded, err := base64.StdEncoding.AppendDecode(nil, text)
-		if err != nil || bytes.ContainsAny(text, "\r\n") { // which the library would skip
-			return nil, errors.New("the data of an unknown part is not base64")
+		if src.base == nil {
+			w.out = append(w.out, src.part.decoded[:take]...)
+			continue
 		}
-		return decoded, nil
-	default:
-		return nil, fmt.Errorf("an unknown part has the encoding %q", encoding)
+		if known := w.written[src.base]; take <= int64(len(known)) {
+			w.out = append(w.out, known[:take]...)
+			continue
+		}
+		start := len(w.out)
+		if err := w.expand(ctx, src.base, take); err != nil {
+			return err
+		}
+		w.written[src.base] = w.out[start:]
 	}
+	return nil
 }

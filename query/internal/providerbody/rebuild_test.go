@@ -1,12 +1,15 @@
 package providerbody_test
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"strings"
 	"testing"
 
 	"parley/query/internal/providerbody"
+	"parley/shared/costtest"
 	"parley/shared/format/sessiondata"
 )
 
@@ -35,7 +38,7 @@ func rebuildLast(budget int64, records ...string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	body, err := b.Rebuild(budget)
+	body, err := b.Rebuild(context.Background(), budget)
 	return string(body), err
 }
 
@@ -125,7 +128,7 @@ func TestTheBudgetCountsWhatAPlainRebuildWouldHold(t *testing.T) {
 	if _, err := rebuildLast(need, base(), b); err != nil {
 		t.Error(err)
 	}
-	if _, err := rebuildLast(need-1, base(), b); err == nil || !strings.Contains(err.Error(), "needs 22 bytes; the budget is 21") {
+	if _, err := rebuildLast(need-1, base(), b); err == nil || !strings.Contains(err.Error(), "needs 22 bytes; the budget, maxResponseBytes, is 21") {
 		t.Error(err)
 	}
 }
@@ -144,13 +147,129 @@ func TestManyCopiesOfDeepBasesRebuild(t *testing.T) {
 	}
 }
 
-func FuzzRebuild(f *testing.F) {
-	f.Add(record("b", piece+"[", `"depth":1,"segments":[{"piece":"`+digest(piece)+`"},`+copyOf("base", baseBody, 1)+`]`))
-	f.Add(record("b", "\xff", `"segments":[{"part":0}]`, `{"k":"unknown","encoding":"base64","data":"/w=="}`))
-	f.Fuzz(func(t *testing.T, line string) {
-		body, err := rebuildLast(1<<20, base(), line)
-		if err == nil && !strings.Contains(line, `\u`) && !strings.Contains(line, digest(body)) {
-			t.Fatalf("%q does not have the digest that its record declares", body)
+// doubled returns the records of a body of 2^depth times x, which has the id of the last.
+// Its smallest copies take one byte each.
+func doubled(depth int) (records []string, id, body string) {
+	body = "x"
+	records = []string{record("0", body, `"segments":[{"lit":"x"}]`)}
+	for d := 1; d <= depth; d++ {
+		half := copyOf(fmt.Sprint(d-1), body, len(body))
+		body += body
+		records = append(records, record(fmt.Sprint(d), body, fmt.Sprintf(`"depth":%d,"segments":[%s,%[2]s]`, d, half)))
+	}
+	return records, fmt.Sprint(depth), body
+}
+
+// oneByteOfEach returns records whose last takes one byte from each of 50 bases of 2^depth bytes.
+func oneByteOfEach(depth int) []string {
+	records, id, body := doubled(depth)
+	whole := record("ID", body, fmt.Sprintf(`"depth":%d,"segments":[%s]`, depth+1, copyOf(id, body, len(body))))
+	first := copyOf("ID", body, 1)
+	var copies []string
+	for i := range 50 {
+		records = append(records, strings.Replace(whole, "ID", fmt.Sprint("base", i), 1))
+		copies = append(copies, strings.Replace(first, "ID", fmt.Sprint("base", i), 1))
+	}
+	return append(records, record("b", strings.Repeat("x", 50), fmt.Sprintf(`"depth":%d,"segments":[%s]`, depth+2, strings.Join(copies, ","))))
+}
+
+func TestARebuildCostsWhatItsRecipesAndItsResultDo(t *testing.T) {
+	check := func(records []string, want string) {
+		t.Helper()
+		costtest.Check(t, len(strings.Join(records, ""))+len(want), 40, func() {
+			if got, err := rebuildLast(providerbody.DefaultBudget, records...); got != want {
+				t.Errorf("got %.60q: %v", got, err)
+			}
+		})
+	}
+	check(oneByteOfEach(25), strings.Repeat("x", 50))
+	records, _, body := doubled(25)
+	check(records, body)
+}
+
+func TestNoWrongByteComesFromALargeBase(t *testing.T) {
+	records, id, body := doubled(20)
+	// Its digest is that of a body that begins with y.
+	claimed := "y" + body[1:]
+	records = append(records, record("liar", claimed, `"depth":21,"segments":[`+copyOf(id, body, len(body))+`]`))
+	_, err := rebuildLast(providerbody.DefaultBudget, append(records, record("b", "y", `"depth":22,"segments":[`+copyOf("liar", claimed, 1)+`]`))...)
+	if err == nil || !strings.Contains(err.Error(), "has the digest") {
+		t.Error(err)
+	}
+}
+
+// leaving is a context that ends when it has been looked at so many times.
+type leaving struct {
+	context.Context
+	looks int
+}
+
+func (l *leaving) Err() error {
+	if l.looks--; l.looks < 0 {
+		return context.Canceled
+	}
+	return nil
+}
+
+func TestARebuildStopsWithItsCallerAndCanBeRepeated(t *testing.T) {
+	records, _, body := doubled(10)
+	const times = 9000
+	want := strings.Repeat(body, times)
+	var s providerbody.Session
+	s.Hold(1, []byte(header+strings.Join(append(records,
+		record("b", want, `"depth":11,"segments":[`+strings.Repeat(copyOf("10", body, len(body))+",", times)+`{"lit":""}]`)), "\n")))
+	b, err := s.At(1, 12)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for looks := 0; ; looks++ {
+		got, err := b.Rebuild(&leaving{t.Context(), looks}, providerbody.DefaultBudget)
+		if errors.Is(err, context.Canceled) && got == nil {
+			continue
 		}
+		// It looks twice while it writes, and three times while it hashes.
+		if string(got) != want || looks < 5 {
+			t.Errorf("after %d looks: %d bytes, %v", looks, len(got), err)
+		}
+		return
+	}
+}
+
+// FuzzRebuild rebuilds the last body of a file that follows a small base and a large one.
+func FuzzRebuild(f *testing.F) {
+	const budget = 64 << 20
+	earlier, id, large := doubled(24)
+	earlier = append(earlier, base())
+	before, after, _ := strings.Cut(record("b", piece+"[", `"depth":1,"segments":[{"piece":"`+digest(piece)+`"},|`+copyOf("base", baseBody, 1)+`]`), "|")
+	costtest.Seed(f, before, copyOf("base", baseBody, 0)+",", after)
+	costtest.Seed(f, before, `{"lit":""},`, after)
+	costtest.Seed(f, "", record("b", "\xff", `"segments":[{"part":0}]`, `{"k":"unknown","encoding":"base64","data":"/w=="}`)+"\n", "")
+	costtest.Seed(f, "", "", record("b", "x", `"depth":25,"segments":[`+copyOf(id, large, 1)+`]`))
+	f.Fuzz(func(t *testing.T, lines []byte, from, length uint16) {
+		file := header + string(costtest.Stretch(lines, from, length))
+		hold := func() (last *providerbody.Body) {
+			var s providerbody.Session
+			s.Hold(1, []byte(header+strings.Join(earlier, "\n")))
+			s.Hold(2, []byte(file))
+			for row := int64(1); ; row++ {
+				b, err := s.At(2, row)
+				if errors.Is(err, providerbody.ErrNoRecord) {
+					return last
+				}
+				last = cmp.Or(b, last)
+			}
+		}
+		size := len(file)
+		if b := hold(); b != nil {
+			size += int(min(b.Bytes(), budget))
+		}
+		costtest.Check(t, size, 100, func() {
+			if b := hold(); b != nil {
+				body, err := b.Rebuild(t.Context(), budget)
+				if err == nil && !strings.Contains(file, `\u`) && !strings.Contains(file, sessiondata.Digest(body)) {
+					t.Fatalf("%.200q does not have the digest that its record declares", body)
+				}
+			}
+		})
 	})
 }

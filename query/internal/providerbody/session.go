@@ -44,16 +44,25 @@ type Body struct {
 	Copies bool
 	// Holders are the records that hold the pieces it names.
 	Holders []*Body
+	// Lends reports whether a later record of its file names one of its pieces.
+	Lends bool
 
 	sha256       string
 	bytes, depth int64
 	sources      []source
 
-	// These cache the results of needs and check.
-	need              int64
-	measured, checked bool
-	err               error
+	// need, fault and mismatch are what needs, prepare and build found, once the matching flag is set.
+	measured, prepared, hashed bool
+	need                       int64
+	fault, mismatch            error
+	// baseBytes is the size of its bases and of theirs, as far as baseBytesMost.
+	baseBytes int64
+	// unchecked are the bases that checkBases has yet to pass.
+	unchecked []*Body
 }
+
+// Bytes is the size that the manifest claims.
+func (b *Body) Bytes() int64 { return b.bytes }
 
 // source is a segment, resolved: a part, or the first length bytes of a base.
 type source struct {
@@ -162,7 +171,9 @@ func (s *Session) resolve(b *Body, seg *segment, parts []part) error {
 		if src.part == nil {
 			return LackingError{fmt.Errorf("names the piece %q, which no earlier record holds", seg.piece.Text())}
 		}
-		b.Holders = append(b.Holders, src.part.holder)
+		holder := src.part.holder
+		holder.Lends = holder.Lends || holder.Seq == b.Seq
+		b.Holders = append(b.Holders, holder)
 	default:
 		src = source{base: s.byID[seg.from.Text()], length: seg.length.Int()}
 		if src.base == nil || src.base.sha256 != seg.sha256.Text() {

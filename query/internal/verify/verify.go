@@ -143,6 +143,13 @@ func (c *checker) checkJoins(document *view.Document) {
 }
 
 func (c *checker) checkBodies(ctx context.Context, budget int64) error {
+	var needs int64
+	for _, seq := range c.bodySeqs {
+		needs = max(needs, c.bodies.Needs(seq, budget))
+	}
+	if !c.builder.Count(needs) {
+		return c.builder.Err()
+	}
 	for _, seq := range c.bodySeqs {
 		for row := int64(1); ctx.Err() == nil; row++ {
 			body, err := c.bodies.At(seq, row)
@@ -155,7 +162,7 @@ func (c *checker) checkBodies(ctx context.Context, budget int64) error {
 			}
 			c.ProviderBodies++
 			if err == nil {
-				_, err = body.Rebuild(budget)
+				_, err = body.Rebuild(ctx, budget)
 			}
 			if err != nil {
 				c.problem("the provider body at seq %d row %d cannot be rebuilt: %v", seq, row, err)

@@ -1,6 +1,8 @@
 package withhold
 
 import (
+	"context"
+	"fmt"
 	"slices"
 	"unicode/utf8"
 
@@ -21,19 +23,20 @@ type bodyFile struct {
 	taints map[*providerbody.Body]bool
 }
 
-func (f *bodyFile) appendLine(dst []byte, r *sessiondata.Record) (line []byte, rewritten bool) {
+// appendLine blanks a record when ctx ends, so the caller must look at ctx afterwards.
+func (f *bodyFile) appendLine(ctx context.Context, dst []byte, r *sessiondata.Record) (line []byte, rewritten bool) {
 	b, err := f.bodies.At(f.seq, r.Row)
 	if err != nil {
 		return f.appendBlanked(dst, r), true
 	}
-	dependent := b.Copies || slices.ContainsFunc(b.Holders, f.isTainting)
+	dependent := f.isDependent(b)
 	isRequest := b.Role == sessionflow.RoleRequest
 	if !isRequest && !dependent {
 		return append(dst, r.Line...), false
 	}
 
 	f.taints[b] = true
-	content, err := b.Rebuild(f.budget)
+	content, err := b.Rebuild(ctx, f.budget)
 	if err != nil || !isRequest && !utf8.Valid(content) {
 		return f.appendBlanked(dst, r), true
 	}
@@ -49,6 +52,33 @@ func (f *bodyFile) appendLine(dst []byte, r *sessiondata.Record) (line []byte, r
 		}
 	}
 	return f.appendInlined(dst, r, content), true
+}
+
+// skipTo stands for the calls of appendLine before a row. It rebuilds only the requests
+// on which a later row could depend, and refuses if those together exceed the budget.
+func (f *bodyFile) skipTo(ctx context.Context, row int64) error {
+	var rebuilt int64
+	for earlier := int64(1); earlier < row && ctx.Err() == nil; earlier++ {
+		b, err := f.bodies.At(f.seq, earlier)
+		if err != nil || !b.Lends {
+			continue
+		}
+		f.taints[b] = f.isDependent(b)
+		if f.taints[b] || b.Role != sessionflow.RoleRequest {
+			continue
+		}
+		if rebuilt += b.Bytes(); rebuilt > f.budget {
+			return fmt.Errorf("%w: the requests before it in its file are larger than maxResponseBytes, which is %d", ErrWithheld, f.budget)
+		}
+		content, _ := b.Rebuild(ctx, f.budget) // What cannot be rebuilt cannot be masked.
+		m, ok := f.mask(content)
+		f.taints[b] = !ok || m.masked
+	}
+	return ctx.Err()
+}
+
+func (f *bodyFile) isDependent(b *providerbody.Body) bool {
+	return b.Copies || slices.ContainsFunc(b.Holders, f.isTainting)
 }
 
 func (f *bodyFile) isTainting(holder *providerbody.Body) bool {

@@ -29,9 +29,9 @@ func TestRealBodiesRebuildAsStoredAndAsServed(t *testing.T) {
 		served, _ := serve(t, hiding, 1, stored)
 		client.Hold(1, served)
 		for row := int64(1); row <= int64(sessiondata.Lines(stored)-2); row++ {
-			original, err1 := open.Body(1, row)
-			masked, err2 := hiding.Body(1, row)
-			received, err3 := client.Body(1, row)
+			original, err1 := open.Body(t.Context(), 1, row)
+			masked, err2 := hiding.Body(t.Context(), 1, row)
+			received, err3 := client.Body(t.Context(), 1, row)
 			if err1 != nil || err2 != nil || err3 != nil {
 				t.Fatalf("%s row %d: %v, %v, %v", path, row, err1, err2, err3)
 			}

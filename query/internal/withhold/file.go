@@ -106,12 +106,15 @@ func (f *Filter) rewrite(ctx context.Context, seq int64, body []byte, digest has
 		return false, err
 	}
 	var records int64
-	lines := f.linesOf(seq, file)
+	lines, err := f.linesFrom(ctx, seq, 1, file)
+	if err != nil {
+		return false, err
+	}
 	for r := range file.Records() {
+		text, rewritten := lines.appendLine(ctx, line[:0], r)
 		if err := ctx.Err(); err != nil {
 			return false, err
 		}
-		text, rewritten := lines(line[:0], r)
 		if err := put(text); err != nil {
 			return false, err
 		}

@@ -2,6 +2,7 @@ package withhold
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"slices"
 	"unicode/utf8"
@@ -74,38 +75,60 @@ func (f *Filter) mayHide(body []byte) bool {
 		bytes.Contains(body, []byte(`\u`))
 }
 
-// Record returns the line of one row as its file is served, without the LF.
-func (f *Filter) Record(seq, row int64, body []byte) ([]byte, error) {
+// maskedCopies is how many times a rebuild's memory it takes to mask a body and write it out.
+const maskedCopies = 3
+
+// Needs returns the most memory that serving any body of a held file takes.
+func (f *Filter) Needs(seq int64) int64 {
+	if f.names.Any() {
+		return maskedCopies * f.bodies.Needs(seq, f.budget)
+	}
+	return f.bodies.Needs(seq, f.budget)
+}
+
+// Record returns the line of one row as its file is served, without the LF. The error is
+// ErrNoRecord, ErrWithheld or that of ctx.
+func (f *Filter) Record(ctx context.Context, seq, row int64, body []byte) ([]byte, error) {
 	file, err := sessiondata.NewReader(body)
 	if err != nil {
 		return nil, ErrNoRecord
 	}
-	var line []byte
-	lines := f.linesOf(seq, file)
 	for r := range file.Records() {
-		// How a body is served can depend on how the rows before it were.
-		if r.Row == row || f.names.Any() && file.Header.Kind == sessiondata.KindProviderBody && r.Row < row {
-			line, _ = lines(line[:0], r)
+		if r.Row != row {
+			continue
 		}
-		if r.Row == row {
-			return line, nil
+		lines, err := f.linesFrom(ctx, seq, row, file)
+		if err != nil {
+			return nil, err
 		}
+		line, _ := lines.appendLine(ctx, nil, r)
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		return line, nil
 	}
 	return nil, ErrNoRecord
 }
 
-// linesOf returns a function that appends the served line of each record of
-// the file in turn, and reports whether it was rewritten.
-func (f *Filter) linesOf(seq int64, file *sessiondata.Reader) func([]byte, *sessiondata.Record) ([]byte, bool) {
-	if f.names.Any() && file.Header.Kind == sessiondata.KindProviderBody {
-		return (&bodyFile{Filter: f, seq: seq, taints: map[*providerbody.Body]bool{}}).appendLine
+// liner appends the served line of each record of a file in turn, and reports whether it was rewritten.
+type liner interface {
+	appendLine(ctx context.Context, dst []byte, r *sessiondata.Record) (line []byte, rewritten bool)
+}
+
+// linesFrom returns the liner for a file's records from a row on.
+func (f *Filter) linesFrom(ctx context.Context, seq, row int64, file *sessiondata.Reader) (liner, error) {
+	if !f.names.Any() || file.Header.Kind != sessiondata.KindProviderBody {
+		return f, nil
 	}
-	return func(dst []byte, r *sessiondata.Record) ([]byte, bool) {
-		if f.names.Hides(r) {
-			return f.appendBlanked(dst, r), true
-		}
-		return append(dst, r.Line...), false
+	bodies := &bodyFile{Filter: f, seq: seq, taints: map[*providerbody.Body]bool{}}
+	return bodies, bodies.skipTo(ctx, row)
+}
+
+func (f *Filter) appendLine(_ context.Context, dst []byte, r *sessiondata.Record) (line []byte, rewritten bool) {
+	if f.names.Hides(r) {
+		return f.appendBlanked(dst, r), true
 	}
+	return append(dst, r.Line...), false
 }
 
 func (f *Filter) appendBlanked(dst []byte, r *sessiondata.Record) []byte {
@@ -133,13 +156,13 @@ type Body struct {
 }
 
 // Body rebuilds the body in a row of a held file and checks it against its
-// digest. The error is ErrNoRecord, ErrWithheld, or says why it cannot be rebuilt.
-func (f *Filter) Body(seq, row int64) (Body, error) {
+// digest. The error is ErrNoRecord, ErrWithheld, that of ctx, or says why it cannot be rebuilt.
+func (f *Filter) Body(ctx context.Context, seq, row int64) (Body, error) {
 	b, err := f.bodies.At(seq, row)
 	if err != nil {
 		return Body{}, err
 	}
-	content, err := b.Rebuild(f.budget)
+	content, err := b.Rebuild(ctx, f.budget)
 	if err != nil {
 		return Body{}, err
 	}

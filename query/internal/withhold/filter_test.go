@@ -96,10 +96,10 @@ func TestATranscriptIsServedWithItsHiddenRecordsBlanked(t *testing.T) {
 	const wrongDigest = `{"t":"end", "records":1,"digest":"0"}`
 	check(both, unclosed("transcript", hidden)+wrongDigest, unclosed("transcript", blanked, wrongDigest), true)
 
-	if line, err := newFilter(t, both).Record(1, 2, []byte(whole)); string(line) != blanked {
+	if line, err := newFilter(t, both).Record(t.Context(), 1, 2, []byte(whole)); string(line) != blanked {
 		t.Error(string(line), err)
 	}
-	if _, err := newFilter(t, both).Record(1, 3, []byte(whole)); !errors.Is(err, withhold.ErrNoRecord) {
+	if _, err := newFilter(t, both).Record(t.Context(), 1, 3, []byte(whole)); !errors.Is(err, withhold.ErrNoRecord) {
 		t.Error(err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
@@ -123,8 +123,10 @@ func serveLast(t *testing.T, list string, files [][]string, want ...string) *wit
 	if wantFile := file("provider_body", want...); string(got) != wantFile || changed == bytes.Equal(got, stored) {
 		t.Errorf("changed %v\n got %.3000s\nwant %.3000s", changed, got, wantFile)
 	}
-	if line, err := f.Record(seq, int64(len(want)), stored); string(line) != want[len(want)-1] {
-		t.Errorf("the last record alone is %s, %v", line, err)
+	for i := max(0, len(want)-5); i < len(want); i++ {
+		if line, err := f.Record(t.Context(), seq, int64(i+1), stored); string(line) != want[i] {
+			t.Errorf("row %d alone is %s, %v", i+1, line, err)
+		}
 	}
 	return f
 }
@@ -138,7 +140,7 @@ func TestAMaskedRequestLosesThePiecesThatHeldSecrets(t *testing.T) {
 	masked := `{"system":"[withheld: system_prompt]","tools":[` + tool + `],"m":"<hi"}`
 	f := serveLast(t, "system_prompt", [][]string{{request}},
 		rewritten("q", "request", masked, `"withheld":["system_prompt"],`, dataPart(tool), dataPart(user)))
-	if b, err := f.Body(1, 1); string(b.Bytes) != masked || !b.Masked || b.Role != "request" {
+	if b, err := f.Body(t.Context(), 1, 1); string(b.Bytes) != masked || !b.Masked || b.Role != "request" {
 		t.Error(b, err)
 	}
 	serveLast(t, "tool_schemas", [][]string{{request}},
@@ -153,10 +155,10 @@ func TestWhatCannotBeSearchedIsBlanked(t *testing.T) {
 	f := serveLast(t, both, [][]string{{
 		sound, sound, bodyRecord("b", "request", "[]", lit("[]")), bodyRecord("c", "request", "{}", lit("{ }")), brokenResponse,
 	}}, sound, blanked("a"), blanked("b"), blanked("c"), brokenResponse)
-	if _, err := f.Body(1, 3); !errors.Is(err, withhold.ErrWithheld) {
+	if _, err := f.Body(t.Context(), 1, 3); !errors.Is(err, withhold.ErrWithheld) {
 		t.Error(err)
 	}
-	if _, err := f.Body(1, 6); !errors.Is(err, withhold.ErrNoRecord) {
+	if _, err := f.Body(t.Context(), 1, 6); !errors.Is(err, withhold.ErrNoRecord) {
 		t.Error(err)
 	}
 	if got, _ := serve(t, newFilter(t, both), 1, []byte(file("provider_body", sound))); string(got) != file("provider_body", blanked("a")) {
@@ -199,7 +201,7 @@ func TestMaskingFindsPromptsAndToolsInEveryShape(t *testing.T) {
 		if want = strings.NewReplacer("@", `"[withheld: system_prompt]"`, "#", `"withheld":"tool_schemas"`).Replace(want); !masked {
 			want = request
 		}
-		if b, err := f.Body(1, 1); string(b.Bytes) != want || b.Masked != masked {
+		if b, err := f.Body(t.Context(), 1, 1); string(b.Bytes) != want || b.Masked != masked {
 			t.Errorf("%s: masked %v, %v\n got %s\nwant %s", request, b.Masked, err, b.Bytes, want)
 		}
 	}

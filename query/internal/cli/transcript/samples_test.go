@@ -79,7 +79,7 @@ func TestEverySampleVerifiesAndItsBodiesRebuild(t *testing.T) {
 		for _, b := range bodies {
 			body, err := session.At(b.Ref.Seq, b.Ref.Row)
 			check(t, err)
-			if text, err := body.Rebuild(100 << 20); err != nil || !json.Valid(text) {
+			if text, err := body.Rebuild(t.Context(), 100<<20); err != nil || !json.Valid(text) {
 				t.Fatalf("%s: the body at %v is not JSON: %v", c.ID, b.Ref, err)
 			}
 		}

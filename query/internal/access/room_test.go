@@ -1,0 +1,88 @@
+package access
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/rs/zerolog"
+
+	"parley/query/api"
+	"parley/query/internal/providerbody"
+	"parley/query/internal/withhold"
+	"parley/shared/auth"
+	"parley/shared/format/sessiondata"
+	"parley/shared/store"
+	"parley/shared/store/storetest"
+	"parley/shared/store/storetest/teststore"
+)
+
+// doubling is a file of a few kB whose row n has a response of 2^(n-1) times x.
+func doubling(rows int) string {
+	file := `{"h":1,"schema":"sd/1","kind":"provider_body","dialect":"d","src":".","session":"c"}` + "\n"
+	body, segments := "x", `{"lit":"x"}`
+	for depth := range rows {
+		digest := sessiondata.Digest([]byte(body))
+		file += fmt.Sprintf(
+			`{"id":"%d","parts":[{"k":"data","data":{"schema":"provider_body/1","role":"response","sha256":%q,"bytes":%d,"depth":%[1]d,"segments":[%[4]s]}}]}`+"\n",
+			depth, digest, len(body), segments)
+		half := fmt.Sprintf(`{"copy":{"from":"%d","sha256":%q,"len":%d}}`, depth, digest, len(body))
+		body, segments = body+body, half+","+half
+	}
+	return file
+}
+
+func TestALargeBodyFromASmallFileIsAdmittedByItsOwnSize(t *testing.T) {
+	const rows, size = 21, 1 << 20
+	s, sender := teststore.SQLite(t).Store, store.Sender{Service: "s", Instance: "i"}
+	small := storetest.Upload(sender, store.SessionData, "c", 1, doubling(rows))
+	small.Kind = sessiondata.KindProviderBody
+	round := storetest.Upload(sender, store.SessionFlow, "c", 1, "not read")
+	round.Session = "c"
+	head := store.Head{ListRow: store.ListRow{HeadKey: round.HeadKey()}, Stage: store.Hot}
+	head.Merge(&round.File)
+	must := func(_ any, err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	must(s.PutFiles(t.Context(), []store.Upload{small, round}))
+	must(s.PutHeads(t.Context(), []store.Head{head}))
+
+	hide, err := withhold.ParseNames("system_prompt")
+	must(nil, err)
+	gate := NewGate(s, Settings{
+		Window: store.Window{Files: 16, Bytes: 1 << 20}, RebuildBytes: providerbody.DefaultBudget, AdmissionBytes: 16 << 20, MaxViewBytes: 1 << 30,
+	}, zerolog.Nop(), nil)
+	var files []File
+	c, err := gate.Reader(&auth.Grant{}, hide).Open(t.Context(), Ref{Selector: api.Selector{Service: "s", Conversation: "c"}}, "test", func(l *Listing) (err error) {
+		files, err = l.DataFiles(t.Context(), "c", Seqs{Through: 1})
+		return err
+	})
+	must(nil, err)
+
+	calls := 0
+	check := func(l *lane, served string) error {
+		calls++
+		if !strings.Contains(served, strings.Repeat("x", size)) {
+			t.Errorf("read %d served %.200q", calls, served)
+		}
+		if l.free.TryAcquire(l.limit - size) {
+			l.free.Release(l.limit - size)
+			t.Errorf("read %d holds no memory for its body", calls)
+		}
+		return nil
+	}
+	ctx := t.Context()
+	must(nil, c.Body(ctx, files[0], rows, func(body []byte, _ []string) error { return check(gate.memory.large, string(body)) }))
+	must(nil, c.Record(ctx, files[0], rows, func(line []byte) error { return check(gate.memory.large, string(line)) }))
+	must(nil, c.Serve(ctx, [][]File{files}, func(f Served) error {
+		var served strings.Builder
+		must(nil, f.Body.Write(ctx, &served))
+		return check(gate.streams, served.String())
+	}))
+	if calls != 3 {
+		t.Errorf("three reads were answered %d times", calls)
+	}
+}

@@ -1,0 +1,23 @@
+package verify
+
+import (
+	"errors"
+	"testing"
+
+	"parley/query/internal/providerbody"
+	"parley/query/internal/view"
+	"parley/query/internal/withhold"
+)
+
+func TestTheLargestBodyCountsAsMemoryBeforeItIsRebuilt(t *testing.T) {
+	const file = `{"h":1,"schema":"sd/1","kind":"provider_body","dialect":"d","src":".","session":"s"}
+{"id":"a","parts":[{"k":"data","data":{"schema":"provider_body/1","role":"request","bytes":2000000}}]}
+`
+	for memory, want := range map[int64]error{1 << 20: view.ErrTooLarge, 4 << 20: nil} {
+		c := checker{builder: view.NewBuilder(withhold.Names{}, memory)}
+		c.addData(view.Source{Number: 1, Body: []byte(file)})
+		if err := c.checkBodies(t.Context(), providerbody.DefaultBudget); !errors.Is(err, want) {
+			t.Errorf("in %d bytes: %v", memory, err)
+		}
+	}
+}

@@ -1,0 +1,76 @@
+package withhold_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"parley/query/internal/withhold"
+	"parley/shared/costtest"
+)
+
+// afterLargeRequests is a file of 50 requests of 32 MiB, each made of one small piece, and a last record.
+func afterLargeRequests(last string) []byte {
+	var records []string
+	for i := range 50 {
+		repeated := fmt.Sprintf(`"%032766d"`, i)
+		request := bodyRecord(fmt.Sprint(i), "request", "", strings.Repeat(`{"part":0},`, 1023)+`{"part":0}`, dataPart(repeated), dataPart(fmt.Sprint(i)))
+		records = append(records, strings.Replace(request, `"bytes":0`, fmt.Sprint(`"bytes":`, 32<<20), 1))
+	}
+	return []byte(file("provider_body", append(records, last)...))
+}
+
+func TestARecordIsServedWithoutRebuildingThoseBeforeIt(t *testing.T) {
+	small := bodyRecord("small", "request", "{}", lit("{}"))
+	stored := afterLargeRequests(small)
+	costtest.Check(t, len(stored), 20, func() {
+		f := newFilter(t, both)
+		f.Hold(1, stored)
+		if line, err := f.Record(t.Context(), 1, 51, stored); string(line) != small {
+			t.Errorf("%s, %v", line, err)
+		}
+	})
+}
+
+func TestARecordThatDependsOnTooMuchIsRefusedByName(t *testing.T) {
+	var pieces []string
+	for i := range 50 {
+		pieces = append(pieces, pieceOf(fmt.Sprint(i)))
+	}
+	stored := afterLargeRequests(bodyRecord("r", "response", "", strings.Join(pieces, ",")))
+	f := newFilter(t, both)
+	f.Hold(1, stored)
+	if _, err := f.Record(t.Context(), 1, 51, stored); !errors.Is(err, withhold.ErrWithheld) || !strings.Contains(err.Error(), "maxResponseBytes") {
+		t.Error(err)
+	}
+}
+
+// leaving is a context that ends when it has been looked at so many times.
+type leaving struct {
+	context.Context
+	looks int
+}
+
+func (l *leaving) Err() error {
+	if l.looks--; l.looks < 0 {
+		return context.Canceled
+	}
+	return nil
+}
+
+func TestARebuildThatWasStoppedIsNotServedAsBlank(t *testing.T) {
+	sound := bodyRecord("a", "request", "{}", lit("{}"))
+	stored := []byte(file("provider_body", sound))
+	for looks := range 5 {
+		f := newFilter(t, both)
+		f.Hold(1, stored)
+		if served, err := f.File(&leaving{t.Context(), looks}, 1, stored); err == nil && served.Changed || err != nil && looks == 4 {
+			t.Errorf("the file after %d looks: %v", looks, err)
+		}
+		if line, err := f.Record(&leaving{t.Context(), looks}, 1, 1, stored); err == nil && string(line) != sound || err != nil && looks == 4 {
+			t.Errorf("the record after %d looks: %s, %v", looks, line, err)
+		}
+	}
+}
