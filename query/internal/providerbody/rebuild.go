@@ -45,7 +45,7 @@ func (b *Body) Rebuild(ctx context.Context, budget int64) ([]byte, error) {
 
 // Needs returns the most memory that Rebuild takes for any body of a file.
 func (s *Session) Needs(seq, budget int64) (most int64) {
-	for _, r := range s.rows[seq] {
+	for _, r := range s.files[seq].rows {
 		if r.body != nil && r.body.needs() <= budget {
 			most = max(most, r.body.needs())
 		}

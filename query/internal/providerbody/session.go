@@ -24,10 +24,18 @@ type LackingError struct{ error }
 // A Session holds the recipes of one session's bodies. The zero value is empty
 // and ready to use. It is not safe for concurrent use.
 type Session struct {
-	rows   map[int64][]row // by seq
+	files  map[int64]heldFile // by seq
 	byID   map[string]*Body
 	pieces map[string]*part // by digest
 }
+
+// heldFile has a row, by its number, only for each record that has a manifest.
+type heldFile struct {
+	records int64
+	rows    map[int64]row
+}
+
+var errNoManifest = errors.New("the record has no manifest")
 
 // row is a record's body, or why its recipe was refused.
 type row struct {
@@ -75,27 +83,34 @@ type source struct {
 // file. Files must come in ascending seq. It retains body.
 func (s *Session) Hold(seq int64, body []byte) {
 	file, err := sessiondata.NewReader(body)
-	if err != nil || file.Header.Kind != sessiondata.KindProviderBody || s.rows[seq] != nil {
+	if err != nil || file.Header.Kind != sessiondata.KindProviderBody || s.files[seq].rows != nil {
 		return
 	}
-	if s.rows == nil {
-		s.rows = map[int64][]row{}
+	if s.files == nil {
+		s.files = map[int64]heldFile{}
 		s.byID = map[string]*Body{}
 		s.pieces = map[string]*part{}
 	}
+	held := heldFile{rows: map[int64]row{}}
 	for r := range file.Records() {
-		b, err := s.hold(seq, r)
-		s.rows[seq] = append(s.rows[seq], row{b, err})
+		held.records++
+		if b, err := s.hold(seq, r); !errors.Is(err, errNoManifest) {
+			held.rows[r.Row] = row{b, err}
+		}
 	}
+	s.files[seq] = held
 }
 
 // At returns the body in a row, or ErrNoRecord, or why the row's recipe was refused.
 func (s *Session) At(seq, row int64) (*Body, error) {
-	rows := s.rows[seq]
-	if row < 1 || row > int64(len(rows)) {
+	file := s.files[seq]
+	if row < 1 || row > file.records {
 		return nil, ErrNoRecord
 	}
-	return rows[row-1].body, rows[row-1].err
+	if r, ok := file.rows[row]; ok {
+		return r.body, r.err
+	}
+	return nil, errNoManifest
 }
 
 func (s *Session) hold(seq int64, r *sessiondata.Record) (*Body, error) {
@@ -103,7 +118,7 @@ func (s *Session) hold(seq int64, r *sessiondata.Record) (*Body, error) {
 	m, rec, ok := readManifest(r)
 	switch {
 	case !ok:
-		return nil, errors.New("the record has no manifest")
+		return nil, errNoManifest
 	case id == "":
 		return nil, errors.New("the record has no id")
 	case s.byID[id] != nil:
@@ -118,10 +133,10 @@ func (s *Session) hold(seq int64, r *sessiondata.Record) (*Body, error) {
 		return nil, fmt.Errorf("the manifest claims depth %d; a body has 0 to %d", rec.depth, maxDepth)
 	}
 	b := &Body{Role: m.Role, Seq: seq, Row: r.Row, sha256: rec.sha256, bytes: rec.bytes, depth: rec.depth}
-	parts := make([]part, r.PartCount-1)
+	parts := make([]*part, r.PartCount-1) // nil for one that is empty
 	for i, p := range r.Parts() {
-		if i < len(parts) {
-			parts[i] = newPart(p, b)
+		if i < len(parts) && (p.Data != nil || p.Bytes != nil) {
+			parts[i] = new(newPart(p, b))
 		}
 	}
 	for seg := range rec.each {
@@ -136,7 +151,7 @@ func (s *Session) hold(seq int64, r *sessiondata.Record) (*Body, error) {
 	for i, p := range r.Parts() {
 		if i < len(parts) && IsPiece(p) {
 			if digest := sessiondata.Digest(p.RawData()); s.pieces[digest] == nil {
-				s.pieces[digest] = &parts[i]
+				s.pieces[digest] = parts[i]
 			}
 		}
 	}
@@ -147,7 +162,7 @@ func (s *Session) hold(seq int64, r *sessiondata.Record) (*Body, error) {
 func IsPiece(p *sessiondata.Part) bool { return p.Kind.Is("data") && p.Data != nil }
 
 // resolve adds a segment to b's sources.
-func (s *Session) resolve(b *Body, seg *segment, parts []part) error {
+func (s *Session) resolve(b *Body, seg *segment, parts []*part) error {
 	set := 0
 	for _, v := range [...]strictjson.Value{seg.lit, seg.part, seg.piece, seg.copy} {
 		if v != nil {
@@ -165,7 +180,10 @@ func (s *Session) resolve(b *Body, seg *segment, parts []part) error {
 		if i < 0 || i >= int64(len(parts)) {
 			return fmt.Errorf("names part %d, which is not ahead of the manifest", i)
 		}
-		src.part = &parts[i]
+		if parts[i] == nil {
+			parts[i] = &part{holder: b}
+		}
+		src.part = parts[i]
 	case seg.piece != nil:
 		src.part = s.pieces[seg.piece.Text()]
 		if src.part == nil {

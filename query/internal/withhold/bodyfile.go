@@ -121,7 +121,10 @@ func (f *bodyFile) appendMasked(dst []byte, r *sessiondata.Record, m *masker) []
 func (f *bodyFile) appendRewritten(
 	dst []byte, r *sessiondata.Record, keep func(*sessiondata.Part) bool, edit func(manifest *strictjson.Node),
 ) []byte {
-	record, _ := f.recordParser.Parse(r.Line)
+	record, ok := f.recordParser.Parse(r.Line)
+	if !ok {
+		return f.appendStub(dst, r)
+	}
 	parts := record.Get("parts")
 	last := len(parts.Items) - 1
 	manifestPart := parts.Items[last]

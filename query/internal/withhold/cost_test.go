@@ -74,3 +74,28 @@ func TestARebuildThatWasStoppedIsNotServedAsBlank(t *testing.T) {
 		}
 	}
 }
+
+func TestARecordOfMillionsOfValuesIsWithheldWhole(t *testing.T) {
+	const request = `{"system":"secret"}`
+	many := strings.Repeat("{},", 3_000_000) + `{"text":"secret"}`
+	for kind, c := range map[string]struct{ record, start string }{
+		"transcript":    {`{"id":"a","flags":["other","system_prompt"],"parts":[` + many + `]}`, `{"id":"a","flags":["system_prompt"],`},
+		"provider_body": {bodyRecord("a", "request", request, lit(request), many), `{"id":"a","flags":[],`},
+	} {
+		stored := []byte(file(kind, c.record))
+		want := c.start + `"parts":[{"state":"omitted"}],"dropped":[{"what":"record","why":"withheld whole, as it holds more than 250000 JSON values","bytes":` +
+			fmt.Sprint(len(c.record)) + `}]}`
+		costtest.Check(t, len(stored), 20, func() {
+			f := newFilter(t, both)
+			f.Hold(1, stored)
+			if line, err := f.Record(t.Context(), 1, 1, stored); string(line) != want {
+				t.Errorf("in a %s: %.300s, %v", kind, line, err)
+			}
+		})
+	}
+}
+
+func TestHoldingEmptyRecordsTakesNoMemory(t *testing.T) {
+	stored := []byte(unclosed("provider_body") + strings.Repeat("{}\n", 200_000))
+	costtest.Check(t, len(stored), 1, func() { newFilter(t, both).Hold(1, stored) })
+}

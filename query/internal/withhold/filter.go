@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"unicode/utf8"
 
@@ -22,6 +23,9 @@ var (
 
 // unpaired is what re-encoding writes for an unpaired surrogate.
 const unpaired = '?'
+
+// maxRecordValues bounds the memory of the tree of a record that is rewritten.
+const maxRecordValues = 250_000
 
 // A Filter withholds hidden content from data files, and every served byte of one passes
 // through it. With zero Names it changes nothing. It serves one session and one goroutine.
@@ -44,7 +48,7 @@ type Filter struct {
 func NewFilter(names Names, budget int64) *Filter {
 	return &Filter{
 		names: names, budget: budget, dependent: map[*providerbody.Body]bool{}, keepBytes: KeepBytes,
-		bodyParser: strictjson.Parser{MaxValues: maxBodyValues},
+		recordParser: strictjson.Parser{MaxValues: maxRecordValues}, bodyParser: strictjson.Parser{MaxValues: maxBodyValues},
 	}
 }
 
@@ -132,9 +136,13 @@ func (f *Filter) appendLine(_ context.Context, dst []byte, r *sessiondata.Record
 }
 
 func (f *Filter) appendBlanked(dst []byte, r *sessiondata.Record) []byte {
-	record, _ := f.recordParser.Parse(r.Line)
+	record, ok := f.recordParser.Parse(r.Line)
+	if !ok {
+		return f.appendStub(dst, r)
+	}
+	parts := record.Get("parts")
 	for i := range r.PartCount {
-		part := &record.Get("parts").Items[i]
+		part := &parts.Items[i]
 		if part.Kind() != strictjson.Object {
 			*part = strictjson.NewObject()
 		}
@@ -144,6 +152,27 @@ func (f *Filter) appendBlanked(dst []byte, r *sessiondata.Record) []byte {
 		part.Set("state", strictjson.NewString("omitted"))
 	}
 	return record.Append(dst, unpaired)
+}
+
+// appendStub stands for a record that is too large to rewrite, and says so.
+func (f *Filter) appendStub(dst []byte, r *sessiondata.Record) []byte {
+	stub, flags := strictjson.NewObject(), strictjson.NewList()
+	if r.ID != nil {
+		stub.Set("id", strictjson.Node{Value: r.ID})
+	}
+	if r.Time != nil {
+		stub.Set("time", strictjson.Node{Value: r.Time})
+	}
+	for _, name := range f.names.List() {
+		if r.HasFlag(name) {
+			flags.Items = append(flags.Items, strictjson.NewString(name))
+		}
+	}
+	stub.Set("flags", flags)
+	stub.Set("parts", strictjson.Node{Value: strictjson.Value(`[{"state":"omitted"}]`), Verbatim: true})
+	dropped := fmt.Appendf(nil, `[{"what":"record","why":"withheld whole, as it holds more than %d JSON values","bytes":%d}]`, maxRecordValues, len(r.Line))
+	stub.Set("dropped", strictjson.Node{Value: dropped, Verbatim: true})
+	return stub.Append(dst, unpaired)
 }
 
 // Body is a provider body as it is served.
