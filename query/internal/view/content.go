@@ -82,7 +82,7 @@ func (c *content) readRecord(n *node, t *recordText) {
 }
 
 func (w *writer) readResult(n *node, c *content) {
-	for ref := range n.resultRefs() {
+	for ref := range n.resultRefs().All() {
 		p, ok := w.textAt(ref).resultPart(ref)
 		if !ok {
 			continue

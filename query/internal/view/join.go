@@ -75,7 +75,7 @@ func (d *Document) findChanges(set *entrySet) []*entry {
 	visited := make(map[position]bool)
 	for i := range d.nodes {
 		if n := &d.nodes[i]; n.Kind == kindTool {
-			for ref := range n.resultRefs() {
+			for ref := range n.resultRefs().All() {
 				if found := d.bySeq[ref.Seq].changesIn(ref.Row); len(found) > 0 && !visited[positionOf(ref)] {
 					visited[positionOf(ref)] = true
 					set.add(found)

@@ -2,7 +2,6 @@ package view
 
 import (
 	"cmp"
-	"iter"
 	"slices"
 	"strings"
 
@@ -117,9 +116,9 @@ func (n *node) isContent() bool {
 }
 
 // resultRefs returns the refs after the node's own.
-func (n *node) resultRefs() iter.Seq[sessionflow.Ref] {
+func (n *node) resultRefs() sessionflow.Refs {
 	_, rest := n.Refs.Cut()
-	return rest.All()
+	return rest
 }
 
 // recordOrder sorts nodes by position, with a history change right before its call.

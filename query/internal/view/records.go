@@ -63,7 +63,7 @@ func (n placed) appendShown(shown []position) []position {
 	switch {
 	case n.isContent():
 		shown = append(shown, positionOf(n.Ref))
-		for ref := range n.resultRefs() {
+		for ref := range n.resultRefs().All() {
 			shown = append(shown, positionOf(ref))
 		}
 	case n.Kind == kindCall:
