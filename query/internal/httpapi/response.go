@@ -176,17 +176,11 @@ func flush(w io.Writer) error {
 	return nil
 }
 
-func (r *response) send(parts ...[]byte) error {
-	return r.stream(func(w io.Writer) error { return writeAll(w, parts...) })
-}
-
-func writeAll(w io.Writer, parts ...[]byte) error {
-	for _, part := range parts {
-		if _, err := w.Write(part); err != nil {
-			return err
-		}
-	}
-	return nil
+func (r *response) send(body []byte) error {
+	return r.stream(func(w io.Writer) error {
+		_, err := w.Write(body)
+		return err
+	})
 }
 
 // writeJSON writes one compact line.
