@@ -63,7 +63,7 @@ func TestALargeBodyFromASmallFileIsAdmittedByItsOwnSize(t *testing.T) {
 	must(nil, err)
 
 	calls := 0
-	check := func(l *lane, served string) error {
+	check := func(l *lane, served string) {
 		calls++
 		if !strings.Contains(served, strings.Repeat("x", size)) {
 			t.Errorf("read %d served %.200q", calls, served)
@@ -72,15 +72,21 @@ func TestALargeBodyFromASmallFileIsAdmittedByItsOwnSize(t *testing.T) {
 			l.free.Release(l.limit - size)
 			t.Errorf("read %d holds no memory for its body", calls)
 		}
-		return nil
 	}
 	ctx := t.Context()
-	must(nil, c.Body(ctx, files[0], rows, func(body []byte, _ []string) error { return check(gate.memory.large, string(body)) }))
-	must(nil, c.Record(ctx, files[0], rows, func(line []byte) error { return check(gate.memory.large, string(line)) }))
+	must(nil, c.Body(ctx, files[0], rows, func(body []byte, _ []string) error {
+		check(gate.memory.large, string(body))
+		return nil
+	}))
+	must(nil, c.Record(ctx, files[0], rows, func(line []byte) error {
+		check(gate.memory.large, string(line))
+		return nil
+	}))
 	must(nil, c.Serve(ctx, [][]File{files}, func(f Served) error {
 		var served strings.Builder
-		must(nil, f.Body.Write(ctx, &served))
-		return check(gate.streams, served.String())
+		err := f.Body.Write(ctx, &served)
+		check(gate.streams, served.String())
+		return err
 	}))
 	if calls != 3 {
 		t.Errorf("three reads were answered %d times", calls)

@@ -78,7 +78,7 @@ func testThrottle(t *testing.T, target teststore.Target) {
 	t.Run("large files are asked for two at a time, and a small read passes them", func(t *testing.T) {
 		var holding atomic.Bool
 		arrived, release := make(chan struct{}, 8), make(chan struct{})
-		x := newRig(t, target, func(c *call) {
+		x := newRig(t, target, func(*call) {
 			if holding.Load() {
 				arrived <- struct{}{}
 				<-release
