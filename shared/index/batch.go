@@ -84,7 +84,7 @@ func (b *batch) read(ctx context.Context, files []store.File, first string) erro
 func (b *batch) addFile(ctx context.Context, f *store.File, raw []byte, first string) error {
 	reader, err := sessiondata.NewReader(raw)
 	if err != nil || reader.Header.Kind == sessiondata.KindProviderBody {
-		return nil //nolint:nilerr // An undecodable file has no rows.
+		return nil
 	}
 	var takers []func(*sessiondata.Header, *sessiondata.Record, int64)
 	for _, rows := range b.rows {

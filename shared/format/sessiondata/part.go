@@ -97,7 +97,8 @@ func (r *Record) Parts() iter.Seq2[int, *Part] {
 
 // LastPart returns the record's last part, or nil if it has none.
 func (r *Record) LastPart() (last *Part) {
-	for _, last = range r.Parts() {
+	for _, p := range r.Parts() {
+		last = p
 	}
 	return last
 }

@@ -145,7 +145,8 @@ func FuzzCostFollowsSize(f *testing.F) {
 		costtest.Check(t, len(text), 2, func() {
 			v := strictjson.Parse(text)
 			v.Get("a")
-			for range v.Elements() {
+			for element := range v.Elements() {
+				element.Get("a")
 			}
 		})
 		// Decoding makes three bytes of each that is not UTF-8, in buffers that grow.
