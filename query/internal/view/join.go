@@ -54,7 +54,8 @@ func (d *Document) joinObservations() {
 	d.changes = d.findChanges(&entrySet{owners: owners, seen: map[[2]string]bool{}})
 	for _, e := range d.changes {
 		if e.step != nil {
-			e.step.join().changes = append(e.step.changes, e)
+			j := e.step.join()
+			j.changes = append(j.changes, e)
 		}
 	}
 	executions := entrySet{owners: owners, seen: map[[2]string]bool{}}
@@ -64,7 +65,8 @@ func (d *Document) joinObservations() {
 	d.executions = executions.sorted()
 	for _, e := range d.executions {
 		if e.step != nil {
-			e.step.join().executions = append(e.step.executions, e)
+			j := e.step.join()
+			j.executions = append(j.executions, e)
 		}
 	}
 }
@@ -149,7 +151,8 @@ func (d *Document) joinAsReader(nodes []*node) (bodies int) {
 	for i, c := range calls {
 		for _, body := range []*providerbody.Landed{c.Request, c.Response} {
 			if body != nil {
-				nodes[i].join().bodies = append(nodes[i].bodies, sessionflow.BodyRef{Role: body.Role, Ref: body.Ref})
+				j := nodes[i].join()
+				j.bodies = append(j.bodies, sessionflow.BodyRef{Role: body.Role, Ref: body.Ref})
 			}
 		}
 	}

@@ -45,7 +45,7 @@ func (b *Builder) read(src Source, keeps func(row int64) bool) *Data {
 
 	r.normalizer.Reserve = r.retain
 	r.buffers = spareBuffers.Get().(*buffers)
-	defer r.buffers.release()
+	defer r.release()
 	for rec := range file.Records() {
 		if r.add(rec, keeps(rec.Row)); r.over {
 			break

@@ -26,10 +26,12 @@ func (d *Document) linkRelations() {
 		r := &relation{frame, d.earliest(frame.Evidence)}
 		d.relations[i] = r
 		if n := d.byID(r.From); n != nil {
-			n.join().edges = append(n.edges, edge{r, false})
+			j := n.join()
+			j.edges = append(j.edges, edge{r, false})
 		}
 		if n := d.byID(r.To); n != nil {
-			n.join().edges = append(n.edges, edge{r, true})
+			j := n.join()
+			j.edges = append(j.edges, edge{r, true})
 		}
 	}
 	sortEvents(d.relations, func(r *relation) point { return r.point },

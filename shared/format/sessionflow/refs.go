@@ -17,8 +17,9 @@ func (r Refs) Size() int { return len(r.packed) }
 // All yields the refs in order.
 func (r Refs) All() iter.Seq[Ref] {
 	return func(yield func(Ref) bool) {
-		for ref := (Ref{}); !r.Empty(); {
-			if ref, r = r.Cut(); !yield(ref) {
+		for rest := r; !rest.Empty(); {
+			var ref Ref
+			if ref, rest = rest.Cut(); !yield(ref) {
 				return
 			}
 		}
