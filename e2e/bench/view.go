@@ -60,7 +60,7 @@ func (b *bench) view(t harness.T, kind harness.Kind) {
 		&ofTenth: first(tenth, &tenthPeaks, "application/json", "identity"),
 	})
 
-	b.targets.atMost(kind, "First JSON view of `large`", asJSON, 0.6, "plain decode", plain)
+	b.targets.atMost(kind, "First JSON view of `large`", asJSON, 0.5, "plain decode", plain)
 	b.targets.atMost(kind, "The same against the read floor, a goal", asJSON, 1.5, "read floor", floor)
 	b.targets.atMost(kind, "First YAML view", asYAML, 1.5, "first JSON view", asJSON)
 	b.targets.atMost(kind, "First gzipped view", asGzip, 1.5, "first JSON view", asJSON)

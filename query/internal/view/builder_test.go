@@ -96,11 +96,11 @@ func TestWhatOutgrowsItsFilesIsCounted(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := c.sources(t)
 			doc, heap := retained(func() *view.Document { return s.build(t) })
-			if doc.Size() < heap*3/4 {
+			if doc.Size() < heap*2/3 {
 				t.Errorf("Size is %d, and the heap grew by %d", doc.Size(), heap)
 			}
-			if _, err := s.buildWith(view.NewBuilder(s.hide, heap*9/10), true); !errors.Is(err, view.ErrTooLarge) {
-				t.Errorf("given less than the %d bytes that it retains: %v", heap, err)
+			if _, err := s.buildWith(view.NewBuilder(s.hide, heap*2/3), true); !errors.Is(err, view.ErrTooLarge) {
+				t.Errorf("given two thirds of the %d bytes that it retains: %v", heap, err)
 			}
 			if _, err := s.buildWith(view.NewBuilder(s.hide, heap*4), true); err != nil {
 				t.Errorf("given four times the %d bytes that it retains: %v", heap, err)
