@@ -226,7 +226,7 @@ func (f *Fence) advanceHeads(ctx context.Context, stored []store.Stored) (unmerg
 		rounds[key] = append(rounds[key], &stored[i].File)
 	}
 	unmerged = map[store.HeadKey]bool{}
-	_, err = store.UpdateHeads(ctx, f.Store, slices.Collect(maps.Keys(rounds)), func(h *store.Head) bool {
+	_, err = store.UpdateHeads(ctx, &presumed{f.Store, f.before.heads}, slices.Collect(maps.Keys(rounds)), func(h *store.Head) bool {
 		if h.Removal != store.Live || !h.FirstArrival.Equal(f.before.heads[h.HeadKey].FirstArrival) {
 			unmerged[h.HeadKey] = true
 			return false
@@ -238,6 +238,23 @@ func (f *Fence) advanceHeads(ctx context.Context, stored []store.Stored) (unmerg
 		return true
 	})
 	return unmerged, err
+}
+
+// presumed spares an update its first read. A head that has changed since fails its write, and is then read.
+type presumed struct {
+	store.HeadUpdater
+	heads map[store.HeadKey]store.Head
+}
+
+func (p *presumed) GetHeads(ctx context.Context, keys []store.HeadKey) (heads []store.Head, err error) {
+	if p.heads == nil {
+		return p.HeadUpdater.GetHeads(ctx, keys)
+	}
+	for _, key := range keys {
+		heads = append(heads, p.heads[key])
+	}
+	p.heads = nil
+	return heads, nil
 }
 
 func (f *Fence) look(ctx context.Context) (_ records, err error) {
@@ -294,9 +311,13 @@ func (f *Fence) withdraw(ctx context.Context) error {
 		}
 		return mark{store.Deleted, now()}
 	})
-	if err == nil {
-		// Whoever rewrites one of these from now on will list the push's files too.
-		_, err = empty(ctx, f.Store, tombstones)
+	if err != nil {
+		return err
+	}
+	held, err := empty(ctx, f.Store, tombstones)
+	if err == nil && held.size() < tombstones.size() {
+		// The process that has taken over may die, and the push must not be answered before its files are gone.
+		return store.ErrContended
 	}
 	return err
 }
