@@ -27,6 +27,8 @@ const (
 	// heavyWindow. A large team never stops pushing, so the indexer works beside lighter ones.
 	heavyBytes  = 24 << 20
 	heavyWindow = 3 * time.Second
+	// So are this many at once, which only a burst or a slow store brings about.
+	crowd = 50
 	// While heavy pushes go on, the indexer waits yieldFactor times as long as its last batch
 	// took, within these bounds. So it takes at most a tenth of the time.
 	yieldFactor = 9
@@ -87,7 +89,8 @@ func (w watchedSink) Push(ctx context.Context, records []wire.Incoming, patience
 }
 
 func (ix *Indexer) pushesAreHeavy() bool {
-	return ix.pushing.Load() > 0 && ix.recentBytes.Load() >= heavyBytes
+	pushing := ix.pushing.Load()
+	return pushing >= crowd || pushing > 0 && ix.recentBytes.Load() >= heavyBytes
 }
 
 func (ix *Indexer) pushEnded() {

@@ -39,10 +39,12 @@ func TestTheIndexerWaitsForHeavyPushesButNotForEver(t *testing.T) {
 	// Pushes go on from the start, and the indexer begins after one second.
 	for _, c := range []struct {
 		bytes               int64
+		others              int
 		push, waiting, done time.Duration
 	}{
 		{bytes: 8 << 20, push: 1500 * time.Millisecond, waiting: 1600 * time.Millisecond, done: 1800 * time.Millisecond},
 		{bytes: 8 << 20, push: 20 * time.Second, waiting: 10900 * time.Millisecond, done: 11100 * time.Millisecond},
+		{bytes: 1, others: 50, push: 1500 * time.Millisecond, waiting: 1600 * time.Millisecond, done: 1800 * time.Millisecond},
 		{bytes: 200 << 10, push: 20 * time.Second, waiting: 900 * time.Millisecond, done: 1100 * time.Millisecond},
 	} {
 		synctest.Test(t, func(t *testing.T) {
@@ -56,11 +58,13 @@ func TestTheIndexerWaitsForHeavyPushesButNotForEver(t *testing.T) {
 			ix := indexer.New(s, zerolog.Nop(), prometheus.NewRegistry())
 			var running sync.WaitGroup
 			t.Cleanup(running.Wait)
-			running.Go(func() {
-				for range c.push / pushTime {
-					_, _ = ix.YieldTo(slowSink(c.bytes)).Push(ctx, nil, 0)
-				}
-			})
+			for range 1 + c.others {
+				running.Go(func() {
+					for range c.push / pushTime {
+						_, _ = ix.YieldTo(slowSink(c.bytes)).Push(ctx, nil, 0)
+					}
+				})
+			}
 			running.Go(func() {
 				time.Sleep(time.Second)
 				ix.Run(ctx)
