@@ -132,6 +132,25 @@ func TestTheRowsOfAFileAreWrittenAFewAtATimeUnderALongerLease(t *testing.T) {
 	}
 }
 
+func TestWritingSomeRowsDoesNotShortenALongLease(t *testing.T) {
+	s := newScene(t, teststore.SQLite(t))
+	s.push(s.fileOf(1, numbered(`{"call":"call%d"}`+"\n", 400<<10)))
+	tasks := s.hasten()
+	tasks[0].Attempts = 10
+	_, err := s.store.PutTasks(t.Context(), tasks)
+	s.ok(err)
+	began, writes := time.Now(), 0
+	s.ok(s.step(&discarding{Store: s.store, meanwhile: func() {
+		writes++
+		if due, err := s.store.DueTasks(t.Context(), began.Add(9*time.Minute), 1); len(due) > 0 || err != nil {
+			t.Errorf("a rival would find %v, %v", due, err)
+		}
+	}}))
+	if writes < 2 {
+		t.Errorf("%d writes", writes)
+	}
+}
+
 func TestAFileHasAtMostAHundredModels(t *testing.T) {
 	s := newScene(t, teststore.SQLite(t))
 	s.push(s.fileOf(1, numbered(`{"call":"%d","model":"%[1]d"}`+"\n", 10_000)))

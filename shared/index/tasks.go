@@ -87,8 +87,11 @@ func postpone(ctx context.Context, s store.BacklogWriter, tasks []store.Task, fi
 // renew extends the leases of tasks, and gives them their new versions. One that another
 // worker or a push has taken over keeps its old version, so that it stays theirs.
 func renew(ctx context.Context, s store.BacklogWriter, tasks []store.Task) error {
+	until := time.Now().Add(longLease)
 	for i := range tasks {
-		tasks[i].Due = time.Now().Add(longLease)
+		if tasks[i].Due.Before(until) {
+			tasks[i].Due = until
+		}
 	}
 	versions, err := s.SwapTasks(ctx, tasks)
 	for i, v := range versions {
