@@ -15,6 +15,16 @@ func TestACrowdOnAStalledStoreIsStoredOrToldToComeBack(t *testing.T) {
 	store := harness.NewStore(t, harness.Elastic)
 	proxy, sender := harness.NewProxy(t, store), harness.NewSender()
 	in := withoutIndexer().Ingest(t, proxy.Store, "--admission-wait", "2s")
+	countRefreshes := func() int {
+		var stats struct {
+			All struct {
+				Primaries struct{ Refresh struct{ Total int } }
+			} `json:"_all"`
+		}
+		store.Ask(t, http.MethodGet, "/"+store.Prefix+"-*/_stats/refresh", "", &stats)
+		return stats.All.Primaries.Refresh.Total
+	}
+	before := countRefreshes()
 	hold, release := harness.Hold()
 	proxy.Inject(harness.Bulk, harness.Always, hold)
 
@@ -40,13 +50,7 @@ func TestACrowdOnAStalledStoreIsStoredOrToldToComeBack(t *testing.T) {
 		}
 	}
 	harness.Equal(t, "the files stored, of "+fmt.Sprint(stored, " pushes"), store.CountFiles(t, sender.Service), 2*stored)
-	var stats struct {
-		All struct {
-			Primaries struct{ Refresh struct{ Total int } }
-		} `json:"_all"`
-	}
-	store.Ask(t, http.MethodGet, "/"+store.Prefix+"-*/_stats/refresh", "", &stats)
-	if refreshes := stats.All.Primaries.Refresh.Total; stored == 0 || refreshes > stored*3/10 {
+	if refreshes := countRefreshes() - before; stored == 0 || refreshes > stored*3/10 {
 		t.Errorf("%d refreshes for %d pushes", refreshes, stored)
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 func TestFilesOfMillionsOfTinyValuesAreIndexedAndReadInLittleMemory(t *testing.T) {
 	harness.SkipIfShort(t, "pushes files of 15 MiB")
+	t.Parallel()
 	filled := func(unit string) string { return strings.Repeat(unit, (15*mib-1024)/len(unit)) }
 	const needle = `{"k":"text","text":"needle"}`
 	records := map[string]string{
