@@ -39,6 +39,15 @@ func Check(t testing.TB, size, factor int, run func()) {
 	}
 }
 
+// SkipIfShort keeps a test out of `go test -short`, and so from the race detector, under
+// which allocations are larger, pools drop what they hold, and work takes many times as long.
+func SkipIfShort(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("-short leaves out a test that measures memory")
+	}
+}
+
 // Measure returns the bytes that run allocates, freed or not, and its CPU time.
 func Measure(run func()) (allocated int, work time.Duration) {
 	var before, after runtime.MemStats

@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"parley/shared/costtest"
 	"parley/shared/store"
 	"parley/shared/store/storetest"
 	"parley/shared/store/storetest/teststore"
@@ -115,6 +116,7 @@ func TestACallsFragmentIsItsLastFinishedRecordWithAUsage(t *testing.T) {
 }
 
 func TestTheRowsOfAFileAreWrittenAFewAtATimeUnderALongerLease(t *testing.T) {
+	costtest.SkipIfShort(t)
 	s := newScene(t, teststore.SQLite(t))
 	lines := numbered(`{"call":"call%d","parts":[{"k":"text","text":"a"}]}`+"\n", 8<<20)
 	s.push(s.fileOf(1, lines))

@@ -56,6 +56,7 @@ const (
 )
 
 func TestAnAnswerIsBoundedByItsSizeNotTheRequests(t *testing.T) {
+	costtest.SkipIfShort(t)
 	ask := newFleet(t, 1000, strings.Repeat("t", store.MaxTitleBytes/2))
 	refused := func(name, query string, variables map[string]any, words string) {
 		t.Helper()
