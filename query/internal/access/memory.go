@@ -14,11 +14,13 @@ import (
 // for small work, which therefore never waits behind large work, nor large behind small.
 type MemoryLimiter struct {
 	small, large *lane
+	// brief is the part of the small lane that work of a larger size may take.
+	brief *lane
 }
 
 // NewMemoryLimiter returns a limiter of that many bytes.
 func NewMemoryLimiter(limit int64) *MemoryLimiter {
-	return &MemoryLimiter{small: newLane(limit / 4), large: newLane(limit - limit/4)}
+	return &MemoryLimiter{small: newLane(limit / 4), large: newLane(limit - limit/4), brief: newLane(limit/4 - limit/16)}
 }
 
 // Reserve waits until the bytes are free. Large work that needs more than all its lane
@@ -35,14 +37,35 @@ func (m *MemoryLimiter) isSmall(bytes int64) bool {
 	return bytes <= m.small.limit/4
 }
 
-// reserveSmall reserves in the small lane whatever the size, and notes that for HoldsUpSmallReads.
+// reserveSmall reserves in the small lane whatever the size. Work that is not small waits
+// apart first, and always leaves room for work that is.
 func (m *MemoryLimiter) reserveSmall(ctx context.Context, bytes int64) (release func(), err error) {
-	free, err := m.small.reserve(ctx, bytes)
+	if m.isSmall(bytes) {
+		return m.small.reserveTracked(ctx, bytes)
+	}
+	leave, err := m.brief.reserveTracked(ctx, bytes)
+	if err != nil {
+		return nil, err
+	}
+	free, err := m.small.reserveTracked(ctx, min(bytes, m.brief.limit))
+	if err != nil {
+		leave()
+		return nil, err
+	}
+	return func() {
+		free()
+		leave()
+	}, nil
+}
+
+// reserveTracked notes the reservation for HoldsUpSmallReads.
+func (l *lane) reserveTracked(ctx context.Context, bytes int64) (release func(), err error) {
+	free, err := l.reserve(ctx, bytes)
 	held, tracked := ctx.Value(heldKey{}).(*sync.Map)
 	if err != nil || !tracked {
 		return free, err
 	}
-	held.Store(&free, m.small)
+	held.Store(&free, l)
 	return func() {
 		held.Delete(&free)
 		free()
