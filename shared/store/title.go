@@ -1,16 +1,27 @@
 package store
 
-import "strings"
+import (
+	"strings"
+	"unicode"
+)
 
 // TitleFilter is a plain substring of titles, matched without regard to case. The empty one matches all.
 type TitleFilter string
 
 // NewTitleFilter returns the filter for what someone typed. It is valid UTF-8, in lower case.
 func NewTitleFilter(text string) TitleFilter {
-	return TitleFilter(strings.ToLower(strings.TrimSpace(text)))
+	return TitleFilter(strings.Map(LowerCase, strings.TrimSpace(text)))
 }
 
 // Matches reports whether the title holds the filter.
 func (f TitleFilter) Matches(title string) bool {
-	return f == "" || strings.Contains(strings.ToLower(title), string(f))
+	return f == "" || strings.Contains(strings.Map(LowerCase, title), string(f))
+}
+
+// LowerCase is a letter as a filter has it. A capital sigma has two small forms, which count as one.
+func LowerCase(r rune) rune {
+	if r == 'ς' {
+		return 'σ'
+	}
+	return unicode.ToLower(r)
 }

@@ -152,7 +152,7 @@ func titlePatterns(title store.TitleFilter) (patterns []string) {
 func casesOf(lower rune) []rune {
 	cases := []rune{lower}
 	for r := unicode.SimpleFold(lower); r != lower; r = unicode.SimpleFold(r) {
-		if unicode.ToLower(r) == lower {
+		if store.LowerCase(r) == lower {
 			cases = append(cases, r)
 		}
 	}

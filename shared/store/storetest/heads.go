@@ -165,6 +165,7 @@ func testTitles(x *fixture) {
 		heads[i].Summary.Title = title
 	}
 	x.putHeads(heads...)
+	x.equal("titles with either sigma", len(slices.DeleteFunc(slices.Clone(titles), func(title string) bool { return !store.NewTitleFilter("οδος").Matches(title) })), 2)
 	// An over-long title is the only one that the stores under test cannot rule out.
 	long := heads[len(titles)].Summary.Title
 	for _, text := range append(titles[1:], "BUILD", "éclair", "istanbul", "I", "ı", "0 k", "σ", "ς", "ǆ", "s", "𐐩", "O\nL", "\x00", "\xff",
