@@ -11,6 +11,7 @@ import (
 	"parley/query/internal/view"
 	"parley/query/internal/withhold"
 	"parley/shared/config"
+	"parley/shared/panics"
 	"parley/shared/store"
 )
 
@@ -81,7 +82,8 @@ func (c *Conversation) admit(ctx context.Context, bytes int64, reserve reserveFu
 		if err != nil {
 			return nil, err
 		}
-		if err = work(view.NewBuilder(c.reader.hide, bytes)); err == nil {
+		err = panics.Catch(func() error { return work(view.NewBuilder(c.reader.hide, bytes)) })
+		if err == nil {
 			return release, nil
 		}
 		release()
