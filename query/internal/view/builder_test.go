@@ -30,6 +30,7 @@ func retained(build func() *view.Document) (*view.Document, int64) {
 }
 
 func TestAStructureIsUnderAQuarterOfItsFilesAndSizeIsCloseToTheHeap(t *testing.T) {
+	costtest.SkipIfShort(t)
 	c := sample.Typical(sample.Options{}, 0.3)
 	s := sourcesOf(c)
 	for _, whole := range []bool{true, false} {
@@ -61,6 +62,7 @@ func oneRecord(record string) *conversation {
 }
 
 func TestEmptyRecordsAndPartsTakeLittleMemory(t *testing.T) {
+	costtest.SkipIfShort(t)
 	for name, c := range map[string]*conversation{
 		"records": oneRecord(many("{}", "\n")),
 		"parts":   oneRecord(holding(many("{}", ","))),
@@ -77,6 +79,7 @@ func TestEmptyRecordsAndPartsTakeLittleMemory(t *testing.T) {
 // Each of these takes several times its bytes. A builder must refuse it when given less
 // than it retains, having allocated no more than a few times what it was given.
 func TestWhatOutgrowsItsFilesIsCounted(t *testing.T) {
+	costtest.SkipIfShort(t)
 	frames := func(format string) *conversation {
 		return new(conversation).transcript(says("hi")).round(strings.Split(many(format, "\n"), "\n")...)
 	}
@@ -113,6 +116,7 @@ func TestWhatOutgrowsItsFilesIsCounted(t *testing.T) {
 }
 
 func TestWhatSwellsOnlyWhileItIsReadIsCountedToo(t *testing.T) {
+	costtest.SkipIfShort(t)
 	for name, c := range map[string]*conversation{
 		"attrs":    new(conversation).round(node("n", "x", "", `"attrs":{"a":[`+many("100", ",")+`]}`)),
 		"a change": oneRecord(holding(observed("changes/1", "u", "u", `"changes":[`+many("{}", ",")+`]`))),
