@@ -75,6 +75,12 @@ func TestAStalledSmallReadIsCutOffOnlyWhenAnotherWaitsForItsMemory(t *testing.T)
 
 	inTheWay := stall(t, q, record)
 	wantSmallReads(t, q, sender, "small")
+	// It left room for those, but not for its like, which would otherwise wait for 30 s.
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+	defer cancel()
+	r, err := q.Do(ctx, http.MethodGet, record, nil)
+	harness.Check(t, err)
+	r.Want(t, http.StatusOK)
 	if _, err := io.Copy(io.Discard, inTheWay); err == nil {
 		t.Error("the stalled answer ended as if whole")
 	}

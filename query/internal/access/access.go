@@ -62,7 +62,7 @@ func NewGate(s store.Reader, settings Settings, log zerolog.Logger, registry pro
 		store:    s,
 		settings: settings,
 		log:      log,
-		memory:   &MemoryLimiter{small: newLane(quarter), large: newLane(2 * quarter)},
+		memory:   limiterOf(quarter, 2*quarter),
 		streams:  newLane(quarter),
 		cache:    cache.New(settings.CacheBytes, registry),
 		corrupt: promauto.With(registry).NewCounter(prometheus.CounterOpts{

@@ -4,11 +4,13 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+
+	"github.com/rs/zerolog"
 )
 
 func TestSearchesOfLargeFilesLeaveRoomForSmallReads(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		m, searching := NewMemoryLimiter(160), new(atomic.Int64)
+		m, searching := NewGate(nil, Settings{AdmissionBytes: 160}, zerolog.Nop(), nil).memory, new(atomic.Int64)
 		for range 8 {
 			go func() {
 				if _, err := m.reserveSmall(t.Context(), 20); err == nil {

@@ -20,7 +20,11 @@ type MemoryLimiter struct {
 
 // NewMemoryLimiter returns a limiter of that many bytes.
 func NewMemoryLimiter(limit int64) *MemoryLimiter {
-	return &MemoryLimiter{small: newLane(limit / 4), large: newLane(limit - limit/4), brief: newLane(limit/4 - limit/16)}
+	return limiterOf(limit/4, limit-limit/4)
+}
+
+func limiterOf(small, large int64) *MemoryLimiter {
+	return &MemoryLimiter{small: newLane(small), large: newLane(large), brief: newLane(small - small/4)}
 }
 
 // Reserve waits until the bytes are free. Large work that needs more than all its lane
