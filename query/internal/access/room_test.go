@@ -1,6 +1,7 @@
 package access
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -32,10 +33,10 @@ func doubling(rows int) string {
 	return file
 }
 
-func TestALargeBodyFromASmallFileIsAdmittedByItsOwnSize(t *testing.T) {
-	const rows, size = 21, 1 << 20
+// openBodies opens, under hide, a conversation that has one file of provider bodies.
+func openBodies(t *testing.T, file string, admission int64) (*Gate, *Conversation, []File) {
 	s, sender := teststore.SQLite(t).Store, store.Sender{Service: "s", Instance: "i"}
-	small := storetest.Upload(sender, store.SessionData, "c", 1, doubling(rows))
+	small := storetest.Upload(sender, store.SessionData, "c", 1, file)
 	small.Kind = sessiondata.KindProviderBody
 	round := storetest.Upload(sender, store.SessionFlow, "c", 1, "not read")
 	round.Session = "c"
@@ -53,7 +54,7 @@ func TestALargeBodyFromASmallFileIsAdmittedByItsOwnSize(t *testing.T) {
 	hide, err := withhold.ParseNames("system_prompt")
 	must(nil, err)
 	gate := NewGate(s, Settings{
-		Window: store.Window{Files: 16, Bytes: 1 << 20}, RebuildBytes: providerbody.DefaultBudget, AdmissionBytes: 16 << 20, MaxViewBytes: 1 << 30,
+		Window: store.Window{Files: 16, Bytes: 1 << 20}, RebuildBytes: providerbody.DefaultBudget, AdmissionBytes: admission, MaxViewBytes: 1 << 30,
 	}, zerolog.Nop(), nil)
 	var files []File
 	c, err := gate.Reader(&auth.Grant{}, hide).Open(t.Context(), Ref{Selector: api.Selector{Service: "s", Conversation: "c"}}, "test", func(l *Listing) (err error) {
@@ -61,11 +62,53 @@ func TestALargeBodyFromASmallFileIsAdmittedByItsOwnSize(t *testing.T) {
 		return err
 	})
 	must(nil, err)
+	return gate, c, files
+}
 
+func TestALargeBodyFromASmallFileIsAdmittedByItsOwnSize(t *testing.T) {
+	const rows, size = 21, 1 << 20
+	checkReadsHold(t, doubling(rows), rows, strings.Repeat("x", size), size)
+}
+
+// manyPieces is a file of 1 MB whose first body is x, and whose recipes take over 8 MiB.
+func manyPieces() string {
+	var pieces strings.Builder
+	for i := range 40_000 {
+		fmt.Fprintf(&pieces, `{"k":"data","data":%d},`, i)
+	}
+	return doubling(1) + `{"id":"many","parts":[` + pieces.String() + `{"k":"data","data":{"schema":"provider_body/1","role":"response"}}]}` + "\n"
+}
+
+func TestRecipesAreAdmittedByTheirOwnSize(t *testing.T) {
+	checkReadsHold(t, manyPieces(), 1, "x", 8<<20)
+}
+
+func TestRecipesBeyondMaxViewBytesAreRefused(t *testing.T) {
+	gate, c, files := openBodies(t, manyPieces(), 16<<20)
+	gate.settings.MaxViewBytes = 6 << 20
+	for _, err := range []error{
+		c.Body(t.Context(), files[0], 1, func([]byte, []string) error { return nil }),
+		c.Serve(t.Context(), [][]File{files}, func(Served) error { return nil }),
+	} {
+		if !errors.As(err, new(TooLargeError)) {
+			t.Error(err)
+		}
+	}
+}
+
+// checkReadsHold checks that each read of a row serves want while it holds size bytes of its lane.
+func checkReadsHold(t *testing.T, file string, row int64, want string, size int64) {
+	gate, c, files := openBodies(t, file, 16*size)
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
 	calls := 0
 	check := func(l *lane, served string) {
 		calls++
-		if !strings.Contains(served, strings.Repeat("x", size)) {
+		if !strings.Contains(served, want) {
 			t.Errorf("read %d served %.200q", calls, served)
 		}
 		if l.free.TryAcquire(l.limit - size) {
@@ -74,15 +117,15 @@ func TestALargeBodyFromASmallFileIsAdmittedByItsOwnSize(t *testing.T) {
 		}
 	}
 	ctx := t.Context()
-	must(nil, c.Body(ctx, files[0], rows, func(body []byte, _ []string) error {
+	must(c.Body(ctx, files[0], row, func(body []byte, _ []string) error {
 		check(gate.memory.large, string(body))
 		return nil
 	}))
-	must(nil, c.Record(ctx, files[0], rows, func(line []byte) error {
+	must(c.Record(ctx, files[0], row, func(line []byte) error {
 		check(gate.memory.large, string(line))
 		return nil
 	}))
-	must(nil, c.Serve(ctx, [][]File{files}, func(f Served) error {
+	must(c.Serve(ctx, [][]File{files}, func(f Served) error {
 		var served strings.Builder
 		err := f.Body.Write(ctx, &served)
 		check(gate.streams, served.String())

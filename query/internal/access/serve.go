@@ -97,8 +97,8 @@ func (c *Conversation) serveData(ctx context.Context, wanted []File, through int
 	if held > gate.settings.MaxViewBytes {
 		return c.tooLarge()
 	}
-	return withRoom(held, func(room int64) error {
-		release, err := gate.reserveStream(ctx, read, held+min(inlinedGrowth*held, withhold.KeepBytes)+room)
+	return c.withRoom(held, func(room *room) error {
+		release, err := gate.reserveStream(ctx, read, held+min(inlinedGrowth*held, withhold.KeepBytes)+room.bytes())
 		if err != nil {
 			return err
 		}
@@ -107,13 +107,15 @@ func (c *Conversation) serveData(ctx context.Context, wanted []File, through int
 		return gate.each(ctx, read, func(f *File, raw []byte, corrupt error) error {
 			if hide.Any() && holdsBodies(f) {
 				raw = slices.Clone(raw)
-				filter.Hold(f.Number, raw)
+				if err := room.hold(filter, f.Number, raw); err != nil {
+					return err
+				}
 			}
 			if len(wanted) == 0 || wanted[0].Number != f.Number {
 				return nil
 			}
-			if need := filter.Needs(f.Number); need > room {
-				return lacksRoom(need)
+			if err := room.fit(filter, f.Number); err != nil {
+				return err
 			}
 			wanted = wanted[1:]
 			if corrupt != nil {
@@ -187,8 +189,8 @@ func (c *Conversation) withFilter(ctx context.Context, f File, rebuild bool, use
 	if len(files) > 1 && TotalBytes(files) > gate.settings.MaxViewBytes {
 		return c.tooLarge()
 	}
-	return withRoom(held, func(room int64) error {
-		release, err := reserve(ctx, gate.windowBytes(files)+TotalBytes(files)+room)
+	return c.withRoom(held, func(room *room) error {
+		release, err := reserve(ctx, gate.windowBytes(files)+TotalBytes(files)+room.bytes())
 		if err != nil {
 			return err
 		}
@@ -202,10 +204,12 @@ func (c *Conversation) withFilter(ctx context.Context, f File, rebuild bool, use
 		}
 		filter := c.reader.newFilter()
 		for i := 0; rebuild && i < len(files) && ctx.Err() == nil; i++ {
-			filter.Hold(files[i].Number, bodies[i])
+			if err := room.hold(filter, files[i].Number, bodies[i]); err != nil {
+				return err
+			}
 		}
-		if need := filter.Needs(f.Number); need > room {
-			return lacksRoom(need)
+		if err := room.fit(filter, f.Number); err != nil {
+			return err
 		}
 		return use(filter, bodies[len(bodies)-1], cmp.Or(corrupt...))
 	})

@@ -23,6 +23,9 @@ type recipe struct {
 	sha256       string
 	bytes, depth int64
 	segments     strictjson.Value
+	// named counts the segments that name a part, piece or base, runs the unbroken runs
+	// of literals between them, and literalBytes those literals as they are spelled.
+	named, runs, literalBytes int
 }
 
 // segment is one step of a recipe as written: each of the four may be set.
@@ -59,8 +62,20 @@ func readManifest(r *sessiondata.Record) (m Manifest, rec recipe, ok bool) {
 	size, depth := last.Field("bytes"), last.Field("depth")
 	rec = recipe{sha256: field("sha256").Text(), bytes: size.Int(), depth: depth.Int(), segments: last.Field("segments")}
 	m.WellTyped = wellTyped && strictjson.AllFitInt(size, depth) && rec.segments.Fits(strictjson.List)
+	inRun := false
 	for seg := range rec.each {
 		m.WellTyped = m.WellTyped && seg.wellTyped()
+		switch {
+		case seg.part != nil || seg.piece != nil || seg.copy != nil:
+			rec.named++
+			inRun = false
+		case seg.lit.HasText():
+			if !inRun {
+				rec.runs++
+			}
+			rec.literalBytes += len(seg.lit) - len(`""`)
+			inRun = true
+		}
 	}
 	return m, rec, true
 }

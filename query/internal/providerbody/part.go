@@ -5,33 +5,36 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"unicode/utf8"
 
 	"parley/shared/format/sessiondata"
 	"parley/shared/format/strictjson"
 )
 
-// part is a part of a record, or a literal, decoded on first use.
+// part is a part of a record, decoded on first use.
 type part struct {
-	data, encoding   strictjson.Value
-	literal, unknown bool
-	bytes            int64 // as the part states
-	holder           *Body
+	data, encoding strictjson.Value
+	bytes          int64 // as the part states
+	holder         *Body
 
-	done    bool
-	decoded []byte
-	err     error
+	unknown, done bool
+	decoded       []byte
+	err           error
 }
 
 func newPart(p *sessiondata.Part, holder *Body) part {
 	return part{data: p.Data, encoding: p.Encoding, unknown: p.Kind.Is("unknown"), bytes: p.Bytes.Int(), holder: holder}
 }
 
-func (p *part) statedSize() int64 {
-	if p.literal {
-		content, _ := p.content()
-		return int64(len(content))
+// decodedSize is about the memory that content keeps besides the file.
+func decodedSize(p *sessiondata.Part) int {
+	switch {
+	case !utf8.Valid(p.Data):
+		return utf8.RuneLen(utf8.RuneError) * len(p.Data)
+	case p.Kind.Is("unknown"):
+		return len(p.Data)
 	}
-	return max(p.bytes, 0)
+	return 0
 }
 
 func (p *part) content() ([]byte, error) {
@@ -46,7 +49,7 @@ func (p *part) decode() ([]byte, error) {
 	switch {
 	case p.data == nil:
 		return nil, errors.New("a part that the recipe names has no data")
-	case !p.literal && !p.unknown:
+	case !p.unknown:
 		return strictjson.ToValidUTF8(p.data), nil
 	case p.data.Kind() != strictjson.String:
 		return nil, errors.New("the data of an unknown part is not a string")
@@ -62,6 +65,6 @@ func (p *part) decode() ([]byte, error) {
 		}
 		return decoded, nil
 	default:
-		return nil, fmt.Errorf("an unknown part has the encoding %q", encoding)
+		return nil, fmt.Errorf("an unknown part has the encoding %.200q", encoding)
 	}
 }

@@ -66,8 +66,8 @@ func (b *Body) needs() int64 {
 		size := src.length
 		if src.base != nil {
 			b.need = max(b.need, before+max(src.base.needs(), src.base.bytes+src.length))
-		} else {
-			size = src.part.statedSize()
+		} else if src.part != nil {
+			size = max(src.part.bytes, 0)
 		}
 		before += min(size, b.bytes-before)
 	}
@@ -88,15 +88,15 @@ func (b *Body) prepareSources() error {
 	seen := map[*Body]bool{}
 	for i := range b.sources {
 		switch src := &b.sources[i]; {
-		case src.base == nil:
+		case src.part != nil:
 			content, err := src.part.content()
 			if err != nil {
 				return err
 			}
 			src.length = int64(len(content))
-		case !seen[src.base]:
+		case src.base != nil && !seen[src.base]:
 			if err := src.base.prepare(); err != nil {
-				return src.base.asBase(err)
+				return baseError{src.base, err}
 			}
 			seen[src.base] = true
 			b.unchecked = append(b.unchecked, src.base)
@@ -115,9 +115,17 @@ func (b *Body) prepareSources() error {
 	return nil
 }
 
-func (b *Body) asBase(err error) error {
-	return fmt.Errorf("base at seq %d row %d: %w", b.Seq, b.Row, err)
+// baseError is the fault of a base. Many bodies may keep one, so it is worded only when shown.
+type baseError struct {
+	base *Body
+	err  error
 }
+
+func (e baseError) Error() string {
+	return fmt.Sprintf("base at seq %d row %d: %v", e.base.Seq, e.base.Row, e.err)
+}
+
+func (e baseError) Unwrap() error { return e.err }
 
 // checkBases checks the digests of all that a prepared body copies from, each only once.
 func (b *Body) checkBases(ctx context.Context) error {
@@ -128,7 +136,7 @@ func (b *Body) checkBases(ctx context.Context) error {
 			_, err = base.build(ctx)
 		}
 		if err = cmp.Or(err, base.mismatch); err != nil {
-			return base.asBase(err)
+			return baseError{base, err}
 		}
 	}
 	return nil
@@ -169,6 +177,7 @@ type builder struct {
 
 // expand appends the first n bytes of a prepared body.
 func (w *builder) expand(ctx context.Context, b *Body, n int64) error {
+	literals := b.literals
 	for i := 0; n > 0; i++ {
 		if w.steps++; w.steps%stepsPerLook == 0 && ctx.Err() != nil {
 			return ctx.Err()
@@ -176,8 +185,13 @@ func (w *builder) expand(ctx context.Context, b *Body, n int64) error {
 		src := &b.sources[i]
 		take := min(n, src.length)
 		n -= take
-		if src.base == nil {
+		if src.part != nil {
 			w.out = append(w.out, src.part.decoded[:take]...)
+			continue
+		}
+		if src.base == nil {
+			w.out = append(w.out, literals[:take]...)
+			literals = literals[take:]
 			continue
 		}
 		if known := w.written[src.base]; take <= int64(len(known)) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -59,6 +60,7 @@ func TestEveryKindOfSegmentRebuilds(t *testing.T) {
 		}
 	}
 	check("", `"segments":null`)
+	check("ab1c[d", `"depth":1,"segments":[{"lit":"a"},{"lit":""},{"lit":"b"},{"part":0},{"lit":"c"},`+copyOf("base", baseBody, 1)+`,{"lit":"d"}]`, `{"data":1}`)
 	check("é\ufffd", `"segments":[{"lit":"é\ud800","part":null}]`)
 	check(piece+`[{"a"`, `"depth":1,"segments":[{"piece":"`+digest(piece)+`"},`+copyOf("base", baseBody, 5)+`]`)
 	check("a\n\xff", `"segments":[{"part":1},{"part":0}]`, `{"k":"unknown","encoding":"base64","data":"/w=="}`, `{"k":"unknown","data":"a\n"}`)
@@ -195,6 +197,52 @@ func TestNoWrongByteComesFromALargeBase(t *testing.T) {
 	_, err := rebuildLast(providerbody.DefaultBudget, append(records, record("b", "y", `"depth":22,"segments":[`+copyOf("liar", claimed, 1)+`]`))...)
 	if err == nil || !strings.Contains(err.Error(), "has the digest") {
 		t.Error(err)
+	}
+}
+
+func liveBytes() int64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc)
+}
+
+func TestRecipesAreCountedAndKeepLittleMoreThanTheirFile(t *testing.T) {
+	costtest.SkipIfShort(t)
+	const n = 20_000
+	each := func(format, between string) string {
+		items := make([]string, n)
+		for i := range items {
+			items[i] = strings.ReplaceAll(format, "#", fmt.Sprint(i))
+		}
+		return strings.Join(items, between)
+	}
+	for name, c := range map[string]struct {
+		records string
+		factor  float64
+	}{
+		"literals":    {record("b", strings.Repeat("a", n), `"segments":[`+each(`{"lit":"a"}`, ",")+`]`), 0.2},
+		"alternating": {record("b", strings.Repeat("a1", n), `"segments":[`+each(`{"lit":"a"},{"part":0}`, ",")+`]`, `{"data":1}`), 3},
+		"empty parts": {record("b", "", `"segments":[`+each(`{"part":#}`, ",")+`]`, each(`{}`, ",")), 10},
+		"pieces":      {record("b", "", `"depth":0`, each(`{"k":"data","data":#}`, ",")), 10},
+		"bodies":      {each(record("#", "a", `"segments":[{"lit":"b"}]`), "\n"), 4},
+		"refused":     {each(record("#", "", `"role":"none"`), "\n"), 1},
+	} {
+		file := []byte(header + c.records)
+		var counted int64
+		s := providerbody.Session{Count: func(bytes int64) bool { counted += bytes; return true }}
+		before := liveBytes()
+		s.Hold(1, file)
+		for row := range int64(n) {
+			if b, err := s.At(1, row+1); err == nil {
+				_, _ = b.Rebuild(t.Context(), providerbody.DefaultBudget) // It keeps what it finds, a fault too.
+			}
+		}
+		if kept := liveBytes() - before; kept > counted+counted/4+32<<10 || float64(counted) > c.factor*float64(len(file)) {
+			t.Errorf("%s: a file of %d bytes keeps %d and counts %d", name, len(file), kept, counted)
+		}
+		runtime.KeepAlive(&s)
+		runtime.KeepAlive(file)
 	}
 }
 

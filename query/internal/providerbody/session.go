@@ -15,6 +15,18 @@ const (
 	maxDepth = 32
 )
 
+// About the memory that a Session keeps for each of these, with its slots in maps and
+// what a rebuild notes of it.
+const (
+	rowSize    = 96
+	bodySize   = 512
+	partSize   = 112
+	pieceSize  = 128
+	sourceSize = 24
+	// pointerSize is a slot in a list of parts, holders or bases.
+	pointerSize = 8
+)
+
 // ErrNoRecord means that no provider_body file given to Hold has such a row.
 var ErrNoRecord = errors.New("no such record")
 
@@ -24,6 +36,11 @@ type LackingError struct{ error }
 // A Session holds the recipes of one session's bodies. The zero value is empty
 // and ready to use. It is not safe for concurrent use.
 type Session struct {
+	// Count, if set, is told of memory besides the files before it is taken, and of freed
+	// memory as a negative number. Once it returns false, the Session must be dropped.
+	Count func(bytes int64) bool
+
+	full   bool
 	files  map[int64]heldFile // by seq
 	byID   map[string]*Body
 	pieces map[string]*part // by digest
@@ -35,7 +52,10 @@ type heldFile struct {
 	rows    map[int64]row
 }
 
-var errNoManifest = errors.New("the record has no manifest")
+var (
+	errNoManifest = errors.New("the record has no manifest")
+	errFull       = errors.New("there is no memory for the recipe")
+)
 
 // row is a record's body, or why its recipe was refused.
 type row struct {
@@ -58,6 +78,7 @@ type Body struct {
 	sha256       string
 	bytes, depth int64
 	sources      []source
+	literals     []byte // decoded, one after another
 
 	// need, fault and mismatch are what needs, prepare and build found, once the matching flag is set.
 	measured, prepared, hashed bool
@@ -72,7 +93,8 @@ type Body struct {
 // Bytes is the size that the manifest claims.
 func (b *Body) Bytes() int64 { return b.bytes }
 
-// source is a segment, resolved: a part, or the first length bytes of a base.
+// source is a segment, resolved: a part, the first length bytes of a base, or else
+// the next length bytes of its body's literals.
 type source struct {
 	part   *part
 	base   *Body
@@ -94,11 +116,25 @@ func (s *Session) Hold(seq int64, body []byte) {
 	held := heldFile{rows: map[int64]row{}}
 	for r := range file.Records() {
 		held.records++
-		if b, err := s.hold(seq, r); !errors.Is(err, errNoManifest) {
-			held.rows[r.Row] = row{b, err}
+		b, err := s.hold(seq, r)
+		if errors.Is(err, errNoManifest) {
+			continue
 		}
+		if err != nil {
+			s.count(len(err.Error()))
+		}
+		if !s.count(rowSize) {
+			return
+		}
+		held.rows[r.Row] = row{b, err}
 	}
 	s.files[seq] = held
+}
+
+// count reports whether holding may go on.
+func (s *Session) count(bytes int) bool {
+	s.full = s.full || s.Count != nil && !s.Count(int64(bytes))
+	return !s.full
 }
 
 // At returns the body in a row, or ErrNoRecord, or why the row's recipe was refused.
@@ -132,25 +168,40 @@ func (s *Session) hold(seq int64, r *sessiondata.Record) (*Body, error) {
 	case rec.depth < 0 || rec.depth > maxDepth:
 		return nil, fmt.Errorf("the manifest claims depth %d; a body has 0 to %d", rec.depth, maxDepth)
 	}
-	b := &Body{Role: m.Role, Seq: seq, Row: r.Row, sha256: rec.sha256, bytes: rec.bytes, depth: rec.depth}
+	sources, slots := rec.named+rec.runs, pointerSize*r.PartCount
+	defer s.count(-slots)
+	if !s.count(bodySize + len(id) + len(rec.sha256) + slots + sourceSize*sources + rec.literalBytes) {
+		return nil, errFull
+	}
+	b := &Body{
+		Role: m.Role, Seq: seq, Row: r.Row, sha256: rec.sha256, bytes: rec.bytes, depth: rec.depth,
+		sources: make([]source, 0, sources), literals: make([]byte, 0, rec.literalBytes),
+	}
 	parts := make([]*part, r.PartCount-1) // nil for one that is empty
 	for i, p := range r.Parts() {
 		if i < len(parts) && (p.Data != nil || p.Bytes != nil) {
+			if !s.count(partSize + decodedSize(p)) {
+				return nil, errFull
+			}
 			parts[i] = new(newPart(p, b))
 		}
 	}
+	n := 0
 	for seg := range rec.each {
 		if err := s.resolve(b, &seg, parts); err != nil {
-			return nil, fmt.Errorf("segment %d %w", len(b.sources), err)
+			return nil, fmt.Errorf("segment %d %w", n, err)
 		}
+		n++
 	}
+	// A literal that is not UTF-8 grows as it is decoded.
+	s.count(cap(b.literals) - rec.literalBytes + pointerSize*cap(b.Holders))
 	if !b.Copies && b.depth != 0 {
 		return nil, fmt.Errorf("the manifest claims depth %d and copies nothing", b.depth)
 	}
 	s.byID[id] = b
 	for i, p := range r.Parts() {
 		if i < len(parts) && IsPiece(p) {
-			if digest := sessiondata.Digest(p.RawData()); s.pieces[digest] == nil {
+			if digest := sessiondata.Digest(p.RawData()); s.pieces[digest] == nil && s.count(pieceSize) {
 				s.pieces[digest] = parts[i]
 			}
 		}
@@ -160,6 +211,19 @@ func (s *Session) hold(seq int64, r *sessiondata.Record) (*Body, error) {
 
 // IsPiece reports whether a part ahead of a manifest is one that later recipes may name.
 func IsPiece(p *sessiondata.Part) bool { return p.Kind.Is("data") && p.Data != nil }
+
+// addLiteral makes one source of literals that follow each other.
+func (b *Body) addLiteral(literal strictjson.Value) {
+	if !literal.HasText() {
+		return
+	}
+	if n := len(b.sources); n == 0 || b.sources[n-1].part != nil || b.sources[n-1].base != nil {
+		b.sources = append(b.sources, source{})
+	}
+	before := len(b.literals)
+	b.literals = literal.AppendText(b.literals)
+	b.sources[len(b.sources)-1].length += int64(len(b.literals) - before)
+}
 
 // resolve adds a segment to b's sources.
 func (s *Session) resolve(b *Body, seg *segment, parts []*part) error {
@@ -174,13 +238,17 @@ func (s *Session) resolve(b *Body, seg *segment, parts []*part) error {
 	case set != 1:
 		return errors.New("is not exactly one of lit, part, piece and copy")
 	case seg.lit != nil:
-		src.part = &part{data: seg.lit, literal: true}
+		b.addLiteral(seg.lit)
+		return nil
 	case seg.part != nil:
 		i := seg.part.Int()
 		if i < 0 || i >= int64(len(parts)) {
 			return fmt.Errorf("names part %d, which is not ahead of the manifest", i)
 		}
 		if parts[i] == nil {
+			if !s.count(partSize) {
+				return errFull
+			}
 			parts[i] = &part{holder: b}
 		}
 		src.part = parts[i]
@@ -200,6 +268,7 @@ func (s *Session) resolve(b *Body, seg *segment, parts []*part) error {
 		if src.length < 0 || src.length > src.base.bytes || b.depth != src.base.depth+1 {
 			return fmt.Errorf("copies from %q with a length or depth that does not fit it", seg.from.Text())
 		}
+		s.count(pointerSize)
 		b.Copies = true
 	}
 	b.sources = append(b.sources, src)

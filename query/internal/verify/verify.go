@@ -103,9 +103,9 @@ func (c *checker) addData(file view.Source) {
 	} else {
 		c.checkAlone(file)
 	}
-	const perRow = 200 // a recipe, or why there is none
 	header, _ := sessiondata.ReadHeader(file.Body)
-	if header.Kind == sessiondata.KindProviderBody && c.builder.Count(int64(len(file.Body)+perRow*sessiondata.Lines(file.Body))) {
+	if header.Kind == sessiondata.KindProviderBody && c.builder.Count(int64(len(file.Body))) {
+		c.bodies.Count = c.builder.Count
 		c.bodies.Hold(file.Number, slices.Clone(file.Body))
 		c.bodySeqs = append(c.bodySeqs, file.Number)
 	}

@@ -2,12 +2,22 @@ package verify
 
 import (
 	"errors"
+	"strings"
 	"testing"
 
 	"parley/query/internal/providerbody"
 	"parley/query/internal/view"
 	"parley/query/internal/withhold"
 )
+
+func TestRecipesCountAsMemory(t *testing.T) {
+	file := `{"h":1,"schema":"sd/1","kind":"provider_body","dialect":"d","src":".","session":"s"}
+{"id":"a","parts":[` + strings.Repeat(`{"data":1},`, 20_000) + `{"k":"data","data":{"schema":"provider_body/1","role":"request"}}]}`
+	c := checker{builder: view.NewBuilder(withhold.Names{}, 1<<20)}
+	if c.addData(view.Source{Number: 1, Body: []byte(file)}); c.builder.Err() == nil {
+		t.Error("20,000 parts fit in 1 MiB")
+	}
+}
 
 func TestTheLargestBodyCountsAsMemoryBeforeItIsRebuilt(t *testing.T) {
 	const file = `{"h":1,"schema":"sd/1","kind":"provider_body","dialect":"d","src":".","session":"s"}

@@ -52,6 +52,9 @@ func NewFilter(names Names, budget int64) *Filter {
 	}
 }
 
+// CountWith has Hold count its memory; see [providerbody.Session].
+func (f *Filter) CountWith(count func(bytes int64) bool) { f.bodies.Count = count }
+
 // Hold takes in a provider_body file, and ignores any other. Files must come in
 // ascending seq. It retains body, which must not change afterwards.
 func (f *Filter) Hold(seq int64, body []byte) {
