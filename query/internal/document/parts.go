@@ -9,6 +9,7 @@ import (
 	"parley/query/api"
 	"parley/query/internal/access"
 	"parley/query/internal/view"
+	"parley/shared/config"
 )
 
 // Part is a part of a document, as JSON. No body is read until it is written.
@@ -61,7 +62,12 @@ func (s *Service) part(ctx context.Context, r *access.Reader, of api.Selector, p
 			if err != nil {
 				return err
 			}
-			return v.writePage(ctx, w, l, page)
+			if err = v.writePage(ctx, w, l, page); errors.Is(err, view.ErrPageTooLarge) {
+				return access.TooLargeError(fmt.Sprintf(
+					"this %s page of conversation %s is over %s, the limit of a page; ask for less with limit, or use the view route, which streams",
+					purpose, of.Conversation, config.Size(view.MaxPageBytes)))
+			}
+			return err
 		})
 	}}, nil
 }

@@ -14,7 +14,7 @@ type content struct {
 	bytes             int64
 	usage             *sessiondata.Tokens
 	flags             []string
-	dropped           []dropped
+	dropped           droppedList
 	failed            tristate
 	result            part
 

@@ -63,16 +63,11 @@ type recordText struct {
 
 // rareFields holds the fields that few records have, so that the others stay small.
 type rareFields struct {
-	dropped []dropped
+	dropped droppedList
 	// promptFlags say that it holds a system prompt or tool schemas.
 	promptFlags []string
 	duration    int64
 	bytes       int64 // of all parts; always kept for a hidden record
-}
-
-type dropped struct {
-	what, why string
-	bytes     int64
 }
 
 type part struct {

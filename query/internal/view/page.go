@@ -17,6 +17,23 @@ const defaultTalkLimit = 2000
 // ErrNoNode means that no talk or loose tree holds the node asked for.
 var ErrNoNode = errors.New("no talk holds such a node")
 
+// MaxPageBytes bounds a page, which a browser must hold. Each step repeats the flags and
+// dropped entries of its record, so small files can give a page of any size.
+const MaxPageBytes = 128 << 20
+
+// ErrPageTooLarge means that a page would exceed MaxPageBytes. None of it was written.
+var ErrPageTooLarge = errors.New("the page is too large")
+
+// pageRoom discards what is written, until that is more than it has left.
+type pageRoom int
+
+func (r *pageRoom) Write(p []byte) (int, error) {
+	if *r -= pageRoom(len(p)); *r < 0 {
+		return 0, ErrPageTooLarge
+	}
+	return len(p), nil
+}
+
 // A Page is the outline, or some of one tree, ready to be written.
 type Page struct {
 	// Missing is the records whose text the page shows and the document lacks.
@@ -56,10 +73,14 @@ func (p *Page) Write(ctx context.Context, out io.Writer, files []*Data) error {
 			return fmt.Errorf("the text at seq %d row %d was not read", at.seq, at.row)
 		}
 	}
-	return p.doc.write(ctx, out, JSON, func(w *writer) {
+	body := func(w *writer) {
 		w.reread = reread
 		p.body(w)
-	})
+	}
+	if err := p.doc.write(ctx, new(pageRoom(MaxPageBytes)), JSON, body); err != nil {
+		return err
+	}
+	return p.doc.write(ctx, out, JSON, body)
 }
 
 // Outline returns what is needed to choose a talk: the trees without their children.

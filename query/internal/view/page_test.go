@@ -1,7 +1,10 @@
 package view_test
 
 import (
+	"bytes"
 	"errors"
+	"fmt"
+	"strings"
 	"testing"
 
 	"parley/query/internal/view"
@@ -61,6 +64,33 @@ func TestAPageHoldsItsNodesAndTheirAncestors(t *testing.T) {
 	talkPage(t, doc, view.TalkQuery{ID: "tool", Limit: 2, Offset: new(2)}).has("page.next", "4").
 		has("talk.children.0.children.*.id", `["input","call"]`).has("workspace_changes", "[]")
 	talkPage(t, doc, view.TalkQuery{ID: "tool", Offset: new(99)}).has("talk.children", "-").has("page.next", "null")
+}
+
+func TestAPageOfTooManyBytesIsRefusedBeforeItsFirst(t *testing.T) {
+	frames := []string{node("talk", "talk", "")}
+	for i := range 130 {
+		frames = append(frames, node(fmt.Sprint("step", i), "message.external", "talk", ref("1/1")), node(fmt.Sprint("loose", i), "error.api", "", ref("1/1")))
+	}
+	c := new(conversation).transcript(`{"flags":["` + strings.Repeat("f", 1<<20) + `"]}`).round(frames...)
+	doc := c.sources(t).build(t)
+	talk, err := doc.Talk(view.TalkQuery{ID: "talk"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, page := range []*view.Page{talk, doc.Outline(0, 0, nil)} {
+		var out bytes.Buffer
+		if err := page.Write(t.Context(), &out, nil); !errors.Is(err, view.ErrPageTooLarge) || out.Len() > 0 {
+			t.Errorf("%d bytes: %v", out.Len(), err)
+		}
+	}
+	talkPage(t, doc, view.TalkQuery{ID: "talk", Limit: 2}).has("page.next", "2")
+}
+
+func TestDroppedEntriesKeepAboutTheirOwnBytes(t *testing.T) {
+	src := new(conversation).transcript(`{"dropped":[` + strings.Repeat(`{},`, 100_000) + `{}]}`).sources(t).files[0]
+	if size := new(view.Builder).ReadData(src).Size(); size > 2*int64(len(src.Body)) {
+		t.Errorf("a file of %d bytes keeps %d", len(src.Body), size)
+	}
 }
 
 func TestANodeInNoTreeIsRefused(t *testing.T) {

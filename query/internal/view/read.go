@@ -98,10 +98,12 @@ func (r *dataReader) retain(bytes int64) bool {
 func push[T any](r *dataReader, list *[]T, element T) {
 	if before := cap(*list); len(*list) == before {
 		more := max(1, before/2)
-		if !r.retain(sizeOf[T](more)) {
+		// The old list and the new are both held while one is copied.
+		if !r.retain(sizeOf[T](before + more)) {
 			return
 		}
 		*list = append(make([]T, 0, before+more), *list...)
+		r.size -= sizeOf[T](before)
 	}
 	*list = append(*list, element)
 }

@@ -88,24 +88,6 @@ func (r *dataReader) part(src *sessiondata.Part, hidden bool) part {
 	return p
 }
 
-func (r *dataReader) dropped(list strictjson.Value) (entries []dropped) {
-	for entry := range list.Elements() {
-		var d dropped
-		for key, v := range entry.Members() {
-			switch string(key) {
-			case "what":
-				d.what = r.word(v)
-			case "why":
-				d.why = r.word(v)
-			case "bytes":
-				d.bytes = v.Int()
-			}
-		}
-		push(r, &entries, d)
-	}
-	return entries
-}
-
 // scan joins a part's text to the record's, and takes hints from a JSON object that the
 // part holds as data or as text. The clip of its text is "" if it is not at hand.
 func (r *dataReader) scan(found *hints, p *sessiondata.Part, clip string) {

@@ -89,11 +89,7 @@ func (w *writer) shown(c *content) {
 		list(w, "flags", c.flags, w.text)
 	}
 	if len(c.dropped) > 0 {
-		objects(w, "dropped", c.dropped, func(d dropped) {
-			w.str("what", d.what)
-			w.num("bytes", d.bytes)
-			w.strIfAny("why", d.why)
-		})
+		w.dropped(c.dropped)
 	}
 }
 
