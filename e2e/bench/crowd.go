@@ -22,7 +22,7 @@ const (
 	lastRelease = "35d4639"
 
 	stampedeSenders = 3000
-	// starvation is how many times slower a starved store is.
+	// starvation is how many times slower a starved cluster is.
 	starvation    = 10
 	admissionWait = 10 * time.Second
 )
@@ -157,20 +157,20 @@ func (b *bench) stampede(t harness.T, kind harness.Kind) {
 		"%d stored by %.1f s, %d got 429 by %.1f s, %d failed", stored, lastStored.Seconds(), throttled, lastThrottled.Seconds(), failed)
 }
 
-// starveSQLite holds the file's write lock for all but a part of each second, until the step ends.
+// starveSQLite holds the file's write lock for three seconds at a time, until the step ends.
 func starveSQLite(t harness.T, s harness.Store) {
 	db, err := sql.Open("sqlite", strings.TrimPrefix(s.URL, "sqlite:")+"?_txlock=immediate&_pragma=busy_timeout(60000)")
 	harness.Check(t, err)
 	ctx, stop := context.WithCancel(t.Context())
 	var rival sync.WaitGroup
 	rival.Go(func() {
-		for ; ctx.Err() == nil; time.Sleep(time.Second / starvation) {
+		for ; ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
 			tx, err := db.BeginTx(t.Context(), nil)
 			if err != nil {
 				t.Errorf("starve the store: %v", err)
 				return
 			}
-			time.Sleep(time.Second - time.Second/starvation)
+			time.Sleep(3 * time.Second)
 			_ = tx.Rollback() // It has changed nothing.
 		}
 	})

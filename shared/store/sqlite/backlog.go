@@ -35,7 +35,7 @@ func inScope(in store.Scope) filter {
 	return filter{}.in("service IN (%s)", in.Services).in("instance IN (%s)", in.Instances).in("session IN (%s)", in.Sessions)
 }
 
-func putTask(ctx context.Context, tx *sql.Tx, t store.Task, next store.Version) (bool, error) {
+func putTask(ctx context.Context, tx *prepared, t store.Task, next store.Version) (bool, error) {
 	row := taskColumns()
 	t.Version = next
 	_, err := tx.ExecContext(ctx, "REPLACE"+row.into("backlog"), row.fields(&t)...)
@@ -45,7 +45,7 @@ func putTask(ctx context.Context, tx *sql.Tx, t store.Task, next store.Version) 
 // PutTasks implements [store.BacklogWriter].
 func (s *Store) PutTasks(ctx context.Context, tasks []store.Task) ([]store.Version, error) {
 	size := func(t store.Task) int64 { return int64(len(t.Session)) }
-	return putMany(ctx, s, store.PartBacklog, tasks, size, func(tx *sql.Tx, t store.Task, next store.Version) (bool, error) {
+	return putMany(ctx, s, store.PartBacklog, tasks, size, func(tx *prepared, t store.Task, next store.Version) (bool, error) {
 		return putTask(ctx, tx, t, next)
 	})
 }
@@ -57,7 +57,7 @@ func (s *Store) DueTasks(ctx context.Context, now time.Time, limit int) ([]store
 
 // SwapTasks implements [store.BacklogWriter].
 func (s *Store) SwapTasks(ctx context.Context, tasks []store.Task) ([]store.Version, error) {
-	return putVersioned(ctx, s, store.PartBacklog, tasks, func(tx *sql.Tx, t store.Task, next store.Version) (bool, error) {
+	return putVersioned(ctx, s, store.PartBacklog, tasks, func(tx *prepared, t store.Task, next store.Version) (bool, error) {
 		if ok, err := isAt(ctx, tx, t.Version, "backlog WHERE "+taskIs, t.Service, t.Instance, t.Session, t.Seq); !ok {
 			return false, err
 		}

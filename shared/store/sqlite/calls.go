@@ -2,7 +2,6 @@ package sqlite
 
 import (
 	"context"
-	"database/sql"
 	"iter"
 	"time"
 
@@ -52,7 +51,7 @@ func (s *Store) PutCalls(ctx context.Context, calls []store.Call) ([]store.Versi
 	}}
 	const fragmentBytes = 200
 	size := func(c store.Call) int64 { return int64(len(c.ID) + fragmentBytes*len(c.Fragments)) }
-	return putMany(ctx, s, store.PartUsage, calls, size, func(tx *sql.Tx, c store.Call, next store.Version) (bool, error) {
+	return putMany(ctx, s, store.PartUsage, calls, size, func(tx *prepared, c store.Call, next store.Version) (bool, error) {
 		key := callKey(&c)
 		ok, err := isAt(ctx, tx, c.Version, "calls WHERE "+callIs, key...)
 		c.Version = next

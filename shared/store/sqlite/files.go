@@ -134,24 +134,20 @@ func (s *Store) PutFiles(ctx context.Context, uploads []store.Upload) ([]store.S
 	row := columns[store.File]{"owner, " + full.names, func(f *store.File) []any { return append([]any{f.Owner()}, full.fields(f)...) }}
 	stored := make([]store.Stored, len(uploads))
 	err := s.write(ctx, store.PartFiles, func(tx *sql.Tx) error {
-		insert, err := tx.PrepareContext(ctx, "INSERT"+row.into("files")+" ON CONFLICT DO NOTHING RETURNING id")
-		if err != nil {
-			return err
-		}
-		defer func() { _ = insert.Close() }()
+		statements, insert := &prepared{on: tx}, "INSERT"+row.into("files")+" ON CONFLICT DO NOTHING RETURNING id"
 		for i := range uploads {
 			stored[i].File = uploads[i].File
 			f := &stored[i].File
 			f.Arrived = f.Arrived.Truncate(time.Microsecond).UTC()
 			var id int64
-			err := insert.QueryRowContext(ctx, row.fields(f)...).Scan(&id)
+			err := statements.QueryRowContext(ctx, insert, row.fields(f)...).Scan(&id)
 			stored[i].Repeat = errors.Is(err, sql.ErrNoRows)
 			if stored[i].Repeat {
 				if _, err = full.one(ctx, tx, f, "files WHERE "+fileIs, identity(f)...); err == nil {
 					stored[i].Repaired, err = repair(ctx, tx, &uploads[i])
 				}
 			} else if err == nil {
-				_, err = tx.ExecContext(ctx, `INSERT INTO bodies VALUES (?, ?)`, id, []byte(uploads[i].Packed))
+				_, err = statements.ExecContext(ctx, `INSERT INTO bodies VALUES (?, ?)`, id, []byte(uploads[i].Packed))
 			}
 			if err != nil {
 				return fmt.Errorf("%s: %w", f.Label(), err)
@@ -181,15 +177,11 @@ func (s *Store) LastArrivals(ctx context.Context, files []store.File) (map[store
 }
 
 func (s *Store) lastArrivals(ctx context.Context, files []store.File) (map[store.Slot]time.Time, error) {
-	query, err := s.readers.PrepareContext(ctx, `SELECT max(arrived_us) FROM files WHERE service = ? AND format = ? AND owner = ? AND number = ?`)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = query.Close() }()
+	const query = `SELECT max(arrived_us) FROM files WHERE service = ? AND format = ? AND owner = ? AND number = ?`
 	last := map[store.Slot]time.Time{}
 	for i := range files {
 		slot, arrived := files[i].Slot(), sql.NullInt64{}
-		if err := query.QueryRowContext(ctx, slot.Service, slot.Format, slot.Owner, slot.Number).Scan(&arrived); err != nil {
+		if err := s.lookups.QueryRowContext(ctx, query, slot.Service, slot.Format, slot.Owner, slot.Number).Scan(&arrived); err != nil {
 			return nil, err
 		}
 		if arrived.Valid {

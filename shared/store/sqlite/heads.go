@@ -129,7 +129,7 @@ func (s *Store) GetHeads(ctx context.Context, keys []store.HeadKey) ([]store.Hea
 // PutHeads implements [store.HeadWriter].
 func (s *Store) PutHeads(ctx context.Context, heads []store.Head) ([]store.Version, error) {
 	row := headColumns()
-	return putVersioned(ctx, s, store.PartHeads, heads, func(tx *sql.Tx, h store.Head, next store.Version) (bool, error) {
+	return putVersioned(ctx, s, store.PartHeads, heads, func(tx *prepared, h store.Head, next store.Version) (bool, error) {
 		if ok, err := isAt(ctx, tx, h.Version, "heads WHERE "+headIs, headKey(&h)...); !ok {
 			return false, err
 		}

@@ -20,7 +20,11 @@ const pageRows = 1000
 
 // querier is a pool or a transaction.
 type querier interface {
+	rowQuerier
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+type rowQuerier interface {
 	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
 }
 
@@ -64,7 +68,7 @@ func (c columns[T]) read(ctx context.Context, s *Store, part store.Part, rest st
 func (c columns[T]) fill(ctx context.Context, s *Store, part store.Part, values []T, rest string, key func(*T) []any) ([]T, error) {
 	return read(ctx, s, part, func() ([]T, error) {
 		for i := range values {
-			if _, err := c.one(ctx, s.readers, &values[i], rest, key(&values[i])...); err != nil {
+			if _, err := c.one(ctx, &s.lookups, &values[i], rest, key(&values[i])...); err != nil {
 				return nil, err
 			}
 		}
@@ -89,7 +93,7 @@ func whole[T any](ctx context.Context, s *Store, part store.Part, row columns[T]
 }
 
 // one is all for at most one row. It leaves into alone if there is none.
-func (c columns[T]) one(ctx context.Context, db querier, into *T, rest string, args ...any) (found bool, err error) {
+func (c columns[T]) one(ctx context.Context, db rowQuerier, into *T, rest string, args ...any) (found bool, err error) {
 	err = db.QueryRowContext(ctx, "SELECT "+c.names+" FROM "+rest, args...).Scan(c.fields(into)...)
 	if errors.Is(err, sql.ErrNoRows) {
 		return false, nil

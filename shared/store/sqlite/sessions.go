@@ -57,7 +57,7 @@ func (s *Store) ConfirmSessions(ctx context.Context, keys []store.SessionKey) ([
 // PutSessions implements [store.HeadWriter].
 func (s *Store) PutSessions(ctx context.Context, sessions []store.Session) ([]store.Version, error) {
 	row := sessionColumns()
-	return putVersioned(ctx, s, store.PartSessions, sessions, func(tx *sql.Tx, d store.Session, next store.Version) (bool, error) {
+	return putVersioned(ctx, s, store.PartSessions, sessions, func(tx *prepared, d store.Session, next store.Version) (bool, error) {
 		if ok, err := isAt(ctx, tx, d.Version, "sessions WHERE "+sessionIs, sessionKey(&d)...); !ok {
 			return false, err
 		}

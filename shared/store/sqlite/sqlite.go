@@ -39,6 +39,8 @@ type Store struct {
 	format int
 
 	readers, bulkReaders *sql.DB
+	// lookups finds rows by their keys, through readers.
+	lookups prepared
 	// writer has one connection, on which this process's writes queue. It does not
 	// wait for other processes, which is left to whenFree.
 	writer *sql.DB
@@ -63,6 +65,7 @@ func Open(path string, o store.Options) (*Store, error) {
 	if s.readers, err = s.pool(maxReaders, readWait); err != nil {
 		return nil, err
 	}
+	s.lookups.on = s.readers
 	if s.bulkReaders, err = s.pool(maxBulkReaders, readWait); err != nil {
 		return nil, errors.Join(err, s.readers.Close())
 	}

@@ -88,7 +88,7 @@ func inShortWrites[T any](ctx context.Context, s *Store, items []T, size func(T)
 }
 
 // putMany is putVersioned in short transactions.
-func putMany[T any](ctx context.Context, s *Store, part store.Part, docs []T, size func(T) int64, put func(*sql.Tx, T, store.Version) (bool, error)) (all []store.Version, err error) {
+func putMany[T any](ctx context.Context, s *Store, part store.Part, docs []T, size func(T) int64, put func(*prepared, T, store.Version) (bool, error)) (all []store.Version, err error) {
 	err = inShortWrites(ctx, s, docs, size, func(some []T) error {
 		versions, err := putVersioned(ctx, s, part, some, put)
 		all = append(all, versions...)
@@ -117,11 +117,13 @@ func changed(result sql.Result, err error) (int64, error) {
 
 // putVersioned offers each document to put with a new version, in one transaction.
 // Versions are random, so that none comes back when a row is deleted and made again.
-func putVersioned[T any](ctx context.Context, s *Store, part store.Part, docs []T, put func(*sql.Tx, T, store.Version) (bool, error)) ([]store.Version, error) {
+func putVersioned[T any](ctx context.Context, s *Store, part store.Part, docs []T, put func(*prepared, T, store.Version) (bool, error)) ([]store.Version, error) {
 	var versions []store.Version
+	var statements prepared
 	err := writeEach(ctx, s, part, docs, func(tx *sql.Tx, doc *T) error {
+		statements.on = tx
 		next := store.Version(rand.Text())
-		won, err := put(tx, *doc, next)
+		won, err := put(&statements, *doc, next)
 		if !won {
 			next = ""
 		}
@@ -135,7 +137,7 @@ func putVersioned[T any](ctx context.Context, s *Store, part store.Part, docs []
 }
 
 // isAt reports whether the selected row has that version, or is absent if it is empty.
-func isAt(ctx context.Context, tx *sql.Tx, want store.Version, rest string, args ...any) (bool, error) {
+func isAt(ctx context.Context, tx rowQuerier, want store.Version, rest string, args ...any) (bool, error) {
 	var have store.Version
 	version := columns[store.Version]{"version", func(v *store.Version) []any { return []any{v} }}
 	_, err := version.one(ctx, tx, &have, rest, args...)
