@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -95,16 +96,18 @@ func wantTooLarge(t *testing.T, q *harness.Query, sender harness.Sender, convers
 	wantWords(t, "GraphQL", fmt.Sprint(answer.Errors), refusal)
 }
 
-// swollen is a record of about this size that takes twenty times as much in a view.
-func swollen(size int) string {
-	return `{"dropped":[` + strings.Repeat("0,", size/2) + `0]}`
+// swell adds a file of about this size that takes some thirteen times as much in a view.
+func swell(c *harness.Chain, size int) {
+	const record = `{"dropped":[0]}`
+	c.Kind = "other" // No node shows its records.
+	c.Land(slices.Repeat([]string{record}, size/len(record+"\n"))...)
 }
 
 func TestAConversationThatNeedsTooMuchMemoryIsRefusedByName(t *testing.T) {
 	suite.OnEachBulkStore(t, func(t *testing.T, s *harness.Stack) {
 		sender := harness.NewSender()
 		long, fits := harness.Talk("long", strings.Repeat("word ", mib)), harness.NewChain("fits")
-		fits.Land(swollen(20 << 10))
+		swell(fits, 30<<10)
 		fits.Round()
 		dense := harness.NewChain("dense")
 		dense.Land(strings.Fields(strings.Repeat("{} ", 2000))...)
@@ -137,9 +140,8 @@ func TestViewsThatSwellTogetherStayWithinTheChartsMemory(t *testing.T) {
 	const count = 8
 	for n := range count + 1 {
 		c := harness.NewChain(fmt.Sprint(n))
-		c.Kind = "other" // No node shows its records.
 		for range 4 * (1 + n/count) {
-			c.Land(swollen(800 << 10))
+			swell(c, 1500<<10)
 		}
 		c.Round()
 		in.Push(t, sender, c.Files()...)
