@@ -24,6 +24,7 @@ func TestACrowdOnAStalledStoreIsStoredOrToldToComeBack(t *testing.T) {
 		store.Ask(t, http.MethodGet, "/"+store.Prefix+"-*/_stats/refresh", "", &stats)
 		return stats.All.Primaries.Refresh.Total
 	}
+	commits := func() int { return int(in.Metric(t, "parley_ingest_commits_total")) }
 	before := countRefreshes()
 	hold, release := harness.Hold()
 	proxy.Inject(harness.Bulk, harness.Always, hold)
@@ -38,6 +39,7 @@ func TestACrowdOnAStalledStoreIsStoredOrToldToComeBack(t *testing.T) {
 	}
 	for n := range senders {
 		if n == senders-admitted {
+			harness.Equal(t, "at most eight commits are under way", commits() <= 8, true)
 			release()
 		}
 		switch o := <-outcomes; {
@@ -50,7 +52,8 @@ func TestACrowdOnAStalledStoreIsStoredOrToldToComeBack(t *testing.T) {
 		}
 	}
 	harness.Equal(t, "the files stored, of "+fmt.Sprint(stored, " pushes"), store.CountFiles(t, sender.Service), 2*stored)
-	if refreshes := countRefreshes() - before; stored == 0 || refreshes > stored*3/10 {
-		t.Errorf("%d refreshes for %d pushes", refreshes, stored)
+	// A commit asks for six, and the node may add its own.
+	if refreshes := countRefreshes() - before; stored == 0 || refreshes > 20*commits() {
+		t.Errorf("%d refreshes for %d pushes in %d commits", refreshes, stored, commits())
 	}
 }
