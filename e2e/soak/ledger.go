@@ -68,12 +68,19 @@ func (l *ledger) pick(random *rand.Rand) (completeConversation, bool) {
 }
 
 // awaitIndexer cuts short the leases of dead workers, which may last minutes, until the backlog is empty.
+// It spares a task that has changed lately: an attempt that loses its lease passes for a crash.
 func awaitIndexer(t harness.T, direct *harness.Stack) {
-	s := direct.Store.Writer(t)
+	s, seen := direct.Store.Writer(t), map[store.Task]time.Time{}
 	harness.Eventually(t, "the backlog to empty", func() bool {
 		tasks, err := s.DueTasks(t.Context(), time.Now().Add(time.Hour), 1000)
 		harness.Check(t, err)
-		leased := slices.DeleteFunc(slices.Clone(tasks), func(task store.Task) bool { return time.Until(task.Due) < 30*time.Second })
+		leased := slices.DeleteFunc(slices.Clone(tasks), func(task store.Task) bool {
+			state := store.Task{SeqKey: task.SeqKey, Version: task.Version}
+			if seen[state].IsZero() {
+				seen[state] = time.Now()
+			}
+			return time.Until(task.Due) <= 0 || time.Since(seen[state]) < 10*time.Second
+		})
 		for i := range leased {
 			leased[i].Due = time.Now()
 		}
