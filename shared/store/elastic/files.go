@@ -60,21 +60,16 @@ func inRange(q *store.FileQuery) search {
 func (s *Store) TallyFiles(ctx context.Context, q store.FileQuery) (tally store.FileTally, err error) {
 	all := inRange(&q)
 	metrics := object{"bytes": metricOf("stats", "bytes"), "last": metricOf("max", "arrived_us")}
-	body := object{"size": 0, "track_total_hits": false, "query": all.where.query(), "aggs": metrics}
-	ask := func() error {
-		var answer struct {
-			outcome
-			Aggregations struct {
-				Bytes struct{ Count, Sum float64 }
-				Last  metric
-			}
+	err = store.Observe(ctx, s.cfg.Observer, "read", all.index, func() error {
+		found, err := aggregateOnce[struct {
+			Bytes struct{ Count, Sum float64 }
+			Last  metric
+		}](ctx, s, []index{all.index}, all.routing, all.where, object{"filter": filter{}.query(), "aggs": metrics})
+		if err == nil {
+			tally = store.FileTally{Files: int64(found.Bytes.Count), Bytes: int64(found.Bytes.Sum), LastArrival: int64(found.Last.Value)}
 		}
-		err := s.read(ctx, s.searchRequest(all.routing, body, all.index), &answer)
-		found := &answer.Aggregations
-		tally = store.FileTally{Files: int64(found.Bytes.Count), Bytes: int64(found.Bytes.Sum), LastArrival: int64(found.Last.Value)}
 		return err
-	}
-	err = store.Observe(ctx, s.cfg.Observer, "read", all.index, func() error { return retry(ctx, readPatience, ask) })
+	})
 	return tally, wrap("sum up "+s.name(all.index), err)
 }
 

@@ -279,7 +279,7 @@ func groups[B any](ctx context.Context, s *Store, g grouping) iter.Seq2[B, error
 			var page *groupPage[B]
 			size, err := s.paged(ctx, g.indices[0], bucketPages, cmp.Or(g.size, pageHits), func(size int) (err error) {
 				composite["size"] = size
-				page, err = aggregateOnce[groupPage[B]](ctx, s, g.indices, g.where, aggregation)
+				page, err = aggregateOnce[groupPage[B]](ctx, s, g.indices, "", g.where, aggregation)
 				return err
 			})
 			if err != nil {
@@ -305,7 +305,7 @@ type groupPage[B any] struct {
 }
 
 // aggregateOnce returns the result of one aggregation, decoded as A.
-func aggregateOnce[A any](ctx context.Context, s *Store, in []index, where filter, aggregation object) (page *A, err error) {
+func aggregateOnce[A any](ctx context.Context, s *Store, in []index, routing string, where filter, aggregation object) (page *A, err error) {
 	body := object{"size": 0, "track_total_hits": false, "query": where.query(), "aggs": object{"groups": aggregation}}
 	err = retry(ctx, readPatience, func() error {
 		var answer struct {
@@ -314,7 +314,7 @@ func aggregateOnce[A any](ctx context.Context, s *Store, in []index, where filte
 				Groups *A `json:"groups"`
 			} `json:"aggregations"`
 		}
-		if err := s.read(ctx, s.searchRequest("", body, in...), &answer); err != nil {
+		if err := s.read(ctx, s.searchRequest(routing, body, in...), &answer); err != nil {
 			return err
 		}
 		if page = answer.Aggregations.Groups; page == nil {

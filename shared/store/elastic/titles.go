@@ -96,7 +96,7 @@ func (s *Store) namedTitles(ctx context.Context, where filter, pattern string, s
 		Buckets []struct {
 			Key string `json:"key"`
 		} `json:"buckets"`
-	}](ctx, s, []index{headsIndex}, where, object{"terms": object{"field": "title", "include": pattern, "size": size}})
+	}](ctx, s, []index{headsIndex}, "", where, object{"terms": object{"field": "title", "include": pattern, "size": size}})
 	switch {
 	case strings.Contains(refused(err).Reason, "max_regex_length"):
 		return nil, nil

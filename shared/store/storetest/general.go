@@ -56,6 +56,7 @@ func EveryRead(ctx context.Context, r store.Reader, from store.Sender) map[strin
 		"HeadCounts":          drain(r.HeadCounts(ctx, store.Scope{})),
 		"SessionCounts":       drain(r.SessionCounts(ctx, store.Scope{})),
 		"Roundless":           errorOf(r.Roundless(ctx, store.Scope{})),
+		"TallyFiles":          errorOf(r.TallyFiles(ctx, store.FileQuery{Service: from.Service, Format: store.SessionData, Owner: "s"})),
 		"Rejections":          drain(r.Rejections(ctx, from.Service)),
 	}
 }
