@@ -5,6 +5,7 @@ package costtest
 
 import (
 	"bytes"
+	"context"
 	"runtime"
 	"slices"
 	"syscall"
@@ -57,6 +58,29 @@ func Measure(run func()) (allocated int, work time.Duration) {
 	work = cpuTime() - start
 	runtime.ReadMemStats(&after)
 	return int(after.TotalAlloc - before.TotalAlloc), work
+}
+
+// LiveBytes is the heap that is in use.
+func LiveBytes() int64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.GC() // Pools are emptied over two cycles.
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc)
+}
+
+// Leaving is a context that ends when it has been looked at so many times.
+type Leaving struct {
+	context.Context
+	Looks int
+}
+
+// Err counts as a look.
+func (l *Leaving) Err() error {
+	if l.Looks--; l.Looks < 0 {
+		return context.Canceled
+	}
+	return nil
 }
 
 func cpuTime() time.Duration {

@@ -200,13 +200,6 @@ func TestNoWrongByteComesFromALargeBase(t *testing.T) {
 	}
 }
 
-func liveBytes() int64 {
-	var stats runtime.MemStats
-	runtime.GC()
-	runtime.ReadMemStats(&stats)
-	return int64(stats.HeapAlloc)
-}
-
 func TestRecipesAreCountedAndKeepLittleMoreThanTheirFile(t *testing.T) {
 	costtest.SkipIfShort(t)
 	const n = 20_000
@@ -231,32 +224,19 @@ func TestRecipesAreCountedAndKeepLittleMoreThanTheirFile(t *testing.T) {
 		file := []byte(header + c.records)
 		var counted int64
 		s := providerbody.Session{Count: func(bytes int64) bool { counted += bytes; return true }}
-		before := liveBytes()
+		before := costtest.LiveBytes()
 		s.Hold(1, file)
 		for row := range int64(n) {
 			if b, err := s.At(1, row+1); err == nil {
 				_, _ = b.Rebuild(t.Context(), providerbody.DefaultBudget) // It keeps what it finds, a fault too.
 			}
 		}
-		if kept := liveBytes() - before; kept > counted+counted/4+32<<10 || float64(counted) > c.factor*float64(len(file)) {
+		if kept := costtest.LiveBytes() - before; kept > counted+counted/4+32<<10 || float64(counted) > c.factor*float64(len(file)) {
 			t.Errorf("%s: a file of %d bytes keeps %d and counts %d", name, len(file), kept, counted)
 		}
 		runtime.KeepAlive(&s)
 		runtime.KeepAlive(file)
 	}
-}
-
-// leaving is a context that ends when it has been looked at so many times.
-type leaving struct {
-	context.Context
-	looks int
-}
-
-func (l *leaving) Err() error {
-	if l.looks--; l.looks < 0 {
-		return context.Canceled
-	}
-	return nil
 }
 
 func TestARebuildStopsWithItsCallerAndCanBeRepeated(t *testing.T) {
@@ -271,7 +251,7 @@ func TestARebuildStopsWithItsCallerAndCanBeRepeated(t *testing.T) {
 		t.Fatal(err)
 	}
 	for looks := 0; ; looks++ {
-		got, err := b.Rebuild(&leaving{t.Context(), looks}, providerbody.DefaultBudget)
+		got, err := b.Rebuild(&costtest.Leaving{Context: t.Context(), Looks: looks}, providerbody.DefaultBudget)
 		if errors.Is(err, context.Canceled) && got == nil {
 			continue
 		}

@@ -15,16 +15,9 @@ import (
 
 // retained returns the document, and how much the heap has grown by it.
 func retained(build func() *view.Document) (*view.Document, int64) {
-	live := func() int64 {
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.GC() // Pools are emptied over two cycles.
-		runtime.ReadMemStats(&stats)
-		return int64(stats.HeapAlloc)
-	}
-	before := live()
+	before := costtest.LiveBytes()
 	doc := build()
-	grown := live() - before
+	grown := costtest.LiveBytes() - before
 	runtime.KeepAlive(build)
 	return doc, grown
 }

@@ -1,7 +1,6 @@
 package withhold_test
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -47,29 +46,16 @@ func TestARecordThatDependsOnTooMuchIsRefusedByName(t *testing.T) {
 	}
 }
 
-// leaving is a context that ends when it has been looked at so many times.
-type leaving struct {
-	context.Context
-	looks int
-}
-
-func (l *leaving) Err() error {
-	if l.looks--; l.looks < 0 {
-		return context.Canceled
-	}
-	return nil
-}
-
 func TestARebuildThatWasStoppedIsNotServedAsBlank(t *testing.T) {
 	sound := bodyRecord("a", "request", "{}", lit("{}"))
 	stored := []byte(file("provider_body", sound))
 	for looks := range 5 {
 		f := newFilter(t, both)
 		f.Hold(1, stored)
-		if served, err := f.File(&leaving{t.Context(), looks}, 1, stored); err == nil && served.Changed || err != nil && looks == 4 {
+		if served, err := f.File(&costtest.Leaving{Context: t.Context(), Looks: looks}, 1, stored); err == nil && served.Changed || err != nil && looks == 4 {
 			t.Errorf("the file after %d looks: %v", looks, err)
 		}
-		if line, err := f.Record(&leaving{t.Context(), looks}, 1, 1, stored); err == nil && string(line) != sound || err != nil && looks == 4 {
+		if line, err := f.Record(&costtest.Leaving{Context: t.Context(), Looks: looks}, 1, 1, stored); err == nil && string(line) != sound || err != nil && looks == 4 {
 			t.Errorf("the record after %d looks: %s, %v", looks, line, err)
 		}
 	}

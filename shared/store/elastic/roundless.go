@@ -5,6 +5,7 @@ import (
 	"context"
 	"iter"
 	"math"
+	"slices"
 
 	"parley/shared/store"
 )
@@ -33,9 +34,7 @@ func (s *Store) Roundless(ctx context.Context, in store.Scope) ([]store.Roundles
 		return nil, err
 	}
 	var roundless []store.RoundlessSession
-	for len(unnamed) > 0 {
-		some := unnamed[:min(len(unnamed), store.MaxTerms)]
-		unnamed = unnamed[len(some):]
+	for some := range slices.Chunk(unnamed, store.MaxTerms) {
 		ids := make([]string, len(some))
 		for i := range some {
 			ids[i] = some[i].Session
