@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"parley/query/internal/providerbody"
 	"parley/query/internal/withhold"
 	"parley/shared/config"
+	"parley/shared/format/providerbody"
 	"parley/shared/store/connect"
 	"parley/shared/store/fetch"
 )

@@ -9,9 +9,9 @@ import (
 	"github.com/rs/zerolog"
 
 	"parley/query/api"
-	"parley/query/internal/providerbody"
 	"parley/query/internal/withhold"
 	"parley/shared/auth"
+	"parley/shared/format/providerbody"
 	"parley/shared/format/sessiondata"
 	"parley/shared/store"
 	"parley/shared/store/storetest"

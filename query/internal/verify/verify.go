@@ -9,8 +9,8 @@ import (
 	"slices"
 
 	"parley/query/api"
-	"parley/query/internal/providerbody"
 	"parley/query/internal/view"
+	"parley/shared/format/providerbody"
 	"parley/shared/format/sessiondata"
 	"parley/shared/store"
 )

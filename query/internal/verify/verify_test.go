@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"parley/query/internal/providerbody"
 	"parley/query/internal/view"
 	"parley/query/internal/withhold"
+	"parley/shared/format/providerbody"
 )
 
 func TestRecipesCountAsMemory(t *testing.T) {

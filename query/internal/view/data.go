@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"parley/query/internal/providerbody"
+	"parley/shared/format/providerbody"
 	"parley/shared/format/sessiondata"
 	"parley/shared/format/sessionflow"
 )

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"parley/query/internal/providerbody"
+	"parley/shared/format/providerbody"
 	"parley/shared/format/sessiondata"
 	"parley/shared/format/sessionflow"
 	"parley/shared/format/strictjson"

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"parley/query/internal/providerbody"
+	"parley/shared/format/providerbody"
 	"parley/shared/format/sessiondata"
 	"parley/shared/format/sessionflow"
 	"parley/shared/format/strictjson"

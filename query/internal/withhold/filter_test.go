@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"parley/query/internal/providerbody"
 	"parley/query/internal/withhold"
+	"parley/shared/format/providerbody"
 	"parley/shared/format/sessiondata"
 	"parley/shared/format/strictjson"
 )

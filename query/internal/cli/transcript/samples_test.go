@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"parley/query/api"
-	"parley/query/internal/providerbody"
 	"parley/query/internal/view"
+	"parley/shared/format/providerbody"
 	"parley/shared/format/sessiondata"
 	"parley/shared/sample"
 )

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"parley/query/internal/providerbody"
 	"parley/shared/costtest"
+	"parley/shared/format/providerbody"
 	"parley/shared/format/sessiondata"
 )
 
