@@ -455,6 +455,35 @@ paths:
                   behind: {$ref: "#/components/schemas/Behind"}
                   problems: {$ref: "#/components/schemas/LeftOut"}
         default: {$ref: "#/components/responses/Problem"}
+  /api/v1/secrets:
+    get:
+      operationId: listSecrets
+      summary: The keys that were found, by fingerprint and never by value
+      description: Times, conversations and places are those among what the parameters select.
+      parameters:
+        - $ref: "#/components/parameters/ServiceFilter"
+        - $ref: "#/components/parameters/Instance"
+        - $ref: "#/components/parameters/Conversations"
+        - $ref: "#/components/parameters/From"
+        - $ref: "#/components/parameters/To"
+        - $ref: "#/components/parameters/Timezone"
+        - $ref: "#/components/parameters/TZ"
+        - {name: rule, in: query, description: Only the keys that the rule with exactly this name found., schema: {type: string}}
+        - {name: fingerprint, in: query, description: "The beginning of a fingerprint, such as the four digits of a marker.", schema: {type: string}}
+      responses:
+        "200":
+          description: One entry for each distinct key, with the latest `last_time` first.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [secrets, behind]
+                properties:
+                  hint: {$ref: "#/components/schemas/Hint"}
+                  secrets: {type: array, items: {$ref: "#/components/schemas/Secret"}}
+                  behind: {$ref: "#/components/schemas/Behind"}
+                  problems: {$ref: "#/components/schemas/LeftOut"}
+        default: {$ref: "#/components/responses/Problem"}
   /api/v1/usage:
     get:
       operationId: getUsage
@@ -616,6 +645,39 @@ components:
             properties:
               start: {type: integer}
               end: {type: integer}
+    Secret:
+      type: object
+      required: [rule, fingerprint, first_time, last_time, conversations, place_count, places]
+      properties:
+        rule: {type: string}
+        fingerprint: {type: string, description: "The first 16 hex digits of the value's SHA-256. A marker shows the first four."}
+        first_time: {$ref: "#/components/schemas/Time"}
+        last_time: {$ref: "#/components/schemas/Time"}
+        conversations: {type: array, items: {type: string}, description: "Their ids, sorted."}
+        place_count: {type: integer}
+        places:
+          description: The newest of those counted, and at least one of each conversation; newest first.
+          type: array
+          items: {$ref: "#/components/schemas/SecretPlace"}
+    SecretPlace:
+      type: object
+      required: [service, instance, conversation, session, seq, row, time, in]
+      properties:
+        service: {type: string}
+        instance: {type: string}
+        conversation: {type: string, nullable: true, description: Null while no round names the session.}
+        session: {type: string}
+        seq: {$ref: "#/components/schemas/Count"}
+        row: {$ref: "#/components/schemas/Count"}
+        time: {$ref: "#/components/schemas/Time"}
+        in:
+          description: >-
+            `request` and `response` are provider bodies, and `record` is any other part of a record.
+            The talk route finds the step of a record, if one stands on it. Two kinds are no record.
+            `file` is a data file's header, or bytes of it that cannot be read as records, and has row 0.
+            `title` is the conversation's title, and has no session, seq 0 and row 0.
+          type: string
+          enum: [message, reasoning, call, result, change, request, response, record, file, title]
     Cost: {type: number, nullable: true, description: "An estimate, in the currency of the prices file. Null when nothing has a price."}
     Unpriced: {type: array, items: {type: string}, description: The models with tokens that the cost leaves out.}
     Bill:

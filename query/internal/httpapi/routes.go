@@ -11,6 +11,7 @@ import (
 	"parley/query/internal/catalog"
 	"parley/query/internal/document"
 	"parley/query/internal/files"
+	"parley/query/internal/findings"
 	"parley/query/internal/search"
 )
 
@@ -23,6 +24,7 @@ func (s *Server) apiRoutes() []route {
 		answering("/conversations", catalog.Browse),
 		answering("/range", readRange),
 		answering("/search", search.Find),
+		answering("/secrets", findings.List),
 		answering("/usage", s.Usage.Report),
 		answering(conversation+"/usage", s.Usage.Calls),
 		answering(conversation+"/verification", files.Verify),

@@ -263,6 +263,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/secrets": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * The keys that were found, by fingerprint and never by value
+         * @description Times, conversations and places are those among what the parameters select.
+         */
+        get: operations["listSecrets"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/usage": {
         parameters: {
             query?: never;
@@ -344,6 +364,33 @@ export interface components {
                 start: number;
                 end: number;
             }[];
+        };
+        Secret: {
+            rule: string;
+            /** @description The first 16 hex digits of the value's SHA-256. A marker shows the first four. */
+            fingerprint: string;
+            first_time: components["schemas"]["Time"];
+            last_time: components["schemas"]["Time"];
+            /** @description Their ids, sorted. */
+            conversations: string[];
+            place_count: number;
+            /** @description The newest of those counted, and at least one of each conversation; newest first. */
+            places: components["schemas"]["SecretPlace"][];
+        };
+        SecretPlace: {
+            service: string;
+            instance: string;
+            /** @description Null while no round names the session. */
+            conversation: string | null;
+            session: string;
+            seq: components["schemas"]["Count"];
+            row: components["schemas"]["Count"];
+            time: components["schemas"]["Time"];
+            /**
+             * @description `request` and `response` are provider bodies, and `record` is any other part of a record. The talk route finds the step of a record, if one stands on it. Two kinds are no record. `file` is a data file's header, or bytes of it that cannot be read as records, and has row 0. `title` is the conversation's title, and has no session, seq 0 and row 0.
+             * @enum {string}
+             */
+            in: "message" | "reasoning" | "call" | "result" | "change" | "request" | "response" | "record" | "file" | "title";
         };
         /** @description An estimate, in the currency of the prices file. Null when nothing has a price. */
         Cost: number | null;
@@ -1029,6 +1076,50 @@ export interface operations {
                         hint?: components["schemas"]["Hint"];
                         hits: components["schemas"]["Hit"][];
                         next_cursor: string | null;
+                        behind: components["schemas"]["Behind"];
+                        problems?: components["schemas"]["LeftOut"];
+                    };
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    listSecrets: {
+        parameters: {
+            query?: {
+                service?: components["parameters"]["ServiceFilter"];
+                /** @description Without it, every instance. */
+                instance?: components["parameters"]["Instance"];
+                /** @description Only these conversations. Repeat it for each. */
+                conversation?: components["parameters"]["Conversations"];
+                /** @description Included. A time such as `2026-03-10T12:00:00Z`, `2026-03-10 12:00`, `2026-03` or `yesterday`, Unix seconds or milliseconds, or a length of time ago such as `2h` or `30 days`. */
+                from?: components["parameters"]["From"];
+                /** @description As `from`, and not before it. A month, a day or a minute is included whole. */
+                to?: components["parameters"]["To"];
+                /** @description The zone of days, and of times without an offset, as an IANA name or an offset such as `+05:30`. Without it or `tz`, UTC. */
+                timezone?: components["parameters"]["Timezone"];
+                /** @description Short for `timezone`. */
+                tz?: components["parameters"]["TZ"];
+                /** @description Only the keys that the rule with exactly this name found. */
+                rule?: string;
+                /** @description The beginning of a fingerprint, such as the four digits of a marker. */
+                fingerprint?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One entry for each distinct key, with the latest `last_time` first. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        hint?: components["schemas"]["Hint"];
+                        secrets: components["schemas"]["Secret"][];
                         behind: components["schemas"]["Behind"];
                         problems?: components["schemas"]["LeftOut"];
                     };
