@@ -13,6 +13,13 @@ x-parley: &parley
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
 
+# Both services must agree on these.
+x-secrets: &secrets
+  environment:
+    PARLEY_SECRETS: ${PARLEY_SECRETS:-on}
+    PARLEY_SECRET_RULES: /etc/parley/secret-rules/rules.yaml
+  volumes: ["./compose-rules:/etc/parley/secret-rules:ro"]
+
 services:
   elasticsearch:
     image: elasticsearch:8.19.21
@@ -43,14 +50,14 @@ services:
 
   # Both services wait for the store by themselves.
   ingest:
-    <<: *parley
+    <<: [*parley, *secrets]
     command: [parley-ingest, "--store=http://elasticsearch:9200", "--http-addr=:4318", "--grpc-addr=:11800", --allow-anonymous]
     ports: ["127.0.0.1:4318:4318", "127.0.0.1:11800:11800"]
     restart: unless-stopped
     stop_grace_period: 30s
 
   query:
-    <<: *parley
+    <<: [*parley, *secrets]
     command: [parley-query, "--store=http://elasticsearch:9200", "--http-addr=:12800", --allow-anonymous]
     ports: ["127.0.0.1:12800:12800"]
     restart: unless-stopped

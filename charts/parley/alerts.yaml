@@ -105,3 +105,12 @@
   labels: {severity: warning}
   annotations:
     summary: Search and usage leave out {{ $value }} files that could not be indexed.
+- alert: ParleySecretFound
+  # A counter that is above 0 when it is first scraped shows no increase, so a new one counts too.
+  expr: >-
+    count(increase(parley_secrets_found_total{INGEST}[1h]) > 0
+    or (max_over_time(parley_secrets_found_total{INGEST}[1h]) > 0
+    unless max_over_time(parley_secrets_found_total{INGEST}[1d] offset 1h)))
+  labels: {severity: warning}
+  annotations:
+    summary: A conversation holds a credential that must be rotated. `parley secrets` lists it.

@@ -47,8 +47,19 @@ tokens:
   # The keys of two secrets from that file, which only `helm test` reads.
   pushKey: push
   readKey: read
+  # With a key here, such as reveal, the chart generates a third token, which can see
+  # credentials unmasked and export. Emptying it again revokes that token.
+  revealKey: ""
   # Serve anyone who can connect, with no tokens at all.
   allowAnonymous: false
+
+# Query masks credentials on every read, and ingest records where they are. Both get these.
+secrets:
+  enabled: true
+  # Beside the built-in ones: [{name: acme-key, pattern: "acme_[0-9a-f]{32}"}]
+  rules: []
+  # False alarms, each by one of fingerprint, pattern and rule. Put a fingerprint in quotes.
+  exceptions: []
 
 # TLS on every listener of both services.
 tls:

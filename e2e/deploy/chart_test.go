@@ -69,6 +69,11 @@ func TestTheChartRefusesBadValuesByName(t *testing.T) {
 		`ingest: {settings: {maxFileBytes: 15}}`:                   "maxFileBytes",
 		`tokens: {existingSecret: a, allowAnonymous: true}`:        "not both",
 		`tokens: {pushKey: read}`:                                  "must differ",
+		`tokens: {revealKey: read}`:                                "tokens.revealKey must differ",
+		`secrets: off`:                                             "/secrets",
+		`secrets: {rules: [{name: a}]}`:                            "pattern",
+		`secrets: {exceptions: [{fingerprint: 3f9a}]}`:             "/secrets/exceptions/0/fingerprint",
+		`secrets: {exceptions: [{fingerprint: 1234567890123456}]}`: "/secrets/exceptions/0/fingerprint",
 		`gateway: {enabled: true, host: a}`:                        "gateway.parentRefs",
 		`gateway: {timeout: "180"}`:                                "/gateway/timeout",
 		`ingress: {push: {hots: a}}`:                               "hots",
@@ -116,6 +121,22 @@ func TestOptionsReachTheirPods(t *testing.T) {
 		if hook := o.Metadata.Annotations["helm.sh/hook"]; hook != "" && hook != "test" {
 			t.Errorf("%s is a %s hook", name, hook)
 		}
+	}
+}
+
+func TestBothServicesGetTheSameSecretRules(t *testing.T) {
+	t.Parallel()
+	const values = `secrets: {enabled: %t, rules: [{name: acme, pattern: 'acme_\d{%d}'}], exceptions: [{fingerprint: "1234567890123e45"}]}`
+	before, after, off := render(t, fmt.Sprintf(values, true, 8)), render(t, fmt.Sprintf(values, true, 9)), render(t, fmt.Sprintf(values, false, 9))
+	file := fromYAML[any](t, after["ConfigMap/secret-rules"].Data["rules.yaml"])[0]
+	harness.Equal(t, "the file", toJSON(t, file), `{"exceptions":[{"fingerprint":"1234567890123e45"}],"rules":[{"name":"acme","pattern":"acme_\\d{9}"}]}`)
+	unset := render(t, `secrets: null`)
+	for _, name := range []string{"Deployment/ingest", "Deployment/query"} {
+		wantIn(t, commandLine(after[name]), "--secret-rules=/etc/parley/secret-rules/rules.yaml ")
+		wantIn(t, toJSON(t, after[name].Spec.Template.Spec.Volumes), `"team-parley-secret-rules"`)
+		harness.Equal(t, name+" rolls with the rules", toJSON(t, before[name].Spec.Template) != toJSON(t, after[name].Spec.Template), true)
+		wantIn(t, commandLine(off[name]), "--secrets=off ")
+		harness.Equal(t, name+" leaves the default", strings.Contains(commandLine(unset[name]), "--secret"), false)
 	}
 }
 

@@ -25,6 +25,14 @@ Beside root and name, it takes what is particular to that service:
 {{- $_ := merge $settings (dict "tlsCert" "/etc/parley/tls/tls.crt" "tlsKey" "/etc/parley/tls/tls.key") -}}
 {{- $_ = set $volumes "tls" (dict "secret" (dict "secretName" .)) -}}
 {{- end -}}
+{{- $annotations := .annotations | default dict -}}
+{{- if include "parley.secretsOff" .root }}{{ $_ := set $settings "secrets" "off" }}{{ end -}}
+{{- with include "parley.secretRules" .root -}}
+{{- $_ := set $settings "secretRules" "/etc/parley/secret-rules/rules.yaml" -}}
+{{- $_ = set $volumes "secret-rules" (dict "configMap" (dict "name" (include "parley.name" (dict "root" $.root "name" "secret-rules")))) -}}
+{{- /* The pods would read a change by themselves. Rolling them makes a bad pattern fail the upgrade. */ -}}
+{{- $_ = set $annotations "checksum/secret-rules" (sha256sum .) -}}
+{{- end -}}
 {{- range $key, $value := $own.settings }}{{ $_ := set $settings $key $value }}{{ end -}}
 {{- $args := printf "%s\n%s" (include "parley.storeFlags" .root) (include "parley.flags" $settings) -}}
 {{- $pod := dict "root" .root "name" .name "command" (print "parley-" .name) "args" $args "env" (include "parley.storeEnv" .) "volumes" $volumes -}}
@@ -54,7 +62,7 @@ spec:
     metadata:
       labels:
         {{- include "parley.podLabels" . | nindent 8 }}
-      {{- with merge (.annotations | default dict) ($own.podAnnotations | default dict) }}
+      {{- with merge $annotations ($own.podAnnotations | default dict) }}
       annotations:
         {{- toYaml . | nindent 8 }}
       {{- end }}

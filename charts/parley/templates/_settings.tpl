@@ -91,3 +91,15 @@
 {{- define "parley.prices" -}}
 {{ toYaml (dict "prices" .Values.query.prices) }}
 {{- end -}}
+
+{{/* "true" if masking is off. `helm upgrade --reuse-values` may leave out the whole value, which is on. */}}
+{{- define "parley.secretsOff" -}}
+{{ if eq (toString (.Values.secrets).enabled) "false" }}true{{ end }}
+{{- end -}}
+
+{{/* The rules file of both services, or nothing if they need none. */}}
+{{- define "parley.secretRules" -}}
+{{- with .Values.secrets }}{{ if and (or .rules .exceptions) (not (include "parley.secretsOff" $)) -}}
+{{ toYaml (pick . "rules" "exceptions") }}
+{{- end }}{{ end -}}
+{{- end -}}

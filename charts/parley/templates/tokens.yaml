@@ -18,12 +18,18 @@ Only with a cluster is a list, even an empty one, more than an empty map.
 
 {{- with .Values.tokens }}{{ if not (or .existingSecret .allowAnonymous) -}}
 {{- if lt (list .key .pushKey .readKey | uniq | len) 3 }}{{ fail "tokens.key, tokens.pushKey and tokens.readKey must differ, unless tokens.existingSecret is set" }}{{ end -}}
+{{- if has .revealKey (list .key .pushKey .readKey) }}{{ fail "tokens.revealKey must differ from the other keys, unless tokens.existingSecret is set" }}{{ end -}}
 {{- if eq (include "parley.tokensMaker" $) "chart" -}}
 {{- $part := dict "root" $ "name" "tokens" -}}
 {{- $kept := (lookup "v1" "Secret" $.Release.Namespace (include "parley.name" $part)).data | default dict -}}
 {{- $push := get $kept .pushKey | b64dec | default (randAlphaNum 48) -}}
 {{- $read := get $kept .readKey | b64dec | default (randAlphaNum 48) -}}
 {{- $tokens := list (dict "name" "push" "secret" $push "can" (list "push")) (dict "name" "read" "secret" $read "can" (list "read")) -}}
+{{- $reveal := "" -}}
+{{- with .revealKey -}}
+{{- $reveal = get $kept . | b64dec | default (randAlphaNum 48) -}}
+{{- $tokens = append $tokens (dict "name" "reveal" "secret" $reveal "can" (list "reveal")) -}}
+{{- end -}}
 apiVersion: v1
 kind: Secret
 metadata:
@@ -35,6 +41,9 @@ type: Opaque
 data:
   {{ .pushKey | quote }}: {{ b64enc $push | quote }}
   {{ .readKey | quote }}: {{ b64enc $read | quote }}
+  {{- with .revealKey }}
+  {{ . | quote }}: {{ b64enc $reveal | quote }}
+  {{- end }}
   {{ .key | quote }}: {{ dict "tokens" $tokens | toYaml | b64enc | quote }}
 {{- end }}
 {{- end }}{{ end }}

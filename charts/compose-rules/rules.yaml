@@ -1,0 +1,3 @@
+# The --secret-rules of both services in compose.yaml. They read it again when it changes.
+rules: []
+exceptions: []
