@@ -67,6 +67,8 @@ func passedSettings(sweep *cobra.Command) *pflag.FlagSet {
 	fs.String("hide", "", "`names` to withhold from readers: system_prompt, tool_schemas")
 	fs.String("tokens-file", "", "YAML `file` of the tokens that may push and read")
 	fs.String("prices-file", "", "YAML `file` of prices per million tokens, from which cost is estimated")
+	fs.String("secrets", "on", "whether to mask credentials on every read, and record where they are: `on` or off")
+	fs.String("secret-rules", "", "YAML `file` of further patterns of credentials, and of exceptions")
 	fs.Bool("index", true, "index stored files for search and usage")
 	fs.Bool("allow-anonymous", false, "without tokens, listen beyond loopback and serve anyone")
 	sweep.Flags().VisitAll(func(f *pflag.Flag) {
