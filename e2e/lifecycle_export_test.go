@@ -104,6 +104,10 @@ func TestExportCoversEveryInstanceAndNamesWhatItLeavesOut(t *testing.T) {
 		harness.Equal(t, "the roots, and the files in them", []int{len(roots), len(namesIn(t, dir)), len(namesIn(t, filepath.Join(dir, "me")))}, []int{2, 9, 6})
 		harness.Equal(t, "the first copy", contentOf(t, filepath.Join(dir, "me", c.Data[0].Name())), c.Data[0].Body)
 
+		path := "/api/v1/export?service=" + sender.Service + "&copies="
+		wantWords(t, "every copy", s.Query.Get(t, path+"all").Text(), string(c.Data[0].Body), string(second.Body), `"files":10`)
+		s.Query.Get(t, path+"both").Want(t, http.StatusBadRequest)
+
 		one := harness.TempDir(t)
 		cliOK(t, ofService("export", s.Query, sender, "--instance", "../me/x", "--conversation", "c", "--out", one)...)
 		harness.Equal(t, "one conversation", namesIn(t, one), []string{c.Rounds[0].Name(), c.Data[0].Name(), c.Data[1].Name()})

@@ -106,4 +106,9 @@ type ExportRequest struct {
 	Service      string `query:"service" required:""`
 	Instance     string `query:"instance"`
 	Conversation string `query:"conversation"`
+	// Copies is first or AllCopies.
+	Copies string `query:"copies" default:"first"`
 }
+
+// AllCopies has an export follow each file with the later ones of its sender and number.
+const AllCopies = "all"

@@ -11,7 +11,7 @@ import (
 )
 
 // Stored gives the files of a service or a sender exactly as they are stored. It lists
-// them in groups, each with the first copies of one sender and one owner.
+// them in groups, each with the files of one sender and one owner.
 type Stored struct {
 	reader *Reader
 	asked  api.ExportRequest
@@ -22,6 +22,9 @@ type Stored struct {
 func (r *Reader) Stored(asked api.ExportRequest) (*Stored, error) {
 	if r.hide.Any() {
 		return nil, WithheldError(fmt.Sprintf("export is refused, because it gives the stored bytes and hide is %s; export through a query service without hide", r.hide))
+	}
+	if !slices.Contains([]string{"", "first", api.AllCopies}, asked.Copies) {
+		return nil, Invalid("copies %.100q is neither first nor all", asked.Copies)
 	}
 	r.audit("export", asked.Service, asked.Instance, "conversation", asked.Conversation)
 	return &Stored{reader: r, asked: asked}, nil
@@ -49,12 +52,12 @@ func (s *Stored) Conversation(ctx context.Context, id string) ([][]File, error) 
 		if err != nil {
 			return nil, err
 		}
-		groups = append(groups, bySender(append(opaque, copies...))...)
+		groups = append(groups, s.bySender(append(opaque, copies...))...)
 	}
 	if err := c.confirm(ctx); err != nil {
 		return nil, err
 	}
-	return append(groups, bySender(rounds)...), nil
+	return append(groups, s.bySender(rounds)...), nil
 }
 
 // opaqueFiles selects the files of a session that no other read may list. They carry no flags
@@ -63,8 +66,8 @@ func opaqueFiles(service, instance, session string) store.FileQuery {
 	return store.FileQuery{Service: service, Instance: instance, Format: store.SessionData, Owner: session, Through: -1, Full: true}
 }
 
-// bySender splits one owner's files into each instance's first copies.
-func bySender(files []store.File) (groups [][]File) {
+// bySender splits one owner's files into a group for each instance.
+func (s *Stored) bySender(files []store.File) (groups [][]File) {
 	var instances []string
 	sent := map[string][]store.File{}
 	for _, f := range files {
@@ -74,9 +77,21 @@ func bySender(files []store.File) (groups [][]File) {
 		sent[f.Instance] = append(sent[f.Instance], f)
 	}
 	for _, instance := range instances {
-		groups = append(groups, firstCopies(sent[instance]))
+		groups = append(groups, s.group(sent[instance]))
 	}
 	return groups
+}
+
+// group keeps the copies that were asked for, from one sender's files in the store's order.
+func (s *Stored) group(copies []store.File) []File {
+	if s.asked.Copies != api.AllCopies {
+		return firstCopies(copies)
+	}
+	all := make([]File, len(copies))
+	for i := range copies {
+		all[i].File = copies[i]
+	}
+	return all
 }
 
 // Sessions yields the data files of each session, whether or not a round names it, but
@@ -123,7 +138,7 @@ func (s *Stored) session(ctx context.Context, session *store.Session) ([]File, e
 	if !now[0].Removal.Intact() || !now[0].FirstArrival.Equal(session.FirstArrival) {
 		return nil, nil
 	}
-	return firstCopies(append(opaque, copies...)), nil
+	return s.group(append(opaque, copies...)), nil
 }
 
 // Read gives the bytes of one group to use, in order, and reuses them afterwards. A
@@ -134,5 +149,14 @@ func (s *Stored) Read(ctx context.Context, files []File, use func(f *File, raw [
 		return err
 	}
 	defer release()
-	return s.reader.gate.each(ctx, files, use)
+	// The store reads only files that ascend strictly, so each later copy begins another read.
+	for from, to := 0, 1; to <= len(files); to++ {
+		if to == len(files) || files[to].Number == files[to-1].Number {
+			if err := s.reader.gate.each(ctx, files[from:to], use); err != nil {
+				return err
+			}
+			from = to
+		}
+	}
+	return nil
 }

@@ -16,7 +16,7 @@ type Emit func(header api.ExportHeader, body []byte) error
 
 // Files gives emit the first copy that each sender stored of each file of a conversation.
 // If the request names no conversation, it gives all those of the service or the sender,
-// including sessions without a round.
+// including sessions without a round. The request may ask for the later copies too.
 func Files(ctx context.Context, r *access.Reader, req api.ExportRequest, emit Emit) error {
 	stored, err := r.Stored(req)
 	if err != nil {

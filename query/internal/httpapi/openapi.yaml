@@ -357,6 +357,10 @@ paths:
         - $ref: "#/components/parameters/Service"
         - $ref: "#/components/parameters/Instance"
         - $ref: "#/components/parameters/ConversationFilter"
+        - name: copies
+          in: query
+          description: With `all`, each file is followed by those that `other_copies` would name.
+          schema: {type: string, enum: [first, all], default: first}
       responses:
         "200":
           description: >-

@@ -941,6 +941,8 @@ export interface operations {
                 /** @description Without it, every instance. */
                 instance?: components["parameters"]["Instance"];
                 conversation?: components["parameters"]["ConversationFilter"];
+                /** @description With `all`, each file is followed by those that `other_copies` would name. */
+                copies?: "first" | "all";
             };
             header?: never;
             path?: never;
