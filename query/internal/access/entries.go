@@ -130,7 +130,7 @@ func (r *Reader) readRows(raw []byte, wanted map[int64]int, use func(int, *sessi
 		return
 	}
 	for record := range file.Records() {
-		if i, ok := wanted[record.Row]; ok && !r.hide.Hides(record) {
+		if i, ok := wanted[record.Row]; ok && !r.hide.Hides(&file.Header, record) {
 			use(i, &file.Header, record)
 		}
 		delete(wanted, record.Row)

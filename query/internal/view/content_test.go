@@ -143,3 +143,27 @@ func TestWithheldCountsDistinctIdentities(t *testing.T) {
 	c.hide = "tool_schemas,system_prompt"
 	c.view(t).has("summary.withheld", `{"provider_bodies":2,"system_prompt":2,"tool_schemas":0}`)
 }
+
+func TestARecordWithoutAFlagIsHiddenAndCountedByItsShape(t *testing.T) {
+	c := new(conversation).transcript(
+		`{"from":"runtime","parts":[{"k":"text","text":"blob"}]}`,
+		`{"id":"d","from":"runtime","parts":[{"k":"data","data":{"surfacedDefinitions":[1]}}]}`,
+		says("shown"),
+	).round(node("t", "talk", "", ref("1/1")), node("a", "context.injection", "t", ref("1/1")),
+		node("b", "context.injection", "t", ref("1/2")), node("c", "context.injection", "t", ref("1/3")))
+	c.view(t).has("talks.0.label", `"blob"`)
+	c.hide = "system_prompt"
+	c.view(t).has("talks.0.label", `"shown"`).has("talks.0.children.1.state", "-").
+		has("summary.withheld", `{"provider_bodies":0,"system_prompt":1}`)
+	c.hide = "tool_schemas"
+	c.view(t).has("talks.0.children.0.text", "-").has("talks.0.children.1.state", `"omitted"`).
+		has("summary.withheld", `{"provider_bodies":0,"tool_schemas":2}`)
+}
+
+func TestAStepOnAProviderBodyShowsNoneOfItUnderHide(t *testing.T) {
+	c := new(conversation).bodies(`{"parts":[{"k":"data","data":"piece","bytes":7}]}`).round(node("n", "tool", "", ref("1/1"), refs("1/1", "1/1/0")))
+	c.view(t).has("loose.0.text", `"\"piece\""`).has("loose.0.result", `"\"piece\""`)
+	for _, c.hide = range []string{"system_prompt", "tool_schemas"} {
+		c.view(t).has("loose.0.text", "-").has("loose.0.result", "-").has("loose.0.state", `"omitted"`).has("summary.withheld."+c.hide, "0")
+	}
+}

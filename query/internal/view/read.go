@@ -126,7 +126,7 @@ func (r *dataReader) add(src *sessiondata.Record, keep bool) {
 		rec.at = sessiondata.Time{}
 	}
 	r.span.add(rec.at.Millis())
-	hidden := r.builder.Hide.Hides(src)
+	hidden := r.builder.Hide.Hides(&r.header, src)
 	r.noteParts(src, hidden, keep)
 	if keep {
 		rec.text = r.readText(src, hidden)
@@ -215,10 +215,8 @@ func (r *dataReader) noteBody(src *sessiondata.Record) {
 }
 
 func (r *dataReader) noteHidden(src *sessiondata.Record) {
-	for _, name := range r.builder.Hide.List() {
-		if src.HasFlag(name) {
-			push(r, &r.withheld, withheldRecord{name, r.identity(src), true})
-		}
+	for _, name := range r.builder.Hide.In(&r.header, src).List() {
+		push(r, &r.withheld, withheldRecord{name, r.identity(src), true})
 	}
 }
 

@@ -29,32 +29,34 @@ func (f *bodyFile) appendLine(ctx context.Context, dst []byte, r *sessiondata.Re
 	if err != nil {
 		return f.appendBlanked(dst, r), true
 	}
-	dependent := f.isDependent(b)
-	isRequest := b.Role == sessionflow.RoleRequest
-	if !isRequest && !dependent {
-		return append(dst, r.Line...), false
-	}
-
-	f.taints[b] = true
-	content, err := b.Rebuild(ctx, f.budget)
-	if err != nil || !isRequest && !utf8.Valid(content) {
+	content, m, ok := f.inspect(ctx, b)
+	switch {
+	case !ok:
 		return f.appendBlanked(dst, r), true
+	case m.masked:
+		return f.appendMasked(dst, r, m), true
+	case f.taints[b]:
+		return f.appendInlined(dst, r, content), true
 	}
-	if isRequest {
-		switch m, ok := f.mask(content); {
-		case !ok:
-			return f.appendBlanked(dst, r), true
-		case m.masked:
-			return f.appendMasked(dst, r, m), true
-		case !dependent:
-			f.taints[b] = false
-			return append(dst, r.Line...), false
-		}
-	}
-	return f.appendInlined(dst, r, content), true
+	return append(dst, r.Line...), false
 }
 
-// skipTo stands for the calls of appendLine before a row. It rebuilds only the requests
+// inspect rebuilds and masks a body, and notes whether its record is rewritten. It fails
+// if the record must be blanked.
+func (f *bodyFile) inspect(ctx context.Context, b *providerbody.Body) (content []byte, m *masker, ok bool) {
+	dependent := f.isDependent(b)
+	content, err := b.Rebuild(ctx, f.budget)
+	if err != nil {
+		m, ok = &masker{}, b.Role == sessionflow.RoleResponse && !dependent && !f.suspect[b]
+	} else {
+		m, ok = f.mask(b, content)
+		ok = ok && (!dependent || utf8.Valid(content))
+	}
+	f.taints[b] = !ok || m.masked || dependent
+	return content, m, ok
+}
+
+// skipTo stands for the calls of appendLine before a row. It rebuilds only the bodies
 // on which a later row could depend, and refuses if those together exceed the budget.
 func (f *bodyFile) skipTo(ctx context.Context, row int64) error {
 	var rebuilt int64
@@ -64,15 +66,13 @@ func (f *bodyFile) skipTo(ctx context.Context, row int64) error {
 			continue
 		}
 		f.taints[b] = f.isDependent(b)
-		if f.taints[b] || b.Role != sessionflow.RoleRequest {
+		if f.taints[b] {
 			continue
 		}
 		if rebuilt += b.Bytes(); rebuilt > f.budget {
-			return fmt.Errorf("%w: the requests before it in its file are larger than maxResponseBytes, which is %d", ErrWithheld, f.budget)
+			return fmt.Errorf("%w: the bodies before it in its file are larger than maxResponseBytes, which is %d", ErrWithheld, f.budget)
 		}
-		content, _ := b.Rebuild(ctx, f.budget) // What cannot be rebuilt cannot be masked.
-		m, ok := f.mask(content)
-		f.taints[b] = !ok || m.masked
+		f.inspect(ctx, b)
 	}
 	return ctx.Err()
 }
@@ -100,7 +100,8 @@ func (f *bodyFile) appendInlined(dst []byte, r *sessiondata.Record, body []byte)
 func (f *bodyFile) appendMasked(dst []byte, r *sessiondata.Record, m *masker) []byte {
 	keep := func(p *sessiondata.Part) bool {
 		isTool := p.Data.Kind() == strictjson.Object && f.names.toolSchemas
-		return providerbody.IsPiece(p) && !isTool && !m.isSecret(p.Data)
+		piece := strictjson.Scan(p.Data)
+		return providerbody.IsPiece(p) && !isTool && !m.holdsSecret(&piece)
 	}
 	withheld := strictjson.NewList()
 	for _, name := range f.names.List() {

@@ -57,7 +57,7 @@ func (f *Filter) File(ctx context.Context, seq int64, body []byte) (*File, error
 	header, err := sessiondata.ReadHeader(body)
 	// A later version may flag its records in other words, so it is cut after its header.
 	later := strings.HasPrefix(header.Schema, "sd/") && header.Schema != sessiondata.Schema
-	if err == nil && !later && header.Kind != sessiondata.KindProviderBody && !f.mayHide(body) {
+	if err == nil && !later && header.Kind != sessiondata.KindProviderBody && !f.names.mayHide(body) {
 		return Unchanged(body), nil
 	}
 	served := &File{Changed: true}

@@ -36,6 +36,8 @@ type Filter struct {
 	// dependent holds the responses that copy from another body, or that name a piece
 	// of a request or of another such response.
 	dependent map[*providerbody.Body]bool
+	// suspect holds the responses whose own record may repeat something hidden.
+	suspect map[*providerbody.Body]bool
 
 	// keepBytes is the size up to which a rewritten file is kept in memory.
 	keepBytes int64
@@ -47,7 +49,8 @@ type Filter struct {
 // [providerbody.DefaultBudget].
 func NewFilter(names Names, budget int64) *Filter {
 	return &Filter{
-		names: names, budget: budget, dependent: map[*providerbody.Body]bool{}, keepBytes: KeepBytes,
+		names: names, budget: budget, keepBytes: KeepBytes,
+		dependent: map[*providerbody.Body]bool{}, suspect: map[*providerbody.Body]bool{},
 		recordParser: strictjson.Parser{MaxValues: maxRecordValues}, bodyParser: strictjson.Parser{MaxValues: maxBodyValues},
 	}
 }
@@ -59,13 +62,21 @@ func (f *Filter) CountWith(count func(bytes int64) bool) { f.bodies.Count = coun
 // ascending seq. It retains body, which must not change afterwards.
 func (f *Filter) Hold(seq int64, body []byte) {
 	f.bodies.Hold(seq, body)
-	for row := int64(1); ; row++ {
+	row := int64(-1) // The header is row 0.
+	for line := range bytes.Lines(body) {
+		row++
 		b, err := f.bodies.At(seq, row)
-		if errors.Is(err, ErrNoRecord) {
+		if row > 0 && errors.Is(err, ErrNoRecord) {
 			return
 		}
-		if err == nil && b.Role == sessionflow.RoleResponse && (b.Copies || slices.ContainsFunc(b.Holders, f.taintsLaterFiles)) {
+		if err != nil || b.Role != sessionflow.RoleResponse {
+			continue
+		}
+		if b.Copies || slices.ContainsFunc(b.Holders, f.taintsLaterFiles) {
 			f.dependent[b] = true
+		}
+		if f.names.mayRepeat(line) || spells(line, `"encoding"`) {
+			f.suspect[b] = true
 		}
 	}
 }
@@ -73,13 +84,7 @@ func (f *Filter) Hold(seq int64, body []byte) {
 // taintsLaterFiles reports whether a body in a later file is dependent if it names one
 // of the holder's pieces. See [bodyFile].
 func (f *Filter) taintsLaterFiles(holder *providerbody.Body) bool {
-	return holder.Role == sessionflow.RoleRequest || f.dependent[holder]
-}
-
-// mayHide reports whether a file could spell a hidden name.
-func (f *Filter) mayHide(body []byte) bool {
-	return slices.ContainsFunc(f.names.List(), func(name string) bool { return bytes.Contains(body, []byte(`"`+name+`"`)) }) ||
-		bytes.Contains(body, []byte(`\u`))
+	return holder.Role == sessionflow.RoleRequest || f.dependent[holder] || f.suspect[holder]
 }
 
 // maskedCopies is how many times a rebuild's memory it takes to mask a body and write it out.
@@ -125,14 +130,20 @@ type liner interface {
 // linesFrom returns the liner for a file's records from a row on.
 func (f *Filter) linesFrom(ctx context.Context, seq, row int64, file *sessiondata.Reader) (liner, error) {
 	if !f.names.Any() || file.Header.Kind != sessiondata.KindProviderBody {
-		return f, nil
+		return plainFile{f, &file.Header}, nil
 	}
 	bodies := &bodyFile{Filter: f, seq: seq, taints: map[*providerbody.Body]bool{}}
 	return bodies, bodies.skipTo(ctx, row)
 }
 
-func (f *Filter) appendLine(_ context.Context, dst []byte, r *sessiondata.Record) (line []byte, rewritten bool) {
-	if f.names.Hides(r) {
+// plainFile serves the records of a file that needs no rebuilding.
+type plainFile struct {
+	*Filter
+	header *sessiondata.Header
+}
+
+func (f plainFile) appendLine(_ context.Context, dst []byte, r *sessiondata.Record) (line []byte, rewritten bool) {
+	if f.names.Hides(f.header, r) {
 		return f.appendBlanked(dst, r), true
 	}
 	return append(dst, r.Line...), false
@@ -198,18 +209,22 @@ func (f *Filter) Body(ctx context.Context, seq, row int64) (Body, error) {
 	if err != nil {
 		return Body{}, err
 	}
-	switch {
-	case !f.names.Any():
-	case b.Role == sessionflow.RoleRequest:
-		m, ok := f.mask(content)
-		if !ok {
-			return Body{}, ErrWithheld
-		}
-		if m.masked {
-			return Body{Bytes: m.body, Role: b.Role, Masked: true}, nil
-		}
-	case f.dependent[b] && !utf8.Valid(content):
+	if !f.names.Any() {
+		return Body{Bytes: content, Role: b.Role}, nil
+	}
+	switch m, ok := f.mask(b, content); {
+	case !ok, f.dependent[b] && !utf8.Valid(content):
 		return Body{}, ErrWithheld
+	case m.masked:
+		return Body{Bytes: m.body, Role: b.Role, Masked: true}, nil
 	}
 	return Body{Bytes: content, Role: b.Role}, nil
+}
+
+// mask applies the rules of a body's role to its content. It fails if that must be withheld whole.
+func (f *Filter) mask(b *providerbody.Body, content []byte) (*masker, bool) {
+	if b.Role == sessionflow.RoleRequest {
+		return f.maskRequest(content)
+	}
+	return f.maskResponse(content)
 }

@@ -17,10 +17,11 @@ const (
 	maxBodyValues = 2_000_000
 )
 
-// masker replaces system prompts and tool schemas in one request, whichever
+// masker replaces system prompts and tool schemas in one body, whichever
 // provider or framework spelled it.
 type masker struct {
 	Names
+	inResponse bool
 	// masked reports whether any rule applied, and body is then the result.
 	masked bool
 	body   []byte
@@ -30,8 +31,8 @@ type masker struct {
 	scratch  []byte
 }
 
-// mask applies the rules to a request. It fails if that is not a JSON object.
-func (f *Filter) mask(request []byte) (*masker, bool) {
+// maskRequest applies the rules to a request. It fails if that is not a JSON object.
+func (f *Filter) maskRequest(request []byte) (*masker, bool) {
 	root, ok := f.bodyParser.Parse(request)
 	if !ok || root.Kind() != strictjson.Object || !utf8.Valid(request) {
 		return nil, false
@@ -44,7 +45,24 @@ func (f *Filter) mask(request []byte) (*masker, bool) {
 	return m, true
 }
 
-// isSecret reports whether v is a string that masking took out.
+// holdsSecret consumes a value, and reports whether it has a string that masking took out.
+func (m *masker) holdsSecret(s *strictjson.Scanner) (found bool) {
+	switch {
+	case s.Object():
+		for s.Member() {
+			key := string(s.Key())
+			found = m.holdsSecret(s) && key != "type" && key != "role" || found
+		}
+	case s.List():
+		for s.Element() {
+			found = m.holdsSecret(s) || found
+		}
+	default:
+		found = m.isSecret(s.Value())
+	}
+	return found
+}
+
 func (m *masker) isSecret(v strictjson.Value) bool {
 	if v.Kind() != strictjson.String {
 		return false
@@ -60,6 +78,9 @@ func (m *masker) isSecret(v strictjson.Value) bool {
 
 func (m *masker) visit(n *strictjson.Node) {
 	m.maskSystemMessages(n)
+	if m.toolSchemas && n.Get("type").Raw().Is(typeToolAddition) && n.Get("tool").Kind() == strictjson.Object {
+		m.stubTool(n.Get("tool"), true)
+	}
 	for i := range n.Items {
 		if n.Kind() == strictjson.Object {
 			m.member(&n.Items[i])
@@ -71,6 +92,7 @@ func (m *masker) visit(n *strictjson.Node) {
 
 func (m *masker) member(n *strictjson.Node) {
 	switch key := m.classify(n.Key); {
+	case m.inResponse && isModelsOwn(n):
 	case key == promptKey && m.systemPrompt && isFilled(n):
 		m.masked = true
 		m.maskStrings(n)
@@ -123,18 +145,22 @@ func (m *masker) toolSet(set *strictjson.Node) {
 	for i := range set.Items {
 		switch entry := &set.Items[i]; {
 		case entry.Kind() == strictjson.Object:
-			stub := strictjson.NewObject()
-			if name := toolName(entry); inList && name != nil {
-				stub.Set("name", *name)
-			}
-			stub.Set("withheld", strictjson.NewString(sessiondata.FlagToolSchemas))
-			m.replace(entry, stub)
+			m.stubTool(entry, inList)
 		case entry.Kind() == strictjson.List && m.classify(entry.Key) != promptKey:
 			m.toolSet(entry)
 		case !inList:
 			m.member(entry)
 		}
 	}
+}
+
+func (m *masker) stubTool(tool *strictjson.Node, named bool) {
+	stub := strictjson.NewObject()
+	if name := toolName(tool); named && name != nil {
+		stub.Set("name", *name)
+	}
+	stub.Set("withheld", strictjson.NewString(sessiondata.FlagToolSchemas))
+	m.replace(tool, stub)
 }
 
 func toolName(tool *strictjson.Node) *strictjson.Node {
@@ -177,7 +203,7 @@ func (m *masker) classify(key strictjson.Value) keyClass {
 	case "system", "systemprompt", "systeminstruction", "systeminstructions", "systemmessage",
 		"instruction", "instructions", "preamble", "prompts":
 		return promptKey
-	case "tools", "functions", "functiondeclarations", "tooldefinitions", "availabletools":
+	case "tools", "functions", "functiondeclarations", "tooldefinitions", "availabletools", "surfaceddefinitions":
 		return toolKey
 	}
 	return otherKey

@@ -52,8 +52,10 @@ func (n Names) List() []string {
 // String returns the list in the form that ParseNames reads.
 func (n Names) String() string { return strings.Join(n.List(), ",") }
 
-// Hides reports whether the record carries a hidden name among its flags.
-func (n Names) Hides(r *sessiondata.Record) bool {
-	return n.systemPrompt && r.HasFlag(sessiondata.FlagSystemPrompt) ||
-		n.toolSchemas && r.HasFlag(sessiondata.FlagToolSchemas)
+func (n Names) and(o Names) Names {
+	return Names{systemPrompt: n.systemPrompt && o.systemPrompt, toolSchemas: n.toolSchemas && o.toolSchemas}
+}
+
+func (n Names) or(o Names) Names {
+	return Names{systemPrompt: n.systemPrompt || o.systemPrompt, toolSchemas: n.toolSchemas || o.toolSchemas}
 }
