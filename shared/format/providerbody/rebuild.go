@@ -102,6 +102,7 @@ func (b *Body) prepareSources() error {
 			b.unchecked = append(b.unchecked, src.base)
 			b.baseBytes = min(b.baseBytes+src.base.bytes+src.base.baseBytes, baseBytesMost+1)
 		}
+		b.sources[i].offset = int32(size)
 		size += b.sources[i].length
 		if size > b.bytes {
 			return fmt.Errorf("the recipe gives more than the %d bytes that the manifest claims", b.bytes)
@@ -177,7 +178,6 @@ type builder struct {
 
 // expand appends the first n bytes of a prepared body.
 func (w *builder) expand(ctx context.Context, b *Body, n int64) error {
-	literals := b.literals
 	for i := 0; n > 0; i++ {
 		if w.steps++; w.steps%stepsPerLook == 0 && ctx.Err() != nil {
 			return ctx.Err()
@@ -190,8 +190,7 @@ func (w *builder) expand(ctx context.Context, b *Body, n int64) error {
 			continue
 		}
 		if src.base == nil {
-			w.out = append(w.out, literals[:take]...)
-			literals = literals[take:]
+			w.out = append(w.out, b.literals[src.literal:][:take]...)
 			continue
 		}
 		if known := w.written[src.base]; take <= int64(len(known)) {

@@ -22,7 +22,7 @@ const (
 	bodySize   = 512
 	partSize   = 112
 	pieceSize  = 128
-	sourceSize = 24
+	sourceSize = 32
 	// pointerSize is a slot in a list of parts, holders or bases.
 	pointerSize = 8
 )
@@ -72,6 +72,8 @@ type Body struct {
 	Copies bool
 	// Holders are the records that hold the pieces it names.
 	Holders []*Body
+	// Bases are those that it copies from.
+	Bases []*Body
 	// Lends reports whether a later record of its file names one of its pieces.
 	Lends bool
 
@@ -94,11 +96,13 @@ type Body struct {
 func (b *Body) Bytes() int64 { return b.bytes }
 
 // source is a segment, resolved: a part, the first length bytes of a base, or else
-// the next length bytes of its body's literals.
+// length bytes of its body's literals.
 type source struct {
 	part   *part
 	base   *Body
 	length int64
+	// offset is where it begins in a prepared body, and literal where in the literals.
+	offset, literal int32
 }
 
 // Hold takes in the records of a provider_body file, and ignores any other
@@ -218,7 +222,7 @@ func (b *Body) addLiteral(literal strictjson.Value) {
 		return
 	}
 	if n := len(b.sources); n == 0 || b.sources[n-1].part != nil || b.sources[n-1].base != nil {
-		b.sources = append(b.sources, source{})
+		b.sources = append(b.sources, source{literal: int32(len(b.literals))})
 	}
 	before := len(b.literals)
 	b.literals = literal.AppendText(b.literals)
@@ -268,7 +272,8 @@ func (s *Session) resolve(b *Body, seg *segment, parts []*part) error {
 		if src.length < 0 || src.length > src.base.bytes || b.depth != src.base.depth+1 {
 			return fmt.Errorf("copies from %q with a length or depth that does not fit it", seg.from.Text())
 		}
-		s.count(pointerSize)
+		s.count(3 * pointerSize)
+		b.Bases = append(b.Bases, src.base)
 		b.Copies = true
 	}
 	b.sources = append(b.sources, src)
