@@ -32,6 +32,9 @@ type ClientConfig struct {
 
 // Client reads from the query service. It is safe for concurrent use.
 type Client struct {
+	// Reveal asks each read of /api/v1 for secrets as they are stored.
+	Reveal bool
+
 	base  *url.URL
 	token string
 	http  *http.Client
@@ -90,6 +93,9 @@ func (c *Client) Open(ctx context.Context, path string, params url.Values, accep
 		return nil, err
 	}
 	req.URL.RawQuery = params.Encode()
+	if c.Reveal && strings.HasPrefix(path, "/api/v1/") {
+		req.URL.RawQuery = strings.TrimPrefix(req.URL.RawQuery+"&reveal=true", "&")
+	}
 	req.Header.Set("Accept", accept)
 	if c.token != "" {
 		req.Header.Set("Authorization", "Bearer "+c.token)

@@ -16,12 +16,15 @@ type Permission string
 const (
 	Push Permission = "push"
 	Read Permission = "read"
+	// Reveal is Read, with the right to see secrets as they are stored.
+	Reveal Permission = "reveal"
 )
 
-// Grant is the part of the store that a caller may reach. The zero value is unrestricted.
+// Grant is the part of the store that a caller may reach. The zero value reaches all of it.
 type Grant struct {
 	// Name is the token's, for logs, or "anonymous".
-	Name string
+	Name      string
+	CanReveal bool
 
 	services, instances *globs
 }

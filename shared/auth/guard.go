@@ -104,7 +104,7 @@ func (g *Guard) Authorize(r *http.Request, need Permission) (*Grant, error) {
 		if err := g.CheckOrigin(r); err != nil {
 			return nil, err
 		}
-		return &Grant{Name: "anonymous"}, nil
+		return &Grant{Name: "anonymous", CanReveal: true}, nil
 	}
 	set := g.tokens.Get()
 	refusal := fmt.Errorf("%w: send a token as Authorization: Bearer, as the password of Basic, or in Authentication", ErrUnauthenticated)

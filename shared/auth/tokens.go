@@ -176,9 +176,12 @@ func parseToken(node *yaml.Node) (t token, err error) {
 		return t, errors.New("secret is missing")
 	case placeholder != nil:
 		return t, fmt.Errorf("its secret %w", placeholder)
-	case t.can == nil || slices.ContainsFunc(t.can, func(p Permission) bool { return p != Push && p != Read }):
-		return t, errors.New("can must list push, read or both")
+	case t.can == nil || slices.ContainsFunc(t.can, func(p Permission) bool { return p != Push && p != Read && p != Reveal }):
+		return t, errors.New("can must list some of push, read and reveal")
 	}
 	t.digest, t.grant = sha256.Sum256([]byte(t.secret)), NewGrant(name, services, instances)
+	if t.grant.CanReveal = slices.Contains(t.can, Reveal); t.grant.CanReveal {
+		t.can = append(t.can, Read)
+	}
 	return t, nil
 }

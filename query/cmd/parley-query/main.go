@@ -45,6 +45,11 @@ func (s *settings) run(ctx context.Context, svc *service.Service) error {
 	if err != nil {
 		return err
 	}
+	rules, err := s.secrets.Open(svc.Log, svc.Metrics)
+	if err != nil {
+		return err
+	}
+	go rules.Watch(ctx)
 	reader, err := s.store.Open(connect.Options{ReadOnly: true, Metrics: svc.Metrics})
 	if err != nil {
 		return err
@@ -61,6 +66,7 @@ func (s *settings) run(ctx context.Context, svc *service.Service) error {
 		AdmissionBytes: int64(s.admissionBytes),
 		MaxViewBytes:   int64(s.maxViewBytes),
 		ColdAfter:      time.Duration(s.coldAfter),
+		Secrets:        rules.Rules,
 	}, svc.Log, svc.Metrics)
 	documents := document.New(svc.Metrics)
 	server := &httpapi.Server{

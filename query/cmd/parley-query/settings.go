@@ -10,6 +10,7 @@ import (
 	"parley/query/internal/withhold"
 	"parley/shared/config"
 	"parley/shared/format/providerbody"
+	"parley/shared/secrets"
 	"parley/shared/store/connect"
 	"parley/shared/store/fetch"
 )
@@ -26,6 +27,7 @@ type settings struct {
 	coldAfter        config.Retention
 	deleteAfter      config.Retention
 	hide             hideValue
+	secrets          secrets.Settings
 	zone             zoneValue
 	pricesFile       string
 }
@@ -61,6 +63,7 @@ func (s *settings) declare(fs *pflag.FlagSet) {
 		"most memory for one conversation, which is about half its files for a whole view and a quarter for the web page; one that needs more is refused, which protects this process")
 	fs.Var(&s.hide, "hide",
 		"what to withhold from every reader, comma-separated: system_prompt, tool_schemas")
+	s.secrets.Declare(fs)
 	fs.Var(&s.zone, "timezone",
 		"zone of the times in a GraphQL Duration, as a name such as Asia/Kolkata or an offset such as +0800")
 	fs.StringVar(&s.pricesFile, "prices-file", "",

@@ -2,7 +2,7 @@
 // caller into a Reader, and every read goes through one. Whatever a Reader returns:
 //
 //   - is within the caller's grant, and is not being removed;
-//   - has passed the caller's hide policy, if it comes from a file's bytes;
+//   - has passed the caller's hide policy and has its secrets masked, if it comes from a file's bytes;
 //   - was read within the memory limit;
 //   - is in the audit log, if it is a conversation's content or is derived from that.
 package access
@@ -23,6 +23,7 @@ import (
 	"parley/query/internal/cache"
 	"parley/query/internal/withhold"
 	"parley/shared/auth"
+	"parley/shared/secrets"
 	"parley/shared/store"
 )
 
@@ -38,6 +39,8 @@ type Settings struct {
 	MaxViewBytes int64
 	// ColdAfter is not zero when the operator moves conversations to the cold stage.
 	ColdAfter time.Duration
+	// Secrets gives the rules that are in force. If it is nil, nothing is masked.
+	Secrets func() *secrets.Rules
 }
 
 // Gate holds the store, and the memory that all readers share.
@@ -76,16 +79,23 @@ type Reader struct {
 	gate  *Gate
 	grant *auth.Grant
 	hide  withhold.Names
+	// rules are those in force when the request came. mask is the same, or nil once they are revealed.
+	rules, mask *secrets.Rules
 }
 
 // Reader returns the reader of a caller, from whom the names in hide are withheld.
 func (g *Gate) Reader(grant *auth.Grant, hide withhold.Names) *Reader {
-	return &Reader{gate: g, grant: grant, hide: hide}
+	r := &Reader{gate: g, grant: grant, hide: hide}
+	if g.settings.Secrets != nil {
+		r.rules = g.settings.Secrets()
+		r.mask = r.rules
+	}
+	return r
 }
 
 // policy is equal for two readers only if every read gives them the same answer.
 func (r *Reader) policy() string {
-	return fmt.Sprintf("%q %q", r.grant.Scope(), r.hide)
+	return fmt.Sprintf("%q %q %s", r.grant.Scope(), r.hide, r.mask.ID())
 }
 
 // Cache returns the partition that this reader shares with those of the same policy.
@@ -121,6 +131,9 @@ func storable(names ...string) bool {
 
 // audit logs who read what. The details are pairs of a key and a value.
 func (r *Reader) audit(purpose, service, instance string, details ...any) {
+	if r.mask != r.rules {
+		details = append(details, "revealed", true)
+	}
 	r.gate.log.Info().Str("token", r.grant.Name).Str("read", purpose).
 		Str("service", service).Str("instance", instance).Fields(details).Msg("read")
 }

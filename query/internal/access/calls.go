@@ -27,6 +27,7 @@ func (x *Index) Usage(ctx context.Context, periods []store.Span, days *time.Loca
 			if err != nil {
 				return nil, fmt.Errorf("sum up usage: %w", err)
 			}
+			x.reader.maskAll(&sum.Model)
 			sums = append(sums, PeriodSum{sum, period})
 		}
 	}
@@ -46,6 +47,14 @@ func (x *Index) Calls(ctx context.Context, sessions []string) iter.Seq2[store.Ca
 		}
 		scope := *x.scope
 		scope.Sessions = sessions
-		filter("read calls", x.reader.gate.store.Calls(ctx, scope), func(c *store.Call) bool { return x.sees(c.SessionKey) })(yield)
+		filter("read calls", x.reader.gate.store.Calls(ctx, scope), masking(x.reader,
+			func(c *store.Call) bool { return x.sees(c.SessionKey) },
+			func(c *store.Call) []*string {
+				texts := []*string{&c.ID}
+				for i := range c.Fragments {
+					texts = append(texts, &c.Fragments[i].Model)
+				}
+				return texts
+			}))(yield)
 	}
 }

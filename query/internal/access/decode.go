@@ -180,5 +180,8 @@ func (c *Conversation) Verify(ctx context.Context, rounds []File, data map[strin
 		return api.Verification{}, err
 	}
 	release()
+	for i := range report.Problems {
+		c.reader.maskAll(&report.Problems[i])
+	}
 	return report, nil
 }

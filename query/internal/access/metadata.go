@@ -35,7 +35,8 @@ func (r *Reader) seesHead(h *store.Head) bool {
 
 // Heads yields the matching heads, in the order of [store.CompareHeads].
 func (r *Reader) Heads(ctx context.Context, q store.HeadQuery) iter.Seq2[store.Head, error] {
-	return filter("read heads", granted(ctx, r, q, r.gate.store.Heads), r.seesHead)
+	return filter("read heads", granted(ctx, r, q, r.gate.store.Heads),
+		masking(r, r.seesHead, func(h *store.Head) []*string { return []*string{&h.Summary.Title} }))
 }
 
 // HeadKeys is [store.Summarizer.HeadKeys] for the heads that Heads would yield.
@@ -120,6 +121,9 @@ func (r *Reader) RoundsIn(ctx context.Context, heads []*store.Head, span store.S
 	if err != nil {
 		return nil, fmt.Errorf("read rounds: %w", err)
 	}
+	for i := range rows {
+		r.maskAll(&rows[i].Summary.Title)
+	}
 	return rows, nil
 }
 
@@ -168,7 +172,9 @@ func (r *Reader) listFiles(ctx context.Context, q store.FileQuery) ([]store.File
 	if q.Format == store.SessionFlow {
 		action = "list the rounds of conversation " + q.Owner
 	}
-	return store.Collect(filter(action, r.gate.store.Files(ctx, q), func(f *store.File) bool { return r.grant.Allows(f.Sender) }))
+	return store.Collect(filter(action, r.gate.store.Files(ctx, q), masking(r,
+		func(f *store.File) bool { return r.grant.Allows(f.Sender) },
+		func(f *store.File) []*string { return []*string{&f.Name, &f.Summary.Title} })))
 }
 
 // Senders yields the senders of a service, or of all if it is empty, by service and instance.
@@ -206,5 +212,7 @@ func (r *Reader) Rejections(ctx context.Context, service string) iter.Seq2[store
 	if !r.CanMatch(service) {
 		return nothing
 	}
-	return filter("read rejections", r.gate.store.Rejections(ctx, service), func(j *store.Rejection) bool { return r.grant.Allows(j.Sender) })
+	return filter("read rejections", r.gate.store.Rejections(ctx, service), masking(r,
+		func(j *store.Rejection) bool { return r.grant.Allows(j.Sender) },
+		func(j *store.Rejection) []*string { return []*string{&j.File, &j.Digest, &j.Detail} }))
 }

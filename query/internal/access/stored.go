@@ -18,10 +18,14 @@ type Stored struct {
 }
 
 // Stored logs an export. No filter stands between the stored bytes and the caller, so
-// it refuses a reader from whom anything is hidden.
+// it refuses a reader from whom anything is hidden, or for whom secrets are masked.
 func (r *Reader) Stored(asked api.ExportRequest) (*Stored, error) {
 	if r.hide.Any() {
 		return nil, WithheldError(fmt.Sprintf("export is refused, because it gives the stored bytes and hide is %s; export through a query service without hide", r.hide))
+	}
+	r, err := r.Reveal()
+	if err != nil {
+		return nil, fmt.Errorf("export is refused, because it gives the stored bytes, and %w", err)
 	}
 	if !slices.Contains([]string{"", "first", api.AllCopies}, asked.Copies) {
 		return nil, Invalid("copies %.100q is neither first nor all", asked.Copies)

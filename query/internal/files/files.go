@@ -15,7 +15,7 @@ import (
 // out a seq that has no file.
 func Serve(ctx context.Context, r *access.Reader, ref access.Ref, session string, seqs []int64, emit func(access.Served) error) error {
 	var files []access.File
-	c, err := r.Open(ctx, ref, "files", func(l *access.Listing) (err error) {
+	c, err := r.ForFiles().Open(ctx, ref, "files", func(l *access.Listing) (err error) {
 		l.Audit("session", session)
 		l.Audit("seqs", seqs)
 		files, err = l.DataFiles(ctx, session, access.Seqs{Only: seqs})

@@ -24,7 +24,7 @@ func OpenRaw(ctx context.Context, r *access.Reader, ref access.Ref, names []stri
 	_, span := trace.Start(ctx, "Read metadata from the store")
 	defer func() { span.End(err, "") }()
 	raw = new(Raw)
-	raw.conversation, err = r.Open(ctx, ref, "raw files", func(l *access.Listing) error {
+	raw.conversation, err = r.ForFiles().Open(ctx, ref, "raw files", func(l *access.Listing) error {
 		rounds, err := l.Rounds(ctx)
 		if err != nil {
 			return err

@@ -28,6 +28,20 @@ func (r *request) pathParam(name string) string {
 	return value
 }
 
+// reveal acts on the parameter that every route of /api/v1 takes, and removes it.
+func (r *request) reveal() (err error) {
+	given, ok := r.QueryParams()["reveal"]
+	delete(r.QueryParams(), "reveal")
+	switch value := strings.ToLower(strings.TrimSpace(strings.Join(given, ","))); {
+	case !ok || value == "false":
+	case value == "true":
+		r.reader, err = r.reader.Reveal()
+	default:
+		err = access.Invalid("reveal %.100q is neither true nor false", value)
+	}
+	return err
+}
+
 // selector names the conversation of one of SkyWalking's routes.
 func (r *request) selector() api.Selector {
 	return api.Selector{Service: r.QueryParam("service"), Instance: r.QueryParam("instance"), Conversation: r.pathParam("conversation")}

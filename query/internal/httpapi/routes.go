@@ -55,6 +55,9 @@ func (r route) withoutTimeout() route {
 // writing is a route whose handler writes the answer itself.
 func writing[Request any](path string, write func(context.Context, *request, Request) error) route {
 	return route{path: path, request: reflect.TypeFor[Request](), handle: func(ctx context.Context, r *request) error {
+		if err := r.reveal(); err != nil {
+			return err
+		}
 		req, err := api.Decode[Request](r.QueryParams(), r.pathParam)
 		if err != nil {
 			return access.Invalid("%v", err)
