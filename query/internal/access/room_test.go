@@ -34,7 +34,7 @@ func doubling(rows int) string {
 }
 
 // openBodies opens, under hide, a conversation that has one file of provider bodies.
-func openBodies(t *testing.T, file string, admission int64) (*Gate, *Conversation, []File) {
+func openBodies(t *testing.T, file string, admission int64, more ...store.Upload) (*Gate, *Conversation, []File) {
 	s, sender := teststore.SQLite(t).Store, store.Sender{Service: "s", Instance: "i"}
 	small := storetest.Upload(sender, store.SessionData, "c", 1, file)
 	small.Kind = sessiondata.KindProviderBody
@@ -48,7 +48,7 @@ func openBodies(t *testing.T, file string, admission int64) (*Gate, *Conversatio
 			t.Fatal(err)
 		}
 	}
-	must(s.PutFiles(t.Context(), []store.Upload{small, round}))
+	must(s.PutFiles(t.Context(), append(more, small, round)))
 	must(s.PutHeads(t.Context(), []store.Head{head}))
 
 	hide, err := withhold.ParseNames("system_prompt")

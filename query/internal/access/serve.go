@@ -97,13 +97,20 @@ func (c *Conversation) serveData(ctx context.Context, wanted []File, through int
 	if held > gate.settings.MaxViewBytes {
 		return c.tooLarge()
 	}
+	texts, err := c.hiddenTextsFor(ctx, read)
+	if err != nil {
+		return err
+	}
 	return c.withRoom(held, func(room *room) error {
-		release, err := gate.reserveStream(ctx, read, held+min(inlinedGrowth*held, withhold.KeepBytes)+room.bytes())
+		release, err := gate.reserveStream(ctx, read, held+min(inlinedGrowth*held, withhold.KeepBytes)+texts.bytes()+room.bytes())
 		if err != nil {
 			return err
 		}
 		defer release()
 		filter := c.reader.newFilter()
+		if err := texts.teach(ctx, filter, room); err != nil {
+			return err
+		}
 		return gate.each(ctx, read, func(f *File, raw []byte, corrupt error) error {
 			if hide.Any() && holdsBodies(f) {
 				raw = slices.Clone(raw)
@@ -189,8 +196,12 @@ func (c *Conversation) withFilter(ctx context.Context, f File, rebuild bool, use
 	if len(files) > 1 && TotalBytes(files) > gate.settings.MaxViewBytes {
 		return c.tooLarge()
 	}
+	texts, err := c.hiddenTextsFor(ctx, files)
+	if err != nil {
+		return err
+	}
 	return c.withRoom(held, func(room *room) error {
-		release, err := reserve(ctx, gate.windowBytes(files)+TotalBytes(files)+room.bytes())
+		release, err := reserve(ctx, gate.windowBytes(files)+TotalBytes(files)+texts.bytes()+room.bytes())
 		if err != nil {
 			return err
 		}
@@ -203,6 +214,9 @@ func (c *Conversation) withFilter(ctx context.Context, f File, rebuild bool, use
 			return NotFound("%v", own)
 		}
 		filter := c.reader.newFilter()
+		if err := texts.teach(ctx, filter, room); err != nil {
+			return c.explain(ctx, err)
+		}
 		for i := 0; rebuild && i < len(files) && ctx.Err() == nil; i++ {
 			if err := room.hold(filter, files[i].Number, bodies[i]); err != nil {
 				return err

@@ -38,6 +38,8 @@ type Filter struct {
 	dependent map[*providerbody.Body]bool
 	// suspect holds the responses whose own record may repeat something hidden.
 	suspect map[*providerbody.Body]bool
+	// texts is nil until Learn is given a mark.
+	texts *hiddenTexts
 
 	// keepBytes is the size up to which a rewritten file is kept in memory.
 	keepBytes int64

@@ -22,6 +22,8 @@ const (
 type masker struct {
 	Names
 	inResponse bool
+	// texts is nil if no hidden text is sought.
+	texts *hiddenTexts
 	// masked reports whether any rule applied, and body is then the result.
 	masked bool
 	body   []byte
@@ -31,13 +33,14 @@ type masker struct {
 	scratch  []byte
 }
 
-// maskRequest applies the rules to a request. It fails if that is not a JSON object.
+// maskRequest applies the rules to a request. It fails if that is not a JSON object,
+// or if the texts to seek in it are not all known.
 func (f *Filter) maskRequest(request []byte) (*masker, bool) {
 	root, ok := f.bodyParser.Parse(request)
-	if !ok || root.Kind() != strictjson.Object || !utf8.Valid(request) {
+	if !ok || root.Kind() != strictjson.Object || !utf8.Valid(request) || f.texts != nil && f.texts.unknown {
 		return nil, false
 	}
-	m := &masker{Names: f.names}
+	m := &masker{Names: f.names, texts: f.texts}
 	m.visit(&root)
 	if m.masked {
 		m.body = root.Append(make([]byte, 0, len(request)), unpaired)
@@ -77,6 +80,7 @@ func (m *masker) isSecret(v strictjson.Value) bool {
 }
 
 func (m *masker) visit(n *strictjson.Node) {
+	m.maskRepeats(n)
 	m.maskSystemMessages(n)
 	if m.toolSchemas && n.Get("type").Raw().Is(typeToolAddition) && n.Get("tool").Kind() == strictjson.Object {
 		m.stubTool(n.Get("tool"), true)
@@ -150,6 +154,8 @@ func (m *masker) toolSet(set *strictjson.Node) {
 			m.toolSet(entry)
 		case !inList:
 			m.member(entry)
+		default:
+			m.maskRepeats(entry)
 		}
 	}
 }
@@ -198,8 +204,11 @@ const (
 )
 
 // classify tells what a key holds, whatever its case, underscores and hyphens.
-func (m *masker) classify(key strictjson.Value) keyClass {
-	switch string(slices.DeleteFunc(m.lower(key), func(c byte) bool { return c == '_' || c == '-' })) {
+func (m *masker) classify(key strictjson.Value) keyClass { return classifyLower(m.lower(key)) }
+
+// classifyLower overwrites its key.
+func classifyLower(key []byte) keyClass {
+	switch string(slices.DeleteFunc(key, func(c byte) bool { return c == '_' || c == '-' })) {
 	case "system", "systemprompt", "systeminstruction", "systeminstructions", "systemmessage",
 		"instruction", "instructions", "preamble", "prompts":
 		return promptKey
