@@ -4,6 +4,9 @@ import "bytes"
 
 // MaskText replaces each secret in plain text by a marker.
 func (r *Rules) MaskText(text string) string {
+	if r == nil {
+		return text
+	}
 	raw := []byte(text)
 	spans, _ := r.scan(raw)
 	if len(spans) == 0 {

@@ -34,7 +34,7 @@ func (d Depth) reckon(fileBytes int64) int64 {
 	return fileBytes / 4
 }
 
-// Decoder turns listed files into the parts of a document, under the reader's hide policy.
+// Decoder turns listed files into the parts of a document, under the reader's policy.
 type Decoder struct {
 	*view.Builder
 	c     *Conversation
@@ -82,7 +82,9 @@ func (c *Conversation) admit(ctx context.Context, bytes int64, reserve reserveFu
 		if err != nil {
 			return nil, err
 		}
-		err = panics.Catch(func() error { return work(view.NewBuilder(c.reader.hide, bytes)) })
+		builder := view.NewBuilder(c.reader.hide, bytes)
+		builder.Mask = c.reader.mask
+		err = panics.Catch(func() error { return work(builder) })
 		if err == nil {
 			return release, nil
 		}
@@ -159,11 +161,11 @@ func (c *Conversation) Reread(ctx context.Context, files []File, records view.Re
 }
 
 // Verify checks listed rounds, and data files by session, as the store holds them. So it
-// uses no cache and applies no hide policy. The report quotes nothing that hide could withhold.
+// uses no cache and applies no policy, but to its report, which quotes nothing that hide could withhold.
 func (c *Conversation) Verify(ctx context.Context, rounds []File, data map[string][]File, expiries []store.Expiry) (report api.Verification, err error) {
 	gate := c.reader.gate
 	release, err := c.Decode(ctx, Structure, func(d *Decoder) (err error) {
-		d.Hide = withhold.Names{}
+		d.Hide, d.Mask = withhold.Names{}, nil
 		sources := func(files []File) verify.Files {
 			return func(use func(view.Source)) error {
 				return gate.each(ctx, files, func(f *File, raw []byte, corrupt error) error {

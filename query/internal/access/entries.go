@@ -39,6 +39,7 @@ func (x *Index) Entries(ctx context.Context, q store.EntryQuery, use func([]stor
 		if err != nil {
 			return fmt.Errorf("search: %w", err)
 		}
+		x.maskValues(&entry)
 		batch = append(batch, entry)
 		if len(batch) < size {
 			continue
@@ -57,7 +58,16 @@ func (x *Index) Tagged(ctx context.Context, key store.SessionKey, tags []string)
 		Scope:   store.Scope{Services: []string{key.Service}, Instances: []string{key.Instance}, Sessions: []string{key.Session}},
 		Span:    store.Span{From: math.MinInt64, To: math.MaxInt64},
 		Choices: [][]string{tags},
-	}), func(e *store.Entry) bool { return x.sees(e.SessionKey) })
+	}), func(e *store.Entry) bool {
+		x.maskValues(e)
+		return x.sees(e.SessionKey)
+	})
+}
+
+func (x *Index) maskValues(e *store.Entry) {
+	for key, value := range e.Values {
+		e.Values[key] = x.reader.mask.MaskText(value)
+	}
 }
 
 // ErrRemoved means that a session was removed while its records were being read.
@@ -123,9 +133,9 @@ func (x *Index) Problems() (problems []string) {
 }
 
 // readRows gives use the records of a file that are in wanted and are not hidden, each
-// with its value in wanted.
+// with its value in wanted. They are masked first, so that no part of a key can be matched.
 func (r *Reader) readRows(raw []byte, wanted map[int64]int, use func(int, *sessiondata.Header, *sessiondata.Record)) {
-	file, err := sessiondata.NewReader(raw)
+	file, err := sessiondata.NewReader(r.mask.MaskJSON(raw))
 	if err != nil {
 		return
 	}

@@ -3,7 +3,7 @@ info:
   title: Parley
   version: "1"
   description: >-
-    Parley's own routes. They read both stages, obey tokens and `hide`, and are
+    Parley's own routes. They read both stages, obey tokens and `hide`, mask secrets, and are
     gzipped on request. Times are Unix milliseconds, where 0 is no time.
     Answers may gain keys. A parameter that is unknown, or has two values
     and is no list, is a 400. So is an empty one, except `title` and `cursor`.
@@ -26,6 +26,8 @@ paths:
     get:
       operationId: listServices
       summary: The services and their instances
+      parameters:
+        - $ref: "#/components/parameters/Reveal"
       responses:
         "200":
           description: Both are sorted by name.
@@ -52,6 +54,7 @@ paths:
         One row for each sender and conversation, in its current state. `from`
         and `to` keep the conversations whose life overlaps that range.
       parameters:
+        - $ref: "#/components/parameters/Reveal"
         - $ref: "#/components/parameters/ServiceFilter"
         - $ref: "#/components/parameters/Instance"
         - $ref: "#/components/parameters/ConversationFilter"
@@ -90,6 +93,7 @@ paths:
       summary: The whole asz.view document
       description: The same as SkyWalking's view route, but from either stage. An `Accept` that contains `yaml` gives YAML.
       parameters:
+        - $ref: "#/components/parameters/Reveal"
         - $ref: "#/components/parameters/Conversation"
         - $ref: "#/components/parameters/Service"
         - $ref: "#/components/parameters/Instance"
@@ -106,6 +110,7 @@ paths:
       operationId: getOutline
       summary: The document without its steps
       parameters:
+        - $ref: "#/components/parameters/Reveal"
         - $ref: "#/components/parameters/Conversation"
         - $ref: "#/components/parameters/Service"
         - $ref: "#/components/parameters/Instance"
@@ -169,6 +174,7 @@ paths:
         stands on. A tree of more than `limit` nodes is paged in depth-first
         order, and each page holds its nodes with their ancestors.
       parameters:
+        - $ref: "#/components/parameters/Reveal"
         - $ref: "#/components/parameters/Conversation"
         - $ref: "#/components/parameters/Service"
         - $ref: "#/components/parameters/Instance"
@@ -210,6 +216,7 @@ paths:
       summary: One whole record, unclipped
       description: The record need not be in a round yet.
       parameters:
+        - $ref: "#/components/parameters/Reveal"
         - $ref: "#/components/parameters/Conversation"
         - $ref: "#/components/parameters/Seq"
         - $ref: "#/components/parameters/Row"
@@ -231,6 +238,7 @@ paths:
         A call's `provider_bodies` gives the positions. A body that cannot be
         rebuilt is a 404, and one that `hide` cannot mask is a 403.
       parameters:
+        - $ref: "#/components/parameters/Reveal"
         - $ref: "#/components/parameters/Conversation"
         - $ref: "#/components/parameters/Seq"
         - $ref: "#/components/parameters/Row"
@@ -254,6 +262,7 @@ paths:
       summary: Check the chain and every provider body
       description: It reads every file from the store, also under `hide`. Damage is a 200 with problems.
       parameters:
+        - $ref: "#/components/parameters/Reveal"
         - $ref: "#/components/parameters/Conversation"
         - $ref: "#/components/parameters/Service"
         - $ref: "#/components/parameters/Instance"
@@ -278,6 +287,7 @@ paths:
       operationId: listSenders
       summary: What became of all that each sender has pushed
       parameters:
+        - $ref: "#/components/parameters/Reveal"
         - $ref: "#/components/parameters/ServiceFilter"
         - $ref: "#/components/parameters/Instance"
       responses:
@@ -354,6 +364,7 @@ paths:
         It is not bound by `viewRequestTimeout`, and is a 403 under `hide`. Without
         `conversation` it includes the sessions that have no round.
       parameters:
+        - $ref: "#/components/parameters/Reveal"
         - $ref: "#/components/parameters/Service"
         - $ref: "#/components/parameters/Instance"
         - $ref: "#/components/parameters/ConversationFilter"
@@ -380,6 +391,7 @@ paths:
       operationId: getCalls
       summary: The tokens and estimated cost of each model call
       parameters:
+        - $ref: "#/components/parameters/Reveal"
         - $ref: "#/components/parameters/Conversation"
         - $ref: "#/components/parameters/Service"
         - $ref: "#/components/parameters/Instance"
@@ -405,6 +417,7 @@ paths:
       operationId: readRange
       summary: How the other routes read `from` and `to`
       parameters:
+        - $ref: "#/components/parameters/Reveal"
         - $ref: "#/components/parameters/From"
         - $ref: "#/components/parameters/To"
         - $ref: "#/components/parameters/Timezone"
@@ -426,6 +439,7 @@ paths:
       operationId: search
       summary: The records that hold some words, newest first
       parameters:
+        - $ref: "#/components/parameters/Reveal"
         - name: q
           in: query
           required: true
@@ -465,6 +479,7 @@ paths:
       summary: The keys that were found, by fingerprint and never by value
       description: Times, conversations and places are those among what the parameters select.
       parameters:
+        - $ref: "#/components/parameters/Reveal"
         - $ref: "#/components/parameters/ServiceFilter"
         - $ref: "#/components/parameters/Instance"
         - $ref: "#/components/parameters/Conversations"
@@ -493,6 +508,7 @@ paths:
       operationId: getUsage
       summary: Tokens and estimated cost, in groups
       parameters:
+        - $ref: "#/components/parameters/Reveal"
         - name: groupBy
           in: query
           description: One or more of `conversation`, `service`, `instance`, `model` and `day`, separated by commas.
@@ -526,6 +542,11 @@ components:
     bearer: {type: http, scheme: bearer}
     basic: {type: http, scheme: basic, description: "The token is the password, under any user name."}
   parameters:
+    Reveal:
+      name: reveal
+      in: query
+      description: Gives secrets as they are stored. It is a 403 unless the token has `reveal`, or the service has no tokens.
+      schema: {type: boolean}
     Conversation:
       name: conversation
       in: path

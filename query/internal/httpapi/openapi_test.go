@@ -107,7 +107,7 @@ type rule struct {
 }
 
 func declaredParameters(request reflect.Type) map[string]rule {
-	rules := map[string]rule{}
+	rules := map[string]rule{"reveal": {In: "query"}}
 	for _, field := range reflect.VisibleFields(request) {
 		tag := field.Tag
 		_, required := tag.Lookup("required")

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"parley/query/internal/withhold"
+	"parley/shared/secrets"
 )
 
 // ErrTooLarge means that a Builder's work needs more memory than it was given.
@@ -19,6 +20,8 @@ var ErrTooLarge = errors.New("the document needs more memory than it was given")
 // of goroutines may share it. The zero value has no limit.
 type Builder struct {
 	Hide withhold.Names
+	// Mask applies to a file before anything is taken from it, so that no clip cuts a key.
+	Mask *secrets.Rules
 
 	maxBytes int64
 	used     atomic.Int64

@@ -15,6 +15,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -72,7 +73,7 @@ func (b *Builder) ReadRound(src Source) *Round {
 	b.Count(attrs)
 	defer func() { b.Count(r.size - attrs) }()
 	if r.err = cmp.Or(src.Err, b.Err()); r.err == nil {
-		r.flow, r.err = sessionflow.Read(src.Body)
+		r.flow, r.err = b.readFlow(src.Body)
 	}
 	if r.err != nil {
 		r.size += textSize(r.err.Error())
@@ -89,6 +90,25 @@ func (b *Builder) ReadRound(src Source) *Round {
 		r.size += textSize(u.ID, u.Ref, u.Reason, u.Kind)
 	}
 	return r
+}
+
+// readFlow checks a round as it is stored, and takes its words from its masked form.
+func (b *Builder) readFlow(stored []byte) (*sessionflow.Round, error) {
+	flow, err := sessionflow.Read(stored)
+	if err != nil {
+		return nil, errors.New(b.Mask.MaskText(err.Error()))
+	}
+	masked := b.Mask.MaskJSON(stored)
+	if bytes.Equal(masked, stored) {
+		return flow, nil
+	}
+	shown, err := sessionflow.ReadRewritten(masked)
+	if err != nil {
+		return nil, fmt.Errorf("with its secrets masked: %w", err)
+	}
+	// A wide pattern may match a digest, which the chain needs as it is.
+	shown.Digest, shown.Header.Previous, shown.Header.InputDigest = flow.Digest, flow.Header.Previous, flow.Header.InputDigest
+	return shown, nil
 }
 
 // attrsTreeSize is about the most memory that parsing the attrs of a round's long lines

@@ -26,11 +26,11 @@ func (b *Builder) ReadStructure(src Source, keep Records) *Data {
 func (b *Builder) read(src Source, keeps func(row int64) bool) *Data {
 	d := &Data{stored: describe(src)}
 	r := dataReader{Data: d, builder: b}
-	// Its lines are decoded in two buffers.
-	defer b.work(2 * int64(len(src.Body)))()
+	// It may be copied to be masked, and its lines are decoded in two buffers.
+	defer b.work(3 * int64(len(src.Body)))()
 	defer func() { b.Count(d.size - r.counted) }()
 	r.over = b.Err() != nil
-	file, err := sessiondata.NewReader(src.Body)
+	file, err := sessiondata.NewReader(b.Mask.MaskJSON(src.Body))
 	d.err = cmp.Or(src.Err, err)
 	if !r.retain(fileOverhead) || d.err != nil {
 		return d
@@ -129,7 +129,7 @@ func (r *dataReader) add(src *sessiondata.Record, keep bool) {
 	hidden := r.builder.Hide.Hides(&r.header, src)
 	r.noteParts(src, hidden, keep)
 	if keep {
-		rec.text = r.readText(src, hidden)
+		rec.text = r.readText(src, hidden || r.maySplitSecret(src))
 	}
 	place := slices.Index(r.records[:2], rec)
 	if place < 0 {
@@ -144,6 +144,25 @@ func (r *dataReader) add(src *sessiondata.Record, keep bool) {
 	} else {
 		r.noteName(src)
 	}
+}
+
+// maySplitSecret reports whether a record is a provider body in several segments, of which
+// each could hold a part of a key that no rule knows by itself.
+func (r *dataReader) maySplitSecret(src *sessiondata.Record) bool {
+	if r.builder.Mask == nil || r.header.Kind != sessiondata.KindProviderBody {
+		return false
+	}
+	last := src.LastPart()
+	if last == nil {
+		return false
+	}
+	segments := 0
+	for range last.Field("segments").Elements() {
+		if segments++; segments > 1 {
+			return true
+		}
+	}
+	return false
 }
 
 // lastID is the latest call or run that a record named, which the next ones usually repeat.

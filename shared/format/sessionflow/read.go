@@ -9,9 +9,14 @@ import (
 
 // Read reads and checks a round. An error means that it is unreadable; the
 // error's text is part of the protocol.
-func Read(body []byte) (*Round, error) {
+func Read(body []byte) (*Round, error) { return readRound(body, false) }
+
+// ReadRewritten is Read for a round whose text was changed, and so does not check its digest.
+func ReadRewritten(body []byte) (*Round, error) { return readRound(body, true) }
+
+func readRound(body []byte, rewritten bool) (*Round, error) {
 	frames := min(bytes.Count(body, []byte{'\n'}), len(body)/128) // a guess that short lines cannot inflate
-	r := reader{round: &Round{Nodes: make([]Node, 0, frames)}, ids: make(map[string]string, frames)}
+	r := reader{round: &Round{Nodes: make([]Node, 0, frames)}, ids: make(map[string]string, frames), rewritten: rewritten}
 	return r.read(body)
 }
 
@@ -59,6 +64,7 @@ type reader struct {
 	checkOnly bool
 	dropped   [3]int64
 
+	rewritten          bool
 	started, committed bool
 	declared           [3]int64 // the commit's counts
 }
@@ -196,7 +202,7 @@ func (r *reader) finish(beforeCommit []byte) error {
 		return reason("counts mismatch: read nodes %d relations %d unresolved %d, round claims nodes %d relations %d unresolved %d",
 			read[0], read[1], read[2], r.declared[0], r.declared[1], r.declared[2])
 	}
-	if computed := CommitDigest(beforeCommit); computed != r.round.Digest {
+	if computed := CommitDigest(beforeCommit); computed != r.round.Digest && !r.rewritten {
 		return reason("digest mismatch: computed %s, round claims %s", First12(computed), First12(r.round.Digest))
 	}
 	return nil

@@ -502,6 +502,8 @@ export interface components {
         };
     };
     parameters: {
+        /** @description Gives secrets as they are stored. It is a 403 unless the token has `reveal`, or the service has no tokens. */
+        Reveal: boolean;
         /** @description The id, as one percent-encoded segment. */
         Conversation: string;
         Seq: number;
@@ -554,7 +556,10 @@ export interface operations {
     };
     listServices: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description Gives secrets as they are stored. It is a 403 unless the token has `reveal`, or the service has no tokens. */
+                reveal?: components["parameters"]["Reveal"];
+            };
             header?: never;
             path?: never;
             cookie?: never;
@@ -581,6 +586,8 @@ export interface operations {
     listConversations: {
         parameters: {
             query?: {
+                /** @description Gives secrets as they are stored. It is a 403 unless the token has `reveal`, or the service has no tokens. */
+                reveal?: components["parameters"]["Reveal"];
                 service?: components["parameters"]["ServiceFilter"];
                 /** @description Without it, every instance. */
                 instance?: components["parameters"]["Instance"];
@@ -627,6 +634,8 @@ export interface operations {
     getView: {
         parameters: {
             query: {
+                /** @description Gives secrets as they are stored. It is a 403 unless the token has `reveal`, or the service has no tokens. */
+                reveal?: components["parameters"]["Reveal"];
                 service: components["parameters"]["Service"];
                 /** @description Without it, every instance. */
                 instance?: components["parameters"]["Instance"];
@@ -657,6 +666,8 @@ export interface operations {
     getOutline: {
         parameters: {
             query: {
+                /** @description Gives secrets as they are stored. It is a 403 unless the token has `reveal`, or the service has no tokens. */
+                reveal?: components["parameters"]["Reveal"];
                 service: components["parameters"]["Service"];
                 /** @description Without it, every instance. */
                 instance?: components["parameters"]["Instance"];
@@ -719,6 +730,8 @@ export interface operations {
     getTalk: {
         parameters: {
             query: {
+                /** @description Gives secrets as they are stored. It is a 403 unless the token has `reveal`, or the service has no tokens. */
+                reveal?: components["parameters"]["Reveal"];
                 service: components["parameters"]["Service"];
                 /** @description Without it, every instance. */
                 instance?: components["parameters"]["Instance"];
@@ -768,6 +781,8 @@ export interface operations {
     getRecord: {
         parameters: {
             query: {
+                /** @description Gives secrets as they are stored. It is a 403 unless the token has `reveal`, or the service has no tokens. */
+                reveal?: components["parameters"]["Reveal"];
                 service: components["parameters"]["Service"];
                 /** @description Without it, every instance. */
                 instance?: components["parameters"]["Instance"];
@@ -802,6 +817,8 @@ export interface operations {
     getBody: {
         parameters: {
             query: {
+                /** @description Gives secrets as they are stored. It is a 403 unless the token has `reveal`, or the service has no tokens. */
+                reveal?: components["parameters"]["Reveal"];
                 service: components["parameters"]["Service"];
                 /** @description Without it, every instance. */
                 instance?: components["parameters"]["Instance"];
@@ -837,6 +854,8 @@ export interface operations {
     verifyConversation: {
         parameters: {
             query: {
+                /** @description Gives secrets as they are stored. It is a 403 unless the token has `reveal`, or the service has no tokens. */
+                reveal?: components["parameters"]["Reveal"];
                 service: components["parameters"]["Service"];
                 /** @description Without it, every instance. */
                 instance?: components["parameters"]["Instance"];
@@ -872,6 +891,8 @@ export interface operations {
     listSenders: {
         parameters: {
             query?: {
+                /** @description Gives secrets as they are stored. It is a 403 unless the token has `reveal`, or the service has no tokens. */
+                reveal?: components["parameters"]["Reveal"];
                 service?: components["parameters"]["ServiceFilter"];
                 /** @description Without it, every instance. */
                 instance?: components["parameters"]["Instance"];
@@ -937,6 +958,8 @@ export interface operations {
     export: {
         parameters: {
             query: {
+                /** @description Gives secrets as they are stored. It is a 403 unless the token has `reveal`, or the service has no tokens. */
+                reveal?: components["parameters"]["Reveal"];
                 service: components["parameters"]["Service"];
                 /** @description Without it, every instance. */
                 instance?: components["parameters"]["Instance"];
@@ -965,6 +988,8 @@ export interface operations {
     getCalls: {
         parameters: {
             query: {
+                /** @description Gives secrets as they are stored. It is a 403 unless the token has `reveal`, or the service has no tokens. */
+                reveal?: components["parameters"]["Reveal"];
                 service: components["parameters"]["Service"];
                 /** @description Without it, every instance. */
                 instance?: components["parameters"]["Instance"];
@@ -1004,6 +1029,8 @@ export interface operations {
     readRange: {
         parameters: {
             query?: {
+                /** @description Gives secrets as they are stored. It is a 403 unless the token has `reveal`, or the service has no tokens. */
+                reveal?: components["parameters"]["Reveal"];
                 /** @description Included. A time such as `2026-03-10T12:00:00Z`, `2026-03-10 12:00`, `2026-03` or `yesterday`, Unix seconds or milliseconds, or a length of time ago such as `2h` or `30 days`. */
                 from?: components["parameters"]["From"];
                 /** @description As `from`, and not before it. A month, a day or a minute is included whole. */
@@ -1039,6 +1066,8 @@ export interface operations {
     search: {
         parameters: {
             query: {
+                /** @description Gives secrets as they are stored. It is a 403 unless the token has `reveal`, or the service has no tokens. */
+                reveal?: components["parameters"]["Reveal"];
                 /** @description Words that must all occur, in any case. Double quotes make a phrase, and all else is text. At most 64 words and phrases, and 4,096 tokens. */
                 q: string;
                 service?: components["parameters"]["ServiceFilter"];
@@ -1089,6 +1118,8 @@ export interface operations {
     listSecrets: {
         parameters: {
             query?: {
+                /** @description Gives secrets as they are stored. It is a 403 unless the token has `reveal`, or the service has no tokens. */
+                reveal?: components["parameters"]["Reveal"];
                 service?: components["parameters"]["ServiceFilter"];
                 /** @description Without it, every instance. */
                 instance?: components["parameters"]["Instance"];
@@ -1133,6 +1164,8 @@ export interface operations {
     getUsage: {
         parameters: {
             query?: {
+                /** @description Gives secrets as they are stored. It is a 403 unless the token has `reveal`, or the service has no tokens. */
+                reveal?: components["parameters"]["Reveal"];
                 /** @description One or more of `conversation`, `service`, `instance`, `model` and `day`, separated by commas. */
                 groupBy?: string;
                 service?: components["parameters"]["ServiceFilter"];
