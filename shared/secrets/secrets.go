@@ -95,19 +95,23 @@ func newRules(list []rule, except exceptions) (*Rules, error) {
 	return r, nil
 }
 
-// Exactly returns rules that find one value, however it is escaped.
-func Exactly(value string) (*Rules, error) {
-	plain := string(decode([]byte(value), true))
-	if len(plain) > MaxBytes/2 {
-		return nil, errors.New("the value is too long; give a part of it")
+// Exactly returns rules that find only these values, however they are escaped.
+func Exactly(values ...string) (*Rules, error) {
+	var list []rule
+	for _, value := range values {
+		plain := string(decode([]byte(value), true))
+		if len(plain) > MaxBytes/2 {
+			return nil, errors.New("the value is too long; give a part of it")
+		}
+		// A match ends at a quote, which may be the end of a JSON string.
+		longest := slices.MaxFunc(strings.Split(plain, `"`), func(a, b string) int { return len(a) - len(b) })
+		if longest == "" {
+			return nil, errors.New("the value is empty")
+		}
+		before, after, _ := strings.Cut(plain, longest)
+		list = append(list, rule{name: "value", group: 1, pattern: regexp.QuoteMeta(before) + "(" + regexp.QuoteMeta(longest) + ")" + regexp.QuoteMeta(after)})
 	}
-	// A match ends at a quote, which may be the end of a JSON string.
-	longest := slices.MaxFunc(strings.Split(plain, `"`), func(a, b string) int { return len(a) - len(b) })
-	if longest == "" {
-		return nil, errors.New("the value is empty")
-	}
-	before, after, _ := strings.Cut(plain, longest)
-	return newRules([]rule{{name: "value", group: 1, pattern: regexp.QuoteMeta(before) + "(" + regexp.QuoteMeta(longest) + ")" + regexp.QuoteMeta(after)}}, exceptions{})
+	return newRules(list, exceptions{})
 }
 
 // ID is equal for two sets of rules only if they find the same.
