@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"parley/e2e/internal/harness"
+	"parley/shared/secrets/secretstest"
 	"parley/shared/store"
 )
 
@@ -40,6 +41,16 @@ func (p prometheus) answer(t *testing.T, path string) string {
 		return r.Text()
 	}
 	return ""
+}
+
+func TestAFindingBeforeAPodsFirstScrapeRaisesTheAlert(t *testing.T) {
+	t.Parallel()
+	groups := render(t, `prometheusRule: {enabled: true}`)["PrometheusRule/alerts"].Spec.Groups
+	s := suite.Stack(t, harness.NewStore(t, harness.SQLite))
+	s.Ingest.Push(t, harness.NewSender(), harness.Talk("leak", secretstest.GitHub("first")).Files()...)
+	s.Ingest.Await(t, "to find the key", func() bool { return s.Ingest.Metric(t, "parley_secrets_found_total") > 0 })
+	p := startPrometheus(t, groups, s)
+	p.Await(t, "to raise the alert", func() bool { return strings.Contains(p.answer(t, "/api/v1/alerts"), `"ParleySecretFound"`) })
 }
 
 func TestEachAlertIsRaisedByItsTroubleAndHasARunbookEntry(t *testing.T) {
@@ -76,6 +87,8 @@ func TestEachAlertIsRaisedByItsTroubleAndHasARunbookEntry(t *testing.T) {
 	view()
 	raise("ParleyViewsSlow", func() {})
 	raise("ParleyFilesRejected", func() { push(chain.Data[0].With("asz.lines", 99)) })
+	push(harness.Talk("leak", secretstest.GitHub("alert")).Files()...)
+	raise("ParleySecretFound", func() {})
 	s.Store.Corrupt(t, sender.Service, store.SessionData, "c", 1)
 	raise("ParleyFileCorrupt", func() { s.Query.Get(t, sender.FilesPath("c", "c", 1)) })
 	_, err := s.Store.Writer(t).PutTasks(t.Context(), []store.Task{{SeqKey: store.SeqKey{SessionKey: store.SessionKey{Sender: store.Sender(sender), Session: "c"}, Seq: 1}, Due: time.UnixMicro(0)}})

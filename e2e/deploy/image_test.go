@@ -72,10 +72,12 @@ func TestTheComposeFileIsValidAndItsCommandsRun(t *testing.T) {
 	file := filepath.Join(harness.Root(t), "charts", "compose.yaml")
 	services := fromJSON[struct {
 		Services map[string]struct {
-			Image   string
-			Command []string
-			Build   *struct{ Context, Dockerfile string }
-			Ports   []struct {
+			Image       string
+			Command     []string
+			Environment map[string]string
+			Volumes     []struct{ Source, Target string }
+			Build       *struct{ Context, Dockerfile string }
+			Ports       []struct {
 				HostIP string `json:"host_ip"`
 			}
 		}
@@ -92,8 +94,11 @@ func TestTheComposeFileIsValidAndItsCommandsRun(t *testing.T) {
 
 	store := suite.Shared(t, harness.Elastic).Store
 	start := func(name string) string {
-		command := services[name].Command
+		command, mount := services[name].Command, services[name].Volumes[0]
 		cmd := suite.WithEnv("PARLEY_INDEX_PREFIX="+store.Prefix).Command(t, command[0])
+		for variable, value := range services[name].Environment {
+			cmd.Env = append(cmd.Env, variable+"="+strings.Replace(value, mount.Target, mount.Source, 1))
+		}
 		for _, arg := range command[1:] {
 			arg = regexp.MustCompile(`=:\d+$`).ReplaceAllString(arg, "=127.0.0.1:0")
 			cmd.Args = append(cmd.Args, strings.Replace(arg, "http://elasticsearch:9200", store.URL, 1))
@@ -101,6 +106,7 @@ func TestTheComposeFileIsValidAndItsCommandsRun(t *testing.T) {
 		p := harness.Start(t, cmd)
 		service := harness.Service{Process: p, Client: harness.NewClient("http://"+p.Addr(t, "http"), nil)}
 		service.AwaitReady(t)
+		wantIn(t, p.Log(), "read the secret rules")
 		return service.URL
 	}
 	succeeded(t, suite.Parley(t, "check", "--endpoint", start("ingest"), "--url", start("query"), "--service", harness.NewSender().Service))

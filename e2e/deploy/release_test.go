@@ -17,6 +17,8 @@ store:
   credentials: {existingSecret: ingest-login}
   ca: {existingSecret: certificate}
 tls: {existingSecret: certificate, serverName: example.com}
+secrets: {rules: [{name: greeting, pattern: 'hel+o'}], exceptions: [{rule: jwt}, {fingerprint: "0123456789012345"}]}
+tokens: {revealKey: reveal}
 ingest:
   settings: {maxFileBytes: 10000000, logLevel: debug}
   podDisruptionBudget: {minAvailable: 50%%}
@@ -99,6 +101,12 @@ func (r *release) install(t *testing.T) {
 
 	r.apply(t, "--reuse-values")
 	harness.Equal(t, "generation after an upgrade that changes nothing", r.get(t, appsPath+"/deployments/team-parley-query").Metadata.Generation, 1)
+
+	export := "/api/v1/export?service=" + r.sender.Service
+	query.WithToken(r.token(t, "read")).Get(t, export).Want(t, http.StatusForbidden)
+	wantIn(t, notes, "--set tokens.revealKey=reveal")
+	wantIn(t, r.apply(t, "--reuse-values", "--set", "tokens.revealKey=reveal"), "REVEAL_TOKEN=")
+	(&node{kubernetes: r.kubernetes}).deploy(t, "team-parley-query").WithToken(r.token(t, "reveal")).Get(t, export).Want(t, http.StatusOK)
 }
 
 func (r *release) upgrade(t *testing.T) {
@@ -125,7 +133,7 @@ func (r *release) upgrade(t *testing.T) {
 		harness.NewClient(scrape.Scheme+"://"+service.Addr(t, scrape.Port), n.trust).Get(t, scrape.Path).Want(t, http.StatusOK)
 		if strings.HasSuffix(name, "query") {
 			reader := service.WithToken(r.token(t, "read"))
-			reader.Verified(t, r.sender, "kept")
+			wantIn(t, string(reader.Verified(t, r.sender, "kept").JSON), "[secret: greeting ")
 			wantIn(t, reader.TryGraphQL(t, `{getRecordsTTL {normal coldNormal}}`, nil).Text(), `"normal":7`, `"coldNormal":90`)
 		}
 	}

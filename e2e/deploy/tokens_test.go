@@ -40,6 +40,8 @@ func TestAnInstallMakesTokensAndKeepsThem(t *testing.T) {
 		made := tokens(append([]string{"install"}, flags...)...)
 		harness.Equal(t, "keys in "+namespace, len(made), 3)
 		harness.Equal(t, "tokens after an upgrade in "+namespace, tokens("upgrade"), made)
+		harness.Equal(t, "keys with one that reveals", len(tokens("upgrade", "--set", "tokens.revealKey=reveal")), 4)
+		harness.Equal(t, "tokens once it is revoked", tokens("upgrade"), made)
 		succeeded(t, harness.Run(t, user.helm(t, "uninstall", "team", "--namespace", namespace)))
 		harness.Equal(t, "tokens after a new install in "+namespace, tokens("install"), made)
 		deployment := k.get(t, "/apis/apps/v1/namespaces/"+namespace+"/deployments/team-parley-query")
