@@ -7,6 +7,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -20,6 +21,7 @@ import (
 const (
 	exitFailure     = 1
 	exitUsage       = 2
+	exitFound       = 3
 	exitInterrupted = 130
 )
 
@@ -50,6 +52,7 @@ func newRoot(a *app) *cobra.Command {
 		newPrompt(a),
 		newSearch(a),
 		newUsage(a),
+		newSecrets(a),
 		newSenders(a),
 		newVerify(a),
 		newExport(a),
@@ -84,7 +87,9 @@ func Run(ctx context.Context, args []string, out, log *terminal.Console) int {
 	switch {
 	case err == nil:
 		return 0
-	case ctx.Err() != nil:
+	case errors.Is(err, errFound):
+		return exitFound
+	case ctx.Err() != nil, errors.Is(err, terminal.ErrInterrupted):
 		fmt.Fprintln(log, "parley: interrupted")
 		return exitInterrupted
 	}

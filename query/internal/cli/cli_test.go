@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -60,6 +61,7 @@ func TestAMistakeInTheCommandLineIsNamed(t *testing.T) {
 	f("search a --tool=", "--tool is empty")
 	f("usage --conversation a --conversation b", "--conversation takes one value")
 	f("delete --service s --conversation a --conversation b", "--conversation takes one value")
+	f("secrets --find - --since 1d", "--since does not apply")
 	f("push . --batch-bytes 0", "--batch-bytes")
 }
 
@@ -94,16 +96,49 @@ func TestAnUntrustedCertificateIsNamedOnBothTransports(t *testing.T) {
 	}
 }
 
-func TestARefusedExportTellsHideFromTheToken(t *testing.T) {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path == "/api/v1/export" || r.Header.Get("Authorization") != "Bearer reader" {
+func TestARefusedExportGetsTheHintOfItsReason(t *testing.T) {
+	for reason, hint := range map[string]string{
+		"hide is on, also for one who may reveal": "No token lifts hide.",
+		"the token cannot reveal":                 "can: [reveal]",
+		"the token cannot read":                   "Give a token that can read",
+	} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			w.WriteHeader(http.StatusForbidden)
+			fmt.Fprintf(w, `{"detail":%q}`, reason)
+		}))
+		wantFailure(t, exitFailure, []string{"export", "--service", "s", "--out", t.TempDir(), "--url", server.URL}, reason, hint)
+		server.Close()
+	}
+}
+
+func TestAValueGivenAsAnArgumentIsRefusedAndNotRepeated(t *testing.T) {
+	for _, line := range []string{"--find HUSH", "--find=HUSH", "--find - HUSH", "HUSH", "3f9a HUSH", "--find="} {
+		_, stderr, exit := parley(t, append([]string{"secrets"}, strings.Fields(line)...)...)
+		if exit != exitUsage || !strings.Contains(stderr, "--find -") || strings.Contains(stderr, "HUSH") {
+			t.Errorf("%s: exit %d: %s", line, exit, stderr)
 		}
-		fmt.Fprint(w, `{"detail":"refused"}`)
+	}
+}
+
+func TestAnEmptyListOfSecretsSaysWhatItLacks(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `{"secrets":[],"behind":true,"problems":["seq 1 is set aside"]}`)
 	}))
 	defer server.Close()
-	for token, hint := range map[string]string{"reader": "No token lifts hide.", "pusher": "Give a token that can read"} {
-		wantFailure(t, exitFailure, []string{"export", "--service", "s", "--out", t.TempDir(), "--url", server.URL, "--token", token}, "refused", hint)
+	_, stderr, _ := parley(t, "secrets", "--url", server.URL)
+	wantInOrder(t, stderr, "No finding matches", "Left out: seq 1 is set aside", "behind")
+}
+
+func TestAMarkerIsNoticedAcrossWrites(t *testing.T) {
+	w := markerWatch{Writer: io.Discard}
+	for i, b := range []byte("some text, then " + markerStart) {
+		if w.seen {
+			t.Fatalf("seen at %d", i)
+		}
+		fmt.Fprintf(&w, "%c", b)
+	}
+	if !w.seen {
+		t.Error("not seen")
 	}
 }
 

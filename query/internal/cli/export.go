@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"net/http"
 	"path"
 	"path/filepath"
 	"slices"
@@ -48,7 +47,8 @@ func newExport(a *app) *cobra.Command {
 		Short: "Write stored files to a directory, as the Sessionizer keeps them",
 		Long: `Write stored files to a directory, byte for byte. With --instance, DIR is a
 Sessionizer storage root; without it, DIR holds one for each instance. 'parley push'
-sends a root to another Parley. An interrupted export is finished by running it again.`,
+sends a root to another Parley. An interrupted export is finished by running it again.
+It needs a token that can reveal.`,
 		Example: `  parley export --service 'Claude Code' --instance me@laptop --out ./data
   parley export --service 'Claude Code' --conversation 0f3c9a --out ./incident`,
 		Args: cobra.MatchAll(takes(), func(*cobra.Command, []string) error {
@@ -80,8 +80,6 @@ func (c *exportCommand) run(ctx context.Context) error {
 		err = errors.Join(err, c.writer.Close())
 	}
 	switch {
-	case api.StatusOf(err) == http.StatusForbidden && c.canList(ctx, client):
-		return withHint(err, "No token lifts hide.")
 	case err != nil && c.files > 0:
 		return withHint(fmt.Errorf("the export stopped after %s: %w", human.Count(c.files, "file"), err), "Run it again to finish.")
 	case err != nil:
@@ -97,15 +95,6 @@ func (c *exportCommand) run(ctx context.Context) error {
 		fmt.Fprintln(c.out, terminal.SafeLine(fmt.Sprintf("  parley push %s --service %s --instance %s", shellWord(root), shellWord(c.selector.service), shellWord(instance))))
 	}
 	return nil
-}
-
-// canList tells two causes of a 403 apart. A token that cannot read is refused on
-// every route, while hide refuses only the export.
-func (c *exportCommand) canList(ctx context.Context, client *api.Client) bool {
-	for _, err := range client.List(ctx, api.ListRequest{SenderFilter: c.selector.filter(), Limit: 1}) {
-		return err == nil
-	}
-	return true
 }
 
 func (c *exportCommand) write(f *api.ExportedFile) (err error) {

@@ -107,7 +107,7 @@ func takes(names ...string) cobra.PositionalArgs {
 // guardSelectors makes a command's selecting flags refuse an empty value, such as a script's
 // unset variable, which would select everything, and a second, which would replace the first.
 func guardSelectors(cmd *cobra.Command) {
-	names := []string{"service", "instance", "conversation", "tool", "kind", "stage"}
+	names := []string{"service", "instance", "conversation", "tool", "kind", "stage", "rule"}
 	ofRemovals := []string{"delete-after", "cold-after", "replay"}
 	cmd.Flags().VisitAll(func(f *pflag.Flag) {
 		if slices.Contains(ofRemovals, f.Name) || !isSetting(f) && (slices.Contains(names, f.Name) || f.Value.Type() == "time") {
@@ -163,6 +163,8 @@ func (f *accessFlags) tls() (*tls.Config, error) {
 type queryFlags struct {
 	url string
 	accessFlags
+	// reveal is set by offerReveal.
+	reveal bool
 }
 
 func (f *queryFlags) declare(fs *pflag.FlagSet) {
@@ -179,6 +181,7 @@ func (f *queryFlags) client() (*api.Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--url: %w", err)
 	}
+	c.Reveal = f.reveal
 	return c, nil
 }
 

@@ -34,6 +34,10 @@ func hintFor(err error) string {
 	switch {
 	case errors.Is(err, push.ErrDenied):
 		return "Give a token that can push, with PARLEY_TOKEN or --token."
+	case isForbiddenBy(err, "hide is"):
+		return "No token lifts hide."
+	case isForbiddenBy(err, "reveal"):
+		return "Give a token with can: [reveal], by PARLEY_TOKEN or --token."
 	case isDenied(api.StatusOf(err)):
 		return "Give a token that can read, with PARLEY_TOKEN or --token."
 	case answered && refusal.Detail == "":
@@ -48,6 +52,12 @@ func hintFor(err error) string {
 
 func isDenied(status int) bool {
 	return status == http.StatusUnauthorized || status == http.StatusForbidden
+}
+
+// isForbiddenBy reports a 403 whose reason has these words.
+func isForbiddenBy(err error, words string) bool {
+	refusal, ok := errors.AsType[*api.StatusError](err)
+	return ok && refusal.Status == http.StatusForbidden && strings.Contains(refusal.Detail, words)
 }
 
 func isUntrusted(err error) bool {

@@ -45,6 +45,7 @@ columns.`,
 	fs.StringVar(&c.stage, "stage", "", "only this `stage`: hot or cold")
 	fs.Var(&c.limit, "limit", "at most this many rows; 0 is all")
 	fs.BoolVar(&c.json, "json", false, "print a JSON array with every field")
+	a.offerReveal(cmd, &c.query)
 	settings(cmd, c.query.declare)
 	return cmd
 }

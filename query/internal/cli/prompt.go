@@ -28,13 +28,15 @@ func newPrompt(a *app) *cobra.Command {
 		Long: `Print the request of one model call, or its response. CALL is the id that
 'parley view' shows beside "Agent", with or without its "call/".
 
-A file or a pipe gets the body byte for byte. A terminal gets it indented.`,
+A file or a pipe gets the body byte for byte, but for credentials, which need --reveal.
+A terminal gets it indented.`,
 		Example: `  parley prompt sample-flaky-test call/msg_af19f4e05ffa8d9b | jq .system
   parley prompt sample-flaky-test msg_af19f4e05ffa8d9b --response`,
 		Args: takes("CONVERSATION", "CALL"),
 		RunE: func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), args[0], args[1]) },
 	}
 	cmd.Flags().BoolVar(&c.response, "response", false, "print the response in place of the request")
+	a.offerReveal(cmd, &c.source.query)
 	c.source.declare(cmd)
 	return cmd
 }

@@ -52,6 +52,7 @@ and all else is text. Put -- before words that start with a dash. Times are loca
 	fs.StringVar(&c.kind, "kind", "", "only this `kind` of text: message, reasoning, call, result or change")
 	fs.Var(&c.limit, "limit", "at most this many hits; 0 is all")
 	fs.BoolVar(&c.json, "json", false, "print JSON with every field")
+	a.offerReveal(cmd, &c.query)
 	settings(cmd, c.query.declare)
 	return cmd
 }

@@ -34,6 +34,7 @@ services hold the id.`,
 	fs.BoolVar(&c.full, "full", false, "also print diffs, and all that the document has of arguments, results and injected text")
 	fs.BoolVar(&c.json, "json", false, "print the document as JSON")
 	fs.BoolVar(&c.yaml, "yaml", false, "print the document as YAML")
+	a.offerReveal(cmd, &c.source.query)
 	c.source.declare(cmd)
 	cmd.MarkFlagsMutuallyExclusive("full", "json", "yaml")
 	return cmd

@@ -1,0 +1,74 @@
+package e2e
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"testing"
+
+	"parley/e2e/internal/harness"
+	"parley/shared/store"
+)
+
+// cliFind searches for a value, which must show in none of the output.
+func cliFind(t *testing.T, value string, wantExit int, args ...string) harness.Result {
+	t.Helper()
+	cmd := suite.Command(t, "parley", append([]string{"secrets", "--find", "-"}, args...)...)
+	cmd.Stdin = strings.NewReader(value + "\r\n")
+	r := harness.Run(t, cmd)
+	if r.Exit != wantExit || strings.Contains(r.Stdout+r.Stderr, value) {
+		t.Fatalf("want exit %d and no value, got %+v", wantExit, r)
+	}
+	return r
+}
+
+func TestFindReadsEveryStoredByteAndSaysWhatItCouldNot(t *testing.T) {
+	suite.OnEachBulkStore(t, func(t *testing.T, s *harness.Stack) {
+		const value = "plum/Orchard 4471"
+		sender := harness.NewSender()
+		other := harness.Sender{Service: sender.Service + "-2", Instance: "ci"}
+		tokens := harness.TempFile(t, "tokens.yaml", fmt.Sprintf(`tokens: [{name: a, secret: sees, can: [reveal], services: ["%s*"]}, {name: b, secret: reads, can: [read]}]`, sender.Service))
+		through := []string{"--url", suite.Query(t, s.Store, "--tokens-file", tokens).URL, "--token", "sees"}
+
+		said, fork, encoded, clean := harness.Talk("said", "hello", "?key="+url.QueryEscape(value)), harness.NewChain("fork"), harness.NewChain("encoded"), harness.Talk("clean", "hello")
+		fork.Session = "said"
+		encoded.Land(fmt.Sprintf(`{"parts":[{"k":"unknown","encoding":"base64","data":%q}]}`, base64.StdEncoding.EncodeToString([]byte("x"+value))))
+		s.Ingest.Push(t, sender, slices.Concat(said.Files(), clean.Files(), harness.Talk("copied", "first").Files(), []harness.File{
+			fork.Round(), encoded.Data[0], harness.DataFile("damaged", 1, []byte("no header: "+value)),
+			unread("judged", "judgments/"+value+".txt", "sj/1", value), harness.RoundFile("round", 1, []byte(value)),
+		})...)
+		s.Ingest.Push(t, sender, harness.NewChain("copied").Say(value))
+		s.Ingest.Push(t, other, harness.Talk("far", value).Files()...)
+
+		var report struct {
+			Files  int
+			Places []struct {
+				Conversation, Session, In string
+				Seq, Row                  int
+				Later                     bool `json:"later_copy"`
+			}
+		}
+		harness.Check(t, json.Unmarshal([]byte(cliFind(t, value, 3, append(through, "--json")...).Stdout), &report))
+		var places []string
+		for _, p := range report.Places {
+			places = append(places, fmt.Sprint(p))
+		}
+		slices.Sort(places)
+		harness.Equal(t, "places", places, []string{
+			"{ damaged file 1 0 false}", "{ encoded record 1 1 false}", "{ judged file 0 0 false}", "{copied copied record 1 1 true}",
+			"{far far record 1 1 false}", "{fork said record 2 1 false}", "{round  round 0 0 false}", "{said said record 2 1 false}",
+		})
+		harness.Equal(t, "files read", report.Files, s.Store.CountFiles(t, sender.Service)+s.Store.CountFiles(t, other.Service))
+		wantWords(t, "the places", cliFind(t, value, 3, through...).Stdout, "--conversation said\n", "/?conversation=said&instance=dev%40laptop&row=1&seq=2&", "parley export --service")
+
+		wantWords(t, "a clean conversation", cliFind(t, value, 0, append(through, "--conversation", "clea")...).Stderr, "Not found in 2 files")
+		wantWords(t, "a typo", cliFind(t, value, 1, append(through, "--instance", "cj")...).Stderr, "nothing was read")
+		wantWords(t, "a reader", cliFind(t, value, 1, append(through, "--token", "reads", "--service", sender.Service)...).Stderr, "can: [reveal]")
+		cliFind(t, "another value", 0, through...)
+		s.Store.Corrupt(t, sender.Service, store.SessionData, "clean", 1)
+		wantWords(t, "a corrupt file", cliFind(t, "another value", 1, through...).Stderr, "Not read:", "session clean", "incomplete")
+	})
+}
