@@ -35,6 +35,7 @@ files but no round yet, and the files that ingest rejected. Times are local.`,
 	}
 	c.sender.declare(cmd.Flags())
 	cmd.Flags().BoolVar(&c.json, "json", false, "print a JSON array with every field")
+	a.offerReveal(cmd, &c.query)
 	settings(cmd, c.query.declare)
 	return cmd
 }
