@@ -24,8 +24,6 @@ type Served struct {
 	*File
 	// Body is valid only during the call that receives it.
 	Body *withhold.File
-	// Withheld lists the hidden names if they changed the body.
-	Withheld []string
 	// Corrupt, if not empty, says why there is no Body.
 	Corrupt string
 }
@@ -75,15 +73,17 @@ func (c *Conversation) serveRounds(ctx context.Context, rounds []File, emit func
 		if corrupt != nil {
 			return emit(Served{File: f, Corrupt: corrupt.Error()})
 		}
-		return emit(Served{File: f, Body: withhold.Unchanged(raw)})
+		return emit(Served{File: f, Body: withhold.Round(c.reader.mask, raw)})
 	})
 }
 
 func (c *Conversation) serveData(ctx context.Context, wanted []File, through int64, emit func(Served) error) error {
-	gate, hide := c.reader.gate, c.reader.hide
-	read := wanted
+	gate, rewrites := c.reader.gate, c.reader.rewrites()
 	if through > 0 {
 		wanted = slices.DeleteFunc(slices.Clone(wanted), func(f File) bool { return f.Number > through })
+	}
+	read := wanted
+	if through > 0 || rewrites && !c.reader.hide.Any() {
 		var err error
 		read, err = c.withBases(ctx, wanted)
 		if err != nil {
@@ -91,7 +91,7 @@ func (c *Conversation) serveData(ctx context.Context, wanted []File, through int
 		}
 	}
 	var held int64
-	if hide.Any() {
+	if rewrites {
 		held = TotalBytes(providerBodies(read))
 	}
 	if held > gate.settings.MaxViewBytes {
@@ -112,7 +112,7 @@ func (c *Conversation) serveData(ctx context.Context, wanted []File, through int
 			return err
 		}
 		return gate.each(ctx, read, func(f *File, raw []byte, corrupt error) error {
-			if hide.Any() && holdsBodies(f) {
+			if rewrites && holdsBodies(f) {
 				raw = slices.Clone(raw)
 				if err := room.hold(filter, f.Number, raw); err != nil {
 					return err
@@ -132,18 +132,14 @@ func (c *Conversation) serveData(ctx context.Context, wanted []File, through int
 			if err != nil {
 				return err
 			}
-			served := Served{File: f, Body: body}
-			if body.Changed {
-				served.Withheld = hide.List()
-			}
-			return emit(served)
+			return emit(Served{File: f, Body: body})
 		})
 	})
 }
 
 // Record gives use the whole line of one record of a listed data file.
 func (c *Conversation) Record(ctx context.Context, f File, row int64, use func(line []byte) error) error {
-	return c.withFilter(ctx, f, c.reader.hide.Any(), func(filter *withhold.Filter, raw []byte, _ error) error {
+	return c.withFilter(ctx, f, c.reader.rewrites(), func(filter *withhold.Filter, raw []byte, _ error) error {
 		line, err := filter.Record(ctx, f.Number, row, raw)
 		switch {
 		case errors.Is(err, withhold.ErrNoRecord):
@@ -158,7 +154,7 @@ func (c *Conversation) Record(ctx context.Context, f File, row int64, use func(l
 }
 
 // Body gives use the provider body at a row of a listed data file, rebuilt and checked
-// against its digest. It passes the hidden names if they changed the body.
+// against its digest. It passes the names of what was taken out, if anything was.
 func (c *Conversation) Body(ctx context.Context, f File, row int64, use func(body []byte, withheld []string) error) error {
 	return c.withFilter(ctx, f, true, func(filter *withhold.Filter, _ []byte, corrupt error) error {
 		body, err := filter.Body(ctx, f.Number, row)
@@ -170,11 +166,9 @@ func (c *Conversation) Body(ctx context.Context, f File, row int64, use func(bod
 		case errors.Is(err, withhold.ErrWithheld):
 			return WithheldError(fmt.Sprintf("the provider body at seq %d row %d cannot be masked, so it is withheld; hide is %s", f.Number, row, c.reader.hide))
 		case err != nil:
-			return NotFound("the provider body at seq %d row %d cannot be rebuilt: %v", f.Number, row, cmp.Or(corrupt, err))
-		case body.Masked:
-			return use(body.Bytes, c.reader.hide.List())
+			return NotFound("the provider body at seq %d row %d cannot be rebuilt: %s", f.Number, row, c.reader.mask.MaskText(cmp.Or(corrupt, err).Error()))
 		}
-		return use(body.Bytes, nil)
+		return use(body.Bytes, body.Withheld)
 	})
 }
 
@@ -229,8 +223,13 @@ func (c *Conversation) withFilter(ctx context.Context, f File, rebuild bool, use
 	})
 }
 
+// rewrites reports whether a file may be served otherwise than it is stored.
+func (r *Reader) rewrites() bool {
+	return r.hide.Any() || r.mask != nil
+}
+
 func (r *Reader) newFilter() *withhold.Filter {
-	return withhold.NewFilter(r.hide, r.gate.settings.RebuildBytes)
+	return withhold.NewFilter(r.hide, r.mask, r.gate.settings.RebuildBytes)
 }
 
 // withBases adds to one session's files the earlier ones that their provider bodies may draw on.

@@ -85,10 +85,7 @@ func newFileHeader(f access.Served) fileHeader {
 	if len(f.Others) > 0 {
 		line.Copies = 1 + len(f.Others)
 	}
-	if f.Withheld != nil {
-		line.Withheld = f.Withheld
-		line.ServedDigest = f.Body.Digest
-	}
+	line.Withheld, line.ServedDigest = f.Body.Withheld, f.Body.Digest
 	return line
 }
 

@@ -25,6 +25,9 @@ type bodyFile struct {
 
 // appendLine blanks a record when ctx ends, so the caller must look at ctx afterwards.
 func (f *bodyFile) appendLine(ctx context.Context, dst []byte, r *sessiondata.Record) (line []byte, rewritten bool) {
+	if !f.names.Any() && !f.keyed.rows[position{f.seq, r.Row}] {
+		return append(dst, r.Line...), false
+	}
 	b, err := f.bodies.At(f.seq, r.Row)
 	if err != nil {
 		return f.appendBlanked(dst, r), true
@@ -60,7 +63,7 @@ func (f *bodyFile) inspect(ctx context.Context, b *providerbody.Body) (content [
 // on which a later row could depend, and refuses if those together exceed the budget.
 func (f *bodyFile) skipTo(ctx context.Context, row int64) error {
 	var rebuilt int64
-	for earlier := int64(1); earlier < row && ctx.Err() == nil; earlier++ {
+	for earlier := int64(1); f.names.Any() && earlier < row && ctx.Err() == nil; earlier++ {
 		b, err := f.bodies.At(f.seq, earlier)
 		if err != nil || !b.Lends {
 			continue
@@ -78,7 +81,7 @@ func (f *bodyFile) skipTo(ctx context.Context, row int64) error {
 }
 
 func (f *bodyFile) isDependent(b *providerbody.Body) bool {
-	return b.Copies || slices.ContainsFunc(b.Holders, f.isTainting)
+	return b.Copies || f.keyed.has(b) || slices.ContainsFunc(b.Holders, f.isTainting)
 }
 
 func (f *bodyFile) isTainting(holder *providerbody.Body) bool {
@@ -101,10 +104,10 @@ func (f *bodyFile) appendMasked(dst []byte, r *sessiondata.Record, m *masker) []
 	keep := func(p *sessiondata.Part) bool {
 		isTool := p.Data.Kind() == strictjson.Object && f.names.toolSchemas
 		piece := strictjson.Scan(p.Data)
-		return providerbody.IsPiece(p) && !isTool && !m.holdsSecret(&piece)
+		return providerbody.IsPiece(p) && !m.keyed && !isTool && !m.holdsSecret(&piece)
 	}
 	withheld := strictjson.NewList()
-	for _, name := range f.names.List() {
+	for _, name := range f.withheld(m.keyed) {
 		withheld.Items = append(withheld.Items, strictjson.NewString(name))
 	}
 	return f.appendRewritten(dst, r, keep, func(manifest *strictjson.Node) {

@@ -35,7 +35,7 @@ func TestRealBodiesRebuildAsStoredAndAsServed(t *testing.T) {
 			if err1 != nil || err2 != nil || err3 != nil {
 				t.Fatalf("%s row %d: %v, %v, %v", path, row, err1, err2, err3)
 			}
-			if !bytes.Equal(received.Bytes, masked.Bytes) || masked.Masked == bytes.Equal(original.Bytes, masked.Bytes) {
+			if !bytes.Equal(received.Bytes, masked.Bytes) || (masked.Withheld != nil) == bytes.Equal(original.Bytes, masked.Bytes) {
 				t.Errorf("%s row %d is served as %s", path, row, received.Bytes)
 			}
 		}

@@ -52,7 +52,7 @@ func TestARebuildThatWasStoppedIsNotServedAsBlank(t *testing.T) {
 	for looks := range 5 {
 		f := newFilter(t, both)
 		f.Hold(1, stored)
-		if served, err := f.File(&costtest.Leaving{Context: t.Context(), Looks: looks}, 1, stored); err == nil && served.Changed || err != nil && looks == 4 {
+		if served, err := f.File(&costtest.Leaving{Context: t.Context(), Looks: looks}, 1, stored); err == nil && (served.Withheld != nil) || err != nil && looks == 4 {
 			t.Errorf("the file after %d looks: %v", looks, err)
 		}
 		if line, err := f.Record(&costtest.Leaving{Context: t.Context(), Looks: looks}, 1, 1, stored); err == nil && string(line) != sound || err != nil && looks == 4 {

@@ -18,8 +18,8 @@ const KeepBytes = 32 << 20
 
 // File is a data file as it is served.
 type File struct {
-	// Changed reports whether a rule changed it. Only then is Digest set.
-	Changed      bool
+	// Withheld names what it may lack, and is nil unless a rule changed it. Only then is Digest set.
+	Withheld     []string
 	Digest       string
 	Bytes, Lines int64
 
@@ -51,16 +51,14 @@ func (f *File) Unterminated() bool {
 // a provider_body file and all those before it, or its records are blanked. It fails
 // only when ctx ends.
 func (f *Filter) File(ctx context.Context, seq int64, body []byte) (*File, error) {
-	if !f.names.Any() {
+	if err := f.findKeys(ctx, seq); err != nil {
+		return nil, err
+	}
+	keyed := f.keyed.files[seq] || f.rules.Find(body) != nil
+	if !keyed && !f.mayHideIn(body) {
 		return Unchanged(body), nil
 	}
-	header, err := sessiondata.ReadHeader(body)
-	// A later version may flag its records in other words, so it is cut after its header.
-	later := strings.HasPrefix(header.Schema, "sd/") && header.Schema != sessiondata.Schema
-	if err == nil && !later && header.Kind != sessiondata.KindProviderBody && !f.names.mayHide(body) {
-		return Unchanged(body), nil
-	}
-	served := &File{Changed: true}
+	served := &File{Withheld: f.withheld(keyed)}
 	digest := sha256.New()
 	changed, err := f.rewrite(ctx, seq, body, digest, func(line []byte) error {
 		served.Lines++
@@ -73,7 +71,7 @@ func (f *Filter) File(ctx context.Context, seq int64, body []byte) (*File, error
 	switch {
 	case err != nil:
 		return nil, err
-	case !changed:
+	case !changed && !keyed:
 		return Unchanged(body), nil
 	case served.Bytes > f.keepBytes:
 		served.body = nil
@@ -89,8 +87,18 @@ func (f *Filter) File(ctx context.Context, seq int64, body []byte) (*File, error
 	return served, nil
 }
 
+func (f *Filter) mayHideIn(body []byte) bool {
+	if !f.names.Any() {
+		return false
+	}
+	header, err := sessiondata.ReadHeader(body)
+	// A later version may flag its records in other words, so it is cut after its header.
+	later := strings.HasPrefix(header.Schema, "sd/") && header.Schema != sessiondata.Schema
+	return err != nil || later || header.Kind == sessiondata.KindProviderBody || f.names.mayHide(body)
+}
+
 // rewrite gives each served line, with its LF, to digest and to emit, and reports
-// whether a rule changed the file.
+// whether a rule of hide changed the file.
 func (f *Filter) rewrite(ctx context.Context, seq int64, body []byte, digest hash.Hash, emit func([]byte) error) (changed bool, err error) {
 	file, err := sessiondata.NewReader(body)
 	if err != nil {
@@ -102,7 +110,7 @@ func (f *Filter) rewrite(ctx context.Context, seq int64, body []byte, digest has
 		digest.Write(line)
 		return emit(line)
 	}
-	if err := put(file.HeaderLine()); err != nil {
+	if err := put(f.rules.MaskJSON(file.HeaderLine())); err != nil {
 		return false, err
 	}
 	var records int64
@@ -115,7 +123,7 @@ func (f *Filter) rewrite(ctx context.Context, seq int64, body []byte, digest has
 		if err := ctx.Err(); err != nil {
 			return false, err
 		}
-		if err := put(text); err != nil {
+		if err := put(f.rules.MaskJSON(text)); err != nil {
 			return false, err
 		}
 		changed = changed || rewritten
@@ -127,6 +135,6 @@ func (f *Filter) rewrite(ctx context.Context, seq int64, body []byte, digest has
 	case closing.Verified():
 		return changed, put(sessiondata.ClosingLine(records, hex.EncodeToString(digest.Sum(nil))))
 	default:
-		return changed, put(closing.Line)
+		return changed, put(f.rules.MaskJSON(closing.Line))
 	}
 }

@@ -22,16 +22,16 @@ func serve(t testing.TB, f *withhold.Filter, seq int64, stored []byte) (served [
 		if err := file.Write(t.Context(), &out); err != nil {
 			t.Fatal(err)
 		}
-		if file.Bytes != int64(out.Len()) || file.Lines != int64(sessiondata.Lines(out.Bytes())) || file.Changed && file.Digest != sessiondata.Digest(out.Bytes()) {
+		if file.Bytes != int64(out.Len()) || file.Lines != int64(sessiondata.Lines(out.Bytes())) || file.Withheld != nil && file.Digest != sessiondata.Digest(out.Bytes()) {
 			t.Fatalf("%d bytes in %d lines with the digest %s do not describe %q", file.Bytes, file.Lines, file.Digest, out.Bytes())
 		}
-		if file.Changed && file.Held() > keep {
+		if file.Withheld != nil && file.Held() > keep {
 			t.Fatalf("it holds %d bytes, more than %d", file.Held(), keep)
 		}
-		if keep > 0 && (!bytes.Equal(served, out.Bytes()) || changed != file.Changed) {
+		if keep > 0 && (!bytes.Equal(served, out.Bytes()) || changed != (file.Withheld != nil)) {
 			t.Fatalf("kept it is %q, and rewritten %q", out.Bytes(), served)
 		}
-		served, changed = out.Bytes(), file.Changed
+		served, changed = out.Bytes(), file.Withheld != nil
 	}
 	return served, changed
 }

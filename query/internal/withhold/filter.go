@@ -12,6 +12,7 @@ import (
 	"parley/shared/format/sessiondata"
 	"parley/shared/format/sessionflow"
 	"parley/shared/format/strictjson"
+	"parley/shared/secrets"
 )
 
 var (
@@ -27,10 +28,11 @@ const unpaired = '?'
 // maxRecordValues bounds the memory of the tree of a record that is rewritten.
 const maxRecordValues = 250_000
 
-// A Filter withholds hidden content from data files, and every served byte of one passes
-// through it. With zero Names it changes nothing. It serves one session and one goroutine.
+// A Filter withholds hidden content and secrets from data files, and every served byte of one passes
+// through it. With zero Names and no rules it changes nothing. It serves one session and one goroutine.
 type Filter struct {
 	names  Names
+	rules  *secrets.Rules
 	budget int64
 	bodies providerbody.Session
 	// dependent holds the responses that copy from another body, or that name a piece
@@ -40,6 +42,7 @@ type Filter struct {
 	suspect map[*providerbody.Body]bool
 	// texts is nil until Learn is given a mark.
 	texts *hiddenTexts
+	keyed keyed
 
 	// keepBytes is the size up to which a rewritten file is kept in memory.
 	keepBytes int64
@@ -49,13 +52,16 @@ type Filter struct {
 
 // NewFilter returns a filter whose rebuilds may each need budget bytes; see
 // [providerbody.DefaultBudget].
-func NewFilter(names Names, budget int64) *Filter {
+func NewFilter(names Names, rules *secrets.Rules, budget int64) *Filter {
 	return &Filter{
-		names: names, budget: budget, keepBytes: KeepBytes,
+		names: names, rules: rules, budget: budget, keepBytes: KeepBytes,
+		keyed:     keyed{rows: map[position]bool{}, files: map[int64]bool{}},
 		dependent: map[*providerbody.Body]bool{}, suspect: map[*providerbody.Body]bool{},
 		recordParser: strictjson.Parser{MaxValues: maxRecordValues}, bodyParser: strictjson.Parser{MaxValues: maxBodyValues},
 	}
 }
+
+func (f *Filter) rewrites() bool { return f.names.Any() || f.rules != nil }
 
 // CountWith has Hold count its memory; see [providerbody.Session].
 func (f *Filter) CountWith(count func(bytes int64) bool) { f.bodies.Count = count }
@@ -64,6 +70,12 @@ func (f *Filter) CountWith(count func(bytes int64) bool) { f.bodies.Count = coun
 // ascending seq. It retains body, which must not change afterwards.
 func (f *Filter) Hold(seq int64, body []byte) {
 	f.bodies.Hold(seq, body)
+	if f.rules != nil {
+		f.keyed.waiting = append(f.keyed.waiting, heldFile{seq, body})
+	}
+	if !f.names.Any() {
+		return
+	}
 	row := int64(-1) // The header is row 0.
 	for line := range bytes.Lines(body) {
 		row++
@@ -94,7 +106,7 @@ const maskedCopies = 3
 
 // Needs returns the most memory that serving any body of a held file takes.
 func (f *Filter) Needs(seq int64) int64 {
-	if f.names.Any() {
+	if f.rewrites() {
 		return maskedCopies * f.bodies.Needs(seq, f.budget)
 	}
 	return f.bodies.Needs(seq, f.budget)
@@ -119,7 +131,7 @@ func (f *Filter) Record(ctx context.Context, seq, row int64, body []byte) ([]byt
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		return line, nil
+		return f.rules.MaskJSON(line), nil
 	}
 	return nil, ErrNoRecord
 }
@@ -131,8 +143,11 @@ type liner interface {
 
 // linesFrom returns the liner for a file's records from a row on.
 func (f *Filter) linesFrom(ctx context.Context, seq, row int64, file *sessiondata.Reader) (liner, error) {
-	if !f.names.Any() || file.Header.Kind != sessiondata.KindProviderBody {
+	if !f.rewrites() || file.Header.Kind != sessiondata.KindProviderBody {
 		return plainFile{f, &file.Header}, nil
+	}
+	if err := f.findKeys(ctx, seq); err != nil {
+		return nil, err
 	}
 	bodies := &bodyFile{Filter: f, seq: seq, taints: map[*providerbody.Body]bool{}}
 	return bodies, bodies.skipTo(ctx, row)
@@ -196,8 +211,8 @@ type Body struct {
 	Bytes []byte
 	// Role is request or response.
 	Role string
-	// Masked reports whether something hidden was replaced in Bytes.
-	Masked bool
+	// Withheld names what Bytes lacks. It is nil if they are as stored.
+	Withheld []string
 }
 
 // Body rebuilds the body in a row of a held file and checks it against its
@@ -211,22 +226,28 @@ func (f *Filter) Body(ctx context.Context, seq, row int64) (Body, error) {
 	if err != nil {
 		return Body{}, err
 	}
-	if !f.names.Any() {
-		return Body{Bytes: content, Role: b.Role}, nil
-	}
 	switch m, ok := f.mask(b, content); {
 	case !ok, f.dependent[b] && !utf8.Valid(content):
 		return Body{}, ErrWithheld
 	case m.masked:
-		return Body{Bytes: m.body, Role: b.Role, Masked: true}, nil
+		return Body{Bytes: m.body, Role: b.Role, Withheld: f.withheld(m.keyed)}, nil
 	}
 	return Body{Bytes: content, Role: b.Role}, nil
 }
 
-// mask applies the rules of a body's role to its content. It fails if that must be withheld whole.
-func (f *Filter) mask(b *providerbody.Body, content []byte) (*masker, bool) {
-	if b.Role == sessionflow.RoleRequest {
-		return f.maskRequest(content)
+// mask applies the rules of a body's role to its content, and then those for secrets. It fails
+// if the body must be withheld whole.
+func (f *Filter) mask(b *providerbody.Body, content []byte) (m *masker, ok bool) {
+	switch {
+	case !f.names.Any():
+		m, ok = &masker{}, true
+	case b.Role == sessionflow.RoleRequest:
+		m, ok = f.maskRequest(content)
+	default:
+		m, ok = f.maskResponse(content)
 	}
-	return f.maskResponse(content)
+	if ok {
+		f.maskKeys(m, content)
+	}
+	return m, ok
 }

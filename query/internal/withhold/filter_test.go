@@ -22,7 +22,7 @@ func newFilter(t *testing.T, list string) *withhold.Filter {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return withhold.NewFilter(names, providerbody.DefaultBudget)
+	return withhold.NewFilter(names, nil, providerbody.DefaultBudget)
 }
 
 func unclosed(kind string, records ...string) string {
@@ -140,7 +140,7 @@ func TestAMaskedRequestLosesThePiecesThatHeldSecrets(t *testing.T) {
 	masked := `{"system":"[withheld: system_prompt]","tools":[` + tool + `],"m":"<hi"}`
 	f := serveLast(t, "system_prompt", [][]string{{request}},
 		rewritten("q", "request", masked, `"withheld":["system_prompt"],`, dataPart(tool), dataPart(user)))
-	if b, err := f.Body(t.Context(), 1, 1); string(b.Bytes) != masked || !b.Masked || b.Role != "request" {
+	if b, err := f.Body(t.Context(), 1, 1); string(b.Bytes) != masked || b.Withheld == nil || b.Role != "request" {
 		t.Error(b, err)
 	}
 	serveLast(t, "tool_schemas", [][]string{{request}},
@@ -201,8 +201,8 @@ func TestMaskingFindsPromptsAndToolsInEveryShape(t *testing.T) {
 		if want = strings.NewReplacer("@", `"[withheld: system_prompt]"`, "#", `"withheld":"tool_schemas"`).Replace(want); !masked {
 			want = request
 		}
-		if b, err := f.Body(t.Context(), 1, 1); string(b.Bytes) != want || b.Masked != masked {
-			t.Errorf("%s: masked %v, %v\n got %s\nwant %s", request, b.Masked, err, b.Bytes, want)
+		if b, err := f.Body(t.Context(), 1, 1); string(b.Bytes) != want || (b.Withheld != nil) != masked {
+			t.Errorf("%s: masked %v, %v\n got %s\nwant %s", request, b.Withheld != nil, err, b.Bytes, want)
 		}
 	}
 	check(both, `{"m":[{"role":"DEVELOPER","content":[1]},{"type":"system","content":"a"},{"role":"user","content":"b"}]}`,

@@ -27,6 +27,8 @@ type masker struct {
 	// masked reports whether any rule applied, and body is then the result.
 	masked bool
 	body   []byte
+	// keyed reports whether a secret was masked.
+	keyed bool
 
 	replaced []strictjson.Value // every string that was taken out
 	secrets  map[string]bool    // the same, decoded on demand

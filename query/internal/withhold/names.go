@@ -1,4 +1,4 @@
-// Package withhold keeps the system prompt and the tool schemas from readers.
+// Package withhold keeps the system prompt, the tool schemas and secrets out of served files.
 // It changes only what is served: stored files and their verification stay as
 // they are. It does no I/O.
 package withhold

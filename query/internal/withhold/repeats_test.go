@@ -34,8 +34,8 @@ func checkRepeat(t *testing.T, list, record, message, want string) {
 	t.Helper()
 	want = asRequest(strings.NewReplacer("@", "[withheld: system_prompt]", "#", "[withheld: tool_schemas]").Replace(want))
 	b, err := taught(t, list, requestFile(asRequest(message)), record).Body(t.Context(), 1, 1)
-	if string(b.Bytes) != want || b.Masked != (want != asRequest(message)) {
-		t.Errorf("masked %v, %v\n got %s\nwant %s", b.Masked, err, b.Bytes, want)
+	if string(b.Bytes) != want || (b.Withheld != nil) != (want != asRequest(message)) {
+		t.Errorf("masked %v, %v\n got %s\nwant %s", b.Withheld != nil, err, b.Bytes, want)
 	}
 }
 

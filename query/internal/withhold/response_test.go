@@ -26,8 +26,8 @@ func checkBody(t *testing.T, list, role, body, want string) {
 		want, served = body, record
 	}
 	f := serveLast(t, list, [][]string{{record}}, served)
-	if b, err := f.Body(t.Context(), 1, 1); string(b.Bytes) != want || b.Masked != (want != body) {
-		t.Errorf("masked %v, %v\n got %s\nwant %s", b.Masked, err, b.Bytes, want)
+	if b, err := f.Body(t.Context(), 1, 1); string(b.Bytes) != want || (b.Withheld != nil) != (want != body) {
+		t.Errorf("masked %v, %v\n got %s\nwant %s", b.Withheld != nil, err, b.Bytes, want)
 	}
 }
 
