@@ -219,7 +219,7 @@ func TestExportVerifyAndSendersStayWithinTheToken(t *testing.T) {
 			harness.Talk("shared", "a").Files(), harness.Talk(instance, "a").Files(), []harness.File{lone, lone.With("asz.lines", 9)})...))
 	}
 	const secret = "0123456789abcdef0123456789abcdef"
-	q := suite.Query(t, s.Store, "--tokens-file", harness.TempFile(t, "tokens.yaml", "tokens: [{name: reader, secret: "+secret+", can: [read], instances: [mine]}]"))
+	q := suite.Query(t, s.Store, "--tokens-file", harness.TempFile(t, "tokens.yaml", "tokens: [{name: reader, secret: "+secret+", can: [reveal], instances: [mine]}]"))
 	cliFails(t, ofService("senders", q, sender), "--token")
 	for command, args := range map[string][]string{"senders": nil, "verify": {"--json"}, "export": {"--out", harness.TempDir(t)}} {
 		if out := cliOK(t, ofService(command, q, sender, append(args, "--token", secret)...)...); strings.Contains(out, "theirs") || !strings.Contains(out, "mine") {
