@@ -24,6 +24,7 @@ type rowGroup struct {
 func rowGroups() []rowGroup {
 	return []rowGroup{
 		{"view", (*bench).view},
+		{"secrets", (*bench).secrets},
 		{"files", (*bench).files},
 		{"talks", (*bench).talks},
 		{"beside", (*bench).beside},

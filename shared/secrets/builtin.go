@@ -49,7 +49,7 @@ var edits = []string{
 }
 
 // placeholder matches what people write in place of a password: a word, or a variable.
-var placeholder = []*regexp.Regexp{regexp.MustCompile(`^(?:[A-Z]?[a-z_.-]+|[A-Z_.-]+)+\d{0,4}$|(?i:pass|secret|token|example)|^[$%<{\[]|[${]\{|\$\(`)}
+var placeholder = []*regexp.Regexp{regexp.MustCompile(`^(?:[A-Z]?[a-z]{2,}|[_. -])+\d{0,4}$|^[A-Z_.-]+$|(?i:example)|^\$\w+$|^[%<{\[]|\$[{(]|\{\{`)}
 
 // own are the rules for what agents often print, and gitleaks finds only by a noisy rule or not at all.
 var own = []rule{

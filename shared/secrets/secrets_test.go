@@ -66,6 +66,7 @@ func TestKindsOfKey(t *testing.T) {
 		{"atlassian-api-token", "", "ATATT3" + random("", 186), ""},
 		{"authorization-header", `-H "Authorization: Bearer `, random("", 32), `"`},
 		{"url-password", "postgres://app:", "x9" + random("", 16), "@db:5432/shop"},
+		{"url-password", "mysql://root:", "Sup3r" + "S3cretPassw0rd", "@db"},
 		{"url-password", "redis://:", "x9" + random("a", 8) + "%2F" + random("b", 8), "@db"},
 	} {
 		text, want := c.before+c.value+c.after, c.before+marker(c.rule, c.value)+c.after
