@@ -8,6 +8,16 @@ type Problem struct {
 	Detail string `json:"detail"`
 }
 
+// Me is the caller, as the service sees it.
+type Me struct {
+	// Name is the token's, or "anonymous" if the service has no tokens.
+	Name string `json:"name"`
+	// Masking is false if secrets is off.
+	Masking bool `json:"masking"`
+	// CanReveal is true if the caller may ask with reveal=true.
+	CanReveal bool `json:"can_reveal"`
+}
+
 // ServiceList is sorted by name.
 type ServiceList struct {
 	Services []Service `json:"services"`

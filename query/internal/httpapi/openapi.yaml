@@ -22,6 +22,25 @@ paths:
           description: The OpenAPI file.
           content:
             application/yaml: {}
+  /api/v1/me:
+    get:
+      operationId: getMe
+      summary: The caller, and what that means for secrets
+      parameters:
+        - $ref: "#/components/parameters/Reveal"
+      responses:
+        "200":
+          description: It reads nothing from the store.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [name, masking, can_reveal]
+                properties:
+                  name: {type: string, description: "The token's name, or `anonymous` if the service has no tokens."}
+                  masking: {type: boolean, description: False under `--secrets off`.}
+                  can_reveal: {type: boolean, description: Whether the caller may ask with `reveal=true`.}
+        default: {$ref: "#/components/responses/Problem"}
   /api/v1/services:
     get:
       operationId: listServices

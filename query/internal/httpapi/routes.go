@@ -19,6 +19,7 @@ import (
 func (s *Server) apiRoutes() []route {
 	const conversation = "/conversations/:conversation"
 	return []route{
+		answering("/me", readMe),
 		answering("/services", catalog.AllServices),
 		answering("/senders", catalog.Senders),
 		answering("/conversations", catalog.Browse),
@@ -71,6 +72,11 @@ func writing[Request any](path string, write func(context.Context, *request, Req
 		}
 		return err
 	}}
+}
+
+// readMe lets the page offer only what the caller may do.
+func readMe(_ context.Context, r *access.Reader, _ struct{}) (api.Me, error) {
+	return r.Me(), nil
 }
 
 // readRange lets the page, which has no parser of its own, read the times in a link.

@@ -21,6 +21,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/me": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The caller, and what that means for secrets */
+        get: operations["getMe"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/services": {
         parameters: {
             query?: never;
@@ -552,6 +569,37 @@ export interface operations {
                     "application/yaml": unknown;
                 };
             };
+        };
+    };
+    getMe: {
+        parameters: {
+            query?: {
+                /** @description Gives secrets as they are stored. It is a 403 unless the token has `reveal`, or the service has no tokens. */
+                reveal?: components["parameters"]["Reveal"];
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description It reads nothing from the store. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        /** @description The token's name, or `anonymous` if the service has no tokens. */
+                        name: string;
+                        /** @description False under `--secrets off`. */
+                        masking: boolean;
+                        /** @description Whether the caller may ask with `reveal=true`. */
+                        can_reveal: boolean;
+                    };
+                };
+            };
+            default: components["responses"]["Problem"];
         };
     };
     listServices: {
