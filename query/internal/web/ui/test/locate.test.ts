@@ -86,6 +86,19 @@ test("a link to a record selects its step, or else shows the record alone", asyn
   deepEqual(await place({ seq: "2", row: "61" }), { kind: "record", ref: { seq: 2, row: 61 }, talk: "child" });
 });
 
+test("a link to a provider body opens that tab of its call's prompt", async () => {
+  const { tree, node } = first(({ id }) => id === "step/10");
+  node.provider_bodies = [
+    { role: "request", ref: { seq: 3, row: 1 } },
+    { role: "response", ref: { seq: 3, row: 2 } },
+  ];
+  const tab = async (seq: string, row: string) => {
+    const found = await place({ seq, row }, { standingOn: async () => ({ tree, node }) });
+    return found.kind === "tree" && found.prompt;
+  };
+  deepEqual([await tab("3", "1"), await tab("3", "2"), await tab("1", "10")], ["request", "response", undefined]);
+});
+
 test("a failure of the server is not taken for a record without a step", async () => {
   const failure = new Problem(503, "the store is down");
   await rejects(place({ seq: "1", row: "30" }, { standingOn: () => Promise.reject(failure) }), failure);

@@ -21,6 +21,8 @@ export async function get(path: string, params: Params, signal?: AbortSignal): P
   const bearer = token();
   const response = await fetch(`api/v1/${path}${queryString(params)}`, {
     headers: bearer ? { Authorization: `Bearer ${bearer}` } : {},
+    // The browser would otherwise keep revealed text on its disk.
+    cache: params.reveal ? "no-store" : "default",
     signal,
   }).catch((cause) => {
     throw new Error("The server cannot be reached.", { cause });

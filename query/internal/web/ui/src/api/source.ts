@@ -24,8 +24,8 @@ export interface Found {
 export interface Body {
   bytes: Blob;
   text: string;
-  /** What the server masked, if anything. */
-  withheld: string | null;
+  /** What the server masked: names of its hide setting, and "secrets". */
+  withheld: string[];
 }
 
 /** The highest round stored, whether or not it folds. Its list rows tell cheaply. */
@@ -40,9 +40,12 @@ export async function titleOf(address: Partial<Address>, signal: AbortSignal): P
   return listing?.conversations[0]?.title;
 }
 
-function at(address: Address, route: string, params: Params = {}): [string, Params] {
+function at(address: Address, reveal: boolean, route: string, params: Params = {}): [string, Params] {
   const { conversation, ...sender } = address;
-  return [`conversations/${encodeURIComponent(conversation)}/${route}`, { ...sender, ...params }];
+  return [
+    `conversations/${encodeURIComponent(conversation)}/${route}`,
+    { ...sender, ...params, reveal: reveal ? "true" : undefined },
+  ];
 }
 
 /** Reads one conversation, piece by piece, as the reader asks for it. */
@@ -55,6 +58,8 @@ export class Source {
 
   private constructor(
     readonly address: Address,
+    /** Whether all that it reads has its secrets in the clear. */
+    readonly revealed: boolean,
     readonly outline: Outline,
     /** The highest round that was stored when the outline was read. */
     readonly round: number,
@@ -67,11 +72,15 @@ export class Source {
     }
   }
 
-  static async open(address: Address, signal: AbortSignal): Promise<Source> {
+  static async open(address: Address, reveal: boolean, signal: AbortSignal): Promise<Source> {
     // The round is read first, so that a round landing between the two is never missed.
     const stored = await storedRound(address, signal);
-    const outline = await getJSON<Outline>(...at(address, "outline", { limit: firstTalks }), signal);
-    return new Source(address, outline, Math.max(stored, outline.head.round));
+    const outline = await getJSON<Outline>(...at(address, reveal, "outline", { limit: firstTalks }), signal);
+    return new Source(address, reveal, outline, Math.max(stored, outline.head.round));
+  }
+
+  #at(route: string, params?: Params) {
+    return at(this.address, this.revealed, route, params);
   }
 
   stream(name: string | undefined): Stream | undefined {
@@ -86,7 +95,7 @@ export class Source {
   async talks(): Promise<ViewNode[]> {
     const { talks, page } = this.outline;
     if (talks.length >= page.total) return talks;
-    this.#talks ??= getJSON<Outline>(...at(this.address, "outline")).then(
+    this.#talks ??= getJSON<Outline>(...this.#at("outline")).then(
       (whole) => whole.talks,
       (error) => {
         this.#talks = undefined;
@@ -113,7 +122,7 @@ export class Source {
   }
 
   async #fetch(params: Params, signal: AbortSignal): Promise<Found> {
-    const answer = await getJSON<TalkPage>(...at(this.address, "talk", params), signal);
+    const answer = await getJSON<TalkPage>(...this.#at("talk", params), signal);
     const tree = new Tree(answer);
     this.#trees = [tree, ...this.#trees].slice(0, keptTrees);
     return { tree, node: tree.nodes.get(answer.node) ?? tree.root };
@@ -128,7 +137,7 @@ export class Source {
       .sort((a, b) => a - b);
     if (seqs.length === 0) return { calls: [], total: addBills([]), behind: false };
     const asked =
-      this.#calls.get(tree) ?? getJSON<Calls>(...at(this.address, "usage", { fromSeq: seqs[0], toSeq: seqs.at(-1) }));
+      this.#calls.get(tree) ?? getJSON<Calls>(...this.#at("usage", { fromSeq: seqs[0], toSeq: seqs.at(-1) }));
     this.#calls.set(tree, asked);
     const forget = () => this.#calls.delete(tree);
     asked.then(({ behind }) => behind && forget(), forget);
@@ -137,12 +146,13 @@ export class Source {
 
   /** A record's line, whole. It is of the document's session, unless another is named. */
   async record({ seq, row }: Ref, signal: AbortSignal, session?: string): Promise<string> {
-    return (await get(...at(this.address, `records/${seq}/${row}`, { session }), signal)).text();
+    return (await get(...this.#at(`records/${seq}/${row}`, { session }), signal)).text();
   }
 
   async body({ seq, row }: Ref, signal: AbortSignal): Promise<Body> {
-    const response = await get(...at(this.address, `bodies/${seq}/${row}`), signal);
+    const response = await get(...this.#at(`bodies/${seq}/${row}`), signal);
     const bytes = await response.blob();
-    return { bytes, text: await bytes.text(), withheld: response.headers.get("Parley-Withheld") };
+    const withheld = response.headers.get("Parley-Withheld")?.match(/[^\s,]+/g) ?? [];
+    return { bytes, text: await bytes.text(), withheld };
   }
 }

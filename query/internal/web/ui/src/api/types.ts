@@ -16,10 +16,14 @@ type Narrowed<Whole, Parts extends Partial<Record<keyof Whole, unknown>>> = Omit
 
 export type ProblemDocument = components["responses"]["Problem"]["content"]["application/problem+json"];
 export type Services = Answer<"listServices">;
+export type Me = Answer<"getMe">;
 export type Listing = Answer<"listConversations">;
 export type Row = Schemas["Conversation"];
 export type Hits = Answer<"search">;
 export type Hit = Schemas["Hit"];
+export type Secrets = Answer<"listSecrets">;
+export type Secret = Schemas["Secret"];
+export type SecretPlace = Schemas["SecretPlace"];
 export type Range = Answer<"readRange">;
 export type Calls = Answer<"getCalls">;
 export type Bill = Schemas["Bill"];

@@ -6,8 +6,10 @@ import { Icon } from "../parts/Icon";
 import { Failure, Pending } from "../parts/Status";
 import { SearchBox } from "../search/SearchBox";
 import { SearchPage } from "../search/SearchPage";
+import { SecretsPage } from "../secrets/SecretsPage";
 import { zoneName } from "../text/time";
 import { UsagePage } from "../usage/UsagePage";
+import { Caller } from "./Caller";
 import { useLoad } from "./hooks";
 import { applyTheme, isDark, showsUTC, toggleTheme, toggleZone } from "./preferences";
 import { navigate, queryString, type Route, useRoute } from "./route";
@@ -18,6 +20,7 @@ const sections = [
   ["Conversations", undefined],
   ["Search", "search"],
   ["Usage", "usage"],
+  ["Secrets", "secrets"],
 ];
 
 export function App() {
@@ -74,7 +77,9 @@ export function App() {
         )}
       </header>
       {refusal === undefined ? (
-        <Opening route={route} />
+        <Caller>
+          <Opening route={route} />
+        </Caller>
       ) : (
         <TokenPage refusal={refusal} onSaved={() => setRefusal(undefined)} />
       )}
@@ -111,6 +116,7 @@ function Page({ route }: { route: Route }) {
   if (error) return <Failure error={error} retry={retry} />;
   if (route.page === "search") return <SearchPage route={route} />;
   if (route.page === "usage") return <UsagePage route={route} />;
+  if (route.page === "secrets") return <SecretsPage route={route} />;
   const { service, instance, conversation } = route;
   if (!service || !conversation) return <ListPage route={route} />;
   const address = { service, instance, conversation };

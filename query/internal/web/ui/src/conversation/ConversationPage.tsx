@@ -1,8 +1,9 @@
-import { useEffect, useState } from "preact/hooks";
+import { useContext, useEffect, useState } from "preact/hooks";
 import { type Address, Source } from "../api/source";
 import { useLoad, useTitle } from "../app/hooks";
 import { queryString, type Route } from "../app/route";
 import { Icon } from "../parts/Icon";
+import { MarkerHint } from "../parts/Marked";
 import { Failure, Notice, Pending } from "../parts/Status";
 import { PromptPanel } from "../prompt/PromptPanel";
 import { Changes } from "../talk/Changes";
@@ -15,9 +16,45 @@ import { RecordView } from "./RecordView";
 import { type Reading, ReadingContext, useReading } from "./reading";
 import { Sidebar } from "./Sidebar";
 
-export function ConversationPage({ address, route }: { address: Address; route: Route }) {
-  const opened = useLoad((signal) => Source.open(address, signal), []);
-  useTitle(opened.value?.outline.summary.title || address.conversation);
+interface Props {
+  address: Address;
+  route: Route;
+}
+
+/** Secrets are revealed for one conversation, until the reader masks them or leaves it. */
+export function ConversationPage(props: Props) {
+  const [revealing, setRevealing] = useState(false);
+  // Revealing keeps what is open. Masking starts afresh, so that no state holds revealed text.
+  const [maskings, setMaskings] = useState(0);
+  const mask = () => {
+    setRevealing(false);
+    setMaskings(maskings + 1);
+  };
+  return (
+    <>
+      <div role="status">
+        {revealing && (
+          <div class="revealing">
+            <Icon name="eye" />
+            <span>
+              <b>Secrets are revealed</b> in this conversation and its downloads.
+            </span>
+            <button type="button" class="button" onClick={mask}>
+              Mask secrets
+            </button>
+          </div>
+        )}
+      </div>
+      <Conversation key={maskings} {...props} revealing={revealing} reveal={() => setRevealing(true)} />
+    </>
+  );
+}
+
+function Conversation({ address, route, revealing, reveal }: Props & { revealing: boolean; reveal: () => void }) {
+  const opened = useLoad((signal) => Source.open(address, revealing, signal), [revealing]);
+  const hint = useContext(MarkerHint);
+  // A browser keeps titles in its history.
+  useTitle((!revealing && opened.value?.outline.summary.title) || address.conversation);
   if (!opened.value) {
     return (
       <main class="centred" tabIndex={-1}>
@@ -26,11 +63,11 @@ export function ConversationPage({ address, route }: { address: Address; route: 
     );
   }
   return (
-    <>
-      <Header source={opened.value} reload={opened.reload} />
+    <MarkerHint.Provider value={opened.value.revealed ? "" : hint}>
+      <Header source={opened.value} reload={opened.reload} reveal={revealing ? undefined : reveal} />
       <NewRound source={opened.value} reload={opened.reload} />
       <Panes source={opened.value} route={route} />
-    </>
+    </MarkerHint.Provider>
   );
 }
 
@@ -46,7 +83,10 @@ function useTalks(source: Source, index: number) {
 function Panes({ source, route: asked }: { source: Source; route: Route }) {
   // The route is kept with its place, so that the two change together.
   const located = useLoad(
-    async (signal) => ({ route: asked, place: await locate(source, asked, signal) }),
+    async (signal) => {
+      const place = await locate(source, asked, signal);
+      return { place, route: place.kind === "tree" && place.prompt ? { prompt: place.prompt, ...asked } : asked };
+    },
     [source, asked],
   );
   const { route = asked, place } = located.value ?? {};

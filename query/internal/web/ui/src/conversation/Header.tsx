@@ -2,8 +2,11 @@ import { useState } from "preact/hooks";
 import type { Source } from "../api/source";
 import type { Outline } from "../api/types";
 import { usageBy } from "../api/usage";
+import { useMe } from "../app/Caller";
 import { queryString } from "../app/route";
 import { Icon } from "../parts/Icon";
+import { Marked } from "../parts/Marked";
+import { OwnSecretsMark } from "../secrets/SecretsMark";
 import { count } from "../text/format";
 import { date, span } from "../text/time";
 import { useIndexed } from "../usage/hooks";
@@ -22,7 +25,15 @@ function health({ summary, expired }: Outline) {
   return { problems, state: expired && problems.length === 0 ? ("expired" as const) : summary.state };
 }
 
-export function Header({ source, reload }: { source: Source; reload: () => void }) {
+interface Props {
+  source: Source;
+  reload: () => void;
+  /** Absent while secrets are revealed. */
+  reveal?: () => void;
+}
+
+export function Header({ source, reload, reveal }: Props) {
+  const me = useMe();
   const { address, outline } = source;
   const { summary } = outline;
   const [toggled, setToggled] = useState<boolean>();
@@ -33,19 +44,28 @@ export function Header({ source, reload }: { source: Source; reload: () => void 
   return (
     <header class="conversation-head">
       <div class="title-row">
-        <h1 class="cut">{summary.title || address.conversation}</h1>
+        <h1 class="cut">
+          <Marked text={summary.title || address.conversation} />
+        </h1>
         <button type="button" class={`badge ${state}`} aria-expanded={open} onClick={() => setToggled(!open)}>
           <Icon name={state === "verified" ? "check" : state === "expired" ? "clock" : "alert"} />
           {state === "expired" ? "beginning expired" : state}
           {problems.length > 0 && ` · ${count(problems.length, "problem")}`}
         </button>
         <span class="spacer" />
+        {reveal && me?.masking && me.can_reveal && (
+          <button type="button" class="quiet" aria-label="Reveal secrets" onClick={reveal}>
+            <Icon name="eye" />
+            <span class="wide">Reveal secrets</span>
+          </button>
+        )}
         <a class="quiet" href={queryString({ page: "search", ...address })} aria-label="Search this conversation">
           <Icon name="search" />
           <span class="wide">Search this conversation</span>
         </a>
       </div>
       <p class="facts">
+        <OwnSecretsMark source={source} />
         <a href={queryString({ service: address.service, instance: address.instance })}>
           {[address.service, address.instance].filter(Boolean).join(" / ")}
         </a>

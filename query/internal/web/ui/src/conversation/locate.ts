@@ -6,7 +6,7 @@ import { integer, type Route } from "../app/route";
 
 /** Where a URL points within a conversation. */
 export type Place =
-  | { kind: "tree"; tree: Tree; selected?: Found; trail: ViewNode[] }
+  | { kind: "tree"; tree: Tree; selected?: Found; trail: ViewNode[]; prompt?: string }
   | { kind: "record"; ref: Ref; session?: string; talk?: string }
   | { kind: "changes" }
   | { kind: "empty" };
@@ -28,13 +28,19 @@ export async function locate(source: Source, route: Route, signal: AbortSignal):
   return { kind: "tree", tree: (await source.find(id, signal, integer(route.offset))).tree, trail: [] };
 }
 
-const select = (found: Found): Place => ({ kind: "tree", tree: found.tree, selected: found, trail: [found.node] });
+function select(found: Found, prompt?: string): Place {
+  return { kind: "tree", tree: found.tree, selected: found, trail: [found.node], prompt };
+}
+
+/** The tab of a call's prompt that shows a record, if that is one of its bodies. */
+const roleOf = ({ seq, row }: Ref, call: ViewNode) =>
+  call.provider_bodies?.find(({ ref }) => ref.seq === seq && ref.row === row)?.role;
 
 async function atRecord(source: Source, ref: Ref, bare: boolean, signal: AbortSignal): Promise<Place> {
   try {
     const found = bare ? undefined : await source.standingOn(ref, signal);
     // A subagent's instruction opens its talk, and is no step of it.
-    if (found?.tree.steps.includes(found.node)) return select(found);
+    if (found?.tree.steps.includes(found.node)) return select(found, roleOf(ref, found.node));
     if (found) return { kind: "record", ref, talk: found.tree.root.id };
   } catch (error) {
     if (!hasStatus(error, 404)) throw error;

@@ -4,8 +4,10 @@ import { tokensIn } from "../api/usage";
 import { useLoad, useScrollMemory, useTitle } from "../app/hooks";
 import { integer, queryString, type Route } from "../app/route";
 import { DiffStat } from "../parts/Diff";
+import { Marked } from "../parts/Marked";
 import { Pager } from "../parts/Pager";
 import { Hint, Pending } from "../parts/Status";
+import { countSecrets, SecretsMark } from "../secrets/SecretsMark";
 import { compact, count, number } from "../text/format";
 import { ago, dateTime, duration, span } from "../text/time";
 import { useIndexed } from "../usage/hooks";
@@ -60,8 +62,17 @@ export function ListPage({ route }: { route: Route }) {
 
 function Table({ rows, from, busy }: { rows: Row[]; from?: number; busy: boolean }) {
   const usage = useIndexed((signal) => readBills(rows, signal), [rows]);
+  const secrets = useIndexed((signal) => countSecrets(rows, signal), [rows]);
   return (
     <>
+      {secrets.error && (
+        <p class="sub">
+          Secrets could not be listed, so no conversation is marked: {secrets.error.message}{" "}
+          <button type="button" class="inline" onClick={secrets.reload}>
+            Try again
+          </button>
+        </p>
+      )}
       <table class="card table conversations" aria-busy={busy}>
         <thead>
           <tr>
@@ -79,10 +90,21 @@ function Table({ rows, from, busy }: { rows: Row[]; from?: number; busy: boolean
         </thead>
         <tbody>
           {rows.map((row) => (
-            <TableRow key={rowKey(row)} bill={usage.value?.bills.get(rowKey(row))} row={row} from={from} />
+            <TableRow
+              key={rowKey(row)}
+              bill={usage.value?.bills.get(rowKey(row))}
+              keys={secrets.value?.keys.get(rowKey(row))}
+              row={row}
+              from={from}
+            />
           ))}
         </tbody>
       </table>
+      {(secrets.value?.behind || !!secrets.value?.problems.length) && (
+        <p class="sub" title={secrets.value.problems.join("\n")}>
+          Not all is scanned for secrets, so a conversation without a mark may hold one.
+        </p>
+      )}
       {usage.error && (
         <p class="sub">
           Tokens and cost could not be read: {usage.error.message}{" "}
@@ -101,7 +123,7 @@ function Table({ rows, from, busy }: { rows: Row[]; from?: number; busy: boolean
   );
 }
 
-function TableRow({ row, bill, from }: { row: Row; bill?: Bill; from?: number }) {
+function TableRow({ row, bill, keys = 0, from }: { row: Row; bill?: Bill; keys?: number; from?: number }) {
   const { service, instance, conversation } = row;
   // A reader who filtered by time is after that moment, not the conversation's start.
   const at = from !== undefined && from > row.from ? from : undefined;
@@ -110,9 +132,10 @@ function TableRow({ row, bill, from }: { row: Row; bill?: Bill; from?: number })
     <tr>
       <td class="name">
         <a class="cut" href={queryString({ service, instance, conversation, at })}>
-          {row.title || "Untitled"}
+          <Marked text={row.title || "Untitled"} />
         </a>
         <span class="cut sub">
+          <SecretsMark address={{ service, instance, conversation }} keys={keys} />{" "}
           {row.stage === "cold" && <span class="tag">cold</span>} <code>{conversation}</code>
         </span>
       </td>

@@ -1,6 +1,7 @@
 import { useMemo, useState } from "preact/hooks";
 import type { Hunk } from "../api/types";
 import { count, number } from "../text/format";
+import { Marked } from "./Marked";
 
 const linesAtOnce = 500;
 
@@ -35,7 +36,9 @@ export function Diff({ hunks }: { hunks: Hunk[] }) {
           <span>{line.before}</span>
           <span>{line.after}</span>
           <span>{line.kind !== "gap" && line.text[0]}</span>
-          <code>{line.kind === "gap" ? line.text : line.text.slice(1)}</code>
+          <code>
+            <Marked text={line.kind === "gap" ? line.text : line.text.slice(1)} />
+          </code>
         </div>
       ))}
       {lines.length > shown && (

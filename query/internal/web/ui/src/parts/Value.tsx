@@ -3,6 +3,7 @@ import { size } from "../text/format";
 import { type InlineImage, splitImages } from "../text/images";
 import { isObject, pretty } from "../text/json";
 import { Markdown } from "./Markdown";
+import { Marked } from "./Marked";
 
 const chunkLength = 16_384;
 /** Longer prose is shown as plain text, which needs no parsing. */
@@ -10,13 +11,13 @@ const markdownLength = 100_000;
 /** An object with more members is shown as JSON, not as a table. */
 const tableMembers = 40;
 
-/** Cuts text, after a line if it can and never within a character. */
+/** Cuts text, after a line if it can and never within a character or a marker. */
 function chunks(text: string): string[] {
   const cut: string[] = [];
   for (let from = 0; from < text.length; ) {
     let chunk = text.slice(from, from + chunkLength);
     if (from + chunkLength < text.length) {
-      chunk = chunk.slice(0, chunk.lastIndexOf("\n") + 1) || chunk.replace(/[\ud800-\udbff]$/, "");
+      chunk = chunk.slice(0, chunk.lastIndexOf("\n") + 1) || chunk.replace(/[\ud800-\udbff]$|\[[^[\]]{0,80}$/, "");
     }
     cut.push(chunk);
     from += chunk.length;
@@ -27,7 +28,16 @@ function chunks(text: string): string[] {
 /** Text exactly as it is. Of megabytes, the browser lays out only the chunks in sight. */
 export function Verbatim({ text }: { text: string }) {
   const content = useMemo(
-    () => (text.length <= chunkLength ? text : chunks(text).map((chunk, i) => <div key={i}>{chunk}</div>)),
+    () =>
+      text.length <= chunkLength ? (
+        <Marked text={text} />
+      ) : (
+        chunks(text).map((chunk, i) => (
+          <div key={i}>
+            <Marked text={chunk} />
+          </div>
+        ))
+      ),
     [text],
   );
   return <pre class="verbatim">{content}</pre>;
@@ -59,7 +69,13 @@ export function Images({ images }: { images: InlineImage[] }) {
 function Text({ value, style }: { value: unknown; style: Style }) {
   if (value === "") return <p class="absent">Empty.</p>;
   if (typeof value === "string" && style !== "code" && value.length <= markdownLength) {
-    return style === "markdown" ? <Markdown text={value} /> : <div class="plain">{value}</div>;
+    return style === "markdown" ? (
+      <Markdown text={value} />
+    ) : (
+      <div class="plain">
+        <Marked text={value} />
+      </div>
+    );
   }
   const members = isObject(value) ? Object.entries(value) : [];
   if (members.length === 0 || members.length > tableMembers) return <Verbatim text={pretty(value)} />;
@@ -67,7 +83,9 @@ function Text({ value, style }: { value: unknown; style: Style }) {
     <dl class="members">
       {members.map(([key, member]) => (
         <div key={key}>
-          <dt>{key}</dt>
+          <dt>
+            <Marked text={key} />
+          </dt>
           <dd>
             <Verbatim text={pretty(member)} />
           </dd>

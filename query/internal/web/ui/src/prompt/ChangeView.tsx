@@ -57,7 +57,7 @@ function Comparison({ before, after }: { before: Body; after: Body }) {
   }, [before, after]);
   if (Array.isArray(change)) return <Lines name="Body" hunks={change} />;
   // Two masked values are equal whatever they hid.
-  const same = (name: string) => (after.withheld?.includes(name) ? "withheld, so not compared" : "unchanged");
+  const same = (name: string) => (after.withheld.includes(name) ? "withheld, so not compared" : "unchanged");
   return (
     <>
       <Lines name="System prompt" hunks={change.system} same={same("system_prompt")} />

@@ -10,6 +10,7 @@ import { Icon } from "../parts/Icon";
 import { Notice } from "../parts/Status";
 import { Tabs } from "../parts/Tabs";
 import { Value, Verbatim } from "../parts/Value";
+import { useMark } from "../search/mark";
 import { count } from "../text/format";
 import { parse } from "../text/json";
 import { clock } from "../text/time";
@@ -32,6 +33,7 @@ export function PromptPanel({ tree, call, step }: { tree: Tree; call: ViewNode; 
   const bills = useBills(tree);
   const panel = useRef<HTMLElement>(null);
   useEffect(() => panel.current?.focus(), []);
+  useMark(panel, route.mark);
   useShortcut("Escape", () => navigate(closed));
   return (
     <aside class="prompt" aria-label="Prompt" ref={panel} tabIndex={-1}>
@@ -108,7 +110,7 @@ function Raw({ role, body }: BodyProps) {
       <div class="title-row">
         <h3>{tabs[role]}</h3>
         <span class="muted">
-          {count(body.bytes.size, "byte")}, {body.withheld ? "after masking" : "checked against its digest"}
+          {count(body.bytes.size, "byte")}, {body.withheld.length > 0 ? "after masking" : "checked against its digest"}
         </span>
         <span class="spacer" />
         <Download name={`${role}.json`} content={body.bytes} />

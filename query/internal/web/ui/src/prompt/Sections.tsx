@@ -1,6 +1,7 @@
 // The pieces of a body. A prompt is shown as the model got it, never as Markdown.
 import type { ComponentChildren } from "preact";
 import { useMemo, useState } from "preact/hooks";
+import { useReading } from "../conversation/reading";
 import { Fold } from "../parts/Fold";
 import { Value } from "../parts/Value";
 import { count, oneLine, sum } from "../text/format";
@@ -9,6 +10,12 @@ import type { Block, Message, Shape } from "./shape";
 
 /** More messages than this in a row start folded. */
 export const openMessages = 4;
+
+/** Tells whether a value holds the text that the link marks, and so must start open. */
+function useHoldsMark(): (value: unknown) => boolean {
+  const { mark } = useReading().route;
+  return (value) => !!mark && pretty(value).includes(mark);
+}
 
 export function Section(props: { name: string; note: string; open?: boolean; children: ComponentChildren }) {
   const summary = (
@@ -64,6 +71,7 @@ export function MessageFold(props: { message: Message; place: number; open: bool
 /** Folded text is beyond the browser's own find, so the messages have one of their own. */
 function Messages({ messages }: { messages: Message[] }) {
   const [sought, setSought] = useState("");
+  const holdsMark = useHoldsMark();
   const texts = useMemo(
     () =>
       messages.map(({ blocks }) =>
@@ -91,7 +99,7 @@ function Messages({ messages }: { messages: Message[] }) {
           key={i}
           message={message}
           place={i}
-          open={sought ? found.length <= openMessages : i === messages.length - 1}
+          open={sought ? found.length <= openMessages : i === messages.length - 1 || holdsMark(message)}
         />
       ))}
       {sought && found.length === 0 && <p class="absent">No message has this text.</p>}
@@ -100,6 +108,7 @@ function Messages({ messages }: { messages: Message[] }) {
 }
 
 export function Request({ shape: { system, tools, messages, rest } }: { shape: Shape }) {
+  const holdsMark = useHoldsMark();
   const length = sum(system.map((block) => pretty(block.value).length));
   return (
     <>
@@ -112,7 +121,7 @@ export function Request({ shape: { system, tools, messages, rest } }: { shape: S
           <Blocks blocks={system} />
         </div>
       </Section>
-      <Section name="Tools" note={tools.map((tool) => tool.name).join(", ") || "none"}>
+      <Section name="Tools" note={tools.map((tool) => tool.name).join(", ") || "none"} open={holdsMark(tools)}>
         {tools.map(({ name, definition }, i) => {
           const { description, withheld } = asObject(definition);
           const note = withheld ? "Withheld by this server" : oneLine(asString(description));
@@ -120,6 +129,7 @@ export function Request({ shape: { system, tools, messages, rest } }: { shape: S
             <Fold
               key={i}
               class="boxed"
+              reveal={holdsMark(definition)}
               summary={
                 <>
                   <b>{name}</b>
@@ -132,7 +142,11 @@ export function Request({ shape: { system, tools, messages, rest } }: { shape: S
           );
         })}
       </Section>
-      <Section name="Settings" note={asString(rest.model) || Object.keys(rest).join(", ") || "none"}>
+      <Section
+        name="Settings"
+        note={asString(rest.model) || Object.keys(rest).join(", ") || "none"}
+        open={holdsMark(rest)}
+      >
         <Value value={rest} />
       </Section>
       <Section name="Messages" note={String(messages.length)} open>

@@ -17,7 +17,7 @@ interface Props {
 /** Draws a provider body once it has loaded, or says why there is none to draw. */
 export function WithBody({ what, at, children }: Props) {
   const { source } = useReading();
-  const loaded = useLoad(async (signal) => at && source.body(at, signal), [at?.seq, at?.row]);
+  const loaded = useLoad(async (signal) => at && source.body(at, signal), [source.revealed, at?.seq, at?.row]);
   const { value, error } = loaded;
   // A body is parsed once, not on every change of route.
   const content = useMemo(() => value && children(value), [value]);
@@ -54,10 +54,13 @@ export function WithBody({ what, at, children }: Props) {
 }
 
 export function Masked({ body }: { body: Body }) {
-  if (!body.withheld) return null;
+  if (body.withheld.length === 0) return null;
+  const hidden = body.withheld.filter((name) => name !== "secrets");
   return (
     <Notice icon="lock">
-      <b>Withheld by this server: {body.withheld.replace(/,\s*/g, ", ")}.</b> The rest is as the model got it.
+      {hidden.length > 0 && <b>Withheld by this server: {hidden.join(", ")}. </b>}
+      {body.withheld.includes("secrets") && <b>Secrets are masked here, and the model saw their values. </b>}
+      The rest is as the model got it.
     </Notice>
   );
 }

@@ -5,6 +5,7 @@ import type { Hit } from "../api/types";
 import { useLoad } from "../app/hooks";
 import { queryString } from "../app/route";
 import { Icon, type IconName } from "../parts/Icon";
+import { Marked } from "../parts/Marked";
 import { byteLength } from "../text/format";
 import { clock, date } from "../text/time";
 
@@ -19,7 +20,12 @@ export const kinds = new Map<string, [name: string, icon: IconName]>([
 /** Enough of a match to find it again, and little enough for a link. */
 const markLength = 100;
 
-const origin = ({ service, instance, conversation, session }: Hit) =>
+export const origin = ({
+  service,
+  instance,
+  conversation,
+  session,
+}: Pick<Hit, "service" | "instance" | "conversation" | "session">) =>
   JSON.stringify([service, instance, conversation ?? [session]]);
 
 /** Neighbouring hits of one conversation share a heading. */
@@ -53,7 +59,9 @@ export function HitList({ hits, busy }: { hits: Hit[]; busy: boolean }) {
         return (
           <section key={i} class="card hits">
             <header>
-              <h2 class="cut">{titles?.get(origin(first)) || (first.conversation ?? `Session ${first.session}`)}</h2>
+              <h2 class="cut">
+                <Marked text={titles?.get(origin(first)) || (first.conversation ?? `Session ${first.session}`)} />
+              </h2>
               <span class="cut sub">
                 {first.service} / {first.instance}
               </span>
@@ -81,11 +89,11 @@ function Snippet({ hit: { kind, snippet, matches } }: { hit: Hit }) {
       {byteLength(snippet.slice(0, start)) >= cutBefore && "…"}
       {matches.map(({ start, end }, i) => (
         <Fragment key={start}>
-          {snippet.slice(matches[i - 1]?.end ?? 0, start)}
+          <Marked text={snippet.slice(matches[i - 1]?.end ?? 0, start)} />
           <mark>{snippet.slice(start, end)}</mark>
         </Fragment>
       ))}
-      {snippet.slice(matches.at(-1)?.end ?? 0)}
+      <Marked text={snippet.slice(matches.at(-1)?.end ?? 0)} />
       {byteLength(snippet.slice(end)) >= cutAfter && "…"}
     </span>
   );

@@ -23,8 +23,9 @@ export function occurrences(within: Element, text: string): Range[] {
 function reveal(range: Range) {
   const parent = range.startContainer.parentElement;
   // A chunk of long text has no layout until it is near.
-  if (parent?.matches(".verbatim > div")) parent.style.contentVisibility = "visible";
-  for (const box of [parent?.closest("pre"), parent?.closest("main")]) {
+  const chunk = parent?.closest<HTMLElement>(".verbatim > div");
+  if (chunk) chunk.style.contentVisibility = "visible";
+  for (const box of [parent?.closest("pre"), parent?.closest(".system"), parent?.closest("main, .prompt-body")]) {
     if (!box) continue;
     const [mark, frame] = [range.getBoundingClientRect(), box.getBoundingClientRect()];
     if (mark.top < frame.top || mark.bottom > frame.bottom) box.scrollTop += mark.top - frame.top - frame.height / 2;

@@ -81,7 +81,10 @@ function Content({ step, text = "", state = "available", bytes, style, mayAttach
   }, [sought]);
   const mayBeImage = startsImage(text);
   const wanted = asked || mayBeImage || (mayAttach && !clipped);
-  const whole = useLoad(async (signal) => (wanted ? read(source, step, signal) : undefined), [wanted, text]);
+  const whole = useLoad(
+    async (signal) => (wanted ? read(source, step, signal) : undefined),
+    [wanted, text, source.revealed],
+  );
   const attached = useMemo(() => splitImages(whole.value?.attachments).images, [whole.value]);
   // Half an image is no preview, so content with images in it is always shown whole.
   const pictured = useMemo(() => {
