@@ -52,7 +52,7 @@ func TestNoIndexTemplateLosesAFile(t *testing.T) {
 			rival := suite.StartIngest(t, store)
 			wantWorking(t, suite.Stack(t, store))
 			rival.AwaitReady(t)
-			harness.Equal(t, "indices that a snapshot would take", len(store.Indices(t)), 10)
+			harness.Equal(t, "indices that a snapshot would take", len(store.Indices(t)), 11)
 			store.Ask(t, http.MethodDelete, "/"+strings.Join(store.Indices(t), ","), "", nil)
 		})
 	}

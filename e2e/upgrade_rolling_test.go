@@ -235,5 +235,5 @@ func TestTwoReleasesThatMakeALostIndexAgainEndWithOne(t *testing.T) {
 	}
 	suite.Ingest(t, s.Store)
 	wantWhole(t, s.Query, sender)
-	harness.Equal(t, "indices", len(s.Store.Indices(t)), 10)
+	harness.Equal(t, "indices", len(s.Store.Indices(t)), 11)
 }

@@ -11,6 +11,7 @@ import (
 
 	"parley/e2e/internal/harness"
 	"parley/shared/sample"
+	"parley/shared/secrets/secretstest"
 	"parley/shared/store"
 )
 
@@ -62,6 +63,8 @@ func TestAStoreOfAnEarlierReleaseGivesTheSameAnswers(t *testing.T) {
 		before.Ingest.Push(t, demo, slices.Concat(harness.Talk("hot", "the first", "the second").Files(), deleted.Files())...)
 		run(onService("delete", s, demo, "--yes", "--conversation", "deleted")...)
 		wantBarred(t, before.Ingest, demo, deleted.Files()...)
+		leaky, key := harness.NewSender(), secretstest.GitHub("upgrade")
+		before.Ingest.Push(t, leaky, harness.Talk("leaky", key).Files()...)
 		awaitIndexed(t, before.Query)
 		before.Ingest.Stop(t)
 		old.Ingest(t, s, "--index=false").Push(t, waiting, streamedCall().Files()...)
@@ -96,9 +99,11 @@ func TestAStoreOfAnEarlierReleaseGivesTheSameAnswers(t *testing.T) {
 		// A rollout may bring the query pods first.
 		q := current.Query(t, s)
 		wantSame(q)
+		harness.Equal(t, "the findings are behind", findingsNow(t, q.Client, leaky).Behind, true)
 		in := current.Ingest(t, s)
 		awaitIndexed(t, q)
 		wantSame(q)
+		harness.Equal(t, "the findings", allFindings(t, q.Client, leaky).holders(), map[string]string{printOf(key): "leaky"})
 		wantWhole(t, q, waiting)
 		wantBarred(t, in, demo, deleted.Files()...)
 		wantNoAlarm(t, in)
@@ -134,7 +139,7 @@ func wantFormat2Indices(t *testing.T, s harness.Store) {
 	var indices []struct{ Index, Pri string }
 	s.Ask(t, http.MethodGet, "/_cat/indices/"+s.Prefix+"*?format=json&h=index,pri&s=index", "", &indices)
 	harness.Equal(t, "the indices and their shards", strings.ReplaceAll(fmt.Sprint(indices), s.Prefix+"-", ""),
-		"[{backlog-v2 1} {expiries-v2 1} {files-v1 4} {heads-v1 4} {meta-v1 1} {rejections-v1 1} {rounds-v1 4} {search-v2 2} {sessions-v1 4} {usage-v1 4}]")
+		"[{backlog-v2 1} {expiries-v2 1} {files-v1 4} {heads-v1 4} {meta-v1 1} {rejections-v1 1} {rounds-v1 4} {search-v2 2} {secrets-v2 2} {sessions-v1 4} {usage-v1 4}]")
 	var found struct {
 		Hits struct {
 			Hits []struct {

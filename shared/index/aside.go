@@ -64,7 +64,7 @@ func (w *Worker) blame(ctx context.Context, t *store.Task, failure error) string
 	switch {
 	case errors.Is(failure, errUnlisted):
 		return isLost
-	case errors.As(failure, new(rowsError)) && !busy && probe(ctx, w.Store, w.Tables, t.SessionKey) == nil:
+	case errors.As(failure, new(rowsError)) && !busy && w.probe(ctx, t.SessionKey) == nil:
 		return keptFailing
 	}
 	return ""
@@ -94,7 +94,8 @@ const (
 
 // probe does for a sound file all that indexing a file of this session does, and takes
 // its rows back. Those belong to no sender, so no answer shows them meanwhile.
-func probe(ctx context.Context, s Store, tables []Table, key store.SessionKey) error {
+func (w *Worker) probe(ctx context.Context, key store.SessionKey) error {
+	s := w.Store
 	absent := store.Task{SeqKey: store.SeqKey{SessionKey: key, Seq: store.WholeSession}}
 	if _, err := eachSession(ctx, s, []store.Task{absent}, func(context.Context, []store.File) error { return nil }); err != nil {
 		return err
@@ -103,7 +104,7 @@ func probe(ctx context.Context, s Store, tables []Table, key store.SessionKey) e
 	if _, err := store.Collect(s.Bodies(ctx, []store.File{file}, store.Window{Files: 1, Bytes: batchBytes})); !errors.Is(err, store.ErrGone) {
 		return fmt.Errorf("read a file that is not there: %w", err)
 	}
-	b := newBatch(s, tables, func() error { return nil })
+	b := w.newBatch(func() error { return nil })
 	var keys []store.SessionKey
 	for n := range probeSessions {
 		file.Sender, file.Session, file.Number = store.Sender{}, fmt.Sprint("probe-", n), 1

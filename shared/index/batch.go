@@ -41,10 +41,13 @@ type batch struct {
 	corrupt map[store.SeqKey]error
 }
 
-func newBatch(s Store, tables []Table, goingOn func() error) *batch {
-	b := &batch{store: s, goingOn: goingOn, corrupt: map[store.SeqKey]error{}}
-	for _, t := range tables {
-		b.rows = append(b.rows, t.NewRows())
+func (w *Worker) newBatch(goingOn func() error) *batch {
+	b := &batch{store: w.Store, goingOn: goingOn, corrupt: map[store.SeqKey]error{}}
+	requeue := func(ctx context.Context, files []store.File) error {
+		return put(ctx, w.Store, Tasks(files, time.Now()))
+	}
+	for _, t := range w.Tables {
+		b.rows = append(b.rows, t.NewRows(Batch{Store: w.Store, Rules: w.inForce, TimeOf: timeOf, Found: w.Found, Requeue: requeue}))
 	}
 	return b
 }
@@ -66,10 +69,8 @@ func (b *batch) add(ctx context.Context, copies []store.File) error {
 	return b.read(ctx, firsts, "")
 }
 
-// read adds files that are first copies, or else come after the copy whose digest is
-// first. It leaves out provider bodies, which no table covers.
+// read adds files that are first copies, or else come after the copy whose digest is first.
 func (b *batch) read(ctx context.Context, files []store.File, first string) error {
-	files = slices.DeleteFunc(slices.Clone(files), func(f store.File) bool { return f.Kind == sessiondata.KindProviderBody })
 	return fetch.InOrder(ctx, b.store, files, store.Window{Files: batchFiles, Bytes: batchBytes}, func(i int, raw []byte, err error) error {
 		f := &files[i]
 		if err != nil {
@@ -80,16 +81,29 @@ func (b *batch) read(ctx context.Context, files []store.File, first string) erro
 	})
 }
 
-// addFile reads a file once for all tables. A damaged one gives the records that can be read.
 func (b *batch) addFile(ctx context.Context, f *store.File, raw []byte, first string) error {
+	for _, rows := range b.rows {
+		if rows, ok := rows.(FileRows); ok {
+			if err := rows.AddFile(f, raw, first, func() error { return b.writeIfFull(ctx) }); err != nil {
+				return err
+			}
+		}
+	}
+	return b.addRecords(ctx, f, raw, first)
+}
+
+// addRecords reads a file once for all RecordRows. A damaged one gives the records that can be read.
+func (b *batch) addRecords(ctx context.Context, f *store.File, raw []byte, first string) error {
 	reader, err := sessiondata.NewReader(raw)
-	if err != nil || reader.Header.Kind == sessiondata.KindProviderBody {
+	if err != nil || f.Kind == sessiondata.KindProviderBody || reader.Header.Kind == sessiondata.KindProviderBody {
 		return nil
 	}
 	var takers []func(*sessiondata.Header, *sessiondata.Record, int64)
 	for _, rows := range b.rows {
-		if take := rows.Add(f, first); take != nil {
-			takers = append(takers, take)
+		if rows, ok := rows.(RecordRows); ok {
+			if take := rows.Add(f, first); take != nil {
+				takers = append(takers, take)
+			}
 		}
 	}
 	for r := range reader.Records() {

@@ -13,7 +13,7 @@ type EntryFunc = func(h *sessiondata.Header, r *sessiondata.Record) (terms strin
 
 // EntryTable is a table of store.EntryRows. It calls perFile at the start of each file.
 func EntryTable(t store.Table, perFile func() EntryFunc) Table {
-	return Table{t, func() Rows {
+	return Table{t, func(Batch) Rows {
 		return &entryRows{table: t.Name, perFile: perFile, firstCopies: map[store.SeqKey]string{}}
 	}}
 }

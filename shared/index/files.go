@@ -19,12 +19,13 @@ type rowsError struct{ error }
 
 func (e rowsError) Unwrap() error { return e.error }
 
-// indexFiles does the leased tasks of one batch of files, and deletes them. A session
+// indexBatch does the leased tasks of one batch of files, and deletes them. A session
 // that is being removed gets no rows, and its tasks go all the same. The task of a corrupt
 // file is set aside.
-func indexFiles(ctx context.Context, s Store, tables []Table, tasks []store.Task) (corrupt []error, err error) {
+func (w *Worker) indexBatch(ctx context.Context, tasks []store.Task) (corrupt []error, err error) {
+	s := w.Store
 	var indexed map[store.SessionKey][]store.File
-	b := newBatch(s, tables, func() error { return renew(ctx, s, tasks) })
+	b := w.newBatch(func() error { return renew(ctx, s, tasks) })
 	err = panics.Catch(func() (err error) {
 		if indexed, err = eachSession(ctx, s, tasks, b.add); err != nil {
 			return err
@@ -33,6 +34,9 @@ func indexFiles(ctx context.Context, s Store, tables []Table, tasks []store.Task
 	})
 	if err != nil {
 		return nil, rowsError{err}
+	}
+	if err := rescanIfOutdated(ctx, s, w.inForce, indexed); err != nil {
+		return nil, err
 	}
 	reasons := map[store.SeqKey]string{}
 	for key := range b.corrupt {

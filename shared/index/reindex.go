@@ -59,7 +59,7 @@ func Reindex(ctx context.Context, s Store, tables []Table, acceptLoss bool, repo
 		case pass > maxPasses:
 			return done, status.Gaps[0].Err()
 		}
-		r := &run{store: s, tables: tables, report: report}
+		r := &run{store: s, worker: &Worker{Store: s, Tables: tables}, report: report}
 		failure = r.pass(ctx, status.Gaps)
 		done, err = r.progress, errors.Join(r.corrupt...)
 		if failure != nil {
@@ -70,8 +70,9 @@ func Reindex(ctx context.Context, s Store, tables []Table, acceptLoss bool, repo
 
 // run is one pass of Reindex.
 type run struct {
-	store  Store
-	tables []Table
+	store Store
+	// worker does not change once batches are under way.
+	worker *Worker
 	report func(Progress)
 
 	mu       sync.Mutex
@@ -85,9 +86,12 @@ type run struct {
 // answers go on naming them.
 func (r *run) pass(ctx context.Context, gaps []store.Gap) error {
 	if derived := slices.DeleteFunc(slices.Clone(gaps), isVital); len(derived) > 0 {
-		if err := (&Worker{Store: r.store}).fill(ctx, derived); err != nil {
+		if err := r.worker.fill(ctx, derived); err != nil {
 			return err
 		}
+	}
+	if _, err := r.worker.readRules(ctx); err != nil {
+		return err
 	}
 	began := time.Now()
 	conversations, err := owners(ctx, r.store, store.PartRounds, store.PartHeads)
@@ -95,7 +99,7 @@ func (r *run) pass(ctx context.Context, gaps []store.Gap) error {
 		return err
 	}
 	withRows := []store.Part{store.PartFiles}
-	for _, t := range r.tables {
+	for _, t := range r.worker.Tables {
 		withRows = append(withRows, t.Name)
 	}
 	sessions, err := owners(ctx, r.store, withRows...)
@@ -190,7 +194,7 @@ func (r *run) sessions(ctx context.Context, sessions []store.Owner) error {
 }
 
 func (r *run) files(ctx context.Context, tasks []store.Task) error {
-	corrupt, err := indexFiles(ctx, r.store, r.tables, tasks)
+	corrupt, err := r.worker.indexBatch(ctx, tasks)
 	if err == nil {
 		r.advance(func(p *Progress) {
 			p.Files += len(tasks) - len(corrupt)

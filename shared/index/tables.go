@@ -17,6 +17,7 @@ import (
 	"context"
 
 	"parley/shared/format/sessiondata"
+	"parley/shared/index/findings"
 	"parley/shared/index/search"
 	"parley/shared/index/usage"
 	"parley/shared/store"
@@ -28,29 +29,43 @@ import (
 func Tables() []Table {
 	return []Table{
 		EntryTable(search.Table, search.Entries),
-		{usage.Table, func() Rows { return usage.NewRows() }},
+		{usage.Table, func(Batch) Rows { return usage.NewRows() }},
+		{findings.Table, func(b Batch) Rows { return findings.NewRows(b) }},
 	}
 }
 
 // Table is a derived table, and how files give its rows.
 type Table struct {
 	store.Table
-	NewRows func() Rows
+	NewRows func(Batch) Rows
 }
 
-// Rows gathers what one batch of files gives a table.
+// Batch is what a table may use besides the files.
+type Batch = findings.Batch
+
+// Rows gathers what one batch of files gives a table. It is also RecordRows or FileRows.
+//
+// Reads use only the copy of a seq whose digest is first. Any other copy comes before
+// that one, and the rows that it may have given earlier must be withdrawn.
 type Rows interface {
-	// Add returns the function that takes each record of a file, with its time in Unix
-	// milliseconds. It may keep no part of the record, and may be nil.
-	//
-	// Reads use only the copy of a seq whose digest is first. Any other copy comes before
-	// that one, and the rows that it may have given earlier must be withdrawn.
-	Add(f *store.File, first string) func(h *sessiondata.Header, r *sessiondata.Record, at int64)
 	// Size estimates the memory of the rows that wait for Write, and so the work of writing them.
 	Size() int
 	// Write stores and forgets those rows. It may come between any two records. The result
 	// must be the same if a file is done again, or if batches are written in another order.
 	Write(ctx context.Context, w store.TableWriter) error
+}
+
+// RecordRows are made from records, but for provider bodies.
+type RecordRows interface {
+	// Add returns the function that takes each record of a file, with its time in Unix
+	// milliseconds. It may keep no part of the record, and may be nil.
+	Add(f *store.File, first string) func(h *sessiondata.Header, r *sessiondata.Record, at int64)
+}
+
+// FileRows are made from the bytes of every file.
+type FileRows interface {
+	// AddFile may keep none of raw. It calls between as its rows grow, which may call Write.
+	AddFile(f *store.File, raw []byte, first string, between func() error) error
 }
 
 // Store is what this package needs of the store.
@@ -61,6 +76,9 @@ type Store interface {
 	store.HeadUpdater
 	store.BacklogWriter
 	store.TableWriter
+	store.EntryReader
+	store.RulesReader
+	store.RulesWriter
 	store.Rebuilder
 	store.Eraser
 }

@@ -2,12 +2,15 @@ package index
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/rs/zerolog"
 
+	"parley/shared/index/findings"
+	"parley/shared/secrets"
 	"parley/shared/store"
 )
 
@@ -20,6 +23,18 @@ type Worker struct {
 	Tables []Table
 	// Log is told of each filling, and of each file that is set aside. The zero value logs nothing.
 	Log zerolog.Logger
+	// Rules gives the secret rules of the process, for Publish. Without it they are the built-in ones.
+	Rules func() *secrets.Rules
+	// Found, if not nil, is told of each key that the table of secrets did not have.
+	Found func(findings.Key, store.Sender)
+
+	// published is the ID of the rules that Publish last stored.
+	published string
+	// inForce are the stored rules as of this step.
+	inForce *secrets.Rules
+	// awaited is the task that was first due while the stored rules were another release's.
+	awaited      store.Task
+	awaitedSince time.Time
 
 	// failing keeps it to single tasks until one succeeds. Trouble in the store would
 	// otherwise count against every file, and leave each to be done by itself.
@@ -51,6 +66,13 @@ func (w *Worker) Step(ctx context.Context) (finished int, due bool, err error) {
 		return 0, false, nil
 	case len(status.Gaps) > 0:
 		return 0, true, w.fill(ctx, status.Gaps)
+	}
+	switch queued, err := w.readRules(ctx); {
+	case errors.Is(err, errForeignRules):
+		w.awaitOtherRelease(tasks)
+		return 0, false, nil
+	case queued, err != nil:
+		return 0, queued || len(tasks) > 0, err
 	case len(tasks) == 0:
 		return 0, false, listing
 	}
@@ -75,7 +97,7 @@ func (w *Worker) Step(ctx context.Context) (finished int, due bool, err error) {
 }
 
 func (w *Worker) indexFiles(ctx context.Context, tasks []store.Task) (finished int, err error) {
-	corrupt, err := indexFiles(ctx, w.Store, w.Tables, tasks)
+	corrupt, err := w.indexBatch(ctx, tasks)
 	for _, err := range corrupt {
 		w.Log.Error().Err(err).Msg(setAsideMessage)
 	}
@@ -115,18 +137,26 @@ func (w *Worker) fill(ctx context.Context, gaps []store.Gap) error {
 		return err
 	}
 	if derived := slices.ContainsFunc(parts, func(p store.Part) bool { return p != store.PartRejections && p != store.PartExpiries }); derived && !slices.Equal(gaps, w.queuedFor) {
-		sessions, err := owners(ctx, w.Store, store.PartFiles)
-		if err != nil {
-			return err
-		}
-		if err := put(ctx, w.Store, wholeSessions(sessions, afterAllPushes)); err != nil {
+		if err := w.queueAll(ctx, parts...); err != nil {
 			return err
 		}
 		w.queuedFor = gaps
-		w.Log.Info().Any("parts", parts).Int("sessions", len(sessions)).Msg("queued every session to be indexed again")
 	}
 	if err := w.Store.Renew(ctx, parts...); err != nil {
 		return err
 	}
 	return w.Store.CloseGaps(ctx, gaps)
+}
+
+// queueAll queues every session, for the sake of these parts. No row is deleted for that.
+func (w *Worker) queueAll(ctx context.Context, parts ...store.Part) error {
+	sessions, err := owners(ctx, w.Store, store.PartFiles)
+	if err != nil {
+		return err
+	}
+	if err := put(ctx, w.Store, wholeSessions(sessions, afterAllPushes)); err != nil {
+		return err
+	}
+	w.Log.Info().Any("parts", parts).Int("sessions", len(sessions)).Msg("queued every session to be indexed again")
+	return nil
 }

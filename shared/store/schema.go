@@ -62,6 +62,7 @@ const (
 	PartBacklog    Part = "backlog"
 	PartSearch     Part = "search"
 	PartUsage      Part = "usage"
+	PartSecrets    Part = "secrets"
 	PartMeta       Part = "meta"
 )
 

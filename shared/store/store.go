@@ -56,6 +56,7 @@ type Reader interface {
 	BacklogReader
 	EntryReader
 	CallReader
+	RulesReader
 }
 
 // Store is an open adapter.
@@ -70,6 +71,7 @@ type Store interface {
 	ExpiryWriter
 	BacklogWriter
 	TableWriter
+	RulesWriter
 	Rebuilder
 	io.Closer
 }

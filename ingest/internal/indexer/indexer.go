@@ -15,6 +15,8 @@ import (
 	"parley/ingest/internal/otlp"
 	"parley/shared/format/wire"
 	"parley/shared/index"
+	"parley/shared/index/findings"
+	"parley/shared/secrets"
 	"parley/shared/store"
 )
 
@@ -44,9 +46,11 @@ type Store interface {
 
 // Indexer is one replica's share of the indexing.
 type Indexer struct {
-	store           Store
-	log             zerolog.Logger
-	files, failures prometheus.Counter
+	worker                 index.Worker
+	log                    zerolog.Logger
+	files, failures, found prometheus.Counter
+	// unpublished is true while the rules cannot be stored.
+	unpublished bool
 
 	// pushing counts the pushes that are in flight or ended less than a lull ago.
 	pushing atomic.Int64
@@ -57,15 +61,23 @@ type Indexer struct {
 }
 
 // New returns an indexer that does nothing until Run, except to report the backlog.
-func New(s Store, log zerolog.Logger, registry prometheus.Registerer) *Indexer {
+func New(s Store, rules func() *secrets.Rules, log zerolog.Logger, registry prometheus.Registerer) *Indexer {
 	with := promauto.With(registry)
 	ix := &Indexer{
-		store: s, log: log, quiet: make(chan struct{}, 1),
+		log: log, quiet: make(chan struct{}, 1),
 		files:    with.NewCounter(prometheus.CounterOpts{Name: "parley_index_files_total", Help: "Data files that this replica has indexed."}),
 		failures: with.NewCounter(prometheus.CounterOpts{Name: "parley_index_failures_total", Help: "Batches of files that failed, to be tried again."}),
+		found:    with.NewCounter(prometheus.CounterOpts{Name: "parley_secrets_found_total", Help: "Keys that this replica found, and that the findings did not have yet."}),
 	}
+	ix.worker = index.Worker{Store: s, Tables: index.Tables(), Log: log, Rules: rules, Found: ix.reportKey}
 	registry.MustRegister(backlogCollector{s})
 	return ix
+}
+
+func (ix *Indexer) reportKey(key findings.Key, from store.Sender) {
+	ix.found.Inc()
+	ix.log.Warn().Str("rule", key.Rule).Str("fingerprint", key.Fingerprint).
+		Str("service", from.Service).Str("instance", from.Instance).Msg("found a new secret")
 }
 
 // YieldTo returns a sink whose heavy pushes hold the indexer back, and wake it when they cease.
@@ -105,14 +117,14 @@ func (ix *Indexer) pushEnded() {
 // Run indexes until the context ends. It outlasts any failure.
 func (ix *Indexer) Run(ctx context.Context) {
 	var took time.Duration
-	worker := index.Worker{Store: ix.store, Tables: index.Tables(), Log: ix.log}
 	for said := ""; ctx.Err() == nil; {
 		patience := time.Now().Add(min(max(yieldFactor*took, leastYield), mostYield))
 		for ix.pushesAreHeavy() && time.Now().Before(patience) && ctx.Err() == nil {
 			ix.pause(ctx, min(time.Until(patience), pollEvery))
 		}
 		began := time.Now()
-		finished, due, err := worker.Step(ctx)
+		ix.publish(ctx)
+		finished, due, err := ix.worker.Step(ctx)
 		took = time.Since(began)
 		ix.files.Add(float64(finished))
 		// A store that cannot even be asked is for the readiness check to report.
@@ -127,6 +139,23 @@ func (ix *Indexer) Run(ctx context.Context) {
 			ix.pause(ctx, pollEvery)
 		}
 	}
+}
+
+// PublishRules stands in for Run on a replica that does not index. It keeps the secret
+// rules in the store, for those that do.
+func (ix *Indexer) PublishRules(ctx context.Context) {
+	for ctx.Err() == nil {
+		ix.publish(ctx)
+		ix.pause(ctx, pollEvery)
+	}
+}
+
+func (ix *Indexer) publish(ctx context.Context) {
+	err := ix.worker.Publish(ctx)
+	if err != nil && !ix.unpublished && ctx.Err() == nil {
+		ix.log.Warn().Err(err).Msg("storing the secret rules failed, and will be tried again")
+	}
+	ix.unpublished = err != nil
 }
 
 // pause ends early when pushes have just ceased.

@@ -14,6 +14,7 @@ import (
 	"parley/ingest/internal/intake"
 	"parley/shared/format/wire"
 	"parley/shared/index"
+	"parley/shared/secrets"
 	"parley/shared/store"
 	"parley/shared/store/storetest"
 	"parley/shared/store/storetest/teststore"
@@ -55,7 +56,7 @@ func TestTheIndexerWaitsForHeavyPushesButNotForEver(t *testing.T) {
 			if _, err := s.PutTasks(ctx, index.Tasks(storetest.FilesOf(file), began)); err != nil {
 				t.Fatal(err)
 			}
-			ix := indexer.New(s, zerolog.Nop(), prometheus.NewRegistry())
+			ix := indexer.New(s, secrets.Default, zerolog.Nop(), prometheus.NewRegistry())
 			var running sync.WaitGroup
 			t.Cleanup(running.Wait)
 			for range 1 + c.others {

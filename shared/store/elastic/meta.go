@@ -6,18 +6,18 @@ import (
 	"parley/shared/store"
 )
 
-// The meta index holds the two formats, and a document for each store.Gap.
+// The meta index holds the two formats, the secret rules, and a document for each store.Gap.
 const (
 	formatID   = "format"
 	migratedID = "migrated"
 )
 
-// metaDoc is any document of the meta index. That of a gap has a format unless its part was lost.
+// metaDoc is any document of the meta index but the rules. That of a gap has a format unless its part was lost.
 type metaDoc struct {
 	Format int `json:"format_version,omitempty"`
 }
 
-// meta is all that the meta index holds.
+// meta is what the meta index says of the schema.
 type meta struct {
 	store.Status
 	// oldest is the oldest format whose builds can serve the store, or 0 if none is recorded.

@@ -83,7 +83,10 @@ func schemaWith(tables []store.Table) []definition {
 		d.index, d.version = t.Name, t.Version
 		all = append(all, d)
 	}
-	all = append(all, definition{index: metaIndex, small: true, longs: "format_version"})
+	all = append(all, definition{
+		index: metaIndex, small: true, longs: "format_version",
+		others: map[string]object{"rules": opaque, "write_id": writeIDField}, added: "rules write_id",
+	})
 	for i := range all {
 		d := &all[i]
 		d.version = max(d.version, 1)

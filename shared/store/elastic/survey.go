@@ -90,10 +90,10 @@ func (s *Store) hasBeenUsed(ctx context.Context, v *survey) (bool, error) {
 	return v.stamped(), nil
 }
 
-// isEmpty overlooks the format documents, which Migrate writes again.
+// isEmpty overlooks the documents of meta that ingest writes again.
 func (s *Store) isEmpty(ctx context.Context, name string) (bool, error) {
 	var answer results[struct{}]
-	query := object{"bool": object{"must_not": object{"ids": object{"values": []string{formatID, migratedID}}}}}
+	query := object{"bool": object{"must_not": object{"ids": object{"values": []string{formatID, migratedID, rulesID}}}}}
 	req := s.searchRequest("", object{"size": 0, "track_total_hits": 1, "query": query})
 	req.Index = []string{name}
 	if err := s.read(ctx, req, &answer); err != nil {

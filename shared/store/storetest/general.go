@@ -26,6 +26,7 @@ func generalTests(target teststore.Target) []test {
 		{"an iterator stops within a page of its caller leaving", testCancelledMidway},
 		{"migrating again keeps the data", testMigrateAgain},
 		{"metrics count bodies and errors, but not callers who left", func(x *fixture) { testMetrics(x, target) }},
+		{"the secret rules are written only at their version", testSecretRules},
 	}
 }
 
@@ -57,6 +58,7 @@ func EveryRead(ctx context.Context, r store.Reader, from store.Sender) map[strin
 		"SessionCounts":       drain(r.SessionCounts(ctx, store.Scope{})),
 		"Roundless":           errorOf(r.Roundless(ctx, store.Scope{})),
 		"TallyFiles":          errorOf(r.TallyFiles(ctx, store.FileQuery{Service: from.Service, Format: store.SessionData, Owner: "s"})),
+		"SecretRules":         errorOf(r.SecretRules(ctx)),
 		"Rejections":          drain(r.Rejections(ctx, from.Service)),
 	}
 }
@@ -71,6 +73,7 @@ func (x *fixture) everyWrite(ctx context.Context, w store.Store) map[string]erro
 		"DeleteSessionFiles": w.DeleteSessionFiles(ctx, session),
 		"PutHeads":           errorOf(w.PutHeads(ctx, []store.Head{head})),
 		"PutSessions":        errorOf(w.PutSessions(ctx, []store.Session{session})),
+		"PutSecretRules":     errorOf(w.PutSecretRules(ctx, store.SecretRules{ID: "a"})),
 		"PutRejections":      w.PutRejections(ctx, []store.Rejection{x.rejection("f", 0)}),
 	}
 	head.Version, session.Version = "1.1", "1.1"
@@ -93,6 +96,26 @@ func testUnprepared(x *fixture) {
 		x.Error("a reader migrated")
 	}
 	x.expectAll(EveryRead(x.Context(), x.r, x.sender("i")), store.ErrNoSchema)
+}
+
+func testSecretRules(x *fixture) {
+	var want store.SecretRules
+	for _, next := range []store.SecretRules{{ID: "a", Queued: true}, {ID: "b", File: []byte("rules: []\xff")}} {
+		got, err := x.r.SecretRules(x.Context())
+		x.ok(err)
+		x.equal("the rules", got, want)
+		next.Version = got.Version
+		want = next
+		want.Version, err = x.w.PutSecretRules(x.Context(), next)
+		x.ok(err)
+		next.ID = "late"
+		late, err := x.w.PutSecretRules(x.Context(), next)
+		x.ok(err)
+		x.equal("the version of a write that lost", late, store.Version(""))
+	}
+	got, err := x.r.SecretRules(x.Context())
+	x.ok(err)
+	x.equal("the rules", got, want)
 }
 
 func testRivalMigrations(t *testing.T, target teststore.Target) {
