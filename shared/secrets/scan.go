@@ -118,13 +118,15 @@ const spelledBytes = 8
 
 // tryEscape tries the grams that an escape is a part of.
 func (s *scanner) tryEscape(at int) {
-	d := decoder{text: s.text[at:min(at+MaxBytes, len(s.text))], percent: true}
+	// This is room for a gram with colour codes between its letters.
+	const reach = 96
+	d := decoder{text: s.text[at:min(at+reach, len(s.text))], percent: true}
 	if r, size, _ := d.ReadRune(); size <= 1 || r >= utf8.RuneSelf || !s.keywords.letters[fold(byte(r))] {
 		return
 	}
 	for start := max(0, at-gramBytes+1); start <= at; start++ {
 		var letters [gramBytes]byte
-		d.text = s.text[start:min(start+MaxBytes, len(s.text))]
+		d.text = s.text[start:min(start+reach, len(s.text))]
 		for i := range letters {
 			r, _, _ := d.ReadRune()
 			letters[i] = byte(r)

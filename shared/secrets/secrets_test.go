@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"parley/shared/costtest"
 	"parley/shared/secrets"
 	"parley/shared/secrets/secretstest"
 )
@@ -175,6 +176,15 @@ func TestExactly(t *testing.T) {
 				t.Errorf("%q in %q: wrong", value, text)
 			}
 		}
+	}
+}
+
+func TestTextFullOfNearMissesCostsInProportion(t *testing.T) {
+	costtest.SkipIfShort(t)
+	const size = 256 << 10
+	for _, unit := range []string{"%41", `\u001b[m`, `\`, `\u00`, "://a:", "-eyJ" + strings.Repeat("a", 20) + ".ey", "BEGIN PRIVATE" + " KEY-----", `base64"`, secretstest.AWS("") + " "} {
+		text := []byte(strings.Repeat(unit, size/len(unit)))
+		costtest.Check(t, size, 40, func() { secrets.Default().MaskJSON(text) })
 	}
 }
 
