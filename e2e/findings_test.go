@@ -84,6 +84,14 @@ func TestAFindingOpensAtItsStep(t *testing.T) {
 			printOf(inDiff):   {"change " + second.Tools[0].ID},
 			printOf(inPrompt): {"request " + first.ID},
 		})
+
+		// Where no step stands on it, the place opens as a bare record.
+		bare := harness.NewChain("bare")
+		bare.Kind = "journal"
+		s.Ingest.Push(t, sender, bare.Say(inResult), bare.Round())
+		harness.Equal(t, "the places", fmt.Sprint(allFindings(t, s.Query.Client, sender, "conversation", "bare").Secrets[0].Places), "[{"+sender.Instance+" bare message 1 1}]")
+		s.Query.Get(t, "/api/v1/conversations/bare/talk"+senderQuery(sender, "seq", "1", "row", "1")).Want(t, http.StatusNotFound)
+		wantWords(t, "the record", s.Query.Get(t, "/api/v1/conversations/bare/records/1/1"+senderQuery(sender)).Text(), "[secret: github-pat "+printOf(inResult)[:4]+"]")
 	})
 }
 

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"parley/e2e/internal/harness"
+	"parley/shared/secrets/secretstest"
 	"parley/shared/store"
 )
 
@@ -43,7 +44,7 @@ func pushSecret(t *testing.T, s *harness.Stack) *secret {
 	add := func(id, title, word, model string) {
 		c := harness.NewChain(id)
 		c.Title = title
-		c.Say(word)
+		c.Say(word + " " + secretstest.GitHub(word))
 		c.Land(fmt.Sprintf(`{"from":"agent","call":"msg_%s","model":%q,"flags":["finished"],"usage":{"in":1,"out":1}}`, id, model))
 		c.Round()
 		files = append(files, c.Files()...)
@@ -55,7 +56,7 @@ func pushSecret(t *testing.T, s *harness.Stack) *secret {
 	s.Ingest.Push(t, x.sender, files...)
 	harness.Eventually(t, "its words to be found", func() bool { return len(searchAll(t, s.Query.Client, x.sender, word)) > 0 })
 
-	x.traces = []string{title, word[2:], model}
+	x.traces = []string{title, word[2:], model, printOf(secretstest.GitHub(word))[4:]}
 	r := s.Store.Reader(t)
 	stored, err := store.Collect(r.Files(t.Context(), store.FileQuery{Service: x.sender.Service, Format: store.SessionData, Owner: "c"}))
 	harness.Check(t, err)
@@ -67,7 +68,7 @@ func pushSecret(t *testing.T, s *harness.Stack) *secret {
 	}
 	if s.Store.Kind == harness.Elastic {
 		s.Store.Ask(t, http.MethodPost, "/"+s.Store.Prefix+"-*/_forcemerge?max_num_segments=1", "", nil)
-		harness.Equal(t, "the indices that hold it", x.holders(t), []string{"files", "heads", "rounds", "search", "usage"})
+		harness.Equal(t, "the indices that hold it", x.holders(t), []string{"files", "heads", "rounds", "search", "secrets", "usage"})
 	} else if x.holders(t) == nil {
 		t.Fatal("no file holds it to begin with")
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"parley/e2e/internal/harness"
+	"parley/shared/secrets/secretstest"
 	"parley/shared/store"
 )
 
@@ -23,18 +24,20 @@ func lose(t *testing.T, s harness.Store, part string) {
 	db, err := sql.Open("sqlite", strings.TrimPrefix(s.URL, "sqlite:")+"?_pragma=busy_timeout(60000)")
 	harness.Check(t, err)
 	defer db.Close()
-	_, err = db.Exec("DROP TABLE " + cmp.Or(map[string]string{"usage": "calls", "search": "entries"}[part], part))
+	_, err = db.Exec("DROP TABLE " + cmp.Or(map[string]string{"usage": "calls", "search": "entries", "secrets": "secrets_entries"}[part], part))
 	harness.Check(t, err)
 }
 
 func TestAnswersSayBehindUntilIngestHasFilledALostIndex(t *testing.T) {
 	harness.OnEachKind(t, func(t *testing.T, kind harness.Kind) {
 		s := suite.Stack(t, harness.NewStore(t, kind))
+		leaky, key := harness.NewSender(), secretstest.GitHub("lost")
+		s.Ingest.Push(t, leaky, harness.Talk("c", key).Files()...)
 		sender := wantWorking(t, s)
 		for _, tc := range []struct {
-			part          string
-			usage, search bool
-		}{{"usage", true, false}, {"search", false, true}, {"backlog", true, true}} {
+			part                   string
+			usage, search, secrets bool
+		}{{"usage", true, false, false}, {"search", false, true, false}, {"secrets", false, false, true}, {"backlog", true, true, true}} {
 			s.Ingest.Stop(t)
 			lose(t, s.Store, tc.part)
 			s.Query.Get(t, "/readyz").Want(t, http.StatusOK)
@@ -45,9 +48,13 @@ func TestAnswersSayBehindUntilIngestHasFilledALostIndex(t *testing.T) {
 			awaitProblem(t, &idle.Service, "lost", `"level":"error"`, tc.part, "an indexer")
 			harness.Equal(t, "without "+tc.part+", usage is behind", usageNow(t, s.Query.Client, sender).Behind, tc.usage)
 			harness.Equal(t, "without "+tc.part+", search is behind", searchNow(t, s.Query.Client, sender, "piece").Behind, tc.search)
+			if tc.secrets {
+				harness.Equal(t, "without "+tc.part+", the findings are behind", findingsNow(t, s.Query.Client, leaky).Behind, true)
+			}
 			idle.Stop(t)
 			s.Ingest = suite.Ingest(t, s.Store)
 			wantWhole(t, s.Query, sender)
+			harness.Equal(t, "the findings", allFindings(t, s.Query.Client, leaky).holders(), map[string]string{printOf(key): "c"})
 		}
 		awaitNoProblem(t, &s.Ingest.Service, "lost")
 

@@ -14,10 +14,11 @@ import (
 // AnyCall matches every call.
 func AnyCall(*Call) bool { return true }
 
-// Upkeep matches what a service asks by its own clock, to learn how the cluster is.
+// Upkeep matches what a service asks by its own clock, to learn how the cluster is or to store its rules.
 func Upkeep(c *Call) bool {
 	path := c.URL.Path
-	return strings.HasPrefix(path, "/_cluster/") || strings.Contains(path, "-meta") || bytes.Contains(c.Body, []byte(`"_id":"format"`))
+	return strings.HasPrefix(path, "/_cluster/") || strings.Contains(path, "-meta") ||
+		bytes.Contains(c.Body, []byte(`"_id":"format"`)) || bytes.Contains(c.Body, []byte(`"_id":"secret-rules"`))
 }
 
 // Bulk matches writes.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -18,7 +19,7 @@ import (
 const (
 	// maxHeldBytes bounds the files and recipes of a session that are held for rebuilding.
 	maxHeldBytes = 128 << 20
-	// maxBodyBytes bounds what one rebuild may need.
+	// maxBodyBytes bounds a body that is rebuilt.
 	maxBodyBytes = 64 << 20
 	// maxScannedBytes bounds the work on the bodies of one file, since a short recipe can give a long body.
 	maxScannedBytes = 512 << 20
@@ -102,7 +103,7 @@ func (rows *Rows) scanSeams(ctx context.Context, f *finding, body *providerbody.
 		return scanned, err
 	}
 	// The edge of a margin may have cut a key, so only the whole body is sure. Its size was checked.
-	whole, err := body.Rebuild(ctx, providerbody.DefaultBudget)
+	whole, err := body.Rebuild(ctx, math.MaxInt64)
 	if err != nil {
 		return scanned + body.Bytes(), ctx.Err()
 	}
