@@ -99,11 +99,10 @@ func (e *export) readChain(ctx context.Context, held bodyFiles, c chain) {
 func (e *export) readFile(ctx context.Context, session *providerbody.Session, f *bodyFile) {
 	file, _ := sessiondata.NewReader(f.raw) // keepBodies has read the header.
 	for r := range file.Records() {
-		manifest, isBody := providerbody.ReadManifest(r)
 		if ctx.Err() != nil {
 			return
 		}
-		if !isBody || f.found[r.Row] {
+		if _, isBody := providerbody.ReadManifest(r); !isBody || f.found[r.Row] {
 			continue
 		}
 		var text []byte
@@ -119,9 +118,7 @@ func (e *export) readFile(ctx context.Context, session *providerbody.Session, f 
 			}
 		}
 		if e.Value.In(text) {
-			place := f.place
-			place.In, place.Row, place.Time = cmp.Or(manifest.Role, InRecord), r.Row, r.At().Millis()
-			e.add(place)
+			e.addRecord(f.place, r)
 		}
 	}
 	if file.StoppedEarly() {

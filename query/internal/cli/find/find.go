@@ -11,6 +11,7 @@ import (
 
 	"parley/query/api"
 	"parley/query/internal/cli/human"
+	"parley/shared/format/providerbody"
 	"parley/shared/format/sessiondata"
 	"parley/shared/format/sessionflow"
 	"parley/shared/store"
@@ -153,11 +154,18 @@ func (e *export) readRecords(place Place, body []byte) map[int64]bool {
 	for r := range file.Records() {
 		if e.Value.In(r.Line) {
 			rows[r.Row] = true
-			place.In, place.Row, place.Time = InRecord, r.Row, r.At().Millis()
-			e.add(place)
+			e.addRecord(place, r)
 		}
 	}
 	return rows
+}
+
+func (e *export) addRecord(p Place, r *sessiondata.Record) {
+	p.In, p.Row, p.Time = InRecord, r.Row, r.At().Millis()
+	if m, _ := providerbody.ReadManifest(r); m.Role == sessionflow.RoleRequest || m.Role == sessionflow.RoleResponse {
+		p.In = m.Role
+	}
+	e.add(p)
 }
 
 func (e *export) add(p Place) {

@@ -70,7 +70,7 @@ func TestAValueThatOnlyARebuildShowsIsFound(t *testing.T) {
 	base, rest := request("", value[:5]), request(value[:5], value[5:])
 	f("request b 2 1 false", bodyFileOf("b", 2, rest), bodyFileOf("a", 1, base))
 	f("request a 2 1 true", bodyFileOf("a", 1, request("", "x")), bodyFileOf("a", 1, base), bodyFileOf("a", 2, request("x", "y")), bodyFileOf("a", 2, rest))
-	f("record a 1 1 false", bodyFileOf("a", 1, request("", value)))
+	f("request a 1 1 false", bodyFileOf("a", 1, request("", value)))
 }
 
 func TestWhatWasNotReadIsAProblem(t *testing.T) {
