@@ -5,11 +5,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"parley/e2e/internal/harness"
+	"parley/shared/sample"
+	"parley/shared/secrets/secretstest"
 	"parley/shared/store"
 )
 
@@ -71,4 +74,35 @@ func TestFindReadsEveryStoredByteAndSaysWhatItCouldNot(t *testing.T) {
 		s.Store.Corrupt(t, sender.Service, store.SessionData, "clean", 1)
 		wantWords(t, "a corrupt file", cliFind(t, "another value", 1, through...).Stderr, "Not read:", "session clean", "incomplete")
 	})
+}
+
+func TestTheToolListsMasksAndRevealsAKey(t *testing.T) {
+	t.Parallel()
+	key, own := secretstest.GitHub("tool"), "acme_"+secretstest.Random("tool", 20)
+	fingerprint := harness.Digest([]byte(key))[:16]
+	tokens := harness.TempFile(t, "tokens.yaml", `tokens: [{name: a, secret: sees, can: [reveal]}, {name: b, secret: reads, can: [push, read]}]`)
+	rules := harness.TempFile(t, "rules.yaml", `rules: [{name: acme, pattern: 'acme_\w{20}'}]`)
+	up := startUp(t, harness.NewStore(t, harness.SQLite), "--tokens-file", tokens, "--secret-rules", rules)
+	as := func(token string, args ...string) []string { return append(args, "--url", up.url, "--token", token) }
+
+	w := sample.New(sample.Options{ID: "leak", Title: "Use " + key, Bodies: sample.JoinedBodies})
+	w.Input("deploy with " + key + " and " + own)
+	w.Reply("done")
+	w.Commit()
+	cliOK(t, "push", cliRoot(t, w.Finish()), "--endpoint", up.otlp, "--token", "reads")
+	harness.Eventually(t, "the indexer", func() bool { return strings.Contains(cliOK(t, as("reads", "secrets", "--json")...), `"behind": false`) })
+	wantWords(t, "the list", cliOK(t, as("reads", "secrets")...), fingerprint+"  github-pat", "acme", "leak")
+	places := cliOK(t, as("reads", "secrets", strings.ToUpper(fingerprint[:4]))...)
+	wantWords(t, "the places", places, "--conversation leak\n", "message", up.url+"/?conversation=leak&")
+	harness.Equal(t, "another key among the places", strings.Contains(places, "acme"), false)
+
+	call := regexp.MustCompile(`call/\w+`).FindString(cliOK(t, as("reads", "view", "leak")...))
+	for _, read := range [][]string{{"list"}, {"view", "leak"}, {"view", "leak", "--json"}, {"prompt", "leak", call}, {"search", "deploy"}} {
+		masked, revealed := suite.Parley(t, as("sees", read...)...), suite.Parley(t, as("sees", append(read, "--reveal")...)...)
+		wantWords(t, read[0], masked.Stdout, "[secret: github-pat "+fingerprint[:4]+"]")
+		wantWords(t, read[0]+" --reveal", revealed.Stdout, key)
+		harness.Equal(t, "notes of "+read[0], []int{strings.Count(masked.Stderr, "--reveal"), strings.Count(revealed.Stderr, "--reveal")}, []int{1, 0})
+		cliFails(t, as("reads", append(read, "--reveal")...), "can: [reveal]")
+	}
+	cliFails(t, as("reads", "export", "--service", "parley-sample", "--out", t.TempDir()), "can: [reveal]")
 }
