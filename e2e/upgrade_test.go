@@ -11,6 +11,7 @@ import (
 
 	"parley/e2e/internal/harness"
 	"parley/shared/sample"
+	"parley/shared/secrets"
 	"parley/shared/secrets/secretstest"
 	"parley/shared/store"
 )
@@ -85,7 +86,8 @@ func TestAStoreOfAnEarlierReleaseGivesTheSameAnswers(t *testing.T) {
 		}
 		answers := map[string]string{}
 		for _, path := range paths {
-			answers[path] = before.Query.Get(t, path).Want(t, http.StatusOK).Text()
+			// The demo has a key, which is masked in what an earlier release stored too.
+			answers[path] = string(secrets.Default().MaskJSON([]byte(before.Query.Get(t, path).Want(t, http.StatusOK).Text())))
 		}
 		wantWords(t, "the search", answers[paths[4]], `"tool":"Bash"`)
 		wantSame := func(q *harness.Query) {

@@ -1,6 +1,10 @@
 package sample
 
-import "time"
+import (
+	"time"
+
+	"parley/shared/secrets/secretstest"
+)
 
 const stockSource = `package inventory
 
@@ -135,7 +139,9 @@ All tests pass with ´-race´. It's worth looking in production for coupons with
 	w.Input("Commit both on a branch.")
 	w.Use(Bash(`git switch -c fix-oversell && git commit -am "Check and take stock and coupons under one lock"`,
 		"Switched to a new branch 'fix-oversell'\n[fix-oversell 4e1c9a7] Check and take stock and coupons under one lock\n 2 files changed, 11 insertions(+), 10 deletions(-)\n"))
-	say(w, "Committed as ´4e1c9a7´ on ´fix-oversell´. I haven't pushed it.", 0)
+	// A made-up key, which the next prompt repeats.
+	w.Use(Bash("git remote get-url origin", "https://"+secretstest.GitHub("demo")+"@git.example.com/shop.git\n"))
+	say(w, "Committed as ´4e1c9a7´ on ´fix-oversell´. I haven't pushed it. The URL of ´origin´ holds an access token, which I have now printed, so please rotate it.", 0)
 }
 
 func auditLocks(w *Writer, s *Stream) {
