@@ -6,7 +6,7 @@ import { useMe } from "../app/Caller";
 import { queryString } from "../app/route";
 import { Icon } from "../parts/Icon";
 import { Marked } from "../parts/Marked";
-import { OwnSecretsMark } from "../secrets/SecretsMark";
+import { SecretsMark, useSecretCount } from "../secrets/SecretsMark";
 import { count } from "../text/format";
 import { date, span } from "../text/time";
 import { useIndexed } from "../usage/hooks";
@@ -34,6 +34,7 @@ interface Props {
 
 export function Header({ source, reload, reveal }: Props) {
   const me = useMe();
+  const { keys, doubt } = useSecretCount(source);
   const { address, outline } = source;
   const { summary } = outline;
   const [toggled, setToggled] = useState<boolean>();
@@ -65,7 +66,11 @@ export function Header({ source, reload, reveal }: Props) {
         </a>
       </div>
       <p class="facts">
-        <OwnSecretsMark source={source} />
+        {keys > 0 && (
+          <span>
+            <SecretsMark address={address} keys={keys} />
+          </span>
+        )}
         <a href={queryString({ service: address.service, instance: address.instance })}>
           {[address.service, address.instance].filter(Boolean).join(" / ")}
         </a>
@@ -75,6 +80,7 @@ export function Header({ source, reload, reveal }: Props) {
         {subagents > 0 && <span>{count(subagents, "subagent")}</span>}
         <Total source={source} />
         {hidden.length > 0 && <span>This server withholds {hidden.join(" and ")}</span>}
+        {doubt && <a href={queryString({ page: "secrets", ...address })}>{doubt}</a>}
       </p>
       {open && <Verification source={source} reload={reload} />}
     </header>

@@ -18,23 +18,12 @@ export function SecretsMark({ address, keys }: { address: Address; keys: number 
   );
 }
 
-/** The mark of an open conversation. It also says when its absence would prove nothing. */
-export function OwnSecretsMark({ source }: { source: Source }) {
-  const { address } = source;
-  const { value, error } = useIndexed((signal) => getJSON<Secrets>("secrets", { ...address }, signal), [source]);
+/** How many keys were found in an open conversation, and why a count of none may prove nothing. */
+export function useSecretCount(source: Source): { keys: number; doubt?: string } {
+  const { value, error } = useIndexed((signal) => getJSON<Secrets>("secrets", { ...source.address }, signal), [source]);
   const keys = value?.secrets.length ?? 0;
-  if (keys > 0)
-    return (
-      <span>
-        <SecretsMark address={address} keys={keys} />
-      </span>
-    );
-  if (!error && !value?.behind && !value?.problems) return null;
-  return (
-    <a href={queryString({ page: "secrets", ...address })} title={error?.message}>
-      {error ? "secrets unknown" : "not fully scanned for secrets"}
-    </a>
-  );
+  if (error) return { keys, doubt: "secrets unknown" };
+  return { keys, doubt: value?.behind || value?.problems ? "not fully scanned for secrets" : undefined };
 }
 
 /** How many keys were found in each conversation of a page of the list, by rowKey. */

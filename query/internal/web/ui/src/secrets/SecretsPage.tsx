@@ -37,7 +37,7 @@ export function SecretsPage({ route }: { route: Route }) {
       <search class="filters">
         <TextField
           label="Fingerprint"
-          hint="A marker's four digits"
+          hint="Such as 3f9a"
           value={fingerprint}
           onChange={(fingerprint) => set({ fingerprint })}
         />
@@ -59,11 +59,6 @@ export function SecretsPage({ route }: { route: Route }) {
         </div>
         <Within route={here} />
       </search>
-      {off && (
-        <Notice icon="alert">
-          This server runs with <code>--secrets off</code>, so it masks no key.
-        </Notice>
-      )}
       {!answer && <Pending of={found} />}
       {answer?.behind && (
         <Notice icon="clock">Some files are not scanned yet, so keys may be missing. The list updates itself.</Notice>
@@ -74,7 +69,9 @@ export function SecretsPage({ route }: { route: Route }) {
         </Notice>
       ))}
       {answer?.secrets.length === 0 && !off && <Nothing answer={answer} filtered={filtered} />}
-      {!!answer?.secrets.length && <Keys key={answer.asked} secrets={answer.secrets} here={here} />}
+      {!!answer?.secrets.length && (
+        <Keys key={answer.asked} secrets={answer.secrets} here={here} busy={answer.asked !== queryString(here)} />
+      )}
     </main>
   );
 }
@@ -97,12 +94,12 @@ function Nothing({ answer, filtered }: { answer: Secrets; filtered: boolean }) {
   );
 }
 
-function Keys({ secrets, here }: { secrets: Secret[]; here: Params }) {
+function Keys({ secrets, here, busy }: { secrets: Secret[]; here: Params; busy: boolean }) {
   const [shown, setShown] = useState(keysAtOnce);
   const [open] = useState(secrets.length <= openKeys);
   return (
     <>
-      <div class="card keys">
+      <div class="card keys" aria-busy={busy}>
         <div class="key-columns sub" aria-hidden="true">
           <span>Rule</span>
           <span>Fingerprint</span>
