@@ -60,7 +60,7 @@ func (s *settings) run(ctx context.Context, svc *service.Service) error {
 		return err
 	}
 	defer st.Close()
-	in := intake.New(st, s.maxFileBytes, svc.Log.With().Stringer("store", s.store).Logger(), svc.Metrics)
+	in := intake.New(st, s.maxFileBytes, rules.Rules, svc.Log.With().Stringer("store", s.store).Logger(), svc.Metrics)
 	ix := indexer.New(st, rules.Rules, svc.Log, svc.Metrics)
 	refusals := in.Refusals()
 	receiver := otlp.New(s.limits, ix.YieldTo(in), refusals, svc.Guard, svc.Log, svc.Metrics)

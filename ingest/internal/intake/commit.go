@@ -199,7 +199,7 @@ func (in *Intake) putFiles(ctx context.Context, entries []*entry, format store.F
 		if stored[i].Repaired {
 			e.repaired = true
 			in.metrics.repaired.Inc()
-			in.log.Warn().Str("service", e.file.Service).Str("instance", e.file.Instance).Str("file", e.file.Name).
+			in.log.Warn().Str("service", e.file.Service).Str("instance", e.file.Instance).Str("file", in.rules().MaskText(e.file.Name)).
 				Msg("repaired a file that was corrupt in the store")
 		}
 	}

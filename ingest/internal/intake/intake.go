@@ -20,6 +20,7 @@ import (
 	"parley/shared/format/wire"
 	"parley/shared/lifecycle"
 	"parley/shared/panics"
+	"parley/shared/secrets"
 	"parley/shared/store"
 	"parley/shared/store/watch"
 )
@@ -41,6 +42,7 @@ type Store interface {
 type Intake struct {
 	store        Store
 	maxFileBytes config.Size
+	rules        func() *secrets.Rules
 	log          zerolog.Logger
 	metrics      *metrics
 	queue        queue
@@ -51,9 +53,10 @@ type Intake struct {
 }
 
 // New returns an Intake that refuses pushes until Prepare has reached the store.
-func New(s Store, maxFileBytes config.Size, log zerolog.Logger, registry prometheus.Registerer) *Intake {
+// The rules mask what it logs of a file.
+func New(s Store, maxFileBytes config.Size, rules func() *secrets.Rules, log zerolog.Logger, registry prometheus.Registerer) *Intake {
 	in := &Intake{
-		store: s, maxFileBytes: maxFileBytes, log: log, metrics: newMetrics(registry),
+		store: s, maxFileBytes: maxFileBytes, rules: rules, log: log, metrics: newMetrics(registry),
 		watcher: watch.New(s, log, registry), prepared: make(chan struct{}),
 	}
 	in.queue.commit = in.commit
@@ -132,8 +135,8 @@ func (in *Intake) Push(ctx context.Context, records []wire.Incoming, patience ti
 	if o.Rejected > 0 {
 		first := &o.Rejections[0]
 		in.log.Warn().Int("rejected", o.Rejected).Int("records", len(records)).
-			Str("service", first.Service).Str("instance", first.Instance).Str("file", first.File).
-			Str("reason", first.Reason).Str("detail", first.Detail).Msg("rejected files; this is the first")
+			Str("service", first.Service).Str("instance", first.Instance).Str("file", in.rules().MaskText(first.File)).
+			Str("reason", first.Reason).Str("detail", in.rules().MaskText(first.Detail)).Msg("rejected files; this is the first")
 	}
 	return o, nil
 }

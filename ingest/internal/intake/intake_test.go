@@ -18,6 +18,7 @@ import (
 	"parley/shared/config"
 	"parley/shared/format/wire"
 	"parley/shared/sample"
+	"parley/shared/secrets"
 	"parley/shared/store"
 	"parley/shared/store/connect"
 	"parley/shared/store/storetest/teststore"
@@ -47,7 +48,7 @@ func newScene(t *testing.T, s store.Store) *scene {
 // through makes later pushes go through s.
 func (sc *scene) through(s store.Store) {
 	sc.registry = prometheus.NewRegistry()
-	sc.intake = intake.New(s, config.MiB, zerolog.Nop(), sc.registry)
+	sc.intake = intake.New(s, config.MiB, secrets.Default, zerolog.Nop(), sc.registry)
 	prepare(sc.T, sc.intake)
 }
 
@@ -247,7 +248,7 @@ func TestPushesFailUntilTheSchemaIsPrepared(t *testing.T) {
 	target := teststore.UnpreparedSQLite(t)
 	sc := newScene(t, teststore.SQLite(t).Store)
 	sc.store = target.Open(t, connect.Options{})
-	sc.intake = intake.New(sc.store, config.MiB, zerolog.Nop(), prometheus.NewRegistry())
+	sc.intake = intake.New(sc.store, config.MiB, secrets.Default, zerolog.Nop(), prometheus.NewRegistry())
 	if _, err := sc.send(sc.batch(sc.rounds...)); err == nil || sc.intake.Ready(t.Context()) == nil {
 		t.Fatal("took a push, or was ready, without a schema")
 	}
@@ -272,7 +273,7 @@ func (s *faultyMigrate) Migrate(ctx context.Context, _ ...store.Part) (err error
 
 func TestPrepareWaitsForTheStoreButNotForANewerFormat(t *testing.T) {
 	s := &faultyMigrate{teststore.SQLite(t).Store, []error{errors.New("connection refused"), store.ErrNewerFormat}}
-	if err := intake.New(s, config.MiB, zerolog.Nop(), prometheus.NewRegistry()).Prepare(t.Context()); !errors.Is(err, store.ErrNewerFormat) {
+	if err := intake.New(s, config.MiB, secrets.Default, zerolog.Nop(), prometheus.NewRegistry()).Prepare(t.Context()); !errors.Is(err, store.ErrNewerFormat) {
 		t.Errorf("got %v", err)
 	}
 }
