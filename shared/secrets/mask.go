@@ -1,6 +1,11 @@
 package secrets
 
-import "bytes"
+import (
+	"bytes"
+	"cmp"
+	"strings"
+	"unicode/utf8"
+)
 
 // MaskText replaces each secret in plain text by a marker.
 func (r *Rules) MaskText(text string) string {
@@ -80,4 +85,11 @@ func (s *span) appendTo(dst []byte) []byte {
 		return append(dst, s.with...)
 	}
 	return append(dst, "[secret: "+s.Rule+" "+s.Fingerprint[:4]+"]"...)
+}
+
+// TrimCut drops the last word of a text that was cut before it could be masked, since no
+// rule knows half of a key. A text of one word stays.
+func TrimCut(text string) string {
+	inKey := func(r rune) bool { return r < utf8.RuneSelf && isWord(byte(r)) || strings.ContainsRune("-+/=.%", r) }
+	return cmp.Or(strings.TrimRightFunc(text, inKey), text)
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"parley/shared/secrets"
+	"parley/shared/store"
 )
 
 // Secrets returns the rules that are in force, also for a reader to whom secrets are
@@ -38,6 +39,10 @@ func (r *Reader) ForFiles() *Reader {
 // maskAll masks texts that ingest took from a file or a push, in place.
 func (r *Reader) maskAll(texts ...*string) {
 	for _, text := range texts {
+		// Only a title is this long, and then ingest may have cut it inside a key.
+		if r.mask != nil && len(*text) == store.MaxTitleBytes {
+			*text = secrets.TrimCut(*text)
+		}
 		*text = r.mask.MaskText(*text)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 
 	"parley/shared/format/strictjson"
+	"parley/shared/secrets"
 )
 
 // maxBytes bounds a call id, a tool-use id, and the name of a tool or a model.
@@ -16,7 +17,7 @@ func Bounded(name string) string {
 	if len(name) <= maxBytes {
 		return name
 	}
-	return Tag(strictjson.Clip(name, maxBytes/2), name)
+	return Tag(secrets.TrimCut(strictjson.Clip(name, maxBytes/2)), name)
 }
 
 // Tag is a label and a hash of the value. With a short label in lower case, it is a valid term.
