@@ -180,6 +180,7 @@ func TestEveryAnswerFitsTheOpenAPIFile(t *testing.T) {
 	closed := map[*openapi3.Schema]bool{}
 	for path, status := range map[string]int{
 		"/api/v1/openapi.yaml": 200, "/api/v1/services": 200, "/api/v1/range?from=2h": 200, "/api/v1/usage?service=nobody": 200, "/api/v1/senders" + service: 200, "/api/v1/export" + service: 200,
+		"/api/v1/me": 200, "/api/v1/secrets" + service: 200,
 		"/api/v1/conversations" + service: 200, "/api/v1/conversations?limit=0": 400,
 		"/api/v1/search" + service + "&q=README&limit=2": 200, "/api/v1/search": 400,
 		"/api/v1/usage" + service + "&groupBy=day": 200, "/api/v1/usage" + service + "&groupBy=conversation,service,instance,model": 200,

@@ -107,7 +107,7 @@ func TestANameThatMatchesNothingGetsAHintWithinTheCallersScope(t *testing.T) {
 		}
 		searchAll(t, s.Query.Client, mine, "tidy")
 		q := suite.Query(t, s.Store, "--tokens-file", harness.TempFile(t, "tokens.yaml", fmt.Sprintf(`tokens:
-  - {name: me, secret: narrow, can: [read], services: [%q], instances: ["me@*"]}
+  - {name: me, secret: narrow, can: [reveal], services: [%q], instances: ["me@*"]}
   - {name: admin, secret: wide, can: [read]}`, mine.Service)))
 
 		// said is what the API and the tool say to each read.
