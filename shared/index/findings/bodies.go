@@ -95,7 +95,7 @@ const tooLarge = "the provider bodies of its file are too large to rebuild, so o
 func (rows *Rows) scanSeams(ctx context.Context, f *finding, body *providerbody.Body, placed map[string]bool) (int64, error) {
 	novel, err := body.Novel(seamBytes)
 	if err != nil {
-		return 0, nil // No reader can rebuild it either.
+		return 0, ctx.Err() // No reader can rebuild it either.
 	}
 	scanned := int64(len(novel))
 	unplaced, err := rows.unplaced(ctx, f, rows.Rules.Find(novel), placed)

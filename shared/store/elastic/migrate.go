@@ -93,8 +93,12 @@ func (s *Store) supply(ctx context.Context, v *survey, remake []index) (created 
 			return nil, why
 		}
 	}
-	// Meta is the last in the schema, and must be there first to hold the gaps.
-	for _, i := range slices.Backward(lost) {
+	// Meta must be there first, to hold the gaps. Derived tables stay last: a template can
+	// refuse a table of entries, and its effect on an index made just before shows how.
+	if n := slices.Index(lost, metaIndex); n > 0 {
+		lost = slices.Concat(lost[n:], lost[:n])
+	}
+	for _, i := range lost {
 		made, err := s.createWithGap(ctx, store.Gap{Part: i, Lost: !s.isNew(v, i)})
 		created = append(created, made...)
 		if err != nil && needed(i) {
