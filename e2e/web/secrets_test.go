@@ -19,8 +19,8 @@ import (
 	"parley/shared/secrets/secretstest"
 )
 
-func markerOf(rule, key string) string {
-	return fmt.Sprintf("[secret: %s %s]", rule, harness.Digest([]byte(key))[:4])
+func markerOf(key string) string {
+	return fmt.Sprintf("[secret: github-pat %s]", harness.Digest([]byte(key))[:4])
 }
 
 // leak is a conversation that has a key in its title, and in each kind of text.
@@ -42,7 +42,7 @@ func TestKeysAreMarkersUntilAReaderWhoMayRevealsThem(t *testing.T) {
   - {name: revealer, secret: `+revealer+`, can: [reveal]}
 `))
 	key := secretstest.GitHub(t.Name())
-	marker := markerOf("github-pat", key)
+	marker := markerOf(key)
 	w, use := leak(key)
 	p := s.read(w, "step", use.ID, "prompt", "request")
 	signIn := func(token string) {
@@ -141,7 +141,7 @@ func TestAMarkLeadsToEachPlaceOfAKey(t *testing.T) {
 	p.see(".key", "github-pat", harness.Digest([]byte(key))[:16])
 	harness.Equal(t, "keys of the conversation", len(p.texts(".key")), 1)
 	p.click(".key-place", "Result")
-	p.see(selected+" section > pre", markerOf("github-pat", key))
+	p.see(selected+" section > pre", markerOf(key))
 	p.click(".conversation-head .found-secrets", "1 secret")
 	p.see(".within", "Rotate [secret:")
 
@@ -152,16 +152,16 @@ func TestAMarkLeadsToEachPlaceOfAKey(t *testing.T) {
 		p.click(".key-place", place)
 	}
 	open("titled", "Title")
-	p.see(".conversation-head h1", "Only "+markerOf("github-pat", inTitle))
+	p.see(".conversation-head h1", "Only "+markerOf(inTitle))
 	p.back()
 	open("prompted", "Prompt")
-	p.see(".prompt .turn .marker", markerOf("github-pat", inBody))
+	p.see(".prompt .turn .marker", markerOf(inBody))
 	p.back()
 	open("stepless", "")
-	p.see(".record", "No step stands on this record", markerOf("github-pat", loose))
+	p.see(".record", "No step stands on this record", markerOf(loose))
 
 	p.open(s.link("page", "search", "q", "welcome"))
-	p.see(".snippet .marker", markerOf("github-pat", key))
+	p.see(".snippet .marker", markerOf(key))
 	p.open(s.link("page", "secrets", "conversation", "clean"))
 	p.see(".nothing", "Only known kinds", "parley secrets --find -")
 }
