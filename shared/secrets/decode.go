@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -30,7 +31,12 @@ func (d *decoder) ReadRune() (r rune, size int, err error) {
 		return r, 1, nil
 	}
 	for len(d.text) > 0 {
-		r, n := d.unescape()
+		r, n := d.unescape(d.text)
+		if utf16.IsSurrogate(r) && n < len(d.text) {
+			if low, more := d.unescape(d.text[n:]); utf16.DecodeRune(r, low) != utf8.RuneError {
+				r, n = utf16.DecodeRune(r, low), n+more
+			}
+		}
 		code := 0
 		if r == escape {
 			code = colourCode(d.text[n:])
@@ -43,8 +49,8 @@ func (d *decoder) ReadRune() (r rune, size int, err error) {
 	return 0, 0, io.EOF
 }
 
-func (d *decoder) unescape() (r rune, size int) {
-	switch text := d.text; text[0] {
+func (d *decoder) unescape(text []byte) (r rune, size int) {
+	switch text[0] {
 	case '\\':
 		rest := bytes.TrimLeft(text, `\`)
 		size = len(text) - len(rest)

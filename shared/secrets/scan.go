@@ -8,7 +8,6 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"parley/shared/format/sessiondata"
 	"parley/shared/format/strictjson"
 )
 
@@ -229,6 +228,3 @@ func (s *scanner) tryParts(at int) {
 		start += len(data)
 	}
 }
-
-// FindInRecord is Find in a record's line.
-func (r *Rules) FindInRecord(rec *sessiondata.Record) []Match { return r.Find(rec.Line) }

@@ -179,6 +179,12 @@ func TestExactly(t *testing.T) {
 	}
 }
 
+func TestExactlyReadsSurrogatePairs(t *testing.T) {
+	if rules, _ := secrets.Exactly("open😀sesame"); rules.Find([]byte(`"open\ud83d\ude00sesame"`)) == nil {
+		t.Error("not found")
+	}
+}
+
 func TestTextFullOfNearMissesCostsInProportion(t *testing.T) {
 	costtest.SkipIfShort(t)
 	const size = 256 << 10

@@ -49,6 +49,7 @@ func sendFiles(ctx context.Context, r *request) error {
 	if err != nil {
 		return err
 	}
+	r.unmasked = r.reader.CanReveal()
 	return r.respond(ctx, "application/vnd.skywalking.asz.files+ndjson; charset=utf-8").stream(func(w io.Writer) error {
 		return files.Serve(ctx, r.reader, access.Ref{Selector: selector, Stage: stage}, session, seqs, func(f access.Served) error {
 			if f.Corrupt != "" {
@@ -90,6 +91,7 @@ func newFileHeader(f access.Served) fileHeader {
 }
 
 func sendExport(ctx context.Context, r *request, req api.ExportRequest) error {
+	r.unmasked = true
 	return r.respond(ctx, "application/vnd.parley.export+ndjson").stream(func(w io.Writer) error {
 		trailer := api.ExportTrailer{End: true}
 		err := export.Files(ctx, r.reader, req, func(header api.ExportHeader, body []byte) error {

@@ -16,6 +16,8 @@ import (
 type request struct {
 	echo.Context
 	reader *access.Reader
+	// unmasked is set if the answer may hold secrets, which a browser must not keep on its disk.
+	unmasked bool
 }
 
 // pathParam returns a segment of the path, decoded. echo leaves segments escaped when it
@@ -36,6 +38,7 @@ func (r *request) reveal() (err error) {
 	case !ok || value == "false":
 	case value == "true":
 		r.reader, err = r.reader.Reveal()
+		r.unmasked = true
 	default:
 		err = access.Invalid("reveal %.100q is neither true nor false", value)
 	}

@@ -51,6 +51,9 @@ func (r *request) respond(ctx context.Context, contentType string) *response {
 	out.header.Set(echo.HeaderVary, echo.HeaderAcceptEncoding)
 	// Transcripts stay out of shared caches, and a browser asks again each time.
 	out.header.Set(echo.HeaderCacheControl, "private, no-cache")
+	if r.unmasked {
+		out.header.Set(echo.HeaderCacheControl, "no-store")
+	}
 	out.header.Set(echo.HeaderContentSecurityPolicy, "default-src 'none'; sandbox")
 	if out.gzip {
 		out.header.Set(echo.HeaderContentEncoding, "gzip")

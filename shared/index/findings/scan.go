@@ -74,7 +74,7 @@ func fileTerm(key store.SeqKey) string {
 // scanRecord adds a record's keys. It reports whether it is a body that may have more
 // where its own bytes meet those of others.
 func (f *finding) scanRecord(rules *secrets.Rules, h *sessiondata.Header, r *sessiondata.Record) (open bool) {
-	matches := rules.FindInRecord(r)
+	matches := rules.Find(r.Line)
 	if h.Kind == sessiondata.KindProviderBody {
 		if m, _ := providerbody.ReadManifest(r); m.Role == sessionflow.RoleRequest || m.Role == sessionflow.RoleResponse {
 			f.role = m.Role

@@ -119,7 +119,11 @@ function Content({ step, text = "", state = "available", bytes, style, mayAttach
 function Absence({ step, state, bytes }: { step: ViewNode; state: string; bytes?: number }) {
   const { withheld } = useReading().source.outline.summary;
   const hidden = state === "omitted" ? (step.flags ?? []).filter((flag) => Object.hasOwn(withheld, flag)) : [];
-  const reason = hidden.length > 0 ? `Withheld by this server (${hidden.join(", ")})` : (absences.get(state) ?? state);
+  let reason = absences.get(state) ?? state;
+  if (hidden.length > 0) reason = `Withheld by this server (${hidden.join(", ")})`;
+  // The server also withholds some records that have no flag.
+  else if (state === "omitted" && Object.keys(withheld).length > 0)
+    reason = "Withheld by this server, or by the sender";
   return (
     <p class="absent">
       {reason}
