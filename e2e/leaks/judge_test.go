@@ -14,6 +14,9 @@ import (
 
 const systemPrompt, toolSchemas = "system_prompt", "tool_schemas"
 
+// marker begins what stands in a key's place.
+const marker = "[secret: "
+
 // hides reports whether the reader's service must keep a plant from everyone.
 func (r reader) hides(p *plant) bool {
 	return p.kind == prompt && slices.Contains(r.hidden, systemPrompt) ||
@@ -77,13 +80,14 @@ type verdict struct {
 	reader
 	eye    *eye
 	faults report
-	seen   map[*plant]bool
+	// seen holds the plants that were seen whole, and cut those that some answer has only a part of.
+	seen, cut map[*plant]bool
 }
 
 // judge holds a walk to all that its reader may and must see.
 func (w *world) judge(t *testing.T, name string, r reader, answers []answer) {
 	t.Helper()
-	v := verdict{r, w.eye, report{}, map[*plant]bool{}}
+	v := verdict{r, w.eye, report{}, map[*plant]bool{}, map[*plant]bool{}}
 	walked := map[*conversation]bool{}
 	// oneByOne holds the files that were each asked for alone.
 	oneByOne := map[*conversation]map[int]string{}
@@ -92,6 +96,10 @@ func (w *world) judge(t *testing.T, name string, r reader, answers []answer) {
 		r.wantStatus(a, v.faults)
 		v.look(a.route, string(a.Body))
 		v.look(a.route, fmt.Sprint(a.Header, a.Trailer))
+		// Of GraphQL's files only the bodies are revealed, and those are held to the stored bytes.
+		if r.getsKeys(a.route) && a.route != rawFiles && bytes.Contains(a.Body, []byte(marker)) {
+			v.faults.add(a.route, "an answer is masked")
+		}
 		if a.StatusCode != http.StatusOK || a.status != http.StatusOK {
 			continue
 		}
@@ -121,6 +129,9 @@ func (w *world) judge(t *testing.T, name string, r reader, answers []answer) {
 		if walked[p.in] && r.mustSee(p) && !v.seen[p] {
 			v.faults.add("", "%s is nowhere to be seen", p)
 		}
+		if walked[p.in] && r.reveals && strings.HasPrefix(p.place, "astride the view's clip") && !v.cut[p] {
+			v.faults.add("", "%s is nowhere cut in two", p)
+		}
 	}
 	if len(v.faults) > 0 {
 		t.Errorf("%s:\n%s", name, v.faults)
@@ -130,7 +141,11 @@ func (w *world) judge(t *testing.T, name string, r reader, answers []answer) {
 func (v verdict) look(route, text string) {
 	found := v.eye.look(text)
 	for p := range found {
-		v.seen[p] = v.seen[p] || v.eye.whole(found, p)
+		if v.eye.whole(found, p) {
+			v.seen[p] = true
+		} else {
+			v.cut[p] = true
+		}
 		if v.hides(p) || p.kind == key && !v.getsKeys(route) {
 			v.faults.add(route, "%s leaks", p)
 		}

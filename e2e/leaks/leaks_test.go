@@ -43,16 +43,17 @@ func TestNoReadShowsAKeyOrHiddenText(t *testing.T) {
 		in := w.ingest(t, "--index=false")
 		w.push(t, in)
 
-		rules := harness.TempFile(t, "rules.yaml", "rules: []\n")
-		q := w.query(t, "--tokens-file", w.tokens, "--secret-rules", rules)
-		ordinary := reader{Client: q.WithToken("reader")}
-		revealer := reader{Client: q.WithToken("revealer"), canReveal: true, reveals: true}
+		ordinary := reader{Client: w.query(t, "--tokens-file", w.tokens).WithToken("reader")}
 		requests := plan(t, ordinary.Client, w.sender, all.conversations)
 		w.judge(t, "a reader before any indexing", ordinary, ordinary.walk(t, requests))
-
-		// The walk above left masked answers in the cache, which the next must not get.
 		w.ingest(t)
 		w.awaitIndex(t, ordinary)
+
+		// This service is new, so that all in its cache is there for the reader who reveals.
+		rules := harness.TempFile(t, "rules.yaml", "rules: []\n")
+		q := w.query(t, "--tokens-file", w.tokens, "--secret-rules", rules)
+		ordinary.Client = q.WithToken("reader")
+		revealer := reader{Client: q.WithToken("revealer"), canReveal: true, reveals: true}
 		revealed := revealer.walk(t, requests)
 		w.judge(t, "a reader who reveals", revealer, revealed)
 		ordinary.cached = revealed
@@ -313,7 +314,7 @@ func (w *world) wantRulesApplied(t *testing.T, r reader, file string) {
 	harness.Check(t, os.WriteFile(file, fmt.Appendf(nil, "rules: [{name: ours, pattern: '%s[a-z2-7]{24}'}]\nexceptions: [{fingerprint: %q}]\n",
 		own[:8], fingerprint(excepted)), 0o600))
 	harness.Eventually(t, "the new rules", func() bool {
-		return strings.Contains(r.Get(t, w.get("/conversations/records/records/1/1").path()).Text(), "[secret: ours ")
+		return strings.Contains(r.Get(t, w.get("/conversations/records/records/1/1").path()).Text(), marker+"ours ")
 	})
 	r.cached = cached
 	want("after", r.ask(t, views), excepted, own)

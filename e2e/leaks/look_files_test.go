@@ -29,7 +29,7 @@ func (r reader) servedFiles(a answer, faults report) map[int]string {
 			if changed := !bytes.Equal(f.Body, original); f.Digest != harness.Digest(original) || changed && len(f.Withheld) == 0 {
 				faults.add(a.route, "%s: this naming line does not say what was stored and withheld: %s", a.in.id, f.Naming)
 			}
-			if bytes.Contains(f.Body, []byte("[secret: ")) && !slices.Contains(f.Withheld, "secrets") {
+			if bytes.Contains(f.Body, []byte(marker)) && !slices.Contains(f.Withheld, "secrets") {
 				faults.add(a.route, "%s: a masked file does not list secrets as withheld: %s", a.in.id, f.Naming)
 			}
 		}

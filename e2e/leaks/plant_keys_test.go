@@ -116,16 +116,16 @@ func plantEdges(c *conversation) {
 
 	// The view clips at 2,000 bytes and a journal's name at 160. The indexer clips a long name at 512.
 	c.transcript(
-		record(textPart(upTo(2000)+`<key astride the clip of a text>`)),
-		record(`{"k":"call","id":"t","name":"Bash","data":{"a":"`+upTo(2000-6)+`<key astride the clip of raw data>"}}`),
-		record(textPart(upTo(1000)), textPart(upTo(1000+23)+`<key astride the clip of joined texts>`)),
+		record(textPart(upTo(2000)+`<key astride the view's clip of a text>`)),
+		record(`{"k":"call","id":"t","name":"Bash","data":{"a":"`+upTo(2000-6)+`<key astride the view's clip of raw data>"}}`),
+		record(textPart(upTo(1000)), textPart(upTo(1000+23)+`<key astride the view's clip of joined texts>`)),
 		recordWith(`"from":"agent","time":"`+stamp+`","call":"`+upTo(512)+`<key astride the clip of a call's id>`+long+`",`+
 			`"model":"`+upTo(512)+`<key astride the clip of a model's name>`+long+`","flags":["finished"],"usage":{"in":1}`,
 			`{"k":"call","id":"long","name":"`+upTo(512)+`<key astride the clip of a tool's name>`+long+`","data":{"q":"needle"}}`),
-		record(base64Part(c.fill(upTo(1500)+`<key astride the clip of base64>`))),
+		record(base64Part(c.fill(upTo(1500)+`<key astride the view's clip of base64>`))),
 	)
 	c.file(`"kind":"journal","dialect":"d","src":"s","batch":"b"`,
-		recordWith(`"child":"a1"`, dataPart(`{"type":"result","result":{"summary":"`+upTo(160)+`<key astride the clip of a stream's name>"}}`)))
+		recordWith(`"child":"a1"`, dataPart(`{"type":"result","result":{"summary":"`+upTo(160)+`<key astride the view's clip of a stream's name>"}}`)))
 	c.frame("node", `"id":"stream/a1","kind":"stream","stream":"a1"`)
 
 	// However wide a snippet is, it ends well inside a key in one of these.
@@ -148,6 +148,7 @@ func plantDamage(c *conversation) {
 	c.damaged(c.header(mainStream)+good("a file with a wrong closing line")+`{"t":"end","records":1,"digest":"<key a closing line>"}`+"\n", 1)
 	c.damaged(c.header(mainStream)+`{"flags":"<key a field of the wrong type>"}`+"\n"+record(base64Part(c.fill("\xff <key base64 after an early stop>"))), 0)
 	c.damaged("no header <key an undecodable file>\n"+good("a row of an undecodable file"), 0)
+	c.damaged(strings.Replace(c.header(mainStream), "sd/1", "sd/2", 1)+good("a file of a later version"), 0)
 	c.damaged(c.header(`"kind":"transcript"`)+good("a file whose header is not valid"), 0)
 	c.damaged(c.header(`"kind":"transcript","dialect":"d","src":"s","stream":"<key the name of a file that is not UTF-8>"`)+record(textPart("needle \xff<key after a byte that is not UTF-8>"))+"\n", 1)
 	c.damaged(c.header(`"kind":"transcript","dialect":"d","src":"s","stream":"<key `+inCorruptFile+`>"`)+record(textPart(needle))+"\n", 0)

@@ -239,8 +239,9 @@ func dataPart(raw string) string {
 	return fmt.Sprintf(`{"k":"data","data":%s,"state":"available","bytes":%d}`, raw, len(raw))
 }
 
+// base64Part gives no reason, which the view would show in place of its data.
 func base64Part(content string) string {
-	return fmt.Sprintf(`{"k":"unknown","text":"not text","data":%q,"encoding":"base64","state":"available","bytes":%d}`, toBase64(content), len(content))
+	return fmt.Sprintf(`{"k":"unknown","data":%q,"encoding":"base64","state":"available","bytes":%d}`, toBase64(content), len(content))
 }
 
 func toBase64(content string) string { return base64.StdEncoding.EncodeToString([]byte(content)) }
