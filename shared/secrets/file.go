@@ -136,11 +136,11 @@ func (e *exceptions) add(node *yaml.Node, list []rule) error {
 	if len(fields) != 1 {
 		return errors.New("want just one of fingerprint, pattern and rule")
 	}
-	if print, ok := fields["fingerprint"]; ok {
-		if print = strings.ToLower(print); !validFingerprint.MatchString(print) {
+	if digits, ok := fields["fingerprint"]; ok {
+		if digits = strings.ToLower(digits); !validFingerprint.MatchString(digits) {
 			return fmt.Errorf("want all %d digits of the fingerprint, as parley secrets prints it", FingerprintDigits)
 		}
-		e.fingerprints = append(e.fingerprints, print)
+		e.fingerprints = append(e.fingerprints, digits)
 		return nil
 	}
 	if name, ok := fields["rule"]; ok {
