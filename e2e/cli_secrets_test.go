@@ -106,3 +106,13 @@ func TestTheToolListsMasksAndRevealsAKey(t *testing.T) {
 	}
 	cliFails(t, as("reads", "export", "--service", "parley-sample", "--out", t.TempDir()), "can: [reveal]")
 }
+
+func TestFindReadsATitleThatIsInNoFile(t *testing.T) {
+	const value = "plum/Orchard 4471"
+	s, sender, files := onAnyStore(t), harness.NewSender(), harness.Talk("titled", "hello").Files()
+	files[len(files)-1] = files[len(files)-1].With("asz.conversation.title", "use "+value)
+	s.Ingest.Push(t, sender, files...)
+	if r := cliFind(t, value, 3, "--url", s.Query.URL, "--service", sender.Service); !strings.Contains(r.Stdout, "title") {
+		t.Errorf("got %+v", r)
+	}
+}

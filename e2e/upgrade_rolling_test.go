@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"math"
 	"net/http"
 	"strings"
 	"sync"
@@ -12,6 +13,9 @@ import (
 	"time"
 
 	"parley/e2e/internal/harness"
+	"parley/shared/index/findings"
+	"parley/shared/secrets/secretstest"
+	"parley/shared/store"
 )
 
 // traffic pushes to, and reads from, the pods of two releases while a store is upgraded.
@@ -149,6 +153,16 @@ func TestARollingUpgradeKeepsServing(t *testing.T) {
 			}
 			return files >= 20
 		})
+		leaker := harness.NewSender()
+		rivals[0].Push(t, leaker, harness.Talk("leak", secretstest.GitHub("")).Files()...)
+		found := func() []store.Entry {
+			q := findings.Query("", "")
+			q.Services, q.Span.To = []string{leaker.Service}, math.MaxInt64
+			entries, err := store.Collect(s.Reader(t).Entries(t.Context(), store.PartSecrets, q))
+			harness.Check(t, err)
+			return entries
+		}
+		harness.Eventually(t, "the key to be found", func() bool { return len(found()) > 0 })
 		tr.wantAll(q, before.Query)
 		wantRefusalsBeside(t, before, rivals[0], q)
 
@@ -173,10 +187,12 @@ func TestARollingUpgradeKeepsServing(t *testing.T) {
 		before.Ingest.AwaitReady(t)
 		harness.Check(t, tr.push(before.Ingest))
 		tr.wantAll(q, before.Query)
+		harness.Equal(t, "the status of a delete that knows no findings", old.Parley(t, onService("delete", s, leaker, "--yes", "--instance", leaker.Instance)...).Exit, 0)
 
 		again := current.Ingest(t, s)
 		again.AwaitLog(t, "queued every session")
 		tr.wantAll(q, before.Query)
+		harness.Equal(t, "the findings of what was deleted", len(found()), 0)
 		wantNoAlarm(t, again)
 		harness.Equal(t, "the status of the earlier delete", old.Parley(t, onService("delete", s, tr.sender, "--yes", "--instance", tr.sender.Instance)...).Exit, 0)
 		harness.Equal(t, "the sessions with derived rows", derivedSessions(t, s, tr.sender), nil)

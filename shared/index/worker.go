@@ -145,7 +145,33 @@ func (w *Worker) fill(ctx context.Context, gaps []store.Gap) error {
 	if err := w.Store.Renew(ctx, parts...); err != nil {
 		return err
 	}
+	if slices.Contains(parts, store.PartBacklog) {
+		if err := w.dropStrayFindings(ctx); err != nil {
+			return err
+		}
+	}
 	return w.Store.CloseGaps(ctx, gaps)
+}
+
+// dropStrayFindings deletes the findings of sessions that a build without that table has
+// removed, as during a rollback. They would keep a key that leaks again from counting as new.
+func (w *Worker) dropStrayFindings(ctx context.Context) error {
+	found, err := owners(ctx, w.Store, store.PartSecrets)
+	if err != nil {
+		return err
+	}
+	var stray []store.Owner
+	for _, o := range found {
+		files, err := dataFiles(ctx, w.Store, store.SessionKey{Sender: o.Sender, Session: o.Name}, nil)
+		if err != nil {
+			return err
+		}
+		if len(files) == 0 {
+			stray = append(stray, o)
+		}
+	}
+	_, err = restart(ctx, w.Store, wholeSessions(stray, time.Now()), put)
+	return err
 }
 
 // queueAll queues every session, for the sake of these parts. No row is deleted for that.

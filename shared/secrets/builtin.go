@@ -44,26 +44,28 @@ var edits = []string{
 	anyName, "", `(?:https?://)?`, "", `(?:^|[\\'"\x60\s>=:(,)])`, "",
 	// These choices are noisy: any commit hash, any field of a variable s, much of base64.
 	`|[a-fA-F0-9]{40})\b)`, `)\b)`, `|s\.(?i:[a-z0-9]{24})`, "", `EAAA|sq0atp-`, `sq0atp-`,
+	// GitLab's newer tokens have a version between two dots.
+	`{27,300}\.[0-9a-z]{2}[0-9a-z]{7}`, `{27,300}\.(?:[0-9a-z]{2}\.)?[0-9a-z]{9}`,
 	// The header of a JSON web token is an object.
 	`(ey[a-zA-Z0-9]{17,}`, `(eyJ[a-zA-Z0-9]{16,}`,
 }
 
 // placeholder matches what people write in place of a password: a word, or a variable.
-var placeholder = []*regexp.Regexp{regexp.MustCompile(`^(?:[A-Z]?[a-z]{2,}|[_. -])+\d{0,4}$|^[A-Z_.-]+$|(?i:example)|^\$\w+$|^[%<{\[]|\$[{(]|\{\{`)}
+var placeholder = []*regexp.Regexp{regexp.MustCompile(`^(?:[A-Z]?[a-z]{2,}|[_. -])+\d{0,4}$|^[A-Z_.-]+$|(?i:example)|^\$\w+$|^%\w+%$|^%\(|^[<{\[]|\$[{(]|\{\{`)}
 
 // own are the rules for what agents often print, and gitleaks finds only by a noisy rule or not at all.
 var own = []rule{
 	{name: privateKeyRule, pattern: `BEGIN[ +A-Z0-9]{1,30}?PRIVATE[ +]KEY(?:[ +]BLOCK)?-----`},
 	{name: "anthropic-token", pattern: `\b(sk-ant-[a-z]{3,5}\d\d-[\w-]{80,200})`, group: 1, entropy: 4},
 	{
-		name: "aws-secret-access-key", pattern: `(?i)secret[_ -]?access[_ -]?key[\s'"\]:=]{1,10}([a-z0-9/+]{40})(?:[^\w/+]|$)`, group: 1, entropy: 4,
+		name: "aws-secret-access-key", pattern: `(?i)secret[_ -]?access[_ -]?key[\s'"\x60\]:=>]{1,30}([a-z0-9/+]{40})(?:[^\w/+]|$)`, group: 1, entropy: 4,
 		allowed: []*regexp.Regexp{regexp.MustCompile(`EXAMPLE`)},
 	},
 	{
-		name: "authorization-header", pattern: `(?i)authorization[ '"\]:=,]{1,6}(?:bearer|basic|token)[ +]([\w.~+/-]{20,}={0,2})`, group: 1, entropy: 3.5,
+		name: "authorization-header", pattern: `(?i)authorization[ \t'"\[\]:=>,]{1,8}(?:bearer|basic|token)[ +]([\w.~+/-]{20,}={0,2})`, group: 1, entropy: 3.5,
 		allowed: placeholder,
 	},
-	{name: "url-password", pattern: `://(?:[\w.@+-]{1,100})?:([^\s/?#"'<>\\]{8,200})@[\w\[]`, group: 1, entropy: 2.9, allowed: placeholder},
+	{name: "url-password", pattern: `://(?:[\w.@+$%-]{1,100})?:([^\s/?#"'<>\\]{8,200})@[\w\[$%{]`, group: 1, entropy: 2.9, allowed: placeholder},
 }
 
 // builtin puts the rules of gitleaks first, since of two that match a value the first names it.

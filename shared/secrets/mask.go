@@ -13,23 +13,26 @@ func (r *Rules) MaskText(text string) string {
 		return text
 	}
 	raw := []byte(text)
-	spans, _ := r.scan(raw)
+	spans, _ := r.scan(raw, 0)
 	if len(spans) == 0 {
 		return text
 	}
-	var masked []byte
+	return string(replace(raw, spans))
+}
+
+func replace(text []byte, spans []span) (masked []byte) {
 	at := 0
 	for i := range spans {
-		masked = spans[i].appendTo(append(masked, raw[at:spans[i].start]...))
+		masked = spans[i].appendTo(append(masked, text[at:spans[i].start]...))
 		at = spans[i].end
 	}
-	return string(append(masked, raw[at:]...))
+	return append(masked, text[at:]...)
 }
 
 // MaskJSON is MaskText for JSON, or lines of it. What was valid stays so, and all else keeps
 // its spelling. It returns text itself if that holds no secret.
 func (r *Rules) MaskJSON(text []byte) []byte {
-	spans, _ := r.scan(text)
+	spans, _ := r.scan(text, 0)
 	if len(spans) == 0 {
 		return text
 	}

@@ -20,8 +20,11 @@ type span struct {
 }
 
 // Find returns the secrets in JSON or plain text, in order. One may be given more than once.
-func (r *Rules) Find(text []byte) (found []Match) {
-	spans, encoded := r.scan(text)
+func (r *Rules) Find(text []byte) []Match {
+	return matchesOf(r.scan(text, 0))
+}
+
+func matchesOf(spans []span, encoded []Match) (found []Match) {
 	for i := range spans {
 		if spans[i].with == nil {
 			found = append(found, spans[i].Match)
@@ -31,7 +34,8 @@ func (r *Rules) Find(text []byte) (found []Match) {
 }
 
 // scan returns spans that do not overlap, in order, and the matches within encoded parts.
-func (r *Rules) scan(text []byte) (spans []span, encoded []Match) {
+// depth is how many such parts hold the text.
+func (r *Rules) scan(text []byte, depth int) (spans []span, encoded []Match) {
 	if r == nil {
 		return nil, nil
 	}
@@ -43,7 +47,7 @@ func (r *Rules) scan(text []byte) (spans []span, encoded []Match) {
 		case escapedSlash, twiceEscaped:
 			s.tryEscape(at + 1)
 		case base64Part, mediaPart:
-			s.tryParts(at)
+			s.tryParts(at, depth)
 			fallthrough
 		default:
 			s.tryGram(at, g)
@@ -162,15 +166,16 @@ func (s *scanner) tryAs(r *rule, from, to int, percent bool) (next int) {
 	offset := from - 1
 	matched, start := offset+groups[2], offset+value[0]
 	end := start + unquoted(s.text[start:offset+value[1]], percent)
+	spans, plain := []span{{start: start, end: end}}, decode(s.text[start:end], percent)
+	if r.name == privateKeyRule {
+		if spans, plain = keyMaterial(s.text, end); spans != nil {
+			end = spans[len(spans)-1].end
+		}
+	}
 	if s.tried == nil {
 		s.tried = map[*rule][2]int{}
 	}
 	s.tried[r] = [2]int{matched, end}
-
-	spans, plain := []span{{start: start, end: end}}, decode(s.text[start:end], percent)
-	if r.name == privateKeyRule {
-		spans, plain = keyMaterial(s.text, end)
-	}
 	if len(plain) > 0 && r.accepts(s.text[matched:start], plain) && !matchesAny(s.except.values, plain) && !inMarker(s.text, start) {
 		if m := (Match{r.name, fingerprint(plain)}); !s.Excepts(m.Rule, m.Fingerprint) {
 			for _, part := range spans {
@@ -204,8 +209,9 @@ func inMarker(text []byte, at int) bool {
 }
 
 // tryParts looks into the base64 parts of the record whose line holds a place.
-func (s *scanner) tryParts(at int) {
-	if at < s.partsFrom {
+func (s *scanner) tryParts(at, depth int) {
+	// A provider body's part may hold a record, and no deeper part is a record's.
+	if at < s.partsFrom || depth == 2 {
 		return
 	}
 	start := bytes.LastIndexByte(s.text[:at], '\n') + 1
@@ -220,9 +226,9 @@ func (s *scanner) tryParts(at int) {
 		start += bytes.Index(s.text[start:s.partsFrom], data)
 		// What decodes before a fault is looked at too.
 		content, _ := base64.StdEncoding.AppendDecode(nil, data.AppendText(nil))
-		if found := s.Find(content); found != nil {
-			s.encoded = append(s.encoded, found...)
-			masked := base64.StdEncoding.AppendEncode(nil, []byte(s.MaskText(string(content))))
+		if spans, encoded := s.scan(content, depth+1); len(spans) > 0 {
+			s.encoded = append(s.encoded, matchesOf(spans, encoded)...)
+			masked := base64.StdEncoding.AppendEncode(nil, replace(content, spans))
 			s.spans = append(s.spans, span{start: start + 1, end: start + len(data) - 1, with: masked})
 		}
 		start += len(data)

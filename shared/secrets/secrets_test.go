@@ -68,6 +68,12 @@ func TestKindsOfKey(t *testing.T) {
 		{"authorization-header", `-H "Authorization: Bearer `, random("", 32), `"`},
 		{"url-password", "postgres://app:", "x9" + random("", 16), "@db:5432/shop"},
 		{"url-password", "mysql://root:", "Sup3r" + "S3cretPassw0rd", "@db"},
+		{"url-password", "https://robot$ci:", "%23" + random("", 16), "@${HOST}/v2"},
+		{"url-password", "smb://dom%5Cann:", random("", 16), "@files"},
+		{"authorization-header", "map[Authorization:[Bearer ", random("", 32), "]]"},
+		{"authorization-header", "'Authorization' =>\t'Bearer ", random("", 32), "'"},
+		{"aws-secret-access-key", "<SecretAccessKey>", random("a", 40), "</SecretAccessKey>"},
+		{"gitlab-pat-routable", "", "glpat-" + random("", 30) + ".01." + "12abc1234", ""},
 		{"url-password", "redis://:", "x9" + random("a", 8) + "%2F" + random("b", 8), "@db"},
 	} {
 		text, want := c.before+c.value+c.after, c.before+marker(c.rule, c.value)+c.after
@@ -122,6 +128,7 @@ func TestAPrivateKeyHasOneFingerprintWhereverItStands(t *testing.T) {
 		"plain": quote(pem), "nested": quote(quote(pem)), "CRLF": quote(strings.ReplaceAll(pem, "\n", "\r\n")),
 		"on one line": quote(strings.Join(lines, " ")), "in a URL": quote(url.QueryEscape(pem)), "a hunk": string(hunk),
 		"removed": quote(strings.Join(behind("-%[2]s"), "\n")), "numbered": quote(strings.Join(behind("%6d→%s"), "\n")),
+		"in a log": quote(strings.Join(behind("server  | %[2]s"), "\n")), "in a program": quote(strings.Join(behind("  '%[2]s',"), "\n")),
 		"from grep": quote(strings.Join(behind("keys/id_rsa:%d:%s"), "\n")), "with headers": quote(strings.Replace(pem, "\n", "\nProc-Type: 4,ENCRYPTED\n\n", 1)),
 	} {
 		masked := string(secrets.Default().MaskJSON([]byte(text)))
@@ -133,6 +140,20 @@ func TestAPrivateKeyHasOneFingerprintWhereverItStands(t *testing.T) {
 	cut := secrets.Default().MaskText(strings.Join(lines[:3], "\n") + "\n$ ls")
 	if !strings.HasPrefix(cut, lines[0]+"\n[secret: private-key ") || !strings.HasSuffix(cut, "]\n$ ls") {
 		t.Errorf("a key without its end became %q", cut)
+	}
+}
+
+func TestAPrivateKeyThatIsCutTakesNothingElseWithIt(t *testing.T) {
+	lines := strings.SplitAfter(secretstest.PrivateKey(""), "\n")
+	for _, cut := range []string{strings.Join(lines[:3], ""), strings.Join(lines[:len(lines)-2], ""), strings.Join(lines[:3], "") + lines[3][:20]} {
+		records := func(text string) string {
+			return `{"parts":[{"text":` + quote(text) + `,"data":` + quote(text) + `}]}` + "\n" +
+				`{"flags":["system_prompt"],"cwd":"/Users/alice/Projects/website/src/components","text":"stop at END of text"}` + "\n"
+		}
+		masked := secrets.Default().MaskText(cut)
+		if got := string(secrets.Default().MaskJSON([]byte(records(cut)))); got != records(masked) || len(masked) > len(lines[0])+30 {
+			t.Errorf("got %s\nwant %s", got, records(masked))
+		}
 	}
 }
 
@@ -156,7 +177,8 @@ func TestOrdinaryTextIsLeftAlone(t *testing.T) {
 		"AKIA" + "IOSFODNN7EXAMPLE", "ghp_" + strings.Repeat("x", 36), "commit " + hexDigits(40) + " in sourcegraph", "datadog-agent: " + hexDigits(40),
 		"postgres://user:password@localhost/db", "https://ci:${CI_JOB_TOKEN}@example.com", "https://example.com:8443/a@b", "amqp://guest:changeme123@mq",
 		"Authorization: Bearer YOUR_ACCESS_TOKEN_GOES_HERE", "Authorization: Bearer $GITHUB_TOKEN", "x" + secretstest.AWS(""), `api_key = config.getApiKeyForService`,
-		`if strings.HasPrefix(s, "-----BEGIN PRIVATE` + ` KEY-----") { return "` + hexDigits(64) + `" }`, "100% of 50%2 \\ \\u00 \x1b[",
+		`if strings.HasPrefix(s, "-----BEGIN PRIVATE` + ` KEY-----") { return "` + hexDigits(64) + `" }`, `grep -e "-----BEGIN RSA PRIVATE` + ` KEY-----" /Users/alice/Projects/website/src/components`,
+		"100% of 50%2 \\ \\u00 \x1b[",
 	} {
 		raw := []byte(quote(text))
 		if masked := secrets.Default().MaskJSON(raw); &masked[0] != &raw[0] || secrets.Default().MaskText(text) != text {
@@ -188,10 +210,15 @@ func TestExactlyReadsSurrogatePairs(t *testing.T) {
 func TestTextFullOfNearMissesCostsInProportion(t *testing.T) {
 	costtest.SkipIfShort(t)
 	const size = 256 << 10
-	for _, unit := range []string{"%41", `\u001b[m`, `\`, `\u00`, "://a:", "-eyJ" + strings.Repeat("a", 20) + ".ey", "BEGIN PRIVATE" + " KEY-----", `base64"`, secretstest.AWS("") + " "} {
+	for _, unit := range []string{"%41", `\u001b[m`, `\`, `\u00`, "://a:", "-eyJ" + strings.Repeat("a", 20) + ".ey", "BEGIN PRIVATE" + " KEY-----", "BEGIN+PRIVATE+KEY-----" + secretstest.Random("", 64), `base64"`, secretstest.AWS("") + " "} {
 		text := []byte(strings.Repeat(unit, size/len(unit)))
 		costtest.Check(t, size, 40, func() { secrets.Default().MaskJSON(text) })
 	}
+	nested := []byte(secretstest.AWS(""))
+	for len(nested) < size {
+		nested = []byte(`{"parts":[{"encoding":"base64","data":"` + base64.StdEncoding.EncodeToString(nested) + `"}]}`)
+	}
+	costtest.Check(t, len(nested), 40, func() { secrets.Default().MaskJSON(nested) })
 }
 
 func FuzzMaskedJSONStaysValidAndIsDone(f *testing.F) {

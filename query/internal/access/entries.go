@@ -66,7 +66,8 @@ func (x *Index) Tagged(ctx context.Context, key store.SessionKey, tags []string)
 
 func (x *Index) maskValues(e *store.Entry) {
 	for key, value := range e.Values {
-		e.Values[key] = x.reader.mask.MaskText(value)
+		x.reader.maskAll(&value)
+		e.Values[key] = value
 	}
 }
 

@@ -3,6 +3,7 @@ package access
 import (
 	"fmt"
 
+	"parley/shared/index/names"
 	"parley/shared/secrets"
 	"parley/shared/store"
 )
@@ -38,10 +39,15 @@ func (r *Reader) ForFiles() *Reader {
 
 // maskAll masks texts that ingest took from a file or a push, in place.
 func (r *Reader) maskAll(texts ...*string) {
+	if r.mask == nil {
+		return
+	}
 	for _, text := range texts {
-		// Only a title is this long, and then ingest may have cut it inside a key.
-		if r.mask != nil && len(*text) == store.MaxTitleBytes {
+		// Ingest may have cut a long title or name inside a key.
+		if len(*text) == store.MaxTitleBytes {
 			*text = secrets.TrimCut(*text)
+		} else if beginning, hash, ok := names.Cut(*text); ok {
+			*text = secrets.TrimCut(beginning) + hash
 		}
 		*text = r.mask.MaskText(*text)
 	}

@@ -79,8 +79,30 @@ func (s *Search) Read(ctx context.Context, request api.ExportRequest, stored int
 		e.problem("%s of the %s stored, which a push or a removal has not finished, or which need 'parley reindex'",
 			human.Number(stored-e.came), human.Count(stored, "file"))
 	}
+	e.readTitles(ctx, request)
 	e.finish()
 	return nil
+}
+
+// readTitles adds the conversations that have no other place. A title comes beside its round, and need not be in it.
+func (e *export) readTitles(ctx context.Context, of api.ExportRequest) {
+	revealing := *e.Client
+	revealing.Reveal = true
+	holds := map[string]bool{}
+	for held := range e.found {
+		holds[held.conversation] = true
+		for _, id := range e.named[held.session] {
+			holds[id] = true
+		}
+	}
+	asked := api.ListRequest{SenderFilter: api.SenderFilter{Service: of.Service, Instance: of.Instance}, Conversation: of.Conversation}
+	for c, err := range revealing.List(ctx, asked) {
+		if err != nil {
+			e.problem("the titles: %v", err)
+		} else if !holds[c.Conversation] && e.Value.In([]byte(c.Title)) {
+			e.add(Place{Place: api.Place{Service: c.Service, Instance: c.Instance, Conversation: new(c.Conversation), In: api.InTitle}})
+		}
+	}
 }
 
 // export is the search of one service.
