@@ -116,3 +116,25 @@ func TestFindReadsATitleThatIsInNoFile(t *testing.T) {
 		t.Errorf("got %+v", r)
 	}
 }
+
+func TestTheToolNeitherPrintsAKeyNorCallsItAbsent(t *testing.T) {
+	s, sender, key := onAnyStore(t), harness.NewSender(), secretstest.GitHub("tool")
+	files := harness.Talk("titled", "use "+key).Files()
+	files[len(files)-1] = files[len(files)-1].With("asz.conversation.title", "use "+key)
+	s.Ingest.Push(t, sender, files...)
+	allFindings(t, s.Query.Client, sender)
+	for _, c := range []struct {
+		args []string
+		want string
+	}{
+		{ofService("search", s.Query, sender, key), "secrets --find"},
+		{ofService("search", s.Query, sender, key, "--reveal"), "secrets --find"},
+		{ofService("search", s.Query, sender, "[secret: github-pat 3f9a]"), "fingerprint"},
+		{ofService("secrets", s.Query, sender, "--rule", "github-path"), `"github-pat"`},
+		{onService("delete", s.Store, sender, "--conversation", "titled", "--yes", "--erase-wait", "0"), "use [secret: github-pat"},
+	} {
+		if r := suite.Parley(t, c.args...); r.Exit != 0 || !strings.Contains(r.Stdout+r.Stderr, c.want) {
+			t.Errorf("%q: want %q, got %+v", c.args, c.want, r)
+		}
+	}
+}

@@ -199,18 +199,26 @@ func longestWord(value string) string {
 	return slices.MaxFunc(words, func(a, b string) int { return len(a) - len(b) })
 }
 
-// confirms returns the guesses whose answers differ from a wrong one's, other than by repeating the guess.
+// confirms returns the guesses whose answers differ from that of a wrong guess of the same
+// shape, other than by repeating the guess.
 func (r reader) confirms(t *testing.T, ask func(guess string) request, guesses ...string) (confirmed []string) {
 	t.Helper()
-	guesses = append([]string{word("a wrong guess")}, guesses...)
+	wrong := func(guess string) string {
+		middle, letter := len(guess)/2, "Q"
+		if strings.EqualFold(guess[middle:middle+1], letter) {
+			letter = "R"
+		}
+		return guess[:middle] + letter + guess[middle+1:]
+	}
 	var requests []request
 	for _, guess := range guesses {
-		requests = append(requests, ask(guess))
+		requests = append(requests, ask(guess), ask(wrong(guess)))
 	}
 	answers := r.ask(t, requests)
-	for i, a := range answers {
-		if a.Want(t, http.StatusOK); strings.Replace(a.Text(), guesses[i], guesses[0], 1) != answers[0].Text() {
-			confirmed = append(confirmed, guesses[i])
+	for i, guess := range guesses {
+		right, other := answers[2*i], answers[2*i+1]
+		if right.Want(t, http.StatusOK); strings.Replace(right.Text(), guess, wrong(guess), 1) != other.Text() {
+			confirmed = append(confirmed, guess)
 		}
 	}
 	return confirmed

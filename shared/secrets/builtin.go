@@ -58,14 +58,18 @@ var own = []rule{
 	{name: privateKeyRule, pattern: `BEGIN[ +A-Z0-9]{1,30}?PRIVATE[ +]KEY(?:[ +]BLOCK)?-----`},
 	{name: "anthropic-token", pattern: `\b(sk-ant-[a-z]{3,5}\d\d-[\w-]{80,200})`, group: 1, entropy: 4},
 	{
-		name: "aws-secret-access-key", pattern: `(?i)secret[_ -]?access[_ -]?key[\s'"\x60\]:=>]{1,30}([a-z0-9/+]{40})(?:[^\w/+]|$)`, group: 1, entropy: 4,
+		name: "aws-secret-access-key", pattern: `(?:(?i:secret[_ -]?access[_ -]?key)(?: \[[\w*]+\])?[\s'"\x60\]:=>]{1,30}|AKIA[A-Z2-7]{16}[,:])([A-Za-z0-9/+]{40})(?:[^\w/+]|$)`, group: 1, entropy: 4,
 		allowed: []*regexp.Regexp{regexp.MustCompile(`EXAMPLE`)},
 	},
 	{
 		name: "authorization-header", pattern: `(?i)authorization[ \t'"\[\]:=>,]{1,8}(?:bearer|basic|token)[ +]([\w.~+/-]{20,}={0,2})`, group: 1, entropy: 3.5,
 		allowed: placeholder,
 	},
-	{name: "url-password", pattern: `://(?:[\w.@+$%-]{1,100})?:([^\s/?#"'<>\\]{8,200})@[\w\[$%{]`, group: 1, entropy: 2.9, allowed: placeholder},
+	{
+		name: "url-password", pattern: `://(?:[\w.@+$%-]{1,100})?:([^\s/?#"'<>\\]{8,200}|[^\s/@"'<>\\][^\s@"'<>\\]{7,200})@[\w\[$%{]`, group: 1, entropy: 2.9,
+		// A port and a path, or an image's tag, may stand before an @ too.
+		allowed: append([]*regexp.Regexp{regexp.MustCompile(`^v?\d+[./?#]|/$`)}, placeholder...),
+	},
 }
 
 // builtin puts the rules of gitleaks first, since of two that match a value the first names it.

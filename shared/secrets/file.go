@@ -25,6 +25,8 @@ var (
 func Parse(text []byte) (*Rules, error) {
 	file, err := yamlfile.Parse(yamlfile.Lines(text))
 	switch {
+	case err != nil && strings.Contains(err.Error(), "escape"):
+		return nil, fmt.Errorf("%w; put a pattern in single quotes", err)
 	case err != nil:
 		return nil, err
 	case len(file.Roots) == 0:
@@ -83,7 +85,7 @@ const quotedValue = "one value; put a pattern in single quotes"
 
 func parseRule(node *yaml.Node, earlier []rule) (rule, error) {
 	fields, err := fieldsOf[string](node, quotedValue, "name", "pattern")
-	one := rule{name: fields["name"], pattern: fields["pattern"]}
+	one := rule{name: fields["name"], pattern: patternOf(fields)}
 	switch {
 	case err != nil:
 	case !validName.MatchString(one.name):
@@ -107,6 +109,11 @@ func parseRule(node *yaml.Node, earlier []rule) (rule, error) {
 	return one, nil
 }
 
+// patternOf drops the line break that ends a block of YAML.
+func patternOf(fields map[string]string) string { return strings.TrimRight(fields["pattern"], "\n") }
+
+var inSlashes = regexp.MustCompile(`^/.+/[gim]*$`)
+
 func hasRule(list []rule, name string) bool {
 	return slices.ContainsFunc(list, func(r rule) bool { return r.name == name })
 }
@@ -114,6 +121,9 @@ func hasRule(list []rule, name string) bool {
 func compile(pattern string) (*regexp.Regexp, error) {
 	if strings.ContainsRune(pattern, '\b') {
 		return nil, errors.New(`in double quotes, \b is a backspace; put the pattern in single quotes`)
+	}
+	if inSlashes.MatchString(pattern) {
+		return nil, errors.New("leave out the slashes around the pattern, or write [/] for one that is part of it")
 	}
 	// The scanner puts a pattern in a group, which a \Q without its \E would run past.
 	for _, spelled := range [...]string{pattern, "(" + pattern + ")"} {
@@ -150,7 +160,7 @@ func (e *exceptions) add(node *yaml.Node, list []rule) error {
 		e.rules = append(e.rules, name)
 		return nil
 	}
-	pattern, err := compile(fields["pattern"])
+	pattern, err := compile(patternOf(fields))
 	e.values = append(e.values, pattern)
 	return err
 }

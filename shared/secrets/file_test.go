@@ -12,7 +12,9 @@ func TestARulesFileAddsPatternsAndExceptions(t *testing.T) {
 	known, other, aws := secretstest.GitHub("known"), secretstest.GitHub("other"), secretstest.AWS("")
 	file := `
 rules:
-  - {name: acme, pattern: '\bacme_[0-9a-f]{8}\b'}
+  - name: acme
+    pattern: |
+      \bacme_[0-9a-f]{8}\b
   - {name: pin, pattern: '(?i)pin: *(?P<secret>\d{6})'}
   - {name: card, pattern: '\b\d{4}( \d{4}){3}\b'}
   - {name: wide, pattern: 'pw=(?P<secret>\S+)'}
@@ -54,6 +56,8 @@ func TestMistakesInARulesFile(t *testing.T) {
 		"rules:\n- {name: a, pattern: [HUSH]}":         "single quotes",
 		"rules:\n- {name: a, pattern: 'H*'}":           "matches an empty text",
 		"rules:\n- {name: a, pattern: ^HUSH$}":         "^ and $ do not match",
+		"rules:\n- {name: a, pattern: /HUSH/i}":        "leave out the slashes",
+		"rules:\n- {name: a, pattern: \"\\wHUSH\"}":    "single quotes",
 		"rules:\n- {name: a}":                          "the pattern is missing",
 		"rules:\n- {name: 'a\"', pattern: HUSH}":       "name must be",
 		"rules:\n- {name: jwt, pattern: HUSH}":         "a rule named jwt already",

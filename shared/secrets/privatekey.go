@@ -25,8 +25,8 @@ const (
 // keyMaterial returns the lines of the key that begins at a place, and their letters but
 // for +, which may as well be the mark of a diff. The key may have been cut short.
 func keyMaterial(text []byte, at int) (spans []span, letters []byte) {
-	// follows reports whether only white space lies between the last line and a run.
-	follows := func(r *run) bool { return len(bytes.TrimSpace(decode(text[at:r.start], true))) == 0 }
+	// follows reports whether only white space and + lie between the last line and a run.
+	follows := func(r *run) bool { return len(bytes.Trim(decode(text[at:r.start], true), " \t\r\n+")) == 0 }
 	keep := func(r *run) {
 		if spans != nil && follows(r) {
 			spans[len(spans)-1].end = r.end

@@ -28,6 +28,7 @@ const revision = "1"
 type Rules struct {
 	id     string
 	source []byte
+	names  []string
 	// unanchored rules have no keyword, and so are tried at every byte.
 	unanchored []*rule
 	keywords   keywords
@@ -90,6 +91,7 @@ func newRules(list []rule, except exceptions) (*Rules, error) {
 		}
 		one.compiled = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(from + "(" + one.pattern + ")") })
 		r.keywords.add(&one)
+		r.names = append(r.names, one.name)
 	}
 	r.id = hex.EncodeToString(id.Sum(nil)[:8])
 	return r, nil
@@ -129,6 +131,9 @@ func (r *Rules) Source() []byte {
 	}
 	return r.source
 }
+
+// Names returns the names of the rules that are in force.
+func (r *Rules) Names() []string { return slices.Clone(r.names) }
 
 // Excepts reports whether an exception names the rule or the fingerprint.
 func (r *Rules) Excepts(rule, fingerprint string) bool {

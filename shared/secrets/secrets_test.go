@@ -74,9 +74,14 @@ func TestKindsOfKey(t *testing.T) {
 		{"authorization-header", "'Authorization' =>\t'Bearer ", random("", 32), "'"},
 		{"aws-secret-access-key", "<SecretAccessKey>", random("a", 40), "</SecretAccessKey>"},
 		{"gitlab-pat-routable", "", "glpat-" + random("", 30) + ".01." + "12abc1234", ""},
+		{"url-password", "mysql://app:", random("a", 6) + "!#" + random("b", 6), "@db/x?by=a@b"},
+		{"url-password", "postgres://app:", "x" + random("a", 8) + "/" + random("b", 8), "@db/@x"},
+		{"aws-secret-access-key", "AWS Secret Access Key [None]: ", random("a", 40), "\n"},
+		{"aws-secret-access-key", "AKIA" + "IOSFODNN7EXAMPLE,", random("a", 40), "\r\n"},
 		{"url-password", "redis://:", "x9" + random("a", 8) + "%2F" + random("b", 8), "@db"},
 	} {
-		text, want := c.before+c.value+c.after, c.before+marker(c.rule, c.value)+c.after
+		plain, _ := url.PathUnescape(c.value)
+		text, want := c.before+c.value+c.after, c.before+marker(c.rule, plain)+c.after
 		if got := secrets.Default().MaskText(text); got != want {
 			t.Errorf("%s: got %q, want %q", c.rule, got, want)
 		}
@@ -175,7 +180,7 @@ func TestEncodedPartsAreMaskedAndStayBase64(t *testing.T) {
 func TestOrdinaryTextIsLeftAlone(t *testing.T) {
 	for _, text := range []string{
 		"AKIA" + "IOSFODNN7EXAMPLE", "ghp_" + strings.Repeat("x", 36), "commit " + hexDigits(40) + " in sourcegraph", "datadog-agent: " + hexDigits(40),
-		"postgres://user:password@localhost/db", "https://ci:${CI_JOB_TOKEN}@example.com", "https://example.com:8443/a@b", "amqp://guest:changeme123@mq",
+		"postgres://user:password@localhost/db", "https://ci:${CI_JOB_TOKEN}@example.com", "https://example.com:8443/users/ann42@b", "docker://alpine:3.19.1-slim@sha256", "webpack://app:Main2/node_modules/@types", "amqp://guest:changeme123@mq",
 		"Authorization: Bearer YOUR_ACCESS_TOKEN_GOES_HERE", "Authorization: Bearer $GITHUB_TOKEN", "x" + secretstest.AWS(""), `api_key = config.getApiKeyForService`,
 		`if strings.HasPrefix(s, "-----BEGIN PRIVATE` + ` KEY-----") { return "` + hexDigits(64) + `" }`, `grep -e "-----BEGIN RSA PRIVATE` + ` KEY-----" /Users/alice/Projects/website/src/components`,
 		"100% of 50%2 \\ \\u00 \x1b[",

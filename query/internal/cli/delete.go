@@ -11,6 +11,7 @@ import (
 	"parley/query/internal/cli/human"
 	"parley/query/internal/cli/terminal"
 	"parley/shared/lifecycle"
+	"parley/shared/secrets"
 	"parley/shared/store"
 )
 
@@ -110,7 +111,7 @@ func (c *deleteCommand) printDeleted() {
 
 // carryOut shows the plan, asks, deletes, and reports that.
 func (c *deleteCommand) carryOut(ctx context.Context, s store.Store, plan lifecycle.Plan, remove func(lifecycle.Progress) error, report func()) error {
-	if err := c.printPlan(plan); err != nil {
+	if err := c.printPlan(plan, maskingRules(ctx, s)); err != nil {
 		return err
 	}
 	if !c.yes {
@@ -134,11 +135,18 @@ func (c *deleteCommand) carryOut(ctx context.Context, s store.Store, plan lifecy
 	return c.eraser.afterDeletion(ctx, s)
 }
 
-func (c *deleteCommand) printPlan(plan lifecycle.Plan) error {
+// maskingRules returns the rules of ingest, or else the built-in ones: a title is not worth failing a deletion for.
+func maskingRules(ctx context.Context, s store.Store) *secrets.Rules {
+	stored, _ := s.SecretRules(ctx)
+	rules, _ := secrets.Parse(stored.File)
+	return cmp.Or(rules, secrets.Default())
+}
+
+func (c *deleteCommand) printPlan(plan lifecycle.Plan, rules *secrets.Rules) error {
 	if len(plan.Heads) > 0 {
 		t := &terminal.Table{Columns: []terminal.Column{{Title: "CONVERSATION"}, {Title: "INSTANCE"}, {Title: "LAST ARRIVAL"}, {Title: "ROUND", Number: true}, {Title: "TITLE"}}}
 		for _, h := range plan.Heads[:min(len(plan.Heads), maxPlanRows)] {
-			t.Add(h.Conversation, h.Instance, h.LastArrival.Local().Format(human.ToTheMinute), human.Number(h.Round), h.Summary.Title)
+			t.Add(h.Conversation, h.Instance, h.LastArrival.Local().Format(human.ToTheMinute), human.Number(h.Round), rules.MaskText(h.Summary.Title))
 		}
 		if err := t.Print(c.out); err != nil {
 			return err

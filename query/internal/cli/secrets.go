@@ -100,6 +100,8 @@ func (c *secretsCommand) list(ctx context.Context, client *api.Client, fingerpri
 	switch {
 	case c.json:
 		return c.out.PrintJSON(found)
+	case len(found.Secrets) == 0 && len(found.Problems) > 0:
+		fmt.Fprintln(c.log, "No finding is listed, but some may be missing.")
 	case len(found.Secrets) == 0:
 		fmt.Fprintln(c.log, "No finding matches. 'parley secrets --find -' looks for a value that no rule knows.")
 	case fingerprint != "":

@@ -9,6 +9,7 @@ import (
 
 	"parley/query/api"
 	"parley/query/internal/access"
+	"parley/query/internal/near"
 	"parley/shared/index/findings"
 	"parley/shared/secrets"
 	"parley/shared/store"
@@ -60,6 +61,9 @@ func List(ctx context.Context, r *access.Reader, req api.SecretsRequest) (api.Se
 	answer := api.SecretList{Secrets: t.secrets(), Behind: index.Behind || !scanned.Queued, Problems: problems[:min(len(problems), api.MaxProblems)]}
 	if len(answer.Secrets) == 0 {
 		answer.Hint, err = r.Hint(ctx, req.SenderFilter, req.Conversations...)
+		if names := rules.Names(); answer.Hint == "" && req.Rule != "" && !slices.Contains(names, req.Rule) {
+			answer.Hint = fmt.Sprintf("no rule has that name%s", near.Hint(req.Rule, names))
+		}
 	}
 	return answer, err
 }
@@ -71,7 +75,7 @@ func disagreement(scannedBy string, own *secrets.Rules) []string {
 	case (*secrets.Rules)(nil).ID():
 		return []string{"parley-ingest runs with --secrets off, so files are not scanned"}
 	}
-	return []string{fmt.Sprintf("files are scanned by the rules %s, and parley-query has the rules %s; "+
+	return []string{fmt.Sprintf("files are scanned by the rules %s, and parley-query has the rules %s, so a listed key may not be masked, and a masked one not listed; "+
 		"give both services the same release and --secret-rules, and restart parley-ingest if they have", scannedBy, own.ID())}
 }
 

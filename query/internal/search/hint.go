@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"regexp"
 	"slices"
 
 	"parley/query/internal/access"
@@ -12,6 +13,22 @@ import (
 	"parley/shared/index/search"
 	"parley/shared/store"
 )
+
+const keyHint = "search does not find every place of a key, since it leaves out prompts, diffs and masked text; parley secrets --find - does"
+
+var markerWords = regexp.MustCompile(`secret: \S+ [0-9a-f]{4}\b`)
+
+// secretHint keeps an empty answer from passing for an all-clear. It goes by the words alone,
+// and so confirms no key.
+func secretHint(r *access.Reader, words string) string {
+	switch {
+	case r.Secrets().Find([]byte(words)) != nil:
+		return keyHint
+	case markerWords.MatchString(words):
+		return "markers are not searched; the findings, as in parley secrets, list the places of a fingerprint"
+	}
+	return ""
+}
 
 // hintEntries bounds each look for tools' names. The index holds no list of them.
 const hintEntries = 500

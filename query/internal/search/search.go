@@ -2,6 +2,7 @@
 package search
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -64,6 +65,9 @@ func Find(ctx context.Context, r *access.Reader, req api.SearchRequest) (api.Hit
 		return api.HitPage{}, err
 	}
 	page.Problems = index.Problems()
+	if len(page.Hits) > 0 && r.Secrets().Find([]byte(req.Words)) != nil {
+		page.Problems = append(page.Problems, keyHint)
+	}
 	if len(page.Hits) > req.Limit {
 		page.Hits = page.Hits[:req.Limit]
 		last := &page.Hits[req.Limit-1]
@@ -71,6 +75,7 @@ func Find(ctx context.Context, r *access.Reader, req api.SearchRequest) (api.Hit
 	}
 	if len(page.Hits) == 0 && req.Cursor == "" {
 		page.Hint, err = r.Hint(ctx, req.SenderFilter, req.Conversations...)
+		page.Hint = cmp.Or(page.Hint, secretHint(r, req.Words))
 		if err == nil && page.Hint == "" && req.Tool != "" {
 			page.Hint, err = toolHint(ctx, index, &words)
 		}
