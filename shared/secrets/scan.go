@@ -40,7 +40,7 @@ func (r *Rules) scan(text []byte, depth int) (spans []span, encoded []Match) {
 		return nil, nil
 	}
 	s := scanner{Rules: r, text: text}
-	for at := r.keywords.next(text, 0); at >= 0; at = r.keywords.next(text, at+1) {
+	for at := range r.keywords.places(text) {
 		switch g := gramAt(text[at:]); g {
 		case unicodeEscape:
 			s.tryEscape(len(bytes.TrimRight(text[:at], `\`)))
@@ -119,7 +119,7 @@ func (s *scanner) tryGram(at int, g gram) {
 // spelledBytes is the most that escapes make of a letter.
 const spelledBytes = 8
 
-// tryEscape tries the grams that an escape is a part of.
+// tryEscape tries the keywords that an escape may hide from the filter.
 func (s *scanner) tryEscape(at int) {
 	// This is room for a gram with colour codes between its letters.
 	const reach = 96
@@ -127,14 +127,14 @@ func (s *scanner) tryEscape(at int) {
 	if r, size, _ := d.ReadRune(); size <= 1 || r >= utf8.RuneSelf || !s.keywords.letters[fold(byte(r))] {
 		return
 	}
-	for start := max(0, at-gramBytes+1); start <= at; start++ {
+	for start := max(0, at-windowBytes+1); start <= at; start++ {
 		var letters [gramBytes]byte
 		d.text = s.text[start:min(start+reach, len(s.text))]
 		for i := range letters {
 			r, _, _ := d.ReadRune()
 			letters[i] = byte(r)
 		}
-		if g := gramAt(letters[:]); s.keywords.has(g) {
+		if g := gramAt(letters[:]); s.keywords.slots[g.slot()] {
 			s.tryGram(start, g)
 		}
 	}

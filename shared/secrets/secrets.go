@@ -31,7 +31,7 @@ type Rules struct {
 	names  []string
 	// unanchored rules have no keyword, and so are tried at every byte.
 	unanchored []*rule
-	keywords   keywords
+	keywords   *keywords
 	except     exceptions
 }
 
@@ -72,6 +72,7 @@ func fingerprint(value []byte) string {
 
 func newRules(list []rule, except exceptions) (*Rules, error) {
 	r := &Rules{except: except}
+	var inForce []*rule
 	id := sha256.New()
 	fmt.Fprintf(id, "%s %q %q\n", revision, except.fingerprints, except.values)
 	for _, one := range list {
@@ -90,9 +91,10 @@ func newRules(list []rule, except exceptions) (*Rules, error) {
 			r.unanchored = append(r.unanchored, &one)
 		}
 		one.compiled = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(from + "(" + one.pattern + ")") })
-		r.keywords.add(&one)
+		inForce = append(inForce, &one)
 		r.names = append(r.names, one.name)
 	}
+	r.keywords = newKeywords(inForce)
 	r.id = hex.EncodeToString(id.Sum(nil)[:8])
 	return r, nil
 }
