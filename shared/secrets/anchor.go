@@ -79,14 +79,15 @@ func beginnings(words []string, items []*syntax.Regexp) ([]string, bool) {
 		}
 		return beginnings(extend(words, []byte{fold(byte(r))}), rest)
 	}
-	if enough {
+	// A word that is long enough goes on only through a few choices, as in message[_-]?bird.
+	letters, isClass := foldedClass(item)
+	if enough && item.Op != syntax.OpQuest && (!isClass || len(letters) > 2) {
 		return words, true
 	}
 	var choices [][]*syntax.Regexp
 	switch item.Op {
 	case syntax.OpCharClass:
-		letters, ok := foldedClass(item.Rune)
-		if !ok || len(words)*len(letters) > maxWords {
+		if !isClass || len(words)*len(letters) > maxWords {
 			return nil, false
 		}
 		return beginnings(extend(words, letters), rest)
@@ -126,8 +127,11 @@ func extend(words []string, letters []byte) (longer []string) {
 
 // foldedClass returns the letters of a class, if they are ASCII. It passes over the two
 // other letters that ignoring case adds to k and s.
-func foldedClass(ranges []rune) (letters []byte, ok bool) {
-	for pair := range slices.Chunk(ranges, 2) {
+func foldedClass(re *syntax.Regexp) (letters []byte, ok bool) {
+	if re.Op != syntax.OpCharClass {
+		return nil, false
+	}
+	for pair := range slices.Chunk(re.Rune, 2) {
 		for r := pair[0]; r <= pair[1] && r != '\u212a' && r != '\u017f'; r++ {
 			if r >= utf8.RuneSelf {
 				return nil, false

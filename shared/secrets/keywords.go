@@ -1,6 +1,7 @@
 package secrets
 
 import (
+	"bytes"
 	"encoding/binary"
 	"iter"
 )
@@ -174,11 +175,19 @@ func (k *keywords) advance(text []byte, state uint64, at int) (_ uint64, end int
 	return state, at, false
 }
 
-// mayBegin reports whether text begins with the word, or with a part of it and then an escape.
+// mayBegin reports whether text begins with the word, or with a part of it and then an escape
+// that may stand for the next letter.
 func mayBegin(text []byte, word string) bool {
 	for i := range min(len(word), len(text)) {
-		if isEscape := text[i] == '\\' || text[i] == '%' || text[i] == escape; isEscape || fold(text[i]) != word[i] {
-			return isEscape
+		switch text[i] {
+		case '%', escape:
+			return true
+		case '\\':
+			rest := bytes.TrimLeft(text[i:], `\`)
+			return len(rest) > 0 && (rest[0] == 'u' || rest[0] == '/')
+		}
+		if fold(text[i]) != word[i] {
+			return false
 		}
 	}
 	return len(text) >= len(word)
