@@ -218,7 +218,7 @@ func TestExportVerifyAndSendersStayWithinTheToken(t *testing.T) {
 		s.Ingest.Send(t.Context(), harness.Transport{}, sender.As(instance).Logs(slices.Concat(
 			harness.Talk("shared", "a").Files(), harness.Talk(instance, "a").Files(), []harness.File{lone, lone.With("asz.lines", 9)})...))
 	}
-	const secret = "0123456789abcdef0123456789abcdef"
+	const secret = "open-sesame"
 	q := suite.Query(t, s.Store, "--tokens-file", harness.TempFile(t, "tokens.yaml", "tokens: [{name: reader, secret: "+secret+", can: [reveal], instances: [mine]}]"))
 	cliFails(t, ofService("senders", q, sender), "--token")
 	for command, args := range map[string][]string{"senders": nil, "verify": {"--json"}, "export": {"--out", harness.TempDir(t)}} {
