@@ -126,7 +126,7 @@ func TestAnEmptyListOfSecretsSaysWhatItLacks(t *testing.T) {
 	}))
 	defer server.Close()
 	_, stderr, _ := parley(t, "secrets", "--url", server.URL)
-	wantInOrder(t, stderr, "No finding matches", "Left out: seq 1 is set aside", "behind")
+	wantInOrder(t, stderr, "some may be missing", "Left out: seq 1 is set aside", "behind")
 }
 
 func TestAMarkerIsNoticedAcrossWrites(t *testing.T) {
