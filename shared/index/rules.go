@@ -81,7 +81,7 @@ func (w *Worker) readRules(ctx context.Context) (queued bool, err error) {
 	case err != nil:
 		return queued, err
 	case stored.ID == w.inForce.ID():
-	case stored.ID == (*secrets.Rules)(nil).ID():
+	case stored.ID == secrets.OffID:
 		w.inForce = nil
 	case len(stored.File) == 0:
 		w.inForce = secrets.Default()

@@ -87,7 +87,7 @@ func (s *span) appendTo(dst []byte) []byte {
 	if s.with != nil {
 		return append(dst, s.with...)
 	}
-	return append(dst, "[secret: "+s.Rule+" "+s.Fingerprint[:4]+"]"...)
+	return append(dst, MarkerStart+s.Rule+" "+s.Fingerprint[:MarkerDigits]+"]"...)
 }
 
 // TrimCut drops the last word of a text that was cut before it could be masked, since no

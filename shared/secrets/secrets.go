@@ -17,6 +17,15 @@ import (
 // Withheld names secrets in the list of what a served file or body lacks.
 const Withheld = "secrets"
 
+// A marker is MarkerStart, the rule, and so many digits of the fingerprint.
+const (
+	MarkerStart  = "[secret: "
+	MarkerDigits = 4
+)
+
+// OffID is the ID of nil Rules.
+const OffID = "off"
+
 // MaxBytes bounds a match as it is spelled, but for a private key.
 const MaxBytes = 8 << 10
 
@@ -121,7 +130,7 @@ func Exactly(values ...string) (*Rules, error) {
 // ID is equal for two sets of rules only if they find the same.
 func (r *Rules) ID() string {
 	if r == nil {
-		return "off"
+		return OffID
 	}
 	return r.id
 }

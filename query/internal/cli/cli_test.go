@@ -131,7 +131,7 @@ func TestAnEmptyListOfSecretsSaysWhatItLacks(t *testing.T) {
 
 func TestAMarkerIsNoticedAcrossWrites(t *testing.T) {
 	w := markerWatch{Writer: io.Discard}
-	for i, b := range []byte("some text, then " + markerStart) {
+	for i, b := range []byte("some text, then [secret: ") {
 		if w.seen {
 			t.Fatalf("seen at %d", i)
 		}

@@ -6,6 +6,8 @@ import (
 	"io"
 
 	"github.com/spf13/cobra"
+
+	"parley/shared/secrets"
 )
 
 // offerReveal gives a command --reveal, which must be typed. Without it, the command
@@ -25,8 +27,6 @@ func (a *app) offerReveal(cmd *cobra.Command, query *queryFlags) {
 	}
 }
 
-const markerStart = "[secret: "
-
 // markerWatch notices a marker in what passes through it.
 type markerWatch struct {
 	io.Writer
@@ -38,8 +38,8 @@ type markerWatch struct {
 func (w *markerWatch) Write(p []byte) (int, error) {
 	if !w.seen {
 		w.tail = append(w.tail, p...)
-		w.seen = bytes.Contains(w.tail, []byte(markerStart))
-		w.tail = append(w.tail[:0], w.tail[max(0, len(w.tail)-len(markerStart)):]...)
+		w.seen = bytes.Contains(w.tail, []byte(secrets.MarkerStart))
+		w.tail = append(w.tail[:0], w.tail[max(0, len(w.tail)-len(secrets.MarkerStart)):]...)
 	}
 	return w.Writer.Write(p)
 }

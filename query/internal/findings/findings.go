@@ -72,7 +72,7 @@ func disagreement(scannedBy string, own *secrets.Rules) []string {
 	switch scannedBy {
 	case "", own.ID():
 		return nil
-	case (*secrets.Rules)(nil).ID():
+	case secrets.OffID:
 		return []string{"parley-ingest runs with --secrets off, so files are not scanned"}
 	}
 	return []string{fmt.Sprintf("files are scanned by the rules %s, and parley-query has the rules %s, so a listed key may not be masked, and a masked one not listed; "+

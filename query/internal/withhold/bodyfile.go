@@ -81,7 +81,7 @@ func (f *bodyFile) skipTo(ctx context.Context, row int64) error {
 }
 
 func (f *bodyFile) isDependent(b *providerbody.Body) bool {
-	return b.Copies || f.keyed.has(b) || slices.ContainsFunc(b.Holders, f.isTainting)
+	return b.Copies() || f.keyed.has(b) || slices.ContainsFunc(b.Holders, f.isTainting)
 }
 
 func (f *bodyFile) isTainting(holder *providerbody.Body) bool {

@@ -86,7 +86,7 @@ func (f *Filter) Hold(seq int64, body []byte) {
 		if err != nil || b.Role != sessionflow.RoleResponse {
 			continue
 		}
-		if b.Copies || slices.ContainsFunc(b.Holders, f.taintsLaterFiles) {
+		if b.Copies() || slices.ContainsFunc(b.Holders, f.taintsLaterFiles) {
 			f.dependent[b] = true
 		}
 		if f.names.mayRepeat(line) || spells(line, `"encoding"`) {

@@ -68,8 +68,6 @@ type Body struct {
 	// Role is request or response.
 	Role     string
 	Seq, Row int64
-	// Copies reports whether the recipe copies from an earlier body.
-	Copies bool
 	// Holders are the records that hold the pieces it names.
 	Holders []*Body
 	// Bases are those that it copies from.
@@ -91,6 +89,9 @@ type Body struct {
 	// unchecked are the bases that checkBases has yet to pass.
 	unchecked []*Body
 }
+
+// Copies reports whether the recipe copies from an earlier body.
+func (b *Body) Copies() bool { return len(b.Bases) > 0 }
 
 // Bytes is the size that the manifest claims.
 func (b *Body) Bytes() int64 { return b.bytes }
@@ -199,7 +200,7 @@ func (s *Session) hold(seq int64, r *sessiondata.Record) (*Body, error) {
 	}
 	// A literal that is not UTF-8 grows as it is decoded.
 	s.count(cap(b.literals) - rec.literalBytes + pointerSize*cap(b.Holders))
-	if !b.Copies && b.depth != 0 {
+	if !b.Copies() && b.depth != 0 {
 		return nil, fmt.Errorf("the manifest claims depth %d and copies nothing", b.depth)
 	}
 	s.byID[id] = b
@@ -274,7 +275,6 @@ func (s *Session) resolve(b *Body, seg *segment, parts []*part) error {
 		}
 		s.count(3 * pointerSize)
 		b.Bases = append(b.Bases, src.base)
-		b.Copies = true
 	}
 	b.sources = append(b.sources, src)
 	return nil

@@ -57,7 +57,7 @@ func (f *finding) empty() bool { return len(f.Values) == 0 && !f.lacking }
 func (f *finding) entry() store.Entry {
 	terms := map[string]bool{fileTerm(f.SeqKey): true, bodyTerm: f.role != "", lackingTerm: f.lacking, leftOutTerm: LeftOut(&f.Entry) != ""}
 	for key := range Keys(&f.Entry) {
-		for _, term := range [...]string{anyKeyTerm, ruleTerm(key.Rule), keyTerm(key.Fingerprint), keyTerm(key.Fingerprint[:markerDigits])} {
+		for _, term := range [...]string{anyKeyTerm, ruleTerm(key.Rule), keyTerm(key.Fingerprint), keyTerm(key.Fingerprint[:secrets.MarkerDigits])} {
 			terms[term] = true
 		}
 	}

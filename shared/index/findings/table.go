@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"parley/shared/index/names"
+	"parley/shared/secrets"
 	"parley/shared/store"
 )
 
@@ -49,9 +50,6 @@ const (
 	lackingTerm = "body:lacking"
 )
 
-// markerDigits is how much of a fingerprint a marker shows.
-const markerDigits = 4
-
 func keyTerm(fingerprint string) string { return "key:" + fingerprint }
 func ruleTerm(rule string) string       { return names.Tag("rule", rule) }
 
@@ -60,8 +58,8 @@ func ruleTerm(rule string) string       { return names.Tag("rule", rule) }
 func Query(rule, fingerprint string) store.EntryQuery {
 	term := anyKeyTerm
 	switch {
-	case len(fingerprint) >= markerDigits:
-		term = keyTerm(fingerprint[:markerDigits])
+	case len(fingerprint) >= secrets.MarkerDigits:
+		term = keyTerm(fingerprint[:secrets.MarkerDigits])
 	case rule != "":
 		term = ruleTerm(rule)
 	}

@@ -95,7 +95,7 @@ func ParseValue(input []byte) (*Value, error) {
 		return nil, errors.New("standard input holds no value")
 	case strings.ContainsAny(value, "\r\n"):
 		return nil, errors.New("the input has several lines, and is no PEM private key; give one value at a time")
-	case strings.Contains(value, "[secret: "):
+	case strings.Contains(value, secrets.MarkerStart):
 		return nil, errors.New("the input is a marker, and not a value; 'parley secrets DIGITS' shows a marker's places")
 	case masked != value && !oneMarker.MatchString(masked):
 		return nil, errors.New("the input holds a key amid other text; give the key alone")
