@@ -10,12 +10,23 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"parley/e2e/internal/walk"
 )
 
 const systemPrompt, toolSchemas = "system_prompt", "tool_schemas"
 
 // marker begins what stands in a key's place.
 const marker = "[secret: "
+
+// A reader is a caller of one service, and what it may see there.
+type reader struct {
+	walk.Caller
+	canReveal bool
+	// hidden lists the service's hidden names, and unmasked is its --secrets off.
+	hidden   []string
+	unmasked bool
+}
 
 // hides reports whether the reader's service must keep a plant from everyone.
 func (r reader) hides(p *plant) bool {
@@ -26,8 +37,8 @@ func (r reader) hides(p *plant) bool {
 
 // getsKeys reports whether a route may show this reader keys.
 func (r reader) getsKeys(route string) bool {
-	return r.unmasked || r.canReveal && (route == filesRoute || route == rawFiles || route == exportRoute) ||
-		r.reveals && strings.HasPrefix(route, "/api/v1/")
+	return r.unmasked || r.canReveal && (route == walk.FilesRoute || route == walk.RawFiles || route == walk.ExportRoute) ||
+		r.Reveals && strings.HasPrefix(route, "/api/v1/")
 }
 
 // mustSee reports whether a walk must come across all of a plant. That is the control: it
@@ -39,38 +50,38 @@ func (r reader) mustSee(p *plant) bool {
 	case p.kind == plain:
 		return true
 	case p.kind == key:
-		return (r.reveals || r.unmasked) && len(r.hidden) == 0
+		return (r.Reveals || r.unmasked) && len(r.hidden) == 0
 	}
 	return len(r.hidden) == 0 || p.place == flaggedPrompt || p.place == flaggedSchema
 }
 
 // mayBeRefused reports whether a body is one that cannot be masked, and so may be withheld whole.
-func (r reader) mayBeRefused(b *body) bool {
-	return !utf8.ValidString(b.text) && (len(r.hidden) > 0 || !r.reveals && !r.unmasked) ||
-		len(r.hidden) > 0 && !json.Valid([]byte(b.text))
+func (r reader) mayBeRefused(body *string) bool {
+	return !utf8.ValidString(*body) && (len(r.hidden) > 0 || !r.Reveals && !r.unmasked) ||
+		len(r.hidden) > 0 && !json.Valid([]byte(*body))
 }
 
 // wantStatus keeps a walk from passing on errors.
-func (r reader) wantStatus(a answer, faults report) {
-	want := a.status
+func (r reader) wantStatus(a walk.Answer, faults walk.Report) {
+	want := a.Status
 	switch {
-	case a.route == exportRoute && (len(r.hidden) > 0 || !r.getsKeys(exportRoute)):
+	case a.Route == walk.ExportRoute && (len(r.hidden) > 0 || !r.getsKeys(walk.ExportRoute)):
 		want = http.StatusForbidden
-	case a.route == bodiesRoute && a.StatusCode == http.StatusForbidden && a.at.body != nil && r.mayBeRefused(a.at.body):
+	case a.Route == walk.BodiesRoute && a.StatusCode == http.StatusForbidden && a.At.Body != nil && r.mayBeRefused(a.At.Body):
 		return
-	case a.at != nil && a.at.seq == a.in.corrupt && a.StatusCode == http.StatusInternalServerError:
+	case a.At != nil && a.At.Seq == a.In.Corrupt && a.StatusCode == http.StatusInternalServerError:
 		return
 	}
-	if want != anyStatus && a.StatusCode != want {
-		faults.add("", "%s, want %d", a, want)
+	if want != walk.AnyStatus && a.StatusCode != want {
+		faults.Add("", "%s, want %d", a, want)
 	}
-	if a.operation != nil {
+	if a.Operation != nil {
 		var graph struct {
 			Data   struct{ Result any }
 			Errors []any
 		}
 		if json.Unmarshal(a.Body, &graph) != nil || graph.Data.Result == nil || graph.Errors != nil {
-			faults.add("", "%s, want data and no errors", a)
+			faults.Add("", "%s, want data and no errors", a)
 		}
 	}
 }
@@ -79,58 +90,59 @@ func (r reader) wantStatus(a answer, faults report) {
 type verdict struct {
 	reader
 	eye    *eye
-	faults report
+	faults walk.Report
 	// seen holds the plants that were seen whole, and cut those that some answer has only a part of.
 	seen, cut map[*plant]bool
 }
 
 // judge holds a walk to all that its reader may and must see.
-func (w *world) judge(t *testing.T, name string, r reader, answers []answer) {
+func (w *world) judge(t *testing.T, name string, r reader, answers []walk.Answer) {
 	t.Helper()
-	v := verdict{r, w.eye, report{}, map[*plant]bool{}, map[*plant]bool{}}
+	v := verdict{r, w.eye, walk.Report{}, map[*plant]bool{}, map[*plant]bool{}}
 	walked := map[*conversation]bool{}
 	// oneByOne holds the files that were each asked for alone.
 	oneByOne := map[*conversation]map[int]string{}
 	for _, a := range answers {
-		walked[a.in] = true
+		in := w.written(a.In)
+		walked[in] = true
 		r.wantStatus(a, v.faults)
-		v.look(a.route, string(a.Body))
-		v.look(a.route, fmt.Sprint(a.Header, a.Trailer))
+		v.look(a.Route, string(a.Body))
+		v.look(a.Route, fmt.Sprint(a.Header, a.Trailer))
 		// Of GraphQL's files only the bodies are revealed, and those are held to the stored bytes.
-		if r.getsKeys(a.route) && a.route != rawFiles && bytes.Contains(a.Body, []byte(marker)) {
-			v.faults.add(a.route, "an answer is masked")
+		if r.getsKeys(a.Route) && a.Route != walk.RawFiles && bytes.Contains(a.Body, []byte(marker)) {
+			v.faults.Add(a.Route, "an answer is masked")
 		}
-		if a.StatusCode != http.StatusOK || a.status != http.StatusOK {
+		if a.StatusCode != http.StatusOK || a.Status != http.StatusOK {
 			continue
 		}
-		switch a.route {
-		case filesRoute, rawFiles:
-			files := v.files(a)
-			if len(a.values["seq"]) == 1 {
-				if oneByOne[a.in] == nil {
-					oneByOne[a.in] = map[int]string{}
+		switch a.Route {
+		case walk.FilesRoute, walk.RawFiles:
+			files := v.files(a, in)
+			if len(a.Values["seq"]) == 1 {
+				if oneByOne[in] == nil {
+					oneByOne[in] = map[int]string{}
 				}
-				maps.Copy(oneByOne[a.in], files)
+				maps.Copy(oneByOne[in], files)
 			} else {
-				v.bodies(a.route, a.in, files)
+				v.bodies(a.Route, in, files)
 			}
-		case bodiesRoute:
-			if r.getsKeys(a.route) && len(r.hidden) == 0 && string(a.Body) != a.at.body.text {
-				v.faults.add(a.request.String(), "a body is not as stored")
+		case walk.BodiesRoute:
+			if r.getsKeys(a.Route) && len(r.hidden) == 0 && string(a.Body) != *a.At.Body {
+				v.faults.Add(a.Request.String(), "a body is not as stored")
 			}
-		case exportRoute:
+		case walk.ExportRoute:
 			v.export(a)
 		}
 	}
 	for c, files := range oneByOne {
-		v.bodies(filesRoute, c, files)
+		v.bodies(walk.FilesRoute, c, files)
 	}
 	for _, p := range w.plants {
 		if walked[p.in] && r.mustSee(p) && !v.seen[p] {
-			v.faults.add("", "%s is nowhere to be seen", p)
+			v.faults.Add("", "%s is nowhere to be seen", p)
 		}
-		if walked[p.in] && r.reveals && strings.HasPrefix(p.place, "astride the view's clip") && !v.cut[p] {
-			v.faults.add("", "%s is nowhere cut in two", p)
+		if walked[p.in] && r.Reveals && strings.HasPrefix(p.place, "astride the view's clip") && !v.cut[p] {
+			v.faults.Add("", "%s is nowhere cut in two", p)
 		}
 	}
 	if len(v.faults) > 0 {
@@ -147,21 +159,21 @@ func (v verdict) look(route, text string) {
 			v.cut[p] = true
 		}
 		if v.hides(p) || p.kind == key && !v.getsKeys(route) {
-			v.faults.add(route, "%s leaks", p)
+			v.faults.Add(route, "%s leaks", p)
 		}
 	}
 }
 
-func (v verdict) files(a answer) map[int]string {
-	asStored := v.getsKeys(a.route) && len(v.hidden) == 0
-	files := v.servedFiles(a, v.faults)
+func (v verdict) files(a walk.Answer, in *conversation) map[int]string {
+	asStored := v.getsKeys(a.Route) && len(v.hidden) == 0
+	files := v.servedFiles(a, in, v.faults)
 	for seq, served := range files {
-		stored := string(a.in.data[seq-1].Body)
+		stored := string(a.In.Data[seq-1].Body)
 		if asStored && served != stored {
-			v.faults.add(a.route, "%s %d is not as stored", a.in.id, seq)
+			v.faults.Add(a.Route, "%s %d is not as stored", a.In.ID, seq)
 		}
 		if err := checkFile(served, stored); err != nil {
-			v.faults.add(a.route, "%s %d is served wrongly: %v", a.in.id, seq, err)
+			v.faults.Add(a.Route, "%s %d is served wrongly: %v", a.In.ID, seq, err)
 		}
 	}
 	return files
@@ -173,13 +185,13 @@ func (v verdict) bodies(route string, c *conversation, files map[int]string) {
 	}
 }
 
-func (v verdict) export(a answer) {
-	if a.in == nil {
+func (v verdict) export(a walk.Answer) {
+	if a.In == nil {
 		return
 	}
-	for i, f := range slices.Concat(a.in.data, a.in.rounds) {
-		if i+1 != a.in.corrupt && !bytes.Contains(a.Body, f.Body) {
-			v.faults.add(a.route, "%s lacks the stored bytes of %v", a.in.id, f.Attrs)
+	for i, f := range slices.Concat(a.In.Data, a.In.Rounds) {
+		if i+1 != a.In.Corrupt && !bytes.Contains(a.Body, f.Body) {
+			v.faults.Add(a.Route, "%s lacks the stored bytes of %v", a.In.ID, f.Attrs)
 		}
 	}
 }

@@ -11,31 +11,32 @@ import (
 	"unicode/utf8"
 
 	"parley/e2e/internal/harness"
+	"parley/e2e/internal/walk"
 )
 
 // servedFiles returns the data files in an answer by seq, and says what is wrong with their framing.
-func (r reader) servedFiles(a answer, faults report) map[int]string {
+func (r reader) servedFiles(a walk.Answer, in *conversation, faults walk.Report) map[int]string {
 	files := map[int]string{}
 	// Under hide, nothing is served that no round covers.
-	owed := func(seq int) bool { return seq != a.in.corrupt && (len(r.hidden) == 0 || seq <= a.in.consumed) }
-	if a.route == filesRoute {
+	owed := func(seq int) bool { return seq != in.Corrupt && (len(r.hidden) == 0 || seq <= in.consumed) }
+	if a.Route == walk.FilesRoute {
 		frames, err := harness.ParseFrames(a.Body)
 		if err != nil {
-			faults.add(a.request.String(), "%v", err)
+			faults.Add(a.Request.String(), "%v", err)
 		}
 		for _, f := range frames {
 			files[f.Seq] = string(f.Body)
-			original := a.in.data[f.Seq-1].Body
+			original := in.Data[f.Seq-1].Body
 			if changed := !bytes.Equal(f.Body, original); f.Digest != harness.Digest(original) || changed && len(f.Withheld) == 0 {
-				faults.add(a.route, "%s: this naming line does not say what was stored and withheld: %s", a.in.id, f.Naming)
+				faults.Add(a.Route, "%s: this naming line does not say what was stored and withheld: %s", in.ID, f.Naming)
 			}
 			if bytes.Contains(f.Body, []byte(marker)) && !slices.Contains(f.Withheld, "secrets") {
-				faults.add(a.route, "%s: a masked file does not list secrets as withheld: %s", a.in.id, f.Naming)
+				faults.Add(a.Route, "%s: a masked file does not list secrets as withheld: %s", in.ID, f.Naming)
 			}
 		}
-		for seq := 1; seq <= len(a.in.data); seq++ {
-			if _, served := files[seq]; !served && owed(seq) && slices.Contains(a.values["seq"], fmt.Sprint(seq)) {
-				faults.add(a.route, "%s %d is left out", a.in.id, seq)
+		for seq := 1; seq <= len(in.Data); seq++ {
+			if _, served := files[seq]; !served && owed(seq) && slices.Contains(a.Values["seq"], fmt.Sprint(seq)) {
+				faults.Add(a.Route, "%s %d is left out", in.ID, seq)
 			}
 		}
 		return files
@@ -44,17 +45,17 @@ func (r reader) servedFiles(a answer, faults report) map[int]string {
 		Data struct{ Result harness.RawFiles }
 	}
 	if err := json.Unmarshal(a.Body, &raw); err != nil || len(raw.Data.Result.Files) == 0 {
-		faults.add(a.route, "no files: %s", a)
+		faults.Add(a.Route, "no files: %s", a)
 	}
 	for _, f := range raw.Data.Result.Files {
 		switch {
-		case f.Seq != nil && (!owed(*f.Seq) || !utf8.Valid(a.in.data[*f.Seq-1].Body)): // GraphQL carries only text.
+		case f.Seq != nil && (!owed(*f.Seq) || !utf8.Valid(in.Data[*f.Seq-1].Body)): // GraphQL carries only text.
 		case f.Body == nil:
-			faults.add(a.route, "%s has no body", f.ID)
+			faults.Add(a.Route, "%s has no body", f.ID)
 		case f.Seq != nil:
 			files[*f.Seq] = *f.Body
-		case r.getsKeys(a.route) && *f.Body != string(a.in.rounds[*f.Round-1].Body):
-			faults.add(a.route, "%s is not as stored", f.ID)
+		case r.getsKeys(a.Route) && *f.Body != string(in.Rounds[*f.Round-1].Body):
+			faults.Add(a.Route, "%s is not as stored", f.ID)
 		}
 	}
 	return files
@@ -153,16 +154,16 @@ func (p servedPart) bytes() string {
 
 // rebuildAll returns the bodies in a conversation's served files. Each that rebuilds as stored
 // must rebuild as served, unless this reader cannot be shown it at all.
-func rebuildAll(r reader, c *conversation, files map[int]string, where string, faults report) (bodies []string) {
+func rebuildAll(r reader, c *conversation, files map[int]string, where string, faults walk.Report) (bodies []string) {
 	b := rebuilder{map[string]string{}, map[string]string{}}
-	for _, at := range c.positions {
+	for _, at := range c.Positions {
 		line := ""
-		if lines := strings.Split(files[at.seq], "\n"); at.row < len(lines) {
-			line = lines[at.row]
+		if lines := strings.Split(files[at.Seq], "\n"); at.Row < len(lines) {
+			line = lines[at.Row]
 		}
 		text, err := b.rebuild(line)
-		if err != nil && at.body != nil && (!errors.Is(err, errBlanked) || !r.mayBeRefused(at.body)) {
-			faults.add(where, "the body at %s %d/%d does not rebuild, since %v", c.id, at.seq, at.row, err)
+		if err != nil && at.Body != nil && (!errors.Is(err, errBlanked) || !r.mayBeRefused(at.Body)) {
+			faults.Add(where, "the body at %s %d/%d does not rebuild, since %v", c.ID, at.Seq, at.Row, err)
 		}
 		bodies = append(bodies, text)
 	}

@@ -2,9 +2,7 @@ package leaks
 
 import (
 	"encoding/base64"
-	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -100,24 +98,4 @@ func fromBase64(text string) string {
 		}
 	}
 	return out.String()
-}
-
-// A report gathers what is wrong with a walk, and says each thing once, with the routes where it is so.
-type report map[string][]string
-
-func (r report) add(where, format string, args ...any) {
-	where = strings.NewReplacer("/conversations/{conversation}", "/…", "/{seq}/{row}", "").Replace(where)
-	if fault := fmt.Sprintf(format, args...); !slices.Contains(r[fault], where) {
-		r[fault] = append(r[fault], where)
-	}
-}
-
-func (r report) String() string {
-	var lines []string
-	for fault, where := range r {
-		slices.Sort(where)
-		lines = append(lines, strings.TrimSuffix(fault+": "+strings.Join(where, ", "), ": "))
-	}
-	slices.Sort(lines)
-	return strings.Join(lines, "\n")
 }

@@ -81,7 +81,7 @@ func plantRecords(c *conversation) {
 	c.round(`Use <key `+inTitle+`> <plain the rest of a title>`, identity)
 
 	c.transcript(record(textPart(`needle <key a file that no round covers>`)))
-	c.positions[len(c.positions)-1].step = false
+	c.Positions[len(c.Positions)-1].Step = false
 }
 
 func change(tool, by, members string) string {
@@ -152,7 +152,7 @@ func plantDamage(c *conversation) {
 	c.damaged(c.header(`"kind":"transcript"`)+good("a file whose header is not valid"), 0)
 	c.damaged(c.header(`"kind":"transcript","dialect":"d","src":"s","stream":"<key the name of a file that is not UTF-8>"`)+record(textPart("needle \xff<key after a byte that is not UTF-8>"))+"\n", 1)
 	c.damaged(c.header(`"kind":"transcript","dialect":"d","src":"s","stream":"<key `+inCorruptFile+`>"`)+record(textPart(needle))+"\n", 0)
-	c.corrupt = len(c.data)
+	c.Corrupt = len(c.Data)
 	plantBrokenBodies(c)
 	c.round("", "")
 	c.round("", `"parser":"<key why a round does not fold>","policy":"v1"`)

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"parley/e2e/internal/harness"
+	"parley/e2e/internal/walk"
 	"parley/shared/secrets/secretstest"
 )
 
@@ -27,7 +28,7 @@ const (
 var placeholder = regexp.MustCompile(`<(key|prompt|schema|either|plain) ([^<>]+)>`)
 
 // needle stands beside what is planted, so that one search finds those records.
-const needle = "needle"
+const needle = walk.Needle
 
 // A plant is a value that stands in one place only, so that seeing it names the place.
 type plant struct {
@@ -57,6 +58,16 @@ func newCorpus() *corpus {
 	return all
 }
 
+// written returns the conversation that a request asks about, or nil.
+func (all *corpus) written(asked *walk.Conversation) *conversation {
+	for _, c := range all.conversations {
+		if &c.Conversation == asked {
+			return c
+		}
+	}
+	return nil
+}
+
 // plant gives the value of a place, which is the same each time.
 func (all *corpus) plant(in *conversation, kind, place string, value func(seed string) string) string {
 	if !slices.ContainsFunc(all.plants, func(p *plant) bool { return p.kind == kind && p.place == place }) {
@@ -84,11 +95,7 @@ func word(seed string) string {
 // A conversation is written line by line from the formats' description. Each record gets
 // a talk that shows it in every way: as a label, a step's text, a result and a reply.
 type conversation struct {
-	id           string
-	data, rounds []harness.File
-	positions    []position
-	// corrupt is the seq, if any, to cut in half behind Parley's back.
-	corrupt int
+	walk.Conversation
 
 	all             *corpus
 	bodies          map[string]body // by record id
@@ -97,19 +104,10 @@ type conversation struct {
 	previous, input string
 }
 
-// A position is a row that is asked for, and what is there.
-type position struct {
-	seq, row int
-	// record says that the row can be read, and step that a node stands on it.
-	record, step bool
-	// body is set if the row holds a provider body that rebuilds.
-	body *body
-}
-
 const stamp = "2026-01-01T00:00:00Z"
 
 func (all *corpus) conversation(id string) *conversation {
-	c := &conversation{id: id, all: all, bodies: map[string]body{}}
+	c := &conversation{Conversation: walk.Conversation{ID: id, Session: id, Node: "talk/1/1"}, all: all, bodies: map[string]body{}}
 	all.conversations = append(all.conversations, c)
 	return c
 }
@@ -132,13 +130,13 @@ func (c *conversation) file(header string, records ...string) {
 	for i, record := range records {
 		record = c.fill(record)
 		text += record + "\n"
-		c.show(len(c.data)+1, i+1, record)
+		c.show(len(c.Data)+1, i+1, record)
 	}
 	c.store(text + closingLine(len(records), text))
 }
 
 func (c *conversation) header(members string) string {
-	return c.fill(fmt.Sprintf(`{"h":1,"schema":"sd/1","seq":%d,"at":%q,"session":%q,%s}`+"\n", len(c.data)+1, stamp, c.id, members))
+	return c.fill(fmt.Sprintf(`{"h":1,"schema":"sd/1","seq":%d,"at":%q,"session":%q,%s}`+"\n", len(c.Data)+1, stamp, c.ID, members))
 }
 
 func closingLine(records int, before string) string {
@@ -146,7 +144,7 @@ func closingLine(records int, before string) string {
 }
 
 func (c *conversation) store(text string) {
-	c.data = append(c.data, harness.DataFile(c.id, len(c.data)+1, []byte(text)))
+	c.Data = append(c.Data, harness.DataFile(c.ID, len(c.Data)+1, []byte(text)))
 }
 
 // damaged stores any text as the next file. Only so many of its rows can be read.
@@ -154,9 +152,9 @@ func (c *conversation) damaged(text string, readable int) {
 	text = c.fill(text)
 	for i, line := range strings.Split(text, "\n")[1:] {
 		if i < readable {
-			c.show(len(c.data)+1, i+1, line)
+			c.show(len(c.Data)+1, i+1, line)
 		} else if line != "" {
-			c.positions = append(c.positions, position{seq: len(c.data) + 1, row: i + 1})
+			c.Positions = append(c.Positions, walk.Position{Seq: len(c.Data) + 1, Row: i + 1})
 		}
 	}
 	c.store(text)
@@ -171,11 +169,11 @@ func (c *conversation) show(seq, row int, line string) {
 	if err := json.Unmarshal([]byte(line), &record); err != nil {
 		panic(fmt.Sprintf("%v: %s", err, line))
 	}
-	at := position{seq: seq, row: row, record: true, step: true}
+	at := walk.Position{Seq: seq, Row: row, Record: true, Step: true}
 	if b, ok := c.bodies[record.ID]; ok {
-		at.body = &b
+		at.Body = &b.text
 	}
-	c.positions = append(c.positions, at)
+	c.Positions = append(c.Positions, at)
 
 	talk, ref := fmt.Sprintf("talk/%d/%d", seq, row), fmt.Sprintf(`{"seq":%d,"row":%d}`, seq, row)
 	step := func(kind string, block int, members string) {
@@ -195,14 +193,14 @@ func (c *conversation) show(seq, row int, line string) {
 
 // frame puts an entity in the next round.
 func (c *conversation) frame(kind, members string) {
-	c.frames = append(c.frames, c.fill(fmt.Sprintf(`{"t":%q,"revision":%d,%s}`+"\n", kind, len(c.rounds)+1, members)))
+	c.frames = append(c.frames, c.fill(fmt.Sprintf(`{"t":%q,"revision":%d,%s}`+"\n", kind, len(c.Rounds)+1, members)))
 }
 
 // round consumes the files and frames written since the last one. Its header gets these
 // further members, or else a parser and a policy.
 func (c *conversation) round(title, members string) {
 	digests := []string{c.input}
-	for _, f := range c.data[c.consumed:] {
+	for _, f := range c.Data[c.consumed:] {
 		digests = append(digests, harness.Digest(f.Body))
 	}
 	slices.Sort(digests[1:])
@@ -210,17 +208,17 @@ func (c *conversation) round(title, members string) {
 
 	frames := strings.Join(c.frames, "")
 	text := c.fill(fmt.Sprintf(`{"t":"header","schema":"sf/1","conversation":%[1]q,"session":%[1]q,"round":%d,"previous":%q,"from_seq":%d,"through_seq":%d,"input_digest":%q,"title":%q,%s}`+"\n",
-		c.id, len(c.rounds)+1, c.previous, c.consumed+1, len(c.data), c.input, title, cmp.Or(members, `"parser":"v1","policy":"v1"`))) + frames
+		c.ID, len(c.Rounds)+1, c.previous, c.consumed+1, len(c.Data), c.input, title, cmp.Or(members, `"parser":"v1","policy":"v1"`))) + frames
 	c.previous = harness.Digest([]byte(text))
 	count := func(kind string) int { return strings.Count(frames, `{"t":"`+kind+`"`) }
 	text += fmt.Sprintf(`{"t":"commit","digest":%q,"counts":{"nodes":%d,"relations":%d,"unresolved":%d}}`+"\n", c.previous, count("node"), count("relation"), count("unresolved"))
 	c.storeRound(title, text)
-	c.consumed, c.frames = len(c.data), nil
+	c.consumed, c.frames = len(c.Data), nil
 }
 
 func (c *conversation) storeRound(title, text string) {
-	c.rounds = append(c.rounds, harness.RoundFile(c.id, len(c.rounds)+1, []byte(c.fill(text))).
-		With("asz.session", c.id).With("asz.conversation.title", c.fill(title)).With("asz.session.through_time", stamp))
+	c.Rounds = append(c.Rounds, harness.RoundFile(c.ID, len(c.Rounds)+1, []byte(c.fill(text))).
+		With("asz.session", c.ID).With("asz.conversation.title", c.fill(title)).With("asz.session.through_time", stamp))
 }
 
 // record has these parts, and nothing else of note.

@@ -1,10 +1,13 @@
-package leaks
+package walk
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -15,7 +18,7 @@ const introspection = `{ __schema {
 	queryType { name } mutationType { name } subscriptionType { name }
 	types { name kind inputFields { name type { ...type } } fields(includeDeprecated: true) { name type { ...type } args { name type { ...type } } } }
 } }
-fragment type on __Type { name ofType { name ofType { name ofType { name } } } }`
+fragment type on __Type { name kind ofType { name ofType { name ofType { name } } } }`
 
 type graphType struct {
 	Name, Kind          string
@@ -30,18 +33,18 @@ type graphField struct {
 }
 
 // arguments gives, by name, the literal for each argument and input field that is no object.
-func arguments(sender harness.Sender, c *conversation) map[string]string {
+func arguments(sender harness.Sender, c *Conversation) map[string]string {
 	service := base64.StdEncoding.EncodeToString([]byte(sender.Service)) + ".1"
 	return map[string]string{
-		"serviceName": quote(sender.Service), "instanceName": quote(sender.Instance), "conversation": quote(c.id),
-		"serviceId": quote(service), "instanceId": quote(service + "_" + toBase64(sender.Instance)), "layer": `"AI_AGENT"`, "group": `""`,
+		"serviceName": strconv.Quote(sender.Service), "instanceName": strconv.Quote(sender.Instance), "conversation": strconv.Quote(c.ID),
+		"serviceId": strconv.Quote(service), "instanceId": strconv.Quote(service + "_" + base64.StdEncoding.EncodeToString([]byte(sender.Instance))), "layer": `"AI_AGENT"`, "group": `""`,
 		"start": `"2000-01-01"`, "end": `"2200-01-01"`, "step": "DAY", "coldStage": "false",
 		"title": "null", "limit": "100", "files": "null", "debug": "true",
 	}
 }
 
 // planGraphQL asks each field of Query, for each conversation, for every field beneath it.
-func planGraphQL(t *testing.T, client harness.Client, sender harness.Sender, conversations []*conversation) (requests []request) {
+func planGraphQL(t *testing.T, client harness.Client, sender harness.Sender, conversations []*Conversation) (requests []Request) {
 	t.Helper()
 	var data struct {
 		Schema struct {
@@ -61,18 +64,21 @@ func planGraphQL(t *testing.T, client harness.Client, sender harness.Sender, con
 	for _, c := range conversations {
 		// Only by its name can a file be read that no round covers.
 		var names []string
-		for i := range c.data {
-			names = append(names, fmt.Sprintf(`"%s/streams/main/transcript-20260101T000000.000000000Z-%06d.sd"`, c.id, i+1))
+		for i, f := range c.Data {
+			names = append(names, strconv.Quote(cmp.Or(f.Name(), fmt.Sprintf("%s/streams/main/transcript-20260101T000000.000000000Z-%06d.sd", c.Session, i+1))))
 		}
-		for _, files := range []string{"null", "[" + strings.Join(names, ",") + "]"} {
-			w.literals = arguments(sender, c)
-			w.literals["files"] = files
+		for _, form := range []struct {
+			files   string
+			omitted []string
+		}{{"null", nil}, {"[" + strings.Join(names, ",") + "]", nil}, {"null", []string{"instance", "conversation"}}} {
+			w.literals, w.omitted = arguments(sender, c), form.omitted
+			w.literals["files"] = form.files
 			for _, field := range w.types[data.Schema.QueryType.Name].Fields {
 				if query := "{result: " + w.field(field, 0) + "}"; !asked[query] {
 					asked[query] = true
 					operation, err := json.Marshal(map[string]string{"query": query})
 					harness.Check(t, err)
-					requests = append(requests, request{route: field.Name, in: c, operation: operation, status: http.StatusOK})
+					requests = append(requests, Request{Route: field.Name, In: c, Operation: operation, Status: http.StatusOK})
 				}
 			}
 		}
@@ -84,6 +90,8 @@ type queryWriter struct {
 	t        *testing.T
 	types    map[string]graphType
 	literals map[string]string
+	// omitted names the inputs to leave out where they are optional.
+	omitted []string
 }
 
 // named looks through lists and non-nulls.
@@ -116,6 +124,9 @@ func (w queryWriter) inputs(fields []graphField) string {
 	var inputs []string
 	for _, f := range fields {
 		literal := w.literals[f.Name]
+		if f.Type.Kind != "NON_NULL" && slices.Contains(w.omitted, f.Name) {
+			continue
+		}
 		if of := w.named(f.Type); of.Kind == "INPUT_OBJECT" {
 			literal = "{" + w.inputs(of.InputFields) + "}"
 		}
