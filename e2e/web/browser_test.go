@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -43,19 +44,20 @@ func browserPath(t *testing.T) string {
 	return ""
 }
 
-// page is the one tab of a fresh browser. Its test fails if the page throws,
-// breaks its own security policy, or asks another host for anything.
+// page is a tab of a fresh browser. Its test fails if the page throws, breaks its
+// own security policy, or asks for anything from another origin than the visit's.
 type page struct {
 	t           *testing.T
 	ctx         context.Context
-	host        string
+	origins     []string
 	transferred atomic.Int64
 
 	mu     sync.Mutex
 	faults []string
 }
 
-func visit(t *testing.T, link string) *page {
+// visit opens a link, whose page may also lead to some other origins.
+func visit(t *testing.T, link string, others ...string) *page {
 	t.Helper()
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(browserPath(t)), chromedp.WindowSize(1440, 900), chromedp.StartTimeout(harness.Patience),
@@ -64,12 +66,17 @@ func visit(t *testing.T, link string) *page {
 	)
 	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
 	t.Cleanup(stop)
-	ctx, closeTab := chromedp.NewContext(allocator)
-	t.Cleanup(closeTab)
-
 	parsed, err := url.Parse(link)
 	harness.Check(t, err)
-	p := &page{t: t, ctx: ctx, host: parsed.Host}
+	return newTab(allocator, t, link, append(others, "http://"+parsed.Host))
+}
+
+// newTab opens a link in a new tab of the parent's browser.
+func newTab(parent context.Context, t *testing.T, link string, origins []string) *page {
+	t.Helper()
+	ctx, closeTab := chromedp.NewContext(parent)
+	t.Cleanup(closeTab)
+	p := &page{t: t, ctx: ctx, origins: origins}
 	harness.Check(t, chromedp.Listen(ctx, p.observe))
 	t.Cleanup(func() {
 		p.mu.Lock()
@@ -90,7 +97,8 @@ func (p *page) observe(event any) {
 	case *network.EventLoadingFinished:
 		p.transferred.Add(int64(e.EncodedDataLength))
 	case *network.EventRequestWillBeSent:
-		if u := e.Request.URL; !strings.HasPrefix(u, "http://"+p.host+"/") && !strings.HasPrefix(u, "data:image/") {
+		u := e.Request.URL
+		if !slices.ContainsFunc(p.origins, func(origin string) bool { return strings.HasPrefix(u, origin+"/") }) && !strings.HasPrefix(u, "data:image/") {
 			p.faults = append(p.faults, "the page asked for "+u)
 		}
 	case *runtime.EventExceptionThrown:
