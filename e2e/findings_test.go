@@ -129,7 +129,7 @@ func TestFindingsObeyFiltersScopeAndRemoval(t *testing.T) {
 		if detail := team.Get(t, "/api/v1/secrets?fingerprint="+shared).Problem(t, http.StatusBadRequest); strings.Contains(detail, shared) {
 			t.Errorf("the refusal repeats the key: %s", detail)
 		}
-		scoped.AwaitLog(t, `"read":"secrets"`, `"token":"team"`)
+		scoped.AwaitLog(t, `"action":"secrets"`, `"user":{"name":"team"}`)
 
 		// A mark hides the rows before any is deleted.
 		key := store.HeadKey{Sender: store.Sender{Service: sender.Service, Instance: "team-b"}, Conversation: "b"}

@@ -6,12 +6,24 @@ type Problem struct {
 	Title  string `json:"title"`
 	Status int    `json:"status"`
 	Detail string `json:"detail"`
+	// SignIn is where a browser signs in. A 401 or a 403 has it if the service has sign-on.
+	SignIn string `json:"sign_in,omitempty"`
+	// SignedIn names the person whose session was refused.
+	SignedIn string `json:"signed_in,omitempty"`
 }
 
 // Me is the caller, as the service sees it.
 type Me struct {
-	// Name is the token's, or "anonymous" if the service has no tokens.
+	// Name is the token's or the person's, or "anonymous" if the service admits anyone.
 	Name string `json:"name"`
+	// SignedIn is true if a session's cookie gave the name.
+	SignedIn bool `json:"signed_in"`
+	// SignIn is where a browser signs in, if the service has sign-on.
+	SignIn string `json:"sign_in,omitempty"`
+	// CanRead is false for a caller who may see only usage.
+	CanRead bool `json:"can_read"`
+	// Scope says in words what the caller is limited to, if anything.
+	Scope string `json:"scope,omitempty"`
 	// Masking is false if secrets is off.
 	Masking bool `json:"masking"`
 	// CanReveal is true if the caller may ask with reveal=true.
@@ -21,6 +33,21 @@ type Me struct {
 // ServiceList is sorted by name.
 type ServiceList struct {
 	Services []Service `json:"services"`
+	// People holds those of the people file who have one of these senders.
+	People []Person `json:"people"`
+}
+
+// Person is an entry of the people file.
+type Person struct {
+	Name string `json:"name"`
+	Team string `json:"team,omitempty"`
+}
+
+// Whose says whom a sender belongs to.
+type Whose struct {
+	// Person is the name in the people file, or else the instance.
+	Person string `json:"person"`
+	Team   string `json:"team,omitempty"`
 }
 
 // Service has its instances sorted.
@@ -40,8 +67,9 @@ type ConversationPage struct {
 
 // Conversation is one sender's part of a conversation, as of its highest round.
 type Conversation struct {
-	Service      string `json:"service"`
-	Instance     string `json:"instance"`
+	Service  string `json:"service"`
+	Instance string `json:"instance"`
+	Whose
 	Conversation string `json:"conversation"`
 	Title        string `json:"title"`
 	Round        int64  `json:"round"`
@@ -82,6 +110,7 @@ type HitPage struct {
 type Hit struct {
 	Service  string `json:"service"`
 	Instance string `json:"instance"`
+	Whose
 	// Conversation is nil while no round names the session.
 	Conversation *string `json:"conversation"`
 	Session      string  `json:"session"`
@@ -126,9 +155,10 @@ type SenderList struct {
 
 // Sender says what became of all that one sender has pushed.
 type Sender struct {
-	Service     string `json:"service"`
-	Instance    string `json:"instance"`
-	LastArrival int64  `json:"last_arrival"`
+	Service  string `json:"service"`
+	Instance string `json:"instance"`
+	Whose
+	LastArrival int64 `json:"last_arrival"`
 	// QuietHours is the whole hours since LastArrival.
 	QuietHours int64 `json:"quiet_hours,omitempty"`
 	// Version is the Sessionizer's at the last arrival.

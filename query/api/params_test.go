@@ -53,7 +53,7 @@ func TestOnlyWhatSelectsNothingMayBeEmpty(t *testing.T) {
 }
 
 func TestAnUnknownParameterIsRefusedWithTheNearOne(t *testing.T) {
-	const takes = " This route takes conversation, from, groupBy, instance, service, timezone, to, tz"
+	const takes = " This route takes conversation, from, groupBy, instance, person, service, team, timezone, to, tz"
 	refuses[api.UsageRequest](t, "model=x", `unknown parameter "model".`+takes)
 	refuses[api.UsageRequest](t, "query=x", `unknown parameter "query".`+takes)
 	for given, meant := range map[string]string{"group_by": "groupBy", "by": "groupBy", "since": "from", "Service": "service", "conversation[]": "conversation", "form": "from"} {

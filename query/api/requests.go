@@ -20,9 +20,17 @@ type SenderFilter struct {
 	Instance string `query:"instance"`
 }
 
+// PeopleFilter selects senders by whose they are, in any case. An empty field selects all.
+type PeopleFilter struct {
+	// Person is a name in the people file, or the instance of a sender that is nobody's.
+	Person string `query:"person"`
+	Team   string `query:"team"`
+}
+
 // ListRequest asks for one page of conversations. An empty field selects all.
 type ListRequest struct {
 	SenderFilter
+	PeopleFilter
 	Conversation string `query:"conversation"`
 	// IDPrefix keeps the conversations whose id begins with it.
 	IDPrefix string `query:"idPrefix"`
@@ -78,6 +86,7 @@ type CallsRequest struct {
 // Selection narrows a search or a sum. An empty field selects all.
 type Selection struct {
 	SenderFilter
+	PeopleFilter
 	Conversations []string `query:"conversation" max:"100"`
 }
 

@@ -40,6 +40,7 @@ type Secret struct {
 type Place struct {
 	Service  string `json:"service"`
 	Instance string `json:"instance"`
+	Whose
 	// Conversation is nil while no round names the session.
 	Conversation *string `json:"conversation"`
 	Session      string  `json:"session"`

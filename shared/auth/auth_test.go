@@ -111,7 +111,7 @@ func TestABadFileIsExplainedWithoutItsSecret(t *testing.T) {
 		"tokens:\n- name: a\n  secret: !env hunter2\n  can: [read]":  "line 3: a value that begins with !",
 		"tokens:\n- name: a\n\tsecret: hunter2":                      "line 3: it is indented with a tab",
 		"tokens:\n- {name: a, secret:\u00a0hunter2, can: [read]}":    "line 2: it holds a no-break space",
-		"tokens: [hunter2]":                                                                          "want the keys",
+		"tokens: [hunter2]":                                                                          "want some of the keys",
 		"tokens:\n- secret: *hunter2\n- [":                                                           "line 2",
 		"tokens: [{name: a, secret:hunter2, can: [read]}]":                                           "has no value",
 		"tokens: [{name: a, secret: *hunter2, can: [read]}]":                                         "in quotes",

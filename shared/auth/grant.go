@@ -9,24 +9,15 @@ import (
 	"parley/shared/store"
 )
 
-// Permission is something that a token can do.
-type Permission string
-
-// The values of a token's "can".
-const (
-	Push Permission = "push"
-	Read Permission = "read"
-	// Reveal is Read, with the right to see secrets as they are stored.
-	Reveal Permission = "reveal"
-)
-
 // Grant is the part of the store that a caller may reach. The zero value reaches all of it.
 type Grant struct {
-	// Name is the token's, for logs, or "anonymous".
-	Name      string
-	CanReveal bool
+	// Name is that of the token that gives it, if one does.
+	Name string
 
 	services, instances *globs
+	// test, if set, narrows the globs. Two tests with one testKey agree on every sender.
+	test    func(store.Sender) bool
+	testKey string
 }
 
 // NewGrant returns a grant limited by globs, in which * matches any run of
@@ -35,31 +26,53 @@ func NewGrant(name string, services, instances []string) *Grant {
 	return &Grant{Name: name, services: compile(services), instances: compile(instances)}
 }
 
-// Allows reports whether the sender is in scope.
-func (g *Grant) Allows(s store.Sender) bool {
-	return g.services.match(s.Service) && g.instances.match(s.Instance)
+// Where returns the part of the grant that passes a test. Tests that may disagree need different keys.
+func (g *Grant) Where(key string, test func(store.Sender) bool) *Grant {
+	narrow := *g
+	narrow.testKey += fmt.Sprintf("where%q", key)
+	narrow.test = func(s store.Sender) bool { return test(s) && (g.test == nil || g.test(s)) }
+	return &narrow
 }
 
-// AllowsService reports whether the service's name is in scope. Each of its
-// instances must still pass Allows.
+func union(grants []*Grant) *Grant {
+	if len(grants) == 1 {
+		return grants[0]
+	}
+	scopes := make([]string, len(grants))
+	for i, g := range grants {
+		scopes[i] = g.Scope()
+	}
+	slices.Sort(scopes)
+	return new(Grant).Where(fmt.Sprintf("any%q", scopes), func(s store.Sender) bool {
+		return slices.ContainsFunc(grants, func(g *Grant) bool { return g.Allows(s) })
+	})
+}
+
+// Allows reports whether the sender is in scope.
+func (g *Grant) Allows(s store.Sender) bool {
+	return g.services.match(s.Service) && g.instances.match(s.Instance) && (g.test == nil || g.test(s))
+}
+
+// AllowsService reports whether senders of the service may be in scope. Each must still pass Allows.
 func (g *Grant) AllowsService(name string) bool {
 	return g.services.match(name)
 }
 
 // Services returns the only services in scope, or nil if there may be others. Globbed
-// is true if nil does not mean every name.
+// is true if some senders under those names are out of scope.
 func (g *Grant) Services() (names []string, globbed bool) {
 	return g.services.names()
 }
 
 // Instances is Services for instances.
 func (g *Grant) Instances() (names []string, globbed bool) {
-	return g.instances.names()
+	names, globbed = g.instances.names()
+	return names, globbed || g.test != nil
 }
 
-// Scope returns a key that grants with the same globs share. It is empty for an unrestricted grant.
+// Scope returns a key that equal grants share. It is empty for an unrestricted grant.
 func (g *Grant) Scope() string {
-	var scope string
+	scope := g.testKey
 	if g.services != nil {
 		scope += fmt.Sprintf("services%q", g.services.patterns)
 	}
@@ -67,6 +80,18 @@ func (g *Grant) Scope() string {
 		scope += fmt.Sprintf("instances%q", g.instances.patterns)
 	}
 	return scope
+}
+
+// Globs puts the grant's globs in words, such as `the services ["a-*"]`. It is empty if there are none.
+func (g *Grant) Globs() string {
+	var limits []string
+	for kind, list := range map[string]*globs{"services": g.services, "instances": g.instances} {
+		if list != nil {
+			limits = append(limits, fmt.Sprintf("the %s %.300s", kind, fmt.Sprintf("%q", list.patterns)))
+		}
+	}
+	slices.Sort(limits)
+	return strings.Join(limits, " in ")
 }
 
 // globs matches everything when nil.
@@ -79,6 +104,10 @@ func compile(patterns []string) *globs {
 	if patterns == nil || slices.Contains(patterns, "*") {
 		return nil
 	}
+	return newGlobs(patterns)
+}
+
+func newGlobs(patterns []string) *globs {
 	patterns = slices.Compact(slices.Sorted(slices.Values(patterns)))
 	choices := make([]string, len(patterns))
 	for i, pattern := range patterns {

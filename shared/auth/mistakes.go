@@ -16,8 +16,8 @@ import (
 // This file keeps a mistake in the tokens file to the entries that it could widen.
 
 var (
-	scopeKey = regexp.MustCompile(`(?i)\b(service|instance)s?["']?\s*:`)
-	ownKey   = regexp.MustCompile(`\b(name|secret)["']?\s*:`)
+	scopeKey = regexp.MustCompile(`(?i)\b(service|instance|expire)s?["']?\s*:`)
+	ownKey   = regexp.MustCompile(`\b(name|secret|sha256|group|person)["']?\s*:`)
 )
 
 func isStray(text string) bool { return scopeKey.MatchString(text) && !ownKey.MatchString(text) }
@@ -37,24 +37,26 @@ func disableAroundStrays(entries []entry) {
 // disableRepeats disables every entry of a secret that has several, since the one that
 // is meant may be the narrowest.
 func disableRepeats(entries []entry) {
-	first := map[string]*entry{}
+	first := map[digest]*entry{}
 	for i := range entries {
 		e := &entries[i]
-		if earlier := first[e.secret]; earlier != nil && e.secret != "" {
+		if earlier := first[e.digest]; earlier != nil && e.digest != (digest{}) {
 			e.fault = cmp.Or(e.fault, fmt.Errorf("it has the secret of an earlier one, at line %d", earlier.line))
 			earlier.fault = cmp.Or(earlier.fault, fmt.Errorf("its secret is given again at line %d", e.line))
 		} else {
-			first[e.secret] = e
+			first[e.digest] = e
 		}
 	}
 }
 
 var (
 	heading    = regexp.MustCompile(`^(?:\{\s*)?["']?([\w-]+)["']?\s*:\s*(\[\s*)?(#.*)?$`)
-	entryStart = regexp.MustCompile(`^-[\s` + yamlfile.NoBreakSpaces + `]*(\{\s*)?(name|secret|can)\s*:`)
+	entryStart = regexp.MustCompile(`^-[\s` + yamlfile.NoBreakSpaces + `]*(\{\s*)?(name|secret|sha256|group|person|can)\s*:`)
 	otherText  = regexp.MustCompile(`^(---|<<<<<<<|/\*)`)
 	listEnd    = regexp.MustCompile(`\}\s*\]\s*\}?\s*$`)
 )
+
+var entryKeys = []string{"name", "secret", "sha256", "can", "expires", "services", "instances", "group", "person", "reach"}
 
 // errNotAlone stands for any fault in a part of the file, whose lines have other numbers.
 var errNotAlone = errors.New("it cannot be read on its own")
@@ -62,7 +64,7 @@ var errNotAlone = errors.New("it cannot be read on its own")
 // salvage reads each entry on its own, from a file that is not valid as a whole. A line
 // that begins no entry belongs to the one before, so that none is parted from its scope.
 // It stops at another heading, document or side of a merge, whose entries may be revoked ones.
-func salvage(lines []string) (entries []entry) {
+func (s section) salvage(lines []string) (entries []entry) {
 	var starts []int
 	begun, listIndent, end := false, 0, len(lines)
 	for i, line := range lines {
@@ -73,10 +75,18 @@ func salvage(lines []string) (entries []entry) {
 		}
 		outer := len(starts) == 0 || indent <= listIndent
 		if !begun {
-			begun = key == "tokens"
+			// A second list that stands in another document or side of a merge may be a revoked one.
+			if s.key != sections[0].key && i > 0 && otherText.MatchString(text) {
+				return nil
+			}
+			begun = key == s.key
 			continue
 		}
-		if otherText.MatchString(text) || outer && key != "" && !slices.Contains(tokenKeys, key) {
+		if indent == 0 && key != s.key && slices.ContainsFunc(sections, func(other section) bool { return other.key == key }) {
+			end = i
+			break
+		}
+		if otherText.MatchString(text) || outer && key != "" && !slices.Contains(entryKeys, key) {
 			end = i + 1
 			break
 		}
@@ -91,7 +101,7 @@ func salvage(lines []string) (entries []entry) {
 		if n+1 < len(starts) {
 			next = starts[n+1]
 		}
-		for _, e := range readAlone(strings.Join(lines[start:next], "")) {
+		for _, e := range s.readAlone(strings.Join(lines[start:next], "")) {
 			if e.line = start + 1; e.fault != nil {
 				e.fault = errNotAlone
 			}
@@ -101,16 +111,16 @@ func salvage(lines []string) (entries []entry) {
 	return entries
 }
 
-func readAlone(text string) (entries []entry) {
+func (s section) readAlone(text string) (entries []entry) {
 	if strings.HasPrefix(strings.TrimSpace(text), "{") {
 		text = "[" + listEnd.ReplaceAllString(text, "}") + "\n]"
 	}
 	file, err := yamlfile.Parse(yamlfile.Lines([]byte(text)))
 	if err != nil || len(file.Roots) != 1 || file.Roots[0].Kind != yaml.SequenceNode {
-		return []entry{{fault: errNotAlone, stray: isStray(text)}}
+		return []entry{{noun: s.noun, fault: errNotAlone, stray: isStray(text)}}
 	}
 	for _, node := range file.Roots[0].Content {
-		entries = append(entries, readEntry(file, node))
+		entries = append(entries, s.read(file, node))
 	}
 	return entries
 }

@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,14 +18,23 @@ func firstSet() *tokenSet {
 	return readTokens([]byte("tokens:\n"+flowA+flowC+"  - {name: r, secret: revoked, can: [read]}\n"+blockB), &tokenSet{})
 }
 
+func secretOf(t token) string {
+	for _, secret := range []string{"aaa", "bbb", "ccc", "new", "revoked"} {
+		if t.digest == sha256.Sum256([]byte(secret)) {
+			return secret
+		}
+	}
+	return "other"
+}
+
 // describe lists the secrets in force, and the suspended ones in brackets.
 func describe(set *tokenSet) string {
 	var found []string
 	for _, t := range set.tokens {
 		if t.suspended {
-			found = append(found, "("+t.secret+")")
+			found = append(found, "("+secretOf(t)+")")
 		} else {
-			found = append(found, t.secret)
+			found = append(found, secretOf(t))
 		}
 	}
 	return strings.Join(found, " ")
@@ -83,7 +93,7 @@ func TestNoSlipOfOneCharacterWidensAToken(t *testing.T) {
 		for _, edit := range edits {
 			set := readTokens([]byte(edit), firstSet())
 			if slices.ContainsFunc(set.tokens, func(t token) bool {
-				return !t.suspended && t.secret == "bbb" && t.grant.AllowsService("other")
+				return !t.suspended && secretOf(t) == "bbb" && t.caller.Grant(Read, nil).AllowsService("other")
 			}) {
 				t.Errorf("this widens the token:\n%s", edit)
 			}

@@ -1,14 +1,13 @@
 package auth
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"crypto/subtle"
+	"encoding/hex"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"gopkg.in/yaml.v3"
@@ -17,12 +16,16 @@ import (
 	"parley/shared/config/yamlfile"
 )
 
+type digest = [sha256.Size]byte
+
 type token struct {
-	secret string
 	// digest is the secret's. Comparing digests takes a time that does not depend on the secret's length.
-	digest [sha256.Size]byte
-	can    []Permission
-	grant  *Grant
+	digest digest
+	caller *Caller
+	// expires is zero for never.
+	expires time.Time
+	line    int
+	inClear bool
 	// suspended marks a token that is not in force, though it does not seem to be revoked.
 	suspended bool
 }
@@ -30,6 +33,7 @@ type token struct {
 // tokenSet is what one reading of the tokens file gave.
 type tokenSet struct {
 	tokens []token
+	rules  []rule
 	// broken is what is wrong with the file as a whole.
 	broken error
 	// disabled has the reason for each entry that is not in force.
@@ -49,44 +53,55 @@ func (s *tokenSet) find(secret string) *token {
 	return &s.tokens[found]
 }
 
-func (s *tokenSet) inForce() (n int) {
+// inForce counts the tokens that work now, and those of them that soon will not.
+func (s *tokenSet) inForce() (all, expiring int) {
 	for _, t := range s.tokens {
-		if !t.suspended {
-			n++
+		if !t.suspended && !t.expiredAt(time.Now()) {
+			all++
+			if t.expiredAt(time.Now().Add(ExpiryWarning)) {
+				expiring++
+			}
 		}
 	}
-	return n
+	return all, expiring
 }
 
-// readTokens returns the tokens of a file's sound entries. If the file has a mistake,
+func (t *token) expiredAt(at time.Time) bool { return !t.expires.IsZero() && !at.Before(t.expires) }
+
+// readTokens returns the tokens and rules of a file's sound entries. If the file has a mistake,
 // the other tokens of the set before are suspended, unless the file plainly lacks them.
 func readTokens(data []byte, before *tokenSet) *tokenSet {
 	lines := yamlfile.Lines(data)
-	entries, broken := readEntries(lines)
-	disableAroundStrays(entries)
+	set := &tokenSet{}
+	var entries []entry
+	entries, set.broken = readEntries(lines)
 	disableRepeats(entries)
-
-	set := &tokenSet{broken: broken}
-	inForce := map[string]bool{}
+	inForce := map[digest]bool{}
 	for _, e := range entries {
-		if e.fault != nil {
-			set.disabled = append(set.disabled, fmt.Errorf("the token at line %d: %w", e.line, e.fault))
-			continue
+		switch {
+		case e.fault != nil:
+			set.disabled = append(set.disabled, fmt.Errorf("the %s at line %d: %w", e.noun, e.line, e.fault))
+		case e.rule != nil:
+			set.rules = append(set.rules, *e.rule)
+		default:
+			set.tokens, inForce[e.digest] = append(set.tokens, e.token), true
 		}
-		set.tokens, inForce[e.secret] = append(set.tokens, e.token), true
 	}
-	if broken == nil && set.disabled == nil {
+	if set.broken == nil && set.disabled == nil {
 		return set
 	}
-	written := map[string]bool{}
+	written := map[digest]bool{}
 	for _, line := range lines {
 		uncommented, _, _ := strings.Cut(" "+line, " #")
 		for _, word := range words(uncommented) {
-			written[word] = true
+			written[sha256.Sum256([]byte(word))] = true
+			if d, ok := parseDigest(word); ok {
+				written[d] = true
+			}
 		}
 	}
 	for _, t := range before.tokens {
-		if !inForce[t.secret] && (len(entries) == 0 || written[t.secret]) {
+		if !inForce[t.digest] && (len(entries) == 0 || written[t.digest]) {
 			t.suspended = true
 			set.tokens = append(set.tokens, t)
 		}
@@ -105,83 +120,57 @@ func words(text string) []string {
 	return found
 }
 
-// entry is an item of the file's list.
-type entry struct {
-	token
-	line  int
-	fault error
-	// stray is set for a scope that belongs to no token.
-	stray bool
+func parseDigest(text string) (d digest, ok bool) {
+	raw, err := hex.DecodeString(text)
+	if err != nil || len(raw) != len(d) {
+		return d, false
+	}
+	return digest(raw), true
 }
 
-func readEntries(lines []string) (entries []entry, broken error) {
-	file, err := yamlfile.Parse(lines)
-	if err != nil {
-		return salvage(lines), err
-	}
-	list, err := file.List("tokens")
-	if err != nil {
-		return salvage(lines), err
-	}
-	for _, node := range list {
-		entries = append(entries, readEntry(file, node))
-	}
-	return entries, nil
-}
-
-func readEntry(file *yamlfile.File, node *yaml.Node) entry {
-	e := entry{line: node.Line}
-	slip := file.Check(node)
-	e.token, e.fault = parseToken(node)
-	if e.fault = cmp.Or(slip, e.fault); e.fault != nil {
-		text, _ := yaml.Marshal(node)
-		e.stray = isStray(string(text))
-	}
-	return e
-}
-
-var tokenKeys = []string{"name", "secret", "can", "services", "instances"}
-
-// parseToken gives the secret even with an error, if it can be read.
-func parseToken(node *yaml.Node) (t token, err error) {
-	var fields map[string]yaml.Node
-	if node.Decode(&fields) != nil {
-		return t, errors.New("want the keys name, secret and can, each once")
-	}
+// parseToken gives the digest even with an error, if it can be read.
+func parseToken(node *yaml.Node, e *entry) error {
 	var (
-		name                string
-		services, instances []string
+		name, secret, hexDigest string
+		expires                 *string
+		can                     []Permission
+		services, instances     []string
+		sound                   bool
 	)
-	targets := map[string]any{"name": &name, "secret": &t.secret, "can": &t.can, "services": &services, "instances": &instances}
-	for _, key := range slices.Sorted(maps.Keys(fields)) {
-		switch value, target := fields[key], targets[key]; {
-		case target == nil && value.ShortTag() == "!!null":
-			err = cmp.Or(err, errors.New("a key has no value; put a space after each colon, and quotes around a value with a comma"))
-		case target == nil:
-			err = cmp.Or(err, fmt.Errorf("%s; the keys are name, secret, can, services and instances", yamlfile.UnknownKey(key, tokenKeys...)))
-		case value.ShortTag() == "!!null":
-			err = cmp.Or(err, fmt.Errorf("%s has no value", key))
-		case value.Decode(target) != nil:
-			err = cmp.Or(err, fmt.Errorf("%s has the wrong form; name and secret are text, and can, services and instances are lists", key))
+	err := yamlfile.Fields(node, map[string]any{
+		"name": &name, "secret": &secret, "sha256": &hexDigest, "can": &can, "expires": &expires, "services": &services, "instances": &instances,
+	})
+	// HTTP strips the space around a header's value, so a secret cannot include any.
+	secret = strings.TrimSpace(secret)
+	if e.inClear = secret != ""; e.inClear {
+		e.digest, sound = sha256.Sum256([]byte(secret)), true
+	} else {
+		// sha256sum prints a dash after the digest.
+		e.digest, sound = parseDigest(strings.Trim(hexDigest, " \n*-"))
+	}
+	switch placeholder := config.CheckSecret(secret); {
+	case err != nil:
+		return err
+	case name == "":
+		return errors.New("name is missing")
+	case secret == "" && hexDigest == "":
+		return errors.New("secret is missing; give it, or its sha256")
+	case secret != "" && hexDigest != "":
+		return errors.New("it has both secret and sha256; keep one")
+	case !sound:
+		return errors.New("sha256 must be the 64 hex digits of the secret's digest")
+	case e.digest == sha256.Sum256(nil) || e.digest == sha256.Sum256([]byte("\n")):
+		return errors.New("sha256 is the digest of an empty secret")
+	case placeholder != nil:
+		return fmt.Errorf("its secret %w", placeholder)
+	case can == nil || !among(can, Push, Usage, Read, Reveal):
+		return errors.New("can must list some of push, usage, read and reveal")
+	}
+	if expires != nil {
+		if e.expires, err = ParseExpiry(*expires); err != nil {
+			return fmt.Errorf("expires: %w", err)
 		}
 	}
-	// HTTP strips the space around a header's value, so a secret cannot include any.
-	t.secret = strings.TrimSpace(t.secret)
-	switch placeholder := config.CheckSecret(t.secret); {
-	case err != nil:
-		return t, err
-	case name == "":
-		return t, errors.New("name is missing")
-	case t.secret == "":
-		return t, errors.New("secret is missing")
-	case placeholder != nil:
-		return t, fmt.Errorf("its secret %w", placeholder)
-	case t.can == nil || slices.ContainsFunc(t.can, func(p Permission) bool { return p != Push && p != Read && p != Reveal }):
-		return t, errors.New("can must list some of push, read and reveal")
-	}
-	t.digest, t.grant = sha256.Sum256([]byte(t.secret)), NewGrant(name, services, instances)
-	if t.grant.CanReveal = slices.Contains(t.can, Reveal); t.grant.CanReveal {
-		t.can = append(t.can, Read)
-	}
-	return t, nil
+	e.caller = NewCaller(NewGrant(name, services, instances), can...)
+	return nil
 }

@@ -25,7 +25,7 @@ func CheckSecret(secret string) error {
 }
 
 var (
-	secretFlag    = regexp.MustCompile(`(^|-)(token|password|api-key)$`)
+	secretFlag    = regexp.MustCompile(`(^|-)(token|password|api-key|client-secret)$`)
 	passwordInURL = regexp.MustCompile(`^https?://[^:/]*:(.*)@`)
 )
 

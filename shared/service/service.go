@@ -19,6 +19,7 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/spf13/pflag"
 
+	"parley/shared/audit"
 	"parley/shared/auth"
 	"parley/shared/config"
 	"parley/shared/service/reload"
@@ -33,6 +34,8 @@ type Program struct {
 	HTTPAddr string
 	// Flags declares its own settings, which are loaded before Run.
 	Flags func(*pflag.FlagSet)
+	// SignOn, if set, reports whether those settings let people sign in.
+	SignOn func() bool
 	// Run builds its handlers and calls Serve. The context ends at SIGTERM or SIGINT.
 	Run func(context.Context, *Service) error
 }
@@ -42,6 +45,7 @@ type Service struct {
 	Log     zerolog.Logger
 	Metrics *prometheus.Registry
 	Guard   *auth.Guard
+	Audit   *audit.Log
 
 	settings    settings
 	certificate *reload.Value[*tls.Certificate] // nil when TLS is off
@@ -52,6 +56,7 @@ type Service struct {
 type settings struct {
 	httpAddr        string
 	auth            auth.Config
+	auditLog        string
 	tlsCert, tlsKey string
 	logLevel        logLevel
 	shutdownDelay   config.Duration
@@ -62,8 +67,9 @@ func (s *settings) declare(fs *pflag.FlagSet, httpAddr string) {
 	s.logLevel = logLevel(zerolog.InfoLevel)
 	s.shutdownTimeout = config.Duration(25 * time.Second)
 	fs.StringVar(&s.httpAddr, "http-addr", httpAddr, "`address` for HTTP, which also answers /healthz, /readyz and /metrics; port 0 picks a free one")
-	fs.StringVar(&s.auth.TokensFile, "tokens-file", "", "YAML `file` of the tokens that may push and read, read again when it changes")
-	fs.BoolVar(&s.auth.AllowAnonymous, "allow-anonymous", false, "without --tokens-file, listen beyond loopback and serve anyone who can connect")
+	fs.StringVar(&s.auth.TokensFile, "tokens-file", "", "YAML `file` of the tokens that may push and read, and of the rules for those who sign in, read again when it changes")
+	fs.BoolVar(&s.auth.AllowAnonymous, "allow-anonymous", false, "without --tokens-file or sign-on, listen beyond loopback and serve anyone who can connect")
+	audit.Flag(fs, &s.auditLog)
 	fs.StringVar(&s.tlsCert, "tls-cert", "", "PEM `file` of the certificate chain that every listener presents, read again when it is renewed")
 	fs.StringVar(&s.tlsKey, "tls-key", "", "PEM `file` of the key of --tls-cert")
 	fs.Var(&s.logLevel, "log-level", "least severe level that is logged: debug, info, warn or error")
@@ -100,7 +106,7 @@ func (p Program) Execute(ctx context.Context, args []string, stdout, stderr, sta
 		return 2
 	}
 	s.Log = newLogger(stderr, zerolog.Level(s.settings.logLevel))
-	if err := p.run(ctx, s); err != nil {
+	if err := p.run(ctx, s, stderr); err != nil {
 		if !s.tellParent(Status{Failure: fmt.Sprintf("%s cannot run: %v", p.Name, err)}) {
 			s.Log.Error().Err(err).Msg(p.Name + " cannot run")
 		}
@@ -137,7 +143,12 @@ func (p Program) parse(args []string, s *settings, stdout io.Writer) error {
 const helpFooter = `A flag such as --http-addr is also the variable PARLEY_HTTP_ADDR and the key httpAddr in --config.
 Write a size as 10MiB, 10Mi or 10MB, and a duration as 90s, 15min, 2h or 30d.`
 
-func (p Program) run(ctx context.Context, s *Service) (err error) {
+func (p Program) run(ctx context.Context, s *Service, stderr io.Writer) (err error) {
+	s.settings.auth.SignOn = p.SignOn != nil && p.SignOn()
+	s.Audit, err = audit.Open(s.settings.auditLog, p.Name, stderr)
+	if err != nil {
+		return err
+	}
 	s.Guard, err = auth.NewGuard(s.settings.auth)
 	if err != nil {
 		return err
@@ -145,12 +156,13 @@ func (p Program) run(ctx context.Context, s *Service) (err error) {
 	s.Metrics = prometheus.NewRegistry()
 	s.Metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	s.Guard.Expose(s.Metrics)
+	s.Audit.Expose(s.Metrics)
 	if err := s.loadCertificate(); err != nil {
 		return err
 	}
 	s.Log.Info().Str("version", Version()).Msg("starting " + p.Name)
-	if a := s.settings.auth; a.AllowAnonymous && a.TokensFile != "" {
-		s.Log.Warn().Msg("--allow-anonymous has no effect beside --tokens-file: every request needs a token")
+	if a := s.settings.auth; a.AllowAnonymous && a.NeedsCredential() {
+		s.Log.Warn().Msg("--allow-anonymous has no effect beside --tokens-file or sign-on: every request needs a token or a session")
 	}
 	return p.Run(ctx, s)
 }

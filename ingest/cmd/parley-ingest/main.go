@@ -63,7 +63,7 @@ func (s *settings) run(ctx context.Context, svc *service.Service) error {
 	in := intake.New(st, s.maxFileBytes, rules.Rules, svc.Log.With().Stringer("store", s.store).Logger(), svc.Metrics)
 	ix := indexer.New(st, rules.Rules, svc.Log, svc.Metrics)
 	refusals := in.Refusals()
-	receiver := otlp.New(s.limits, ix.YieldTo(in), refusals, svc.Guard, svc.Log, svc.Metrics)
+	receiver := otlp.New(s.limits, ix.YieldTo(in), refusals, svc.Guard, svc.Audit, svc.Log, svc.Metrics)
 	grpc := service.Endpoint{Protocol: "grpc", Addr: s.grpcAddr, Handler: receiver.GRPC(svc.Readiness(in.Ready))}
 
 	parts, ctx := errgroup.WithContext(ctx)

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"parley/ingest/internal/intake"
+	"parley/shared/audit"
 	"parley/shared/auth"
 	"parley/shared/format/wire"
 	"parley/shared/panics"
@@ -43,6 +44,7 @@ type Receiver struct {
 	sink     Sink
 	refusals Refusals
 	guard    *auth.Guard
+	audit    *audit.Log
 	// log is sampled, since one broken sender or store fails every request.
 	log zerolog.Logger
 
@@ -55,7 +57,7 @@ type Receiver struct {
 }
 
 // New returns a Receiver that hands what it receives to the sink.
-func New(c Config, sink Sink, refusals Refusals, guard *auth.Guard, log zerolog.Logger, registry prometheus.Registerer) *Receiver {
+func New(c Config, sink Sink, refusals Refusals, guard *auth.Guard, auditLog *audit.Log, log zerolog.Logger, registry prometheus.Registerer) *Receiver {
 	logs, metrics := requestShapes()
 	factory := promauto.With(registry)
 	rc := &Receiver{
@@ -63,6 +65,7 @@ func New(c Config, sink Sink, refusals Refusals, guard *auth.Guard, log zerolog.
 		sink:     sink,
 		refusals: refusals,
 		guard:    guard,
+		audit:    auditLog,
 		claims:   semaphore.NewWeighted(maxClaims),
 		log:      log.Sample(&zerolog.BurstSampler{Burst: 20, Period: time.Second}),
 		budget:   newBudget(c.AdmissionBytes, time.Duration(c.AdmissionWait)),
@@ -116,13 +119,19 @@ func (rc *Receiver) export(c call) ([]byte, error) {
 }
 
 func (rc *Receiver) handle(c call) (outcome intake.Outcome, response []byte, err error) {
-	grant, err := rc.guard.Authorize(c.request, auth.Push)
+	caller, err := rc.guard.Authorize(c.request, auth.Push)
 	if err != nil {
-		rc.noteUnauthorized(c, err)
+		rc.auditRefusal(c, caller, err, rc.noteUnauthorized(c, err))
 		return outcome, nil, err
 	}
+	grant := caller.Grant(auth.Push, nil)
 	m, err := c.open()
-	defer func() { rc.noteRefused(c, grant, m, err) }()
+	defer func() {
+		rc.noteRefused(c, grant, m, err)
+		if scope, outside := errors.AsType[scopeError](err); outside {
+			rc.auditRefusal(c, caller, err, scope.senders...)
+		}
+	}()
 	if err != nil {
 		return outcome, nil, err
 	}

@@ -33,6 +33,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"parley/ingest/internal/intake"
+	"parley/shared/audit"
 	"parley/shared/auth"
 	"parley/shared/config"
 	"parley/shared/format/wire"
@@ -71,7 +72,7 @@ type rig struct {
 
 func newRig(t *testing.T, c Config, access auth.Config, sink sinkFunc) *rig {
 	r := &rig{T: t, noted: new(noted)}
-	r.Receiver = New(c, sink, r.noted, must(auth.NewGuard(access)), zerolog.Nop(), prometheus.NewRegistry())
+	r.Receiver = New(c, sink, r.noted, must(auth.NewGuard(access)), must(audit.Open("", "test", io.Discard)), zerolog.Nop(), prometheus.NewRegistry())
 	r.web = httptest.NewServer(r.HTTP())
 	t.Cleanup(r.web.Close)
 	r.rpc = httptest.NewUnstartedServer(r.GRPC(func(context.Context) error {

@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"parley/shared/audit"
 	"parley/shared/auth"
 	"parley/shared/format/wire"
 	"parley/shared/store"
@@ -62,17 +63,33 @@ func checkScope(grant *auth.Grant, records []wire.Incoming) error {
 	return refusal
 }
 
-// noteUnauthorized records a push that the guard refused.
-func (rc *Receiver) noteUnauthorized(c call, err error) {
+// auditRefusal logs a push that the caller had no right to.
+func (rc *Receiver) auditRefusal(c call, caller *auth.Caller, refusal error, senders ...store.Sender) {
+	e := audit.Event{
+		Action: audit.Push, Failure: refusal.Error(), User: caller.User(), Request: c.request, Status: refusalFor(refusal).http,
+		HoldsSecret: func(text string) bool { return rc.guard.HoldsSecret(c.request, text) },
+	}
+	for _, sender := range senders {
+		e.Asked = append(e.Asked, audit.Asked{Service: sender.Service, Instance: sender.Instance})
+	}
+	if err := rc.audit.Write(e); err != nil {
+		rc.log.Error().Err(err).Msg("a refusal is not in the audit log")
+	}
+}
+
+// noteUnauthorized records a push that the guard refused, and returns the sender that it claims to be of.
+func (rc *Receiver) noteUnauthorized(c call, err error) (claimed store.Sender) {
 	if c.signal != signalLogs {
-		return
+		return claimed
 	}
 	_, detail, _ := strings.Cut(err.Error(), ": ")
 	if rc.guard.CheckOrigin(c.request) != nil {
 		// That error quotes the caller.
 		detail = "its Host or Origin is not this machine, and ingest has no --tokens-file"
 	}
-	rc.note(c, rc.claimOf(c, c.open), refusalFor(err).outcome, detail)
+	claimed = rc.claimOf(c, c.open)
+	rc.note(c, claimed, refusalFor(err).outcome, detail)
+	return claimed
 }
 
 // noteRefused records the failure of an authorized push, unless a retry may succeed. The

@@ -14,10 +14,13 @@ import (
 	"parley/query/internal/document"
 	"parley/query/internal/graph"
 	"parley/query/internal/httpapi"
+	"parley/query/internal/people"
 	"parley/query/internal/prices"
+	"parley/query/internal/signon"
 	"parley/query/internal/usage"
 	"parley/shared/cores"
 	"parley/shared/service"
+	"parley/shared/service/reload"
 	"parley/shared/store"
 	"parley/shared/store/connect"
 	"parley/shared/store/watch"
@@ -31,6 +34,7 @@ func main() {
 		About:    "Serves the conversations that parley-ingest has stored: GraphQL, the view and files routes, /api/v1 and the web page.",
 		HTTPAddr: "127.0.0.1:12800",
 		Flags:    s.declare,
+		SignOn:   s.signOn.On,
 		Run:      s.run,
 	}.Main())
 }
@@ -41,7 +45,18 @@ const ballastBytes = 16 << 20
 
 func (s *settings) run(ctx context.Context, svc *service.Service) error {
 	defer runtime.KeepAlive(make([]byte, ballastBytes))
-	priced, err := prices.Open(s.pricesFile, svc.Log, svc.Metrics)
+	signOn, err := signon.New(s.signOn)
+	if err != nil {
+		return err
+	}
+	if signOn != nil {
+		go warnOfSignOn(ctx, svc, signOn)
+	}
+	priced, err := reload.OnUse("prices", s.pricesFile, prices.Parse, svc.Log, svc.Metrics)
+	if err != nil {
+		return err
+	}
+	directory, err := reload.OnUse("people", s.peopleFile, people.Parse, svc.Log, svc.Metrics)
 	if err != nil {
 		return err
 	}
@@ -67,10 +82,13 @@ func (s *settings) run(ctx context.Context, svc *service.Service) error {
 		MaxViewBytes:   int64(s.maxViewBytes),
 		ColdAfter:      time.Duration(s.coldAfter),
 		Secrets:        rules.Rules,
+		People:         directory,
 	}, svc.Log, svc.Metrics)
 	documents := document.New(svc.Metrics)
 	server := &httpapi.Server{
 		Guard:     svc.Guard,
+		SignOn:    signOn,
+		Audit:     svc.Audit,
 		Gate:      gate,
 		Hide:      s.hide.Names,
 		Documents: documents,
@@ -90,4 +108,14 @@ func (s *settings) run(ctx context.Context, svc *service.Service) error {
 	group.Go(func() error { return svc.Serve(ctx, server.Handler(svc.Metrics), reader.Check) })
 	group.Go(func() error { return watch.New(reader, svc.Log, svc.Metrics).Run(ctx, reader.Check) })
 	return group.Wait()
+}
+
+// warnOfSignOn tells the operator what the first person to sign in would find.
+func warnOfSignOn(ctx context.Context, svc *service.Service, signOn *signon.SignOn) {
+	if !svc.Guard.HasRules() {
+		svc.Log.Warn().Msg("no rule in --tokens-file gives those who sign in any right")
+	}
+	if err := signOn.Check(ctx); err != nil {
+		svc.Log.Warn().Err(err).Msg("nobody can sign in until the provider answers")
+	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"parley/query/internal/signon"
 	"parley/query/internal/withhold"
 	"parley/shared/config"
 	"parley/shared/format/providerbody"
@@ -30,6 +31,8 @@ type settings struct {
 	secrets          secrets.Settings
 	zone             zoneValue
 	pricesFile       string
+	peopleFile       string
+	signOn           signon.Settings
 }
 
 func defaults() *settings {
@@ -68,6 +71,9 @@ func (s *settings) declare(fs *pflag.FlagSet) {
 		"zone of the times in a GraphQL Duration, as a name such as Asia/Kolkata or an offset such as +0800")
 	fs.StringVar(&s.pricesFile, "prices-file", "",
 		"YAML `file` of prices per million tokens, from which cost is estimated; an edit applies at once, to the past too")
+	fs.StringVar(&s.peopleFile, "people-file", "",
+		"YAML `file` that says whose each sender is, and their team; an edit applies at once, to the past too")
+	s.signOn.Declare(fs)
 	fs.Var(&s.coldAfter, "cold-after",
 		"the value given to parley sweep, to report in the TTL queries; it tells clients that there is a cold stage")
 	fs.Var(&s.deleteAfter, "delete-after",

@@ -4,7 +4,7 @@
 //   - is within the caller's grant, and is not being removed;
 //   - has passed the caller's hide policy and has its secrets masked, if it comes from a file's bytes;
 //   - was read within the memory limit;
-//   - is in the audit log, if it is a conversation's content or is derived from that.
+//   - is recorded for the audit log, by the Reader itself or through [Reader.Disclose].
 package access
 
 import (
@@ -21,6 +21,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"parley/query/internal/cache"
+	"parley/query/internal/people"
 	"parley/query/internal/withhold"
 	"parley/shared/auth"
 	"parley/shared/secrets"
@@ -41,6 +42,8 @@ type Settings struct {
 	ColdAfter time.Duration
 	// Secrets gives the rules that are in force. If it is nil, nothing is masked.
 	Secrets func() *secrets.Rules
+	// People gives the people file as it is now. If it is nil, nobody is known.
+	People func() *people.Directory
 }
 
 // Gate holds the store, and the memory that all readers share.
@@ -60,6 +63,9 @@ type Gate struct {
 
 // NewGate returns a gate to the store, and registers its metrics and the cache's.
 func NewGate(s store.Reader, settings Settings, log zerolog.Logger, registry prometheus.Registerer) *Gate {
+	if settings.People == nil {
+		settings.People = func() *people.Directory { return new(people.Directory) }
+	}
 	quarter := settings.AdmissionBytes / 4
 	return &Gate{
 		store:    s,
@@ -74,23 +80,43 @@ func NewGate(s store.Reader, settings Settings, log zerolog.Logger, registry pro
 	}
 }
 
-// Reader is the store as one caller may see it. It is safe for concurrent use.
+// Reader is the store as the caller of one request may see it. It is safe for concurrent use.
 type Reader struct {
-	gate  *Gate
+	gate   *Gate
+	caller *auth.Caller
+	// grant is what the caller reaches with the permission need.
+	need  auth.Permission
 	grant *auth.Grant
 	hide  withhold.Names
-	// rules are those in force when the request came. mask is the same, or nil once they are revealed.
+	// people and rules are those in force when the request came. mask is rules, or nil once they are revealed.
+	people      *people.Directory
 	rules, mask *secrets.Rules
+	trail       *trail
 }
 
-// Reader returns the reader of a caller, from whom the names in hide are withheld.
-func (g *Gate) Reader(grant *auth.Grant, hide withhold.Names) *Reader {
-	r := &Reader{gate: g, grant: grant, hide: hide}
+// Reader returns the reader for a request that needs a permission. The names in hide are
+// withheld from it.
+func (g *Gate) Reader(caller *auth.Caller, need auth.Permission, hide withhold.Names) *Reader {
+	r := &Reader{gate: g, caller: caller, need: need, hide: hide, people: g.settings.People(), trail: &trail{}}
 	if g.settings.Secrets != nil {
 		r.rules = g.settings.Secrets()
 		r.mask = r.rules
 	}
+	r.grant = r.grantFor(need)
 	return r
+}
+
+// CheckPerson refuses a person who has left, whatever the provider and the rules say.
+func (g *Gate) CheckPerson(id *auth.Identity) error {
+	if p := g.settings.People().Named(id.Name); p != nil && p.Left {
+		return fmt.Errorf("%w: the people file says that %s has left", auth.ErrForbidden, id.Name)
+	}
+	return nil
+}
+
+// HoldsSecret reports whether the rules in force find a secret in the text.
+func (g *Gate) HoldsSecret(text string) bool {
+	return g.settings.Secrets != nil && g.settings.Secrets().Find([]byte(text)) != nil
 }
 
 // policy is equal for two readers only if every read gives them the same answer.
@@ -127,13 +153,4 @@ func storable(names ...string) bool {
 	return !slices.ContainsFunc(names, func(name string) bool {
 		return len(name) > store.MaxKeyBytes || !utf8.ValidString(name)
 	})
-}
-
-// audit logs who read what. The details are pairs of a key and a value.
-func (r *Reader) audit(purpose, service, instance string, details ...any) {
-	if r.mask != r.rules {
-		details = append(details, "revealed", true)
-	}
-	r.gate.log.Info().Str("token", r.grant.Name).Str("read", purpose).
-		Str("service", service).Str("instance", instance).Fields(details).Msg("read")
 }

@@ -3,6 +3,7 @@ package access_test
 import (
 	"context"
 	"errors"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"parley/query/api"
 	"parley/query/internal/access"
 	"parley/query/internal/withhold"
+	"parley/shared/audit"
 	"parley/shared/auth"
 	"parley/shared/store"
 	"parley/shared/store/storetest/teststore"
@@ -27,15 +29,14 @@ func head(instance, conversation string, mark store.Removal, sessions ...string)
 	}
 }
 
-// newReader returns a reader of the instances a and b in a store with these heads, and its log.
-func newReader(t *testing.T, heads ...store.Head) (*access.Reader, store.Store, *strings.Builder) {
+// newReader returns a reader of the instances a and b in a store with these heads.
+func newReader(t *testing.T, heads ...store.Head) (*access.Reader, store.Store) {
 	s := teststore.SQLite(t).Store
 	if _, err := s.PutHeads(t.Context(), heads); err != nil {
 		t.Fatal(err)
 	}
-	log := new(strings.Builder)
-	gate := access.NewGate(s, access.Settings{}, zerolog.New(log), nil)
-	return gate.Reader(auth.NewGrant("team", nil, []string{"a", "b"}), withhold.Names{}), s, log
+	gate := access.NewGate(s, access.Settings{}, zerolog.Nop(), nil)
+	return gate.Reader(auth.NewCaller(auth.NewGrant("team", nil, []string{"a", "b"}), auth.Read), auth.Read, withhold.Names{}), s
 }
 
 func ref(conversation string) access.Ref {
@@ -43,7 +44,7 @@ func ref(conversation string) access.Ref {
 }
 
 func TestASessionBelongsToItsSendersLowestVisibleConversation(t *testing.T) {
-	r, _, _ := newReader(t,
+	r, _ := newReader(t,
 		head("a", "c3", store.Live, "x"), head("a", "c4", store.Live, "x"), head("b", "c2", store.Claimed, "x", "y"),
 		head("a", "c1", store.Deleted, "x", "z"), head("outside", "c0", store.Live, "x", "z"))
 	owners, err := r.Owners(t.Context(), store.HeadQuery{})
@@ -60,26 +61,27 @@ func TestASessionBelongsToItsSendersLowestVisibleConversation(t *testing.T) {
 	}
 }
 
-func TestOpenLogsTheReadsThatItAllowsAndNoOthers(t *testing.T) {
-	r, _, log := newReader(t, head("a", "live", store.Live), head("a", "deleted", store.Deleted), head("outside", "foreign", store.Live))
+func TestOpenRecordsTheReadsThatItAllowsAndNoOthers(t *testing.T) {
+	r, _ := newReader(t, head("a", "live", store.Live, "x"), head("a", "deleted", store.Deleted), head("outside", "foreign", store.Live))
 	for id, allowed := range map[string]bool{"live": true, "deleted": false, "foreign": false} {
-		_, err := r.Open(t.Context(), ref(id), "test", func(l *access.Listing) error {
-			l.Audit("round", l.HeadRound())
-			return nil
-		})
+		_, err := r.Open(t.Context(), ref(id), "test", func(*access.Listing) error { return nil })
 		if allowed && err != nil || !allowed && !access.IsNotFound(err) {
 			t.Errorf("open %s: %v", id, err)
 		}
 	}
-	const want = `{"level":"info","token":"team","read":"test","service":"s","instance":"","conversation":"live","round":1,"message":"read"}`
-	if got := strings.TrimSpace(log.String()); got != want {
-		t.Errorf("the log is\n%s\nwant\n%s", got, want)
+	var want audit.Set
+	want.Add("test", store.Sender{Service: "s", Instance: "a"}, "live", "x")
+	if got := r.TakeDisclosures(); !reflect.DeepEqual(got.Set, want) || !got.Missed {
+		t.Errorf("got %+v", got)
+	}
+	if again := r.TakeDisclosures(); !again.Set.Empty() {
+		t.Error("a disclosure is given twice")
 	}
 }
 
 func TestOpenFailsIfARemovalBeginsDuringTheListing(t *testing.T) {
 	live := head("a", "c", store.Live)
-	r, s, _ := newReader(t, live)
+	r, s := newReader(t, live)
 	mark := func(ctx context.Context) error {
 		heads, err := s.GetHeads(ctx, []store.HeadKey{live.HeadKey})
 		if err != nil {

@@ -34,6 +34,8 @@ type Conversation struct {
 	// heads has one entry for each sender that holds a part of it.
 	heads  []store.Head
 	owners *Owners
+	// borrowed holds the listed sessions that no head of their own sender names.
+	borrowed map[store.SessionKey]bool
 	// round is the highest round number.
 	round int64
 	// listedBytes and listedFiles measure the files that its Listing returned.
@@ -45,14 +47,18 @@ type Conversation struct {
 
 // Open finds a conversation, and lets list choose the files to read. It then checks that
 // no removal has touched the conversation meanwhile, so that the lists are whole, and
-// logs the read under its purpose.
-func (r *Reader) Open(ctx context.Context, ref Ref, purpose string, list func(*Listing) error) (*Conversation, error) {
+// records the disclosure under its purpose.
+func (r *Reader) Open(ctx context.Context, ref Ref, purpose string, list func(*Listing) error) (_ *Conversation, err error) {
+	defer func() {
+		if IsNotFound(err) {
+			r.miss()
+		}
+	}()
 	c, err := r.locate(ctx, ref)
 	if err != nil {
 		return nil, err
 	}
-	listing := &Listing{c: c, details: []any{"conversation", ref.Conversation}}
-	err = list(listing)
+	err = list(&Listing{c})
 	if err != nil && !IsNotFound(err) {
 		return nil, c.explain(ctx, err)
 	}
@@ -63,7 +69,11 @@ func (r *Reader) Open(ctx context.Context, ref Ref, purpose string, list func(*L
 	if err != nil {
 		return nil, err
 	}
-	r.audit(purpose, ref.Service, ref.Instance, listing.details...)
+	given, err := c.disclosures(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r.Disclose(purpose, given...)
 	return c, nil
 }
 
@@ -91,7 +101,7 @@ func (r *Reader) locate(ctx context.Context, ref Ref) (*Conversation, error) {
 	if err := r.checkStage(ctx, ref, stage); err != nil {
 		return nil, err
 	}
-	c := &Conversation{reader: r, ref: ref, heads: heads, owners: newOwners()}
+	c := &Conversation{reader: r, ref: ref, heads: heads, owners: newOwners(), borrowed: map[store.SessionKey]bool{}}
 	for i := range heads {
 		c.round = max(c.round, heads[i].Round)
 		c.owners.add(&heads[i])

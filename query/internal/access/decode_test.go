@@ -13,7 +13,7 @@ import (
 
 func TestABuildThatPanicsGivesItsMemoryBack(t *testing.T) {
 	gate := NewGate(nil, Settings{AdmissionBytes: 1 << 20, MaxViewBytes: 1 << 30}, zerolog.Nop(), nil)
-	c := &Conversation{reader: gate.Reader(&auth.Grant{}, withhold.Names{}), listedBytes: 1 << 20}
+	c := &Conversation{reader: gate.Reader(auth.NewCaller(&auth.Grant{}, auth.Read), auth.Read, withhold.Names{}), listedBytes: 1 << 20}
 	err := panics.Catch(func() error {
 		_, err := c.Decode(t.Context(), Whole, func(*Decoder) error { panic("a fault") })
 		return err

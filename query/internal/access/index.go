@@ -18,9 +18,11 @@ type Index struct {
 	// indexer or the table was about to be filled again.
 	Behind bool
 
-	reader *Reader
-	table  store.Part
-	asked  api.Selection
+	// reader sees only the senders of the people who were selected. All sees the others too,
+	// one of whose conversations may own a session.
+	reader, all *Reader
+	table       store.Part
+	asked       api.Selection
 	// scope holds every row that the reader selected and may see, and perhaps more.
 	// It is nil if there can be none.
 	scope *store.Scope
@@ -33,14 +35,13 @@ type Index struct {
 	problems sync.Map
 }
 
-// Index opens the selected rows of a table, and logs the read under its purpose.
-func (r *Reader) Index(ctx context.Context, table store.Part, asked api.Selection, purpose string) (*Index, error) {
+// Index opens the selected rows of a table.
+func (r *Reader) Index(ctx context.Context, table store.Part, asked api.Selection) (*Index, error) {
 	x := r.newIndex(table, asked)
 	if !storable(asked.Service, asked.Instance) {
 		return x, nil
 	}
-	r.audit(purpose, asked.Service, asked.Instance, "conversations", asked.Conversations)
-	scope, err := r.senderScope(ctx, asked.SenderFilter)
+	scope, err := x.reader.senderScope(ctx, asked.SenderFilter)
 	if scope == nil {
 		return x, err
 	}
@@ -76,7 +77,7 @@ func (l *Listing) Index(ctx context.Context, table store.Part) (*Index, error) {
 }
 
 func (r *Reader) newIndex(table store.Part, asked api.Selection) *Index {
-	return &Index{reader: r, table: table, asked: asked, visible: map[store.SessionKey]string{}, resolved: map[string]bool{}}
+	return &Index{reader: r.Among(asked.PeopleFilter), all: r, table: table, asked: asked, visible: map[store.SessionKey]string{}, resolved: map[string]bool{}}
 }
 
 // keepSessions narrows the scope to the sessions with these ids.
@@ -133,7 +134,7 @@ func (x *Index) resolve(ctx context.Context, ids []string) error {
 	// The store is sent the whole list again for each page, so a list should fit one page.
 	const chunk = 900
 	for ids := range slices.Chunk(fresh, chunk) {
-		owners, err := x.reader.Owners(ctx, store.HeadQuery{Service: x.asked.Service, Sessions: ids})
+		owners, err := x.all.Owners(ctx, store.HeadQuery{Service: x.asked.Service, Sessions: ids})
 		if err != nil {
 			return err
 		}

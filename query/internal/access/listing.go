@@ -43,13 +43,7 @@ func firstCopies(files []store.File) []File {
 
 // Listing lists a conversation's files, by ascending number. It is valid only during Open.
 type Listing struct {
-	c       *Conversation
-	details []any
-}
-
-// Audit adds a field to the read's line in the audit log.
-func (l *Listing) Audit(key string, value any) {
-	l.details = append(l.details, key, value)
+	c *Conversation
 }
 
 // HeadRound is the conversation's highest round number.
@@ -180,6 +174,8 @@ func (c *Conversation) visibleCopies(ctx context.Context, q store.FileQuery) ([]
 	for _, s := range sessions {
 		if s.Version == "" || !s.Removal.Intact() {
 			copies = slices.DeleteFunc(copies, func(f store.File) bool { return f.Instance == s.Instance })
+		} else {
+			c.borrowed[s.SessionKey] = true
 		}
 	}
 	return copies, nil

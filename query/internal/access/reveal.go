@@ -3,6 +3,8 @@ package access
 import (
 	"fmt"
 
+	"parley/query/api"
+	"parley/shared/auth"
 	"parley/shared/index/names"
 	"parley/shared/secrets"
 	"parley/shared/store"
@@ -14,27 +16,30 @@ func (r *Reader) Secrets() *secrets.Rules {
 	return r.rules
 }
 
-// CanReveal reports whether the caller may have text as it is stored, but for what is hidden.
-func (r *Reader) CanReveal() bool {
-	return r.grant.CanReveal || r.rules == nil
-}
-
-// Reveal returns a reader for whom no secret is masked, or a WithheldError.
-func (r *Reader) Reveal() (*Reader, error) {
-	if !r.CanReveal() {
-		return nil, WithheldError(fmt.Sprintf("secrets are masked for the token %q; only one with can: [reveal] may see them", r.grant.Name))
+// Reveal returns a reader for whom no secret is masked, or a WithheldError. A caller who may
+// read more than they may reveal must ask for one sender.
+func (r *Reader) Reveal(asked api.SenderFilter) (*Reader, error) {
+	if r.mask == nil {
+		return r, nil
 	}
-	return r.ForFiles(), nil
+	if !r.caller.Can(auth.Reveal) {
+		return nil, WithheldError(fmt.Sprintf("secrets are masked for %s; only one with can: [reveal] may see them", r.caller))
+	}
+	exact := *r
+	exact.mask, exact.grant = nil, r.grantFor(auth.Reveal)
+	if exact.grant.Scope() != r.grant.Scope() && (asked.Service == "" || asked.Instance == "" || !exact.grant.Allows(store.Sender(asked))) {
+		return nil, WithheldError(fmt.Sprintf("secrets are masked: %s, and must name the service and the instance", r.limit(auth.Reveal)))
+	}
+	return &exact, nil
 }
 
 // ForFiles returns the reader for whole files, which are revealed to whoever may see them
 // so, since SkyWalking's clients have no way to ask.
-func (r *Reader) ForFiles() *Reader {
-	exact := *r
-	if r.CanReveal() {
-		exact.mask = nil
+func (r *Reader) ForFiles(ref Ref) *Reader {
+	if exact, err := r.Reveal(api.SenderFilter{Service: ref.Service, Instance: ref.Instance}); err == nil {
+		return exact
 	}
-	return &exact
+	return r
 }
 
 // maskAll masks texts that ingest took from a file or a push, in place.

@@ -57,7 +57,7 @@ func openBodies(t *testing.T, file string, admission int64, more ...store.Upload
 		Window: store.Window{Files: 16, Bytes: 1 << 20}, RebuildBytes: providerbody.DefaultBudget, AdmissionBytes: admission, MaxViewBytes: 1 << 30,
 	}, zerolog.Nop(), nil)
 	var files []File
-	c, err := gate.Reader(&auth.Grant{}, hide).Open(t.Context(), Ref{Selector: api.Selector{Service: "s", Conversation: "c"}}, "test", func(l *Listing) (err error) {
+	c, err := gate.Reader(auth.NewCaller(&auth.Grant{}, auth.Read), auth.Read, hide).Open(t.Context(), Ref{Selector: api.Selector{Service: "s", Conversation: "c"}}, "test", func(l *Listing) (err error) {
 		files, err = l.DataFiles(t.Context(), "c", Seqs{Through: 1})
 		return err
 	})

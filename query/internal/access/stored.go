@@ -17,21 +17,46 @@ type Stored struct {
 	asked  api.ExportRequest
 }
 
-// Stored logs an export. No filter stands between the stored bytes and the caller, so
+// Stored begins an export. No filter stands between the stored bytes and the caller, so
 // it refuses a reader from whom anything is hidden, or for whom secrets are masked.
-func (r *Reader) Stored(asked api.ExportRequest) (*Stored, error) {
+func (r *Reader) Stored(ctx context.Context, asked api.ExportRequest) (*Stored, error) {
 	if r.hide.Any() {
 		return nil, WithheldError(fmt.Sprintf("export is refused, because it gives the stored bytes and hide is %s; export through a query service without hide", r.hide))
 	}
-	r, err := r.Reveal()
+	r, err := r.Reveal(api.SenderFilter{Service: asked.Service, Instance: asked.Instance})
 	if err != nil {
 		return nil, fmt.Errorf("export is refused, because it gives the stored bytes, and %w", err)
 	}
 	if !slices.Contains([]string{"", "first", api.AllCopies}, asked.Copies) {
 		return nil, Invalid("copies %.100q is neither first nor all", asked.Copies)
 	}
-	r.audit("export", asked.Service, asked.Instance, "conversation", asked.Conversation)
-	return &Stored{reader: r, asked: asked}, nil
+	s := &Stored{reader: r, asked: asked}
+	if asked.Conversation != "" {
+		return s, nil
+	}
+	return s, s.announce(ctx)
+}
+
+const asExport = "export"
+
+// announce records all that the export of a service or a sender is about to give, so that
+// one line has it. Only what arrives meanwhile is recorded later.
+func (s *Stored) announce(ctx context.Context) error {
+	r := s.reader
+	r.Disclose(asExport)
+	for h, err := range r.Heads(ctx, store.HeadQuery{Service: s.asked.Service, Instance: s.asked.Instance}) {
+		if err != nil {
+			return err
+		}
+		r.Disclose(asExport, headDisclosures(h)...)
+	}
+	for session, err := range r.Sessions(ctx, store.SessionQuery{Service: s.asked.Service, Instance: s.asked.Instance}) {
+		if err != nil {
+			return err
+		}
+		r.Disclose(asExport, Disclosure{Sender: session.Sender, Session: session.Session})
+	}
+	return nil
 }
 
 // Conversation lists a conversation's opaque and data files, and then its rounds.
@@ -61,6 +86,11 @@ func (s *Stored) Conversation(ctx context.Context, id string) ([][]File, error) 
 	if err := c.confirm(ctx); err != nil {
 		return nil, err
 	}
+	given, err := c.disclosures(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s.reader.Disclose(asExport, given...)
 	return append(groups, s.bySender(rounds)...), nil
 }
 
@@ -142,6 +172,7 @@ func (s *Stored) session(ctx context.Context, session *store.Session) ([]File, e
 	if !now[0].Removal.Intact() || !now[0].FirstArrival.Equal(session.FirstArrival) {
 		return nil, nil
 	}
+	s.reader.Disclose(asExport, Disclosure{Sender: session.Sender, Session: session.Session})
 	return s.group(append(opaque, copies...)), nil
 }
 

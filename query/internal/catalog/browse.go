@@ -26,15 +26,18 @@ func Browse(ctx context.Context, r *access.Reader, req api.ListRequest) (api.Con
 		return api.ConversationPage{}, err
 	}
 	page := api.ConversationPage{Conversations: make([]api.Conversation, min(len(heads), req.Limit))}
+	given := make([]access.Disclosure, len(page.Conversations))
 	for i := range page.Conversations {
-		page.Conversations[i] = newConversation(&heads[i])
+		h := &heads[i]
+		page.Conversations[i], given[i] = newConversation(h, r.Whose(h.Sender)), access.Disclosure{Sender: h.Sender, Conversation: h.Conversation}
 	}
+	r.Disclose("list", given...)
 	if len(heads) > req.Limit {
 		last := &heads[req.Limit-1]
 		page.NextCursor = cursor.Encode(headCursor{last.Latest, last.Conversation, last.Service, last.Instance})
 	}
 	if len(heads) == 0 {
-		page.Hint, err = r.Hint(ctx, req.SenderFilter, req.Conversation)
+		page.Hint, err = r.Hint(ctx, api.Selection{SenderFilter: req.SenderFilter, PeopleFilter: req.PeopleFilter, Conversations: []string{req.Conversation}})
 	}
 	return page, err
 }
@@ -47,7 +50,7 @@ func browseHeads(ctx context.Context, r *access.Reader, req *api.ListRequest) ([
 	}
 	stage := store.Stage(req.Stage)
 	var heads, batch []store.Head
-	for h, err := range r.Heads(ctx, q) {
+	for h, err := range r.Among(req.PeopleFilter).Heads(ctx, q) {
 		if err != nil {
 			return nil, err
 		}
@@ -97,10 +100,10 @@ func browseQuery(req *api.ListRequest) (store.HeadQuery, error) {
 	return q, err
 }
 
-func newConversation(h *store.Head) api.Conversation {
+func newConversation(h *store.Head, whose api.Whose) api.Conversation {
 	s := &h.Summary
 	return api.Conversation{
-		Service: h.Service, Instance: h.Instance, Conversation: h.Conversation, Title: s.Title, Round: h.Round,
+		Service: h.Service, Instance: h.Instance, Whose: whose, Conversation: h.Conversation, Title: s.Title, Round: h.Round,
 		Talks: s.Talks, Steps: s.Steps, Streams: s.Streams, Segments: s.Segments, Unresolved: s.Unresolved,
 		Changes: s.Changes, LinesAdded: s.LinesAdded, LinesRemoved: s.LinesRemoved,
 		LLMCalls: s.LLMCalls, Subagents: s.Subagents, BashRuns: s.BashRuns,

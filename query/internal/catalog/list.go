@@ -66,10 +66,16 @@ func List(ctx context.Context, r *access.Reader, q ListQuery) (rows []store.List
 		return nil, "", err
 	}
 	slices.SortFunc(l.rows, func(a, b store.ListRow) int { return store.CompareHeads(&a, &b) })
-	if len(l.rows) > limit {
-		return l.rows[:limit], notice, nil
+	if len(l.rows) <= limit {
+		notice = ""
 	}
-	return l.rows, "", nil
+	rows = l.rows[:min(limit, len(l.rows))]
+	given := make([]access.Disclosure, len(rows))
+	for i := range rows {
+		given[i] = access.Disclosure{Sender: rows[i].Sender, Conversation: rows[i].Conversation}
+	}
+	r.Disclose("list", given...)
+	return rows, notice, nil
 }
 
 // limit returns the number of rows to give, and what to say if there are more.

@@ -130,7 +130,7 @@ func TestListsAgreeWithTheRoundsThemselves(t *testing.T) {
 					Title: pick(random, "", "", " éclair ", "BUILD"), Stage: pick(random, store.Hot, store.Cold), Limit: pick(random, 0, 1, 3, 19, 500),
 					Span: store.Span{From: random.Int64N(worldEnd / 2), To: pick(random, worldEnd, random.Int64N(worldEnd))}, MaxLimit: ceiling,
 				}
-				got, notice, err := List(t.Context(), gate.Reader(grant, withhold.Names{}), q)
+				got, notice, err := List(t.Context(), gate.Reader(auth.NewCaller(grant, auth.Read), auth.Read, withhold.Names{}), q)
 				if err != nil {
 					t.Fatal(err)
 				}
@@ -172,7 +172,7 @@ func TestListsAgreeWithTheRoundsThemselves(t *testing.T) {
 				slices.SortFunc(want, store.CompareHeads)
 				var got []api.Conversation
 				for {
-					page, err := Browse(t.Context(), gate.Reader(grant, withhold.Names{}), q)
+					page, err := Browse(t.Context(), gate.Reader(auth.NewCaller(grant, auth.Read), auth.Read, withhold.Names{}), q)
 					if err != nil {
 						t.Fatal(err)
 					}

@@ -83,7 +83,7 @@ func TestAFirstPageTakesNoMoreRequestsInATenTimesLargerService(t *testing.T) {
 			var requests [2]uint64
 			for i, want := range []int{wantSmall, wantLarge} {
 				before := operations(t, registry)
-				got, err := read(gate.Reader(auth.NewGrant("", nil, instances), withhold.Names{}), fmt.Sprint([]int{small, large}[i]))
+				got, err := read(gate.Reader(auth.NewCaller(auth.NewGrant("", nil, instances), auth.Read), auth.Read, withhold.Names{}), fmt.Sprint([]int{small, large}[i]))
 				if requests[i] = operations(t, registry) - before; err != nil || got != want {
 					t.Errorf("%s: %d rows, want %d; %v", name, got, want, err)
 				}

@@ -22,8 +22,15 @@ const (
 func Senders(ctx context.Context, r *access.Reader, only api.SenderFilter) (api.SenderList, error) {
 	list, err := describeSenders(ctx, r, only)
 	if err == nil && len(list.Senders) == 0 {
-		list.Hint, err = r.Hint(ctx, only)
+		list.Hint, err = r.Hint(ctx, api.Selection{SenderFilter: only})
 	}
+	var named []access.Disclosure
+	for _, s := range list.Senders {
+		for _, roundless := range s.Roundless {
+			named = append(named, access.Disclosure{Sender: store.Sender{Service: s.Service, Instance: s.Instance}, Session: roundless.Session})
+		}
+	}
+	r.Disclose("senders", named...)
 	return list, err
 }
 
@@ -66,7 +73,7 @@ type sender struct {
 func (s *survey) of(key store.Sender) *sender {
 	if s.senders[key] == nil {
 		s.senders[key] = &sender{Sender: api.Sender{
-			Service: key.Service, Instance: key.Instance, Roundless: []api.RoundlessSession{}, Rejections: []api.Rejection{},
+			Service: key.Service, Instance: key.Instance, Whose: s.reader.Whose(key), Roundless: []api.RoundlessSession{}, Rejections: []api.Rejection{},
 		}}
 	}
 	return s.senders[key]

@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"parley/query/api"
@@ -29,7 +30,17 @@ func Services(ctx context.Context, r *access.Reader, name string) ([]api.Service
 // AllServices answers the services route.
 func AllServices(ctx context.Context, r *access.Reader, _ struct{}) (api.ServiceList, error) {
 	services, err := Services(ctx, r, "")
-	return api.ServiceList{Services: services}, err
+	r.Disclose("services")
+	known := []api.Person{}
+	for _, service := range services {
+		for _, instance := range service.Instances {
+			if p := r.PersonOf(store.Sender{Service: service.Name, Instance: instance}); p != nil {
+				known = append(known, api.Person{Name: p.Name, Team: p.Team})
+			}
+		}
+	}
+	slices.SortFunc(known, func(a, b api.Person) int { return strings.Compare(a.Name, b.Name) })
+	return api.ServiceList{Services: services, People: slices.Compact(known)}, err
 }
 
 // Instances returns a service's instances that were pushing during the span, to the

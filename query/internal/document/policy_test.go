@@ -97,8 +97,8 @@ func TestReadersWithDifferentPoliciesShareACacheAndNothingInIt(t *testing.T) {
 		// The second pass reads what every caller has put in the cache.
 		for range 2 {
 			for _, c := range callers {
-				got, tag := read(t, shared.Reader(c.grant, c.hide))
-				want, wantTag := read(t, newGate(0).Reader(c.grant, c.hide))
+				got, tag := read(t, shared.Reader(auth.NewCaller(c.grant, auth.Read), auth.Read, c.hide))
+				want, wantTag := read(t, newGate(0).Reader(auth.NewCaller(c.grant, auth.Read), auth.Read, c.hide))
 				if got != want || tag != wantTag {
 					t.Errorf("%s, the %s reader gets another document or tag than without a cache", when, c.name)
 				}
@@ -112,7 +112,7 @@ func TestReadersWithDifferentPoliciesShareACacheAndNothingInIt(t *testing.T) {
 		if len(tagged) != len(callers) {
 			t.Errorf("%s, the tags are %v; want one for each reader", when, tagged)
 		}
-		if shared.Reader(callers[0].grant, callers[0].hide).Cache().Used() == 0 {
+		if shared.Reader(auth.NewCaller(callers[0].grant, auth.Read), auth.Read, callers[0].hide).Cache().Used() == 0 {
 			t.Fatalf("%s, nothing is cached", when)
 		}
 	}

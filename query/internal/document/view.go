@@ -73,7 +73,6 @@ func (s *Service) open(ctx context.Context, r *access.Reader, ref access.Ref, pu
 
 func (v *View) list(ctx context.Context, l *access.Listing, ref access.Ref) (err error) {
 	l.Remember()
-	l.Audit("round", l.HeadRound())
 	v.rounds, err = l.Rounds(ctx)
 	if err != nil {
 		return err

@@ -18,7 +18,7 @@ type Emit func(header api.ExportHeader, body []byte) error
 // If the request names no conversation, it gives all those of the service or the sender,
 // including sessions without a round. The request may ask for the later copies too.
 func Files(ctx context.Context, r *access.Reader, req api.ExportRequest, emit Emit) error {
-	stored, err := r.Stored(req)
+	stored, err := r.Stored(ctx, req)
 	if err != nil {
 		return err
 	}

@@ -15,9 +15,7 @@ import (
 // out a seq that has no file.
 func Serve(ctx context.Context, r *access.Reader, ref access.Ref, session string, seqs []int64, emit func(access.Served) error) error {
 	var files []access.File
-	c, err := r.ForFiles().Open(ctx, ref, "files", func(l *access.Listing) (err error) {
-		l.Audit("session", session)
-		l.Audit("seqs", seqs)
+	c, err := r.ForFiles(ref).Open(ctx, ref, "files", func(l *access.Listing) (err error) {
 		files, err = l.DataFiles(ctx, session, access.Seqs{Only: seqs})
 		return err
 	})
@@ -38,7 +36,7 @@ func Record(ctx context.Context, r *access.Reader, req api.RecordRequest, use fu
 
 // Body gives one rebuilt provider body to use, with the hidden names if they changed it.
 func Body(ctx context.Context, r *access.Reader, req api.RecordRequest, use func(body []byte, withheld []string) error) error {
-	c, file, err := openFile(ctx, r, req, "provider body")
+	c, file, err := openFile(ctx, r, req, "body")
 	if err != nil {
 		return err
 	}
@@ -47,8 +45,6 @@ func Body(ctx context.Context, r *access.Reader, req api.RecordRequest, use func
 
 func openFile(ctx context.Context, r *access.Reader, req api.RecordRequest, purpose string) (c *access.Conversation, file access.File, err error) {
 	c, err = r.Open(ctx, access.Ref{Selector: req.Selector}, purpose, func(l *access.Listing) error {
-		l.Audit("seq", req.Seq)
-		l.Audit("row", req.Row)
 		session, err := l.Session(ctx, req.Session)
 		if err != nil {
 			return err
@@ -74,7 +70,6 @@ func Verify(ctx context.Context, r *access.Reader, req api.Selector) (api.Verifi
 	data := map[string][]access.File{}
 	c, err := r.Open(ctx, access.Ref{Selector: req}, "verification", func(l *access.Listing) (err error) {
 		head = l.HeadRound()
-		l.Audit("round", head)
 		rounds, err = l.Rounds(ctx)
 		if err != nil {
 			return err

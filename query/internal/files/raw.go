@@ -24,7 +24,7 @@ func OpenRaw(ctx context.Context, r *access.Reader, ref access.Ref, names []stri
 	_, span := trace.Start(ctx, "Read metadata from the store")
 	defer func() { span.End(err, "") }()
 	raw = new(Raw)
-	raw.conversation, err = r.ForFiles().Open(ctx, ref, "raw files", func(l *access.Listing) error {
+	raw.conversation, err = r.ForFiles(ref).Open(ctx, ref, "files", func(l *access.Listing) error {
 		rounds, err := l.Rounds(ctx)
 		if err != nil {
 			return err
@@ -33,7 +33,6 @@ func OpenRaw(ctx context.Context, r *access.Reader, ref access.Ref, names []stri
 			return ref.NotFound()
 		}
 		raw.groups, err = choose(ctx, l, names, rounds)
-		l.Audit("files", len(raw.List()))
 		return err
 	})
 	return raw, err

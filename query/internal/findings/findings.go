@@ -24,6 +24,20 @@ const (
 
 // List returns one entry for each distinct key. It reads no file.
 func List(ctx context.Context, r *access.Reader, req api.SecretsRequest) (api.SecretList, error) {
+	answer, err := list(ctx, r, req)
+	var given []access.Disclosure
+	for _, secret := range answer.Secrets {
+		for i := range secret.Places {
+			p := &secret.Places[i]
+			p.Whose = r.Whose(store.Sender{Service: p.Service, Instance: p.Instance})
+			given = append(given, access.Placed(p.Service, p.Instance, p.Conversation, p.Session))
+		}
+	}
+	r.Disclose("secrets", given...)
+	return answer, err
+}
+
+func list(ctx context.Context, r *access.Reader, req api.SecretsRequest) (api.SecretList, error) {
 	req.Fingerprint = strings.ToLower(req.Fingerprint)
 	if len(req.Fingerprint) > secrets.FingerprintDigits || strings.Trim(req.Fingerprint, "0123456789abcdef") != "" {
 		// It is not quoted, since it may be a key that was pasted in the wrong place.
@@ -38,7 +52,7 @@ func List(ctx context.Context, r *access.Reader, req api.SecretsRequest) (api.Se
 	if err != nil {
 		return api.SecretList{}, err
 	}
-	index, err := r.Index(ctx, store.PartSecrets, req.Selection, "secrets")
+	index, err := r.Index(ctx, store.PartSecrets, req.Selection)
 	if err != nil {
 		return api.SecretList{}, err
 	}
@@ -60,10 +74,12 @@ func List(ctx context.Context, r *access.Reader, req api.SecretsRequest) (api.Se
 	problems := slices.Concat(disagreement(scanned.ID, rules), t.problems, index.Problems())
 	answer := api.SecretList{Secrets: t.secrets(), Behind: index.Behind || !scanned.Queued, Problems: problems[:min(len(problems), api.MaxProblems)]}
 	if len(answer.Secrets) == 0 {
-		answer.Hint, err = r.Hint(ctx, req.SenderFilter, req.Conversations...)
-		if names := rules.Names(); answer.Hint == "" && req.Rule != "" && !slices.Contains(names, req.Rule) {
-			answer.Hint = fmt.Sprintf("no rule has that name%s", near.Hint(req.Rule, names))
-		}
+		answer.Hint, err = r.Hint(ctx, req.Selection, func() (string, error) {
+			if names := rules.Names(); req.Rule != "" && !slices.Contains(names, req.Rule) {
+				return "no rule has that name" + near.Hint(req.Rule, names), nil
+			}
+			return "", nil
+		})
 	}
 	return answer, err
 }

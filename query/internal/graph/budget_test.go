@@ -38,11 +38,11 @@ func newFleet(t testing.TB, n int, title string) func(query string, variables ma
 	if _, err := s.PutFiles(t.Context(), files); err != nil || headsErr != nil || sessionsErr != nil {
 		t.Fatal(headsErr, sessionsErr, err)
 	}
-	reader := access.NewGate(s, access.Settings{}, zerolog.Nop(), nil).Reader(&auth.Grant{}, withhold.Names{})
+	reader := access.NewGate(s, access.Settings{}, zerolog.Nop(), nil).Reader(auth.NewCaller(&auth.Grant{}, auth.Read), auth.Read, withhold.Names{})
 	g := New(nil, Settings{Zone: time.UTC, ListMaxLimit: 10_000}, zerolog.Nop())
 	return func(query string, variables map[string]any) []byte {
 		var out bytes.Buffer
-		if err := g.Execute(t.Context(), reader, Request{Query: query, Variables: variables}, func(a Answer) error { return a.Write(&out) }); err != nil {
+		if err := g.Execute(t.Context(), reader, g.Plan(t.Context(), Request{Query: query, Variables: variables}), func(a Answer) error { return a.Write(&out) }); err != nil {
 			t.Fatal(err)
 		}
 		return out.Bytes()

@@ -11,6 +11,8 @@ import (
 	gqlerrors "github.com/graph-gophers/graphql-go/errors"
 	"github.com/graph-gophers/graphql-go/introspection"
 	"github.com/graph-gophers/graphql-go/trace/tracer"
+
+	"parley/shared/audit"
 )
 
 // With aliases, one request can select a field any number of times. These limits bound that.
@@ -28,6 +30,18 @@ type cost struct {
 	roots, nested map[string]int64
 	// repeats is the most times that one root field selects the same thing.
 	repeats int64
+	asked   []audit.Asked
+}
+
+// Plan is what is known of a request before any of it runs.
+type Plan struct {
+	// Asked holds the senders and conversations that it names.
+	Asked []audit.Asked
+
+	request  Request
+	selected shape
+	// refusal is set if it asks for too much.
+	refusal error
 }
 
 // shape is what a request's selections mean for the size of its answer.
@@ -48,15 +62,20 @@ type counting struct {
 
 type countingKey struct{}
 
-// checkCost refuses a request that asks for too much, before any of it runs.
+// Plan looks at a request, and reads nothing.
 //
 // The library does not expose a parsed query. So the request is first executed on
 // samples, under a tracer that counts each field. A root field with no sample gets
 // a cancelled context, for which the library calls no resolver. Fragments and directives
 // count as they would run.
-func (g *Graph) checkCost(ctx context.Context, r Request) (shape, error) {
+func (g *Graph) Plan(ctx context.Context, r Request) Plan {
 	c := &cost{roots: map[string]int64{}, nested: map[string]int64{}}
 	sample := g.counter.Exec(context.WithValue(ctx, countingKey{}, counting{cost: c}), r.Query, r.OperationName, r.Variables)
+	selected, refusal := c.check(sample.Data)
+	return Plan{Asked: c.asked, request: r, selected: selected, refusal: refusal}
+}
+
+func (c *cost) check(sample json.RawMessage) (shape, error) {
 	large := c.roots["getConversationView"] + c.roots["getConversationRawFiles"]
 	if large > maxLargeFields {
 		return shape{}, fmt.Errorf("the request has %d costly root fields (getConversationView and getConversationRawFiles); the limit is %d", large, maxLargeFields)
@@ -79,7 +98,7 @@ func (g *Graph) checkCost(ctx context.Context, r Request) (shape, error) {
 	}
 	selected := shape{largeFields: large, repeats: c.repeats}
 	var roots map[string]json.RawMessage
-	_ = json.Unmarshal(sample.Data, &roots) // A request that gives no data gives no rows.
+	_ = json.Unmarshal(sample, &roots) // A request that gives no data gives no rows.
 	for _, root := range roots {
 		selected.rowBytes = max(selected.rowBytes, int64(len(root)))
 	}
@@ -91,15 +110,29 @@ type samples struct{ *resolver }
 
 func sampleTrace() *debuggingTrace { return &debuggingTrace{Spans: []debuggingSpan{{}}} }
 
-func (*samples) ListConversations(listArguments) *conversationList {
+func noteAsked(ctx context.Context, service serviceCondition, instance *instanceCondition, conversation identifier) {
+	from := sender(service, instance)
+	asked := audit.Asked{Service: from.Service, Instance: from.Instance, Conversation: string(conversation)}
+	c := ctx.Value(countingKey{}).(counting)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.asked) < maxRootFields && !slices.Contains(c.asked, asked) {
+		c.asked = append(c.asked, asked)
+	}
+}
+
+func (*samples) ListConversations(ctx context.Context, args listArguments) *conversationList {
+	noteAsked(ctx, args.Condition.Service, args.Condition.Instance, value(args.Condition.Conversation))
 	return &conversationList{rows: 1, DebuggingTrace: sampleTrace()}
 }
 
-func (*samples) GetConversationView(viewArguments) *conversationView {
+func (*samples) GetConversationView(ctx context.Context, args viewArguments) *conversationView {
+	noteAsked(ctx, args.Condition.Service, args.Condition.Instance, args.Condition.Conversation)
 	return &conversationView{DebuggingTrace: sampleTrace()}
 }
 
-func (*samples) GetConversationRawFiles(rawFilesArguments) *conversationRawFiles {
+func (*samples) GetConversationRawFiles(ctx context.Context, args rawFilesArguments) *conversationRawFiles {
+	noteAsked(ctx, args.Condition.Service, args.Condition.Instance, args.Condition.Conversation)
 	return &conversationRawFiles{Files: []*conversationRawFile{{Format: "SD"}}, DebuggingTrace: sampleTrace()}
 }
 

@@ -23,7 +23,7 @@ func TestFieldsAreCountedWithoutRunningAny(t *testing.T) {
 	check := func(query, refusal string) {
 		t.Helper()
 		got := ""
-		if _, err := g.checkCost(t.Context(), Request{Query: query}); err != nil {
+		if err := g.Plan(t.Context(), Request{Query: query}).refusal; err != nil {
 			got = err.Error()
 		}
 		if (got == "") != (refusal == "") || !strings.Contains(got, refusal) || log.Len() > 0 {

@@ -154,20 +154,25 @@ func (a Answer) Write(to io.Writer) error {
 	return w.Flush()
 }
 
+// Failed reports whether the answer has nothing but errors.
+func (a Answer) Failed() bool {
+	return len(a.data) == 0 || string(a.data) == "null"
+}
+
 // Execute runs a request and gives its answer to send. The memory of a large
 // answer is held until send returns.
-func (g *Graph) Execute(ctx context.Context, reader *access.Reader, r Request, send func(Answer) error) error {
-	selected, err := g.checkCost(ctx, r)
-	if err != nil {
-		return send(Failure(err))
+func (g *Graph) Execute(ctx context.Context, reader *access.Reader, plan Plan, send func(Answer) error) error {
+	if plan.refusal != nil {
+		return send(Failure(plan.refusal))
 	}
+	r := plan.request
 	run := func(alone bool) error {
 		b := &budget{shared: g.answers, limit: g.answerLimit}
 		defer b.close()
 		if alone && b.reserve(ctx, b.limit) != nil {
 			return context.Cause(ctx)
 		}
-		c := &call{reader: reader, selected: selected, budget: b, codec: g.codec, placeholders: newPlaceholders()}
+		c := &call{reader: reader, selected: plan.selected, budget: b, codec: g.codec, placeholders: newPlaceholders()}
 		response := g.schema.Exec(context.WithValue(ctx, callKey{}, c), r.Query, r.OperationName, r.Variables)
 		switch {
 		case ctx.Err() != nil:

@@ -49,7 +49,7 @@ func sendFiles(ctx context.Context, r *request) error {
 	if err != nil {
 		return err
 	}
-	r.unmasked = r.reader.CanReveal()
+	r.unmasked = r.reader.Me().CanReveal
 	return r.respond(ctx, "application/vnd.skywalking.asz.files+ndjson; charset=utf-8").stream(func(w io.Writer) error {
 		return files.Serve(ctx, r.reader, access.Ref{Selector: selector, Stage: stage}, session, seqs, func(f access.Served) error {
 			if f.Corrupt != "" {
@@ -99,7 +99,7 @@ func sendExport(ctx context.Context, r *request, req api.ExportRequest) error {
 			return writeFramed(ctx, w, header, withhold.Unchanged(body))
 		})
 		if err == nil && trailer.Files == 0 {
-			trailer.Hint, err = r.reader.Hint(ctx, api.SenderFilter{Service: req.Service, Instance: req.Instance})
+			trailer.Hint, err = r.reader.Hint(ctx, api.Selection{SenderFilter: r.senderFilter()})
 		}
 		if err != nil {
 			return err

@@ -12,6 +12,7 @@ import (
 
 	"parley/query/internal/access"
 	"parley/query/internal/graph"
+	"parley/shared/audit"
 	"parley/shared/config"
 )
 
@@ -30,7 +31,11 @@ func (s *Server) graphQL(ctx context.Context, r *request) error {
 	if err != nil {
 		return access.Invalid("%v", err)
 	}
-	err = s.Graph.Execute(ctx, r.reader, query, func(answer graph.Answer) error { return sendAnswer(ctx, r, answer) })
+	// Most of its fields are about no conversation.
+	r.mayDiscloseNothing = true
+	plan := s.Graph.Plan(ctx, query)
+	r.event.Asked = plan.Asked
+	err = s.Graph.Execute(ctx, r.reader, plan, func(answer graph.Answer) error { return sendAnswer(ctx, r, answer) })
 	if err != nil && !r.Response().Committed && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		s.logFailure(r, err, "a GraphQL request timed out")
 		return sendAnswer(context.WithoutCancel(ctx), r, graph.Failure(err))
@@ -39,5 +44,27 @@ func (s *Server) graphQL(ctx context.Context, r *request) error {
 }
 
 func sendAnswer(ctx context.Context, r *request, answer graph.Answer) error {
-	return r.respond(ctx, jsonType).stream(answer.Write)
+	out := r.respond(ctx, jsonType)
+	if answer.Failed() {
+		// Whatever was read is not sent.
+		out.audit = func(int) error { return nil }
+		r.event.Failure = "the query has errors"
+		if err := r.writeLine(r.event, http.StatusOK); err != nil {
+			return err
+		}
+	}
+	return out.stream(answer.Write)
+}
+
+// maxRefusedQuery bounds what is read of a refused request, to say what it asked for.
+const maxRefusedQuery = 16 << 10
+
+func (s *Server) askedOfGraph(r *request) []audit.Asked {
+	if r.Request().ContentLength > maxRefusedQuery {
+		return nil
+	}
+	// What cannot be read or parsed names nothing.
+	body, _ := io.ReadAll(io.LimitReader(r.Request().Body, maxRefusedQuery))
+	query, _ := graph.ParseRequest(body)
+	return s.Graph.Plan(r.Request().Context(), query).Asked
 }

@@ -10,6 +10,7 @@ info:
 security:
   - bearer: []
   - basic: []
+  - session: []
   - {}
 paths:
   /api/v1/openapi.yaml:
@@ -25,7 +26,7 @@ paths:
   /api/v1/me:
     get:
       operationId: getMe
-      summary: The caller, and what that means for secrets
+      summary: The caller, and what the caller may do
       parameters:
         - $ref: "#/components/parameters/Reveal"
       responses:
@@ -35,9 +36,13 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [name, masking, can_reveal]
+                required: [name, signed_in, can_read, masking, can_reveal]
                 properties:
-                  name: {type: string, description: "The token's name, or `anonymous` if the service has no tokens."}
+                  name: {type: string, description: "The token's or the person's, or `anonymous` if the service admits anyone."}
+                  signed_in: {type: boolean, description: Whether a session's cookie gave the name.}
+                  sign_in: {$ref: "#/components/schemas/SignIn"}
+                  can_read: {type: boolean, description: False for a caller who may see only usage.}
+                  scope: {type: string, description: "What the caller is limited to, if anything. It is for people to read."}
                   masking: {type: boolean, description: False under `--secrets off`.}
                   can_reveal: {type: boolean, description: Whether the caller may ask with `reveal=true`.}
         default: {$ref: "#/components/responses/Problem"}
@@ -49,13 +54,22 @@ paths:
         - $ref: "#/components/parameters/Reveal"
       responses:
         "200":
-          description: Both are sorted by name.
+          description: All are sorted by name.
           content:
             application/json:
               schema:
                 type: object
-                required: [services]
+                required: [services, people]
                 properties:
+                  people:
+                    description: Those of the people file who have one of these senders.
+                    type: array
+                    items:
+                      type: object
+                      required: [name]
+                      properties:
+                        name: {type: string}
+                        team: {type: string}
                   services:
                     type: array
                     items:
@@ -76,6 +90,8 @@ paths:
         - $ref: "#/components/parameters/Reveal"
         - $ref: "#/components/parameters/ServiceFilter"
         - $ref: "#/components/parameters/Instance"
+        - $ref: "#/components/parameters/Person"
+        - $ref: "#/components/parameters/Team"
         - $ref: "#/components/parameters/ConversationFilter"
         - {name: idPrefix, in: query, description: Only the conversations whose id begins with this., schema: {type: string}}
         - name: title
@@ -325,11 +341,13 @@ paths:
                     items:
                       type: object
                       required:
-                        [service, instance, last_arrival, version, conversations, sessions, data_files, rounds, bytes,
+                        [service, instance, person, last_arrival, version, conversations, sessions, data_files, rounds, bytes,
                          sessions_without_round_count, sessions_without_round, rejection_count, rejections]
                       properties:
                         service: {type: string}
                         instance: {type: string}
+                        person: {$ref: "#/components/schemas/Person"}
+                        team: {$ref: "#/components/schemas/Team"}
                         last_arrival: {$ref: "#/components/schemas/Time"}
                         quiet_hours: {type: integer, description: "Whole hours since the last arrival. Absent within the first hour, or if nothing has arrived."}
                         version: {type: string, description: The Sessionizer's version at the last arrival.}
@@ -468,6 +486,8 @@ paths:
           schema: {type: string}
         - $ref: "#/components/parameters/ServiceFilter"
         - $ref: "#/components/parameters/Instance"
+        - $ref: "#/components/parameters/Person"
+        - $ref: "#/components/parameters/Team"
         - $ref: "#/components/parameters/Conversations"
         - $ref: "#/components/parameters/From"
         - $ref: "#/components/parameters/To"
@@ -501,6 +521,8 @@ paths:
         - $ref: "#/components/parameters/Reveal"
         - $ref: "#/components/parameters/ServiceFilter"
         - $ref: "#/components/parameters/Instance"
+        - $ref: "#/components/parameters/Person"
+        - $ref: "#/components/parameters/Team"
         - $ref: "#/components/parameters/Conversations"
         - $ref: "#/components/parameters/From"
         - $ref: "#/components/parameters/To"
@@ -534,6 +556,8 @@ paths:
           schema: {type: string, default: conversation}
         - $ref: "#/components/parameters/ServiceFilter"
         - $ref: "#/components/parameters/Instance"
+        - $ref: "#/components/parameters/Person"
+        - $ref: "#/components/parameters/Team"
         - $ref: "#/components/parameters/Conversations"
         - $ref: "#/components/parameters/From"
         - $ref: "#/components/parameters/To"
@@ -560,6 +584,7 @@ components:
   securitySchemes:
     bearer: {type: http, scheme: bearer}
     basic: {type: http, scheme: basic, description: "The token is the password, under any user name."}
+    session: {type: apiKey, in: cookie, name: __Host-parley_session, description: "The page's, after sign-on. It is refused from any other page."}
   parameters:
     Reveal:
       name: reveal
@@ -587,6 +612,12 @@ components:
       in: query
       description: Without it, every instance.
       schema: {type: string}
+    Person:
+      name: person
+      in: query
+      description: A name in the people file, or the instance of a sender that is nobody's, in any case.
+      schema: {type: string}
+    Team: {name: team, in: query, description: "A team in the people file, in any case.", schema: {type: string}}
     Session:
       name: session
       in: query
@@ -630,7 +661,12 @@ components:
               title: {type: string}
               status: {type: integer}
               detail: {type: string}
+              sign_in: {$ref: "#/components/schemas/SignIn"}
+              signed_in: {type: string, description: The person whose session was refused.}
   schemas:
+    SignIn: {type: string, description: "The address at which a browser signs in, if the service has sign-on."}
+    Person: {type: string, description: "The sender's name in the people file, or else its instance."}
+    Team: {type: string, description: "The person's, if the people file gives one."}
     Stage: {type: string, enum: [hot, cold]}
     Count: {type: integer, format: int64}
     OptionalCount: {type: integer, format: int64, nullable: true, description: Null when the sender did not count it.}
@@ -638,11 +674,13 @@ components:
     Conversation:
       type: object
       required:
-        [service, instance, conversation, title, round, talks, steps, streams, segments, unresolved, changes,
+        [service, instance, person, conversation, title, round, talks, steps, streams, segments, unresolved, changes,
          lines_added, lines_removed, llm_calls, subagents, bash_runs, from, to, last_arrival, stage]
       properties:
         service: {type: string}
         instance: {type: string}
+        person: {$ref: "#/components/schemas/Person"}
+        team: {$ref: "#/components/schemas/Team"}
         conversation: {type: string}
         title: {type: string}
         round: {$ref: "#/components/schemas/Count"}
@@ -667,10 +705,12 @@ components:
     Kind: {type: string, enum: [message, reasoning, call, result, change]}
     Hit:
       type: object
-      required: [service, instance, conversation, session, stream, seq, row, time, kind, tool, snippet, matches]
+      required: [service, instance, person, conversation, session, stream, seq, row, time, kind, tool, snippet, matches]
       properties:
         service: {type: string}
         instance: {type: string}
+        person: {$ref: "#/components/schemas/Person"}
+        team: {$ref: "#/components/schemas/Team"}
         conversation: {type: string, nullable: true, description: Null while no round names the session.}
         session: {type: string}
         stream: {type: string}
@@ -705,10 +745,12 @@ components:
           items: {$ref: "#/components/schemas/SecretPlace"}
     SecretPlace:
       type: object
-      required: [service, instance, conversation, session, seq, row, time, in]
+      required: [service, instance, person, conversation, session, seq, row, time, in]
       properties:
         service: {type: string}
         instance: {type: string}
+        person: {$ref: "#/components/schemas/Person"}
+        team: {$ref: "#/components/schemas/Team"}
         conversation: {type: string, nullable: true, description: Null while no round names the session.}
         session: {type: string}
         seq: {$ref: "#/components/schemas/Count"}

@@ -153,7 +153,10 @@ func declaredShape(t reflect.Type) shape {
 		return shape{Type: "array", Items: new(declaredShape(t.Elem()))}
 	case reflect.Struct:
 		s := shape{Type: "object", Properties: map[string]shape{}}
-		for field := range t.Fields() {
+		for _, field := range reflect.VisibleFields(t) {
+			if field.Anonymous {
+				continue
+			}
 			name, optional := strings.CutSuffix(field.Tag.Get("json"), ",omitempty")
 			// The pointer of an optional field stands for its absence, not for null.
 			if optional && field.Type.Kind() == reflect.Pointer {

@@ -11,6 +11,8 @@ import (
 	"parley/query/api"
 	"parley/query/internal/access"
 	"parley/query/internal/graph"
+	"parley/query/internal/signon"
+	"parley/shared/audit"
 	"parley/shared/auth"
 	"parley/shared/store"
 )
@@ -33,7 +35,11 @@ func classify(c echo.Context, err error) problem {
 		return problem{http.StatusNotFound, "there is no route " + r.URL.EscapedPath()}
 	case errors.Is(err, echo.ErrMethodNotAllowed):
 		return problem{http.StatusMethodNotAllowed, fmt.Sprintf("%s does not take %s", r.URL.EscapedPath(), r.Method)}
-	case errors.As(err, new(access.InvalidError)):
+	case errors.Is(err, signon.ErrProvider):
+		return problem{http.StatusServiceUnavailable, signon.ErrProvider.Error()}
+	case errors.Is(err, audit.ErrUnwritable):
+		return problem{http.StatusServiceUnavailable, audit.ErrUnwritable.Error() + ", so nothing is served"}
+	case errors.As(err, new(access.InvalidError)), errors.Is(err, signon.ErrInvalid):
 		status = http.StatusBadRequest
 	case errors.Is(err, auth.ErrUnauthenticated):
 		status = http.StatusUnauthorized
@@ -56,11 +62,23 @@ func (s *Server) refuse(c echo.Context, err error) {
 	if p.status >= http.StatusInternalServerError {
 		s.logFailure(c, err, "a read failed")
 	}
+	s.auditRefusal(c, p.status, err)
+	if again, ok := c.Get(againKey).(string); ok {
+		refuseSignIn(c, p, again)
+		return
+	}
 	if p.status == http.StatusUnauthorized {
 		c.Response().Header().Set(echo.HeaderWWWAuthenticate, `Bearer realm="parley"`)
 	}
 	contentType := "application/problem+json; charset=utf-8"
-	var body any = api.Problem{Type: "about:blank", Title: http.StatusText(p.status), Status: p.status, Detail: p.detail}
+	answer := api.Problem{Type: "about:blank", Title: http.StatusText(p.status), Status: p.status, Detail: p.detail}
+	if r, ok := c.Get(requestKey).(*request); ok && (p.status == http.StatusUnauthorized || p.status == http.StatusForbidden) {
+		answer.SignIn = s.signInURL()
+		if r.caller != nil && r.caller.Credential == auth.Cookie {
+			answer.SignedIn = r.caller.Name
+		}
+	}
+	var body any = answer
 	if c.Path() == graphQLPath {
 		contentType = jsonType
 		body = map[string]any{"errors": graph.Failure(p).Errors}

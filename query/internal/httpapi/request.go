@@ -9,13 +9,25 @@ import (
 
 	"parley/query/api"
 	"parley/query/internal/access"
+	"parley/shared/audit"
+	"parley/shared/auth"
 	"parley/shared/store"
 )
 
-// request is an admitted caller's request.
+// request is one that the audit log records.
 type request struct {
 	echo.Context
+	// caller is nil while unknown, and reader until the caller is admitted.
+	caller *auth.Caller
 	reader *access.Reader
+
+	log *audit.Log
+	// event is what every line of the request has.
+	event  audit.Event
+	logged bool
+	// mayDiscloseNothing lets an answer go out though no read has said what it discloses.
+	mayDiscloseNothing bool
+
 	// unmasked is set if the answer may hold secrets, which a browser must not keep on its disk.
 	unmasked bool
 }
@@ -37,12 +49,16 @@ func (r *request) reveal() (err error) {
 	switch value := strings.ToLower(strings.TrimSpace(strings.Join(given, ","))); {
 	case !ok || value == "false":
 	case value == "true":
-		r.reader, err = r.reader.Reveal()
+		r.reader, err = r.reader.Reveal(r.senderFilter())
 		r.unmasked = true
 	default:
 		err = access.Invalid("reveal %.100q is neither true nor false", value)
 	}
 	return err
+}
+
+func (r *request) senderFilter() api.SenderFilter {
+	return api.SenderFilter{Service: r.QueryParam("service"), Instance: r.QueryParam("instance")}
 }
 
 // selector names the conversation of one of SkyWalking's routes.

@@ -41,10 +41,12 @@ type response struct {
 	inTheWay func() bool
 	// damaged, if set, says at the first byte whether the answer must go without its tag.
 	damaged func() bool
+	// audit comes before each write.
+	audit func(status int) error
 }
 
 func (r *request) respond(ctx context.Context, contentType string) *response {
-	out := &response{to: r.Response(), header: http.Header{}, gzip: acceptsGzip(r.header(echo.HeaderAcceptEncoding))}
+	out := &response{to: r.Response(), audit: r.logAnswer, header: http.Header{}, gzip: acceptsGzip(r.header(echo.HeaderAcceptEncoding))}
 	out.deadline, _ = ctx.Deadline()
 	out.inTheWay = func() bool { return access.HoldsUpSmallReads(ctx) }
 	out.header.Set(echo.HeaderContentType, contentType)
@@ -70,7 +72,9 @@ func isWriteError(err error) bool {
 
 // Write sends bytes as they are, at once.
 func (r *response) Write(p []byte) (int, error) {
-	r.commit(http.StatusOK)
+	if err := r.commit(http.StatusOK); err != nil {
+		return 0, err
+	}
 	control := http.NewResponseController(r.to.Writer)
 	for chunk := range slices.Chunk(p, stallBytes) {
 		if err := r.writeChunk(control, chunk); err != nil {
@@ -125,7 +129,10 @@ func every(interval time.Duration, f func()) (stop func()) {
 	}
 }
 
-func (r *response) commit(status int) {
+func (r *response) commit(status int) error {
+	if err := r.audit(status); err != nil {
+		return err
+	}
 	if !r.to.Committed {
 		if r.damaged != nil && r.damaged() {
 			r.header.Del("ETag")
@@ -133,10 +140,11 @@ func (r *response) commit(status int) {
 		maps.Copy(r.to.Header(), r.header)
 		r.to.WriteHeader(status)
 	}
+	return nil
 }
 
-// unchanged tags the answer by its version and the reader's policy, and sends 304 if
-// the caller has that tag already.
+// unchanged tags the answer by its version and the reader's policy, and reports whether
+// the caller has that tag already, and so is due a 304.
 func (r *response) unchanged(req *request, version string, damaged func() bool) bool {
 	r.damaged = damaged
 	tag := req.reader.Tag(version)
@@ -150,7 +158,6 @@ func (r *response) unchanged(req *request, version string, damaged func() bool) 
 	}
 	// There is no content for a client to gunzip.
 	r.header.Del(echo.HeaderContentEncoding)
-	r.commit(http.StatusNotModified)
 	return true
 }
 
@@ -158,11 +165,10 @@ func (r *response) unchanged(req *request, version string, damaged func() bool) 
 // trailer is written only after success, so a client can always tell a cut answer.
 func (r *response) stream(produce func(w io.Writer) error) error {
 	if !r.gzip {
-		err := produce(r)
-		if err == nil {
-			r.commit(http.StatusOK)
+		if err := produce(r); err != nil {
+			return err
 		}
-		return err
+		return r.commit(http.StatusOK)
 	}
 	zipped, _ := gzip.NewWriterLevel(r, document.GzipLevel) // Only a bad level fails.
 	if err := produce(zipped); err != nil {

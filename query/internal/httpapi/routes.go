@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net/http"
 	"reflect"
 
 	"parley/query/api"
@@ -13,38 +14,47 @@ import (
 	"parley/query/internal/files"
 	"parley/query/internal/findings"
 	"parley/query/internal/search"
+	"parley/shared/auth"
 )
 
 // apiRoutes lists the reads under /api/v1. A test holds openapi.yaml to this list.
 func (s *Server) apiRoutes() []route {
 	const conversation = "/conversations/:conversation"
 	return []route{
-		answering("/me", readMe),
-		answering("/services", catalog.AllServices),
-		answering("/senders", catalog.Senders),
-		answering("/conversations", catalog.Browse),
-		answering("/range", readRange),
-		answering("/search", search.Find),
-		answering("/secrets", findings.List),
-		answering("/usage", s.Usage.Report),
-		answering(conversation+"/usage", s.Usage.Calls),
-		answering(conversation+"/verification", files.Verify),
-		documentPart(conversation+"/outline", s.Documents.Outline),
-		documentPart(conversation+"/talk", s.Documents.Talk),
-		writing(conversation+"/view", s.apiView),
-		writing(conversation+"/records/:seq/:row", sendRecord),
-		writing(conversation+"/bodies/:seq/:row", sendBody),
-		writing("/export", sendExport).withoutTimeout(),
+		answering("me", "/me", s.readMe).needing(auth.Usage),
+		answering("range", "/range", readRange).needing(auth.Usage),
+		answering("usage", "/usage", s.Usage.Report).needing(auth.Usage),
+		answering("services", "/services", catalog.AllServices),
+		answering("senders", "/senders", catalog.Senders),
+		answering("list", "/conversations", catalog.Browse),
+		answering("search", "/search", search.Find),
+		answering("secrets", "/secrets", findings.List),
+		answering("calls", conversation+"/usage", s.Usage.Calls),
+		answering("verification", conversation+"/verification", files.Verify),
+		documentPart("outline", conversation+"/outline", s.Documents.Outline),
+		documentPart("talk", conversation+"/talk", s.Documents.Talk),
+		writing("view", conversation+"/view", s.apiView),
+		writing("record", conversation+"/records/:seq/:row", sendRecord),
+		writing("body", conversation+"/bodies/:seq/:row", sendBody),
+		writing("export", "/export", sendExport).withoutTimeout(),
 	}
 }
 
 // route is a GET under /api/v1.
 type route struct {
-	path   string
-	handle handler
+	// action names it in the audit log.
+	action, path string
+	need         auth.Permission
+	handle       handler
 	// request and answer are types of package api. answer is nil if the handler writes its own.
 	request, answer reflect.Type
 	noTimeout       bool
+}
+
+// needing is for an answer that holds no title and no text.
+func (r route) needing(p auth.Permission) route {
+	r.need = p
+	return r
 }
 
 // withoutTimeout is for an answer of any length, which is cut only if its reader stalls.
@@ -54,8 +64,8 @@ func (r route) withoutTimeout() route {
 }
 
 // writing is a route whose handler writes the answer itself.
-func writing[Request any](path string, write func(context.Context, *request, Request) error) route {
-	return route{path: path, request: reflect.TypeFor[Request](), handle: func(ctx context.Context, r *request) error {
+func writing[Request any](action, path string, write func(context.Context, *request, Request) error) route {
+	return route{action: action, path: path, need: auth.Read, request: reflect.TypeFor[Request](), handle: func(ctx context.Context, r *request) error {
 		if err := r.reveal(); err != nil {
 			return err
 		}
@@ -66,7 +76,7 @@ func writing[Request any](path string, write func(context.Context, *request, Req
 		err = write(ctx, r, req)
 		if access.IsNotFound(err) {
 			// Without its hint, the answer is still right.
-			if hint, _ := r.reader.Hint(ctx, api.SenderFilter{Service: r.QueryParam("service"), Instance: r.QueryParam("instance")}); hint != "" {
+			if hint, _ := r.reader.Hint(ctx, api.Selection{SenderFilter: r.senderFilter()}); hint != "" {
 				return fmt.Errorf("%w: %s", err, hint)
 			}
 		}
@@ -75,18 +85,22 @@ func writing[Request any](path string, write func(context.Context, *request, Req
 }
 
 // readMe lets the page offer only what the caller may do.
-func readMe(_ context.Context, r *access.Reader, _ struct{}) (api.Me, error) {
-	return r.Me(), nil
+func (s *Server) readMe(_ context.Context, r *access.Reader, _ struct{}) (api.Me, error) {
+	r.Disclose("me")
+	me := r.Me()
+	me.SignIn = s.signInURL()
+	return me, nil
 }
 
 // readRange lets the page, which has no parser of its own, read the times in a link.
-func readRange(_ context.Context, _ *access.Reader, span api.Span) (api.Range, error) {
+func readRange(_ context.Context, r *access.Reader, span api.Span) (api.Range, error) {
+	r.Disclose("range")
 	return api.Range{From: span.From, To: span.To}, nil
 }
 
 // answering is a route that sends the result of a read as JSON.
-func answering[Request, Answer any](path string, read func(context.Context, *access.Reader, Request) (Answer, error)) route {
-	route := writing(path, func(ctx context.Context, r *request, req Request) error {
+func answering[Request, Answer any](action, path string, read func(context.Context, *access.Reader, Request) (Answer, error)) route {
+	route := writing(action, path, func(ctx context.Context, r *request, req Request) error {
 		answer, err := read(ctx, r.reader, req)
 		if err != nil {
 			return err
@@ -99,15 +113,15 @@ func answering[Request, Answer any](path string, read func(context.Context, *acc
 
 // documentPart is a route that sends a part of a document. A tag holds for one URL, so
 // the version of the whole document serves for every part.
-func documentPart[Request any](path string, open func(context.Context, *access.Reader, Request) (document.Part, error)) route {
-	return writing(path, func(ctx context.Context, r *request, req Request) error {
+func documentPart[Request any](action, path string, open func(context.Context, *access.Reader, Request) (document.Part, error)) route {
+	return writing(action, path, func(ctx context.Context, r *request, req Request) error {
 		part, err := open(ctx, r.reader, req)
 		if err != nil {
 			return err
 		}
 		out := r.respond(ctx, jsonType)
 		if out.unchanged(r, part.Version, part.Damaged) {
-			return nil
+			return out.commit(http.StatusNotModified)
 		}
 		return out.stream(part.Write)
 	})

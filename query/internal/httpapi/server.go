@@ -7,9 +7,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"net/url"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -20,9 +18,11 @@ import (
 	"parley/query/internal/access"
 	"parley/query/internal/document"
 	"parley/query/internal/graph"
+	"parley/query/internal/signon"
 	"parley/query/internal/usage"
 	"parley/query/internal/web"
 	"parley/query/internal/withhold"
+	"parley/shared/audit"
 	"parley/shared/auth"
 	"parley/shared/panics"
 )
@@ -30,7 +30,10 @@ import (
 // Server holds what the routes need.
 type Server struct {
 	Guard *auth.Guard
-	Gate  *access.Gate
+	// SignOn is nil if nobody signs in.
+	SignOn *signon.SignOn
+	Audit  *audit.Log
+	Gate   *access.Gate
 	// Hide is withheld from every caller.
 	Hide withhold.Names
 
@@ -63,16 +66,21 @@ func (s *Server) Handler(registry prometheus.Registerer) http.Handler {
 
 	e := echo.New()
 	e.Use(s.edge)
-	e.POST(graphQLPath, s.admit(s.timed(s.graphQL)))
-	e.GET("/ai-agent/conversations/:conversation/v1/view", s.admit(s.timed(s.view)))
-	e.GET("/ai-agent/conversations/:conversation/v1/files", s.admit(s.timed(sendFiles)))
+	e.POST(graphQLPath, s.admit("graphql", auth.Read, s.timed(s.graphQL)))
+	e.GET("/ai-agent/conversations/:conversation/v1/view", s.admit("view", auth.Read, s.timed(s.view)))
+	e.GET("/ai-agent/conversations/:conversation/v1/files", s.admit("files", auth.Read, s.timed(sendFiles)))
 
 	e.GET("/api/v1/openapi.yaml", s.public(http.HandlerFunc(serveOpenAPI)))
 	for _, route := range s.apiRoutes() {
 		if !route.noTimeout {
 			route.handle = s.timed(route.handle)
 		}
-		e.GET("/api/v1"+route.path, s.admit(route.handle))
+		e.GET("/api/v1"+route.path, s.admit(route.action, route.need, route.handle))
+	}
+	if s.SignOn != nil {
+		e.GET(loginPath, s.login)
+		e.GET(callbackPath, s.callback)
+		e.POST("/auth/logout", s.logout)
 	}
 
 	page := s.public(web.Handler())
@@ -99,34 +107,6 @@ func (s *Server) timed(next handler) handler {
 	}
 }
 
-// admit checks the caller's token, and gives the handler a reader for that caller.
-func (s *Server) admit(next handler) echo.HandlerFunc {
-	return func(c echo.Context) error {
-		grant, err := s.Guard.Authorize(c.Request(), auth.Read)
-		if err != nil {
-			return err
-		}
-		// Go drops a parameter that it cannot parse, which would silently widen the read.
-		target := c.Request().URL
-		target.RawQuery = strings.ReplaceAll(target.RawQuery, ";", "%3B")
-		if _, err := url.ParseQuery(target.RawQuery); err != nil {
-			return access.Invalid("the query string is not form-encoded: %v", err)
-		}
-		return next(access.TrackMemory(c.Request().Context()), &request{Context: c, reader: s.Gate.Reader(grant, s.Hide)})
-	}
-}
-
-// public serves what holds no data, and so needs no token.
-func (s *Server) public(next http.Handler) echo.HandlerFunc {
-	return func(c echo.Context) error {
-		if err := s.Guard.CheckOrigin(c.Request()); err != nil {
-			return err
-		}
-		next.ServeHTTP(c.Response(), c.Request())
-		return nil
-	}
-}
-
 // edge is where every failure is answered, logged and counted, once.
 func (s *Server) edge(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
@@ -139,6 +119,7 @@ func (s *Server) edge(next echo.HandlerFunc) echo.HandlerFunc {
 		case c.Request().Context().Err() != nil || isWriteError(err):
 			cut = "abandoned"
 			s.abandoned.Inc()
+			s.auditRefusal(c, statusAbandoned, err)
 		case c.Response().Committed:
 			cut = "aborted"
 			s.logFailure(c, err, "a read failed after its first byte")
@@ -155,6 +136,18 @@ func (s *Server) edge(next echo.HandlerFunc) echo.HandlerFunc {
 			panic(http.ErrAbortHandler)
 		}
 		return nil
+	}
+}
+
+// statusAbandoned stands in the audit log for an answer that nobody waited for, as in nginx's.
+const statusAbandoned = 499
+
+// auditRefusal logs a request of an audited route, unless it has its line.
+func (s *Server) auditRefusal(c echo.Context, status int, refusal error) {
+	if r, ok := c.Get(requestKey).(*request); ok && !r.logged {
+		if err := r.logRefusal(status, refusal); err != nil {
+			s.logFailure(c, err, "a refusal is not in the audit log")
+		}
 	}
 }
 

@@ -2,13 +2,13 @@ package httpapi
 
 import (
 	"context"
+	"net/http"
 	"strings"
 
 	"github.com/labstack/echo/v4"
 
 	"parley/query/api"
 	"parley/query/internal/access"
-	"parley/query/internal/entityid"
 	"parley/query/internal/view"
 )
 
@@ -16,8 +16,7 @@ import (
 func (s *Server) view(ctx context.Context, r *request) error {
 	selector := r.selector()
 	if id := r.QueryParam("serviceId"); id != "" {
-		// Form encoding makes a space of an unescaped "+", and no id holds a space.
-		selector.Service = entityid.ParseService(strings.ReplaceAll(id, " ", "+"))
+		selector.Service = parseServiceID(id)
 	} else if selector.Service == "" {
 		return access.Invalid("service or serviceId is required")
 	}
@@ -45,7 +44,7 @@ func (s *Server) sendView(ctx context.Context, r *request, ref access.Ref) error
 	out := r.respond(ctx, "application/vnd.skywalking.asz.view+"+suffix+"; version=1.0; charset=utf-8")
 	switch {
 	case out.unchanged(r, v.Version+"-"+suffix, v.Damaged):
-		return nil
+		return out.commit(http.StatusNotModified)
 	case out.gzip:
 		return v.WriteGzip(ctx, out, format)
 	}

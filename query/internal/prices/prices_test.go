@@ -13,6 +13,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"parley/query/internal/prices"
+	"parley/shared/service/reload"
 	"parley/shared/store"
 )
 
@@ -112,7 +113,7 @@ func TestAMistakeIsNamed(t *testing.T) {
 
 func TestAnEditAppliesAtOnceUnlessItIsWrong(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "prices.yaml")
-	var file *prices.File
+	var file func() *prices.Table
 	var log strings.Builder
 	registry := prometheus.NewRegistry()
 	for _, c := range []struct {
@@ -121,22 +122,22 @@ func TestAnEditAppliesAtOnceUnlessItIsWrong(t *testing.T) {
 	}{{"1", 1}, {"2", 2}, {"two", 2}, {"two", 2}, {"3", 3}} {
 		err := os.WriteFile(path, []byte("prices: [{model: m, in: "+c.rate+"}]"), 0o600)
 		if err == nil && file == nil {
-			file, err = prices.Open(path, zerolog.New(&log), registry)
+			file, err = reload.OnUse("prices", path, prices.Parse, zerolog.New(&log), registry)
 		}
 		if err != nil {
 			t.Fatal(err)
 		}
 		metrics, _ := registry.Gather()
 		equal(t, "broken before any read", metrics[0].GetMetric()[0].GetGauge().GetValue() == 1, c.rate == "two")
-		equal(t, c.rate, bill(file.Table(), "m", 1, store.Tokens{In: 1e6}).Cost(), &c.want)
+		equal(t, c.rate, bill(file(), "m", 1, store.Tokens{In: 1e6}).Cost(), &c.want)
 	}
 	equal(t, "errors logged", strings.Count(log.String(), `"level":"error"`), 1)
 }
 
 func TestTheExampleFilePricesTheSamples(t *testing.T) {
-	file, err := prices.Open("../../../docs/prices.example.yaml", zerolog.Nop(), prometheus.NewRegistry())
+	file, err := reload.OnUse("prices", "../../../docs/prices.example.yaml", prices.Parse, zerolog.Nop(), prometheus.NewRegistry())
 	if err != nil {
 		t.Fatal(err)
 	}
-	equal(t, "cost", bill(file.Table(), "example-large", 1, store.Tokens{In: 200, Out: 159, CacheRead: 5000, CacheWrite: 1000}).Cost(), new(0.008235))
+	equal(t, "cost", bill(file(), "example-large", 1, store.Tokens{In: 200, Out: 159, CacheRead: 5000, CacheWrite: 1000}).Cost(), new(0.008235))
 }

@@ -2,7 +2,6 @@
 package search
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -34,6 +33,18 @@ type hitCursor struct {
 // Find returns one page of hits, newest first. The index only proposes records. Each is
 // checked against its stored file, and its snippet is cut from that file.
 func Find(ctx context.Context, r *access.Reader, req api.SearchRequest) (api.HitPage, error) {
+	page, err := find(ctx, r, req)
+	given := make([]access.Disclosure, len(page.Hits))
+	for i := range page.Hits {
+		hit := &page.Hits[i]
+		given[i] = access.Placed(hit.Service, hit.Instance, hit.Conversation, hit.Session)
+		hit.Whose = r.Whose(given[i].Sender)
+	}
+	r.Disclose("search", given...)
+	return page, err
+}
+
+func find(ctx context.Context, r *access.Reader, req api.SearchRequest) (api.HitPage, error) {
 	words, err := parseWords(&req)
 	if err != nil {
 		return api.HitPage{}, err
@@ -42,7 +53,7 @@ func Find(ctx context.Context, r *access.Reader, req api.SearchRequest) (api.Hit
 	if err != nil {
 		return api.HitPage{}, err
 	}
-	index, err := r.Index(ctx, store.PartSearch, req.Selection, "search")
+	index, err := r.Index(ctx, store.PartSearch, req.Selection)
 	if err != nil {
 		return api.HitPage{}, err
 	}
@@ -74,11 +85,12 @@ func Find(ctx context.Context, r *access.Reader, req api.SearchRequest) (api.Hit
 		page.NextCursor = cursor.Encode(hitCursor{last.Time, last.Seq, last.Row, last.Session, last.Service, last.Instance})
 	}
 	if len(page.Hits) == 0 && req.Cursor == "" {
-		page.Hint, err = r.Hint(ctx, req.SenderFilter, req.Conversations...)
-		page.Hint = cmp.Or(page.Hint, secretHint(r, req.Words))
-		if err == nil && page.Hint == "" && req.Tool != "" {
-			page.Hint, err = toolHint(ctx, index, &words)
-		}
+		page.Hint, err = r.Hint(ctx, req.Selection, func() (string, error) {
+			if hint := secretHint(r, req.Words); hint != "" || req.Tool == "" {
+				return hint, nil
+			}
+			return toolHint(ctx, index, &words)
+		})
 	}
 	return page, err
 }

@@ -85,7 +85,7 @@ func (s *Service) Calls(ctx context.Context, r *access.Reader, req api.CallsRequ
 	slices.SortFunc(calls, func(a, b call) int {
 		return cmp.Or(cmp.Compare(a.Seq, b.Seq), cmp.Compare(a.Row, b.Row), cmp.Compare(a.ID, b.ID))
 	})
-	table := s.prices.Table()
+	table := s.prices()
 	var total prices.Bill
 	for _, c := range calls {
 		var own prices.Bill

@@ -16,12 +16,12 @@ import (
 
 // Service reads usage.
 type Service struct {
-	prices *prices.File
+	prices func() *prices.Table
 }
 
-// New returns a service that prices by the file, which is nil if there are no prices.
-func New(file *prices.File) *Service {
-	return &Service{prices: file}
+// New returns a service that prices by the table in force.
+func New(table func() *prices.Table) *Service {
+	return &Service{prices: table}
 }
 
 // Report sums up calls in groups. A call that several instances of a service pushed counts
@@ -31,11 +31,11 @@ func New(file *prices.File) *Service {
 // Two kinds of session are read call by call: one that several instances hold, and one
 // whose sums the store cannot make exactly.
 func (s *Service) Report(ctx context.Context, r *access.Reader, req api.UsageRequest) (api.UsageReport, error) {
-	t, err := newTally(&req, s.prices.Table())
+	t, err := newTally(&req, s.prices())
 	if err != nil {
 		return api.UsageReport{}, err
 	}
-	t.index, err = r.Index(ctx, store.PartUsage, req.Selection, "usage")
+	t.index, err = r.Index(ctx, store.PartUsage, req.Selection)
 	if err != nil {
 		return api.UsageReport{}, err
 	}
@@ -46,8 +46,13 @@ func (s *Service) Report(ctx context.Context, r *access.Reader, req api.UsageReq
 	for _, key := range slices.SortedFunc(maps.Keys(t.rows), func(a, b groupKey) int { return slices.Compare(a[:], b[:]) }) {
 		report.Rows = append(report.Rows, api.NewUsageRow(t.by, key[:len(t.by)], newBill(t.rows[key])))
 	}
+	// Other sums say nothing of any one conversation.
+	if !slices.Contains(t.by, api.ByConversation) && len(req.Conversations) == 0 {
+		clear(t.counted)
+	}
+	r.Disclose("usage", slices.Collect(maps.Keys(t.counted))...)
 	if len(report.Rows) == 0 {
-		report.Hint, err = r.Hint(ctx, req.SenderFilter, req.Conversations...)
+		report.Hint, err = r.Hint(ctx, req.Selection)
 	}
 	return report, err
 }
@@ -73,10 +78,12 @@ type tally struct {
 
 	rows  map[groupKey]*prices.Bill
 	total prices.Bill
+	// counted holds the conversations behind the rows.
+	counted map[access.Disclosure]bool
 }
 
 func newTally(req *api.UsageRequest, table *prices.Table) (*tally, error) {
-	t := &tally{prices: table, rows: map[groupKey]*prices.Bill{}}
+	t := &tally{prices: table, rows: map[groupKey]*prices.Bill{}, counted: map[access.Disclosure]bool{}}
 	t.span.From, t.span.To = req.Bounds()
 	for name := range strings.SplitSeq(strings.Join(req.GroupBy, ","), ",") {
 		by := api.Dimension(strings.TrimSpace(name))
@@ -158,6 +165,7 @@ func (t *tally) addCall(copies []call) error {
 
 // addToRow adds a sum to its group, at the prices of a time.
 func (t *tally) addToRow(at int64, sum *store.UsageSum) {
+	t.counted[access.Disclosure{Sender: sum.Sender, Conversation: t.index.Owner(sum.SessionKey)}] = true
 	var key groupKey
 	for i, by := range t.by {
 		switch by {

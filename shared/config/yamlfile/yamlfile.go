@@ -1,4 +1,4 @@
-// Package yamlfile reads the YAML files that people write: settings, tokens and prices.
+// Package yamlfile reads the YAML files that people write: settings, tokens, people and prices.
 //
 // Its errors give the line and the cause, and never the file's text, since a typo can
 // put a secret anywhere. The errors of yaml.Node.Decode do quote it: never pass them on.
@@ -9,7 +9,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"reflect"
 	"regexp"
+	"slices"
 	"sort"
 	"strings"
 
@@ -152,7 +155,13 @@ func (f *File) Check(node *yaml.Node) error {
 
 // List returns the items of a file that is one key with a list. It does not Check them.
 func (f *File) List(key string) ([]*yaml.Node, error) {
-	want := fmt.Sprintf("want the key %q, with a list", key)
+	lists, err := f.Lists(key)
+	return lists[key], err
+}
+
+// Lists is List for a file that has some of several keys. Beside a list, a key may have nothing.
+func (f *File) Lists(keys ...string) (map[string][]*yaml.Node, error) {
+	want := fmt.Sprintf(`want the key "%s", with a list`, strings.Join(keys, `" or "`))
 	switch {
 	case len(f.Roots) == 0:
 		return nil, errors.New("the file is empty; " + want)
@@ -160,21 +169,50 @@ func (f *File) List(key string) ([]*yaml.Node, error) {
 		return nil, fmt.Errorf("line %d: want one YAML document", f.Roots[1].Line)
 	}
 	root := f.Roots[0]
-	fault := fmt.Errorf("line %d: %s", root.Line, want)
-	if pairs := root.Content; root.Kind == yaml.MappingNode && len(pairs) > 0 {
-		if len(pairs) == 2 && pairs[0].Value == key && pairs[1].Kind == yaml.SequenceNode {
-			return pairs[1].Content, nil
+	lists, listed := map[string][]*yaml.Node{}, false
+	var fault error
+	for i := 0; root.Kind == yaml.MappingNode && i < len(root.Content); i += 2 {
+		name, value := root.Content[i], root.Content[i+1]
+		switch _, again := lists[name.Value]; {
+		case !slices.Contains(keys, name.Value):
+			return nil, cmp.Or(f.Check(root), fmt.Errorf("line %d: %s; %s, and no other", name.Line, UnknownKey(name.Value, keys...), want))
+		case again:
+			fault = fmt.Errorf("line %d: %s is given twice", name.Line, name.Value)
+		case value.Kind == yaml.SequenceNode:
+			listed = true
+		case value.ShortTag() != "!!null":
+			fault = fmt.Errorf("line %d: %s", name.Line, want)
 		}
-		for i := 0; i < len(pairs); i += 2 {
-			if name := pairs[i]; name.Value != key {
-				fault = fmt.Errorf("line %d: %s; %s, and no other", name.Line, UnknownKey(name.Value, key), want)
-				break
-			} else if i > 0 {
-				fault = fmt.Errorf("line %d: %s is given twice", name.Line, key)
-			}
+		lists[name.Value] = value.Content
+	}
+	if fault != nil || !listed {
+		return nil, cmp.Or(f.Check(root), fault, fmt.Errorf("line %d: %s", root.Line, want))
+	}
+	return lists, nil
+}
+
+// Fields decodes a mapping into a target for each key: a pointer to text, a list or a bool.
+// It fills what it can, and returns the first fault.
+func Fields(node *yaml.Node, targets map[string]any) (err error) {
+	keys := slices.Sorted(maps.Keys(targets))
+	var fields map[string]yaml.Node
+	if node.Decode(&fields) != nil {
+		return fmt.Errorf("want some of the keys %s, each once", strings.Join(keys, ", "))
+	}
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		switch value, target := fields[key], targets[key]; {
+		case target == nil && value.ShortTag() == "!!null":
+			err = cmp.Or(err, errors.New("a key has no value; put a space after each colon, and quotes around a value with a comma"))
+		case target == nil:
+			err = cmp.Or(err, fmt.Errorf("%s; the keys are %s", UnknownKey(key, keys...), strings.Join(keys, ", ")))
+		case value.ShortTag() == "!!null":
+			err = cmp.Or(err, fmt.Errorf("%s has no value", key))
+		case value.Decode(target) != nil:
+			form := map[reflect.Kind]string{reflect.Slice: "a list, in [brackets]", reflect.Bool: "true or false"}[reflect.TypeOf(target).Elem().Kind()]
+			err = cmp.Or(err, fmt.Errorf("%s has the wrong form; want %s", key, cmp.Or(form, "text")))
 		}
 	}
-	return nil, cmp.Or(f.Check(root), fault)
+	return err
 }
 
 // UnknownKey describes a key that is none of the known ones. It quotes the key only

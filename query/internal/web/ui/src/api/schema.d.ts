@@ -28,7 +28,7 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** The caller, and what that means for secrets */
+        /** The caller, and what the caller may do */
         get: operations["getMe"];
         put?: never;
         post?: never;
@@ -321,6 +321,12 @@ export interface paths {
 export type webhooks = Record<string, never>;
 export interface components {
     schemas: {
+        /** @description The address at which a browser signs in, if the service has sign-on. */
+        SignIn: string;
+        /** @description The sender's name in the people file, or else its instance. */
+        Person: string;
+        /** @description The person's, if the people file gives one. */
+        Team: string;
         /** @enum {string} */
         Stage: "hot" | "cold";
         /** Format: int64 */
@@ -335,6 +341,8 @@ export interface components {
         Conversation: {
             service: string;
             instance: string;
+            person: components["schemas"]["Person"];
+            team?: components["schemas"]["Team"];
             conversation: string;
             title: string;
             round: components["schemas"]["Count"];
@@ -365,6 +373,8 @@ export interface components {
         Hit: {
             service: string;
             instance: string;
+            person: components["schemas"]["Person"];
+            team?: components["schemas"]["Team"];
             /** @description Null while no round names the session. */
             conversation: string | null;
             session: string;
@@ -397,6 +407,8 @@ export interface components {
         SecretPlace: {
             service: string;
             instance: string;
+            person: components["schemas"]["Person"];
+            team?: components["schemas"]["Team"];
             /** @description Null while no round names the session. */
             conversation: string | null;
             session: string;
@@ -514,6 +526,9 @@ export interface components {
                     title: string;
                     status: number;
                     detail: string;
+                    sign_in?: components["schemas"]["SignIn"];
+                    /** @description The person whose session was refused. */
+                    signed_in?: string;
                 };
             };
         };
@@ -532,6 +547,10 @@ export interface components {
         Conversations: string[];
         /** @description Without it, every instance. */
         Instance: string;
+        /** @description A name in the people file, or the instance of a sender that is nobody's, in any case. */
+        Person: string;
+        /** @description A team in the people file, in any case. */
+        Team: string;
         /** @description Without it, the session that the document is built from. */
         Session: string;
         /** @description Included. A time such as `2026-03-10T12:00:00Z`, `2026-03-10 12:00`, `2026-03` or `yesterday`, Unix seconds or milliseconds, or a length of time ago such as `2h` or `30 days`. */
@@ -590,8 +609,15 @@ export interface operations {
                 };
                 content: {
                     "application/json": {
-                        /** @description The token's name, or `anonymous` if the service has no tokens. */
+                        /** @description The token's or the person's, or `anonymous` if the service admits anyone. */
                         name: string;
+                        /** @description Whether a session's cookie gave the name. */
+                        signed_in: boolean;
+                        sign_in?: components["schemas"]["SignIn"];
+                        /** @description False for a caller who may see only usage. */
+                        can_read: boolean;
+                        /** @description What the caller is limited to, if anything. It is for people to read. */
+                        scope?: string;
                         /** @description False under `--secrets off`. */
                         masking: boolean;
                         /** @description Whether the caller may ask with `reveal=true`. */
@@ -614,13 +640,18 @@ export interface operations {
         };
         requestBody?: never;
         responses: {
-            /** @description Both are sorted by name. */
+            /** @description All are sorted by name. */
             200: {
                 headers: {
                     [name: string]: unknown;
                 };
                 content: {
                     "application/json": {
+                        /** @description Those of the people file who have one of these senders. */
+                        people: {
+                            name: string;
+                            team?: string;
+                        }[];
                         services: {
                             name: string;
                             instances: string[];
@@ -639,6 +670,10 @@ export interface operations {
                 service?: components["parameters"]["ServiceFilter"];
                 /** @description Without it, every instance. */
                 instance?: components["parameters"]["Instance"];
+                /** @description A name in the people file, or the instance of a sender that is nobody's, in any case. */
+                person?: components["parameters"]["Person"];
+                /** @description A team in the people file, in any case. */
+                team?: components["parameters"]["Team"];
                 conversation?: components["parameters"]["ConversationFilter"];
                 /** @description Only the conversations whose id begins with this. */
                 idPrefix?: string;
@@ -964,6 +999,8 @@ export interface operations {
                         senders: {
                             service: string;
                             instance: string;
+                            person: components["schemas"]["Person"];
+                            team?: components["schemas"]["Team"];
                             last_arrival: components["schemas"]["Time"];
                             /** @description Whole hours since the last arrival. Absent within the first hour, or if nothing has arrived. */
                             quiet_hours?: number;
@@ -1121,6 +1158,10 @@ export interface operations {
                 service?: components["parameters"]["ServiceFilter"];
                 /** @description Without it, every instance. */
                 instance?: components["parameters"]["Instance"];
+                /** @description A name in the people file, or the instance of a sender that is nobody's, in any case. */
+                person?: components["parameters"]["Person"];
+                /** @description A team in the people file, in any case. */
+                team?: components["parameters"]["Team"];
                 /** @description Only these conversations. Repeat it for each. */
                 conversation?: components["parameters"]["Conversations"];
                 /** @description Included. A time such as `2026-03-10T12:00:00Z`, `2026-03-10 12:00`, `2026-03` or `yesterday`, Unix seconds or milliseconds, or a length of time ago such as `2h` or `30 days`. */
@@ -1171,6 +1212,10 @@ export interface operations {
                 service?: components["parameters"]["ServiceFilter"];
                 /** @description Without it, every instance. */
                 instance?: components["parameters"]["Instance"];
+                /** @description A name in the people file, or the instance of a sender that is nobody's, in any case. */
+                person?: components["parameters"]["Person"];
+                /** @description A team in the people file, in any case. */
+                team?: components["parameters"]["Team"];
                 /** @description Only these conversations. Repeat it for each. */
                 conversation?: components["parameters"]["Conversations"];
                 /** @description Included. A time such as `2026-03-10T12:00:00Z`, `2026-03-10 12:00`, `2026-03` or `yesterday`, Unix seconds or milliseconds, or a length of time ago such as `2h` or `30 days`. */
@@ -1219,6 +1264,10 @@ export interface operations {
                 service?: components["parameters"]["ServiceFilter"];
                 /** @description Without it, every instance. */
                 instance?: components["parameters"]["Instance"];
+                /** @description A name in the people file, or the instance of a sender that is nobody's, in any case. */
+                person?: components["parameters"]["Person"];
+                /** @description A team in the people file, in any case. */
+                team?: components["parameters"]["Team"];
                 /** @description Only these conversations. Repeat it for each. */
                 conversation?: components["parameters"]["Conversations"];
                 /** @description Included. A time such as `2026-03-10T12:00:00Z`, `2026-03-10 12:00`, `2026-03` or `yesterday`, Unix seconds or milliseconds, or a length of time ago such as `2h` or `30 days`. */

@@ -1,0 +1,50 @@
+package signon
+
+import (
+	"fmt"
+	"strings"
+
+	"parley/shared/auth"
+)
+
+// maxNameBytes is OpenID Connect's limit for a subject, and above that of an email address.
+const maxNameBytes = 255
+
+// claims are what the provider says of a person.
+type claims map[string]any
+
+// get takes a name with dots for a path, unless a claim has that very name.
+func (c claims) get(name string) any {
+	if value, ok := c[name]; ok {
+		return value
+	}
+	first, rest, _ := strings.Cut(name, ".")
+	if inner, ok := c[first].(map[string]any); ok {
+		return claims(inner).get(rest)
+	}
+	return nil
+}
+
+func (c claims) identity(s *Settings) (*auth.Identity, error) {
+	var id auth.Identity
+	id.Subject, _ = c["sub"].(string)
+	id.Name, _ = c.get(s.nameClaim).(string)
+	// Anyone may claim an address that nobody has checked. Some providers send this as text.
+	if s.nameClaim == "email" && fmt.Sprint(c["email_verified"]) == "false" {
+		id.Name = ""
+	}
+	if id.Subject == "" || max(len(id.Subject), len(id.Name)) > maxNameBytes {
+		return nil, fmt.Errorf("%w: the issuer's token needs a subject, and neither that nor the name may be over %d bytes", auth.ErrUnauthenticated, maxNameBytes)
+	}
+	switch groups := c.get(s.groupsClaim).(type) {
+	case string:
+		id.Groups = []string{groups}
+	case []any:
+		for _, group := range groups {
+			if name, ok := group.(string); ok {
+				id.Groups = append(id.Groups, name)
+			}
+		}
+	}
+	return &id, nil
+}
