@@ -117,3 +117,36 @@ func TestSoundEditsApplyWhole(t *testing.T) {
 		}
 	}
 }
+
+func TestNoSlipOfOneKeyWidensARuleOrKeepsATokenForEver(t *testing.T) {
+	const file = "tokens:\n  - name: b\n    secret: bbb\n    can: [read]\n    expires: 2000-01-01\nrules:\n" +
+		"  - group: g\n    can: [read]\n    reach: team\n    services: [team]\n  - {group: h, can: [usage], reach: own, services: [team]}\n"
+	for i := range len(file) {
+		edits := []string{file[:i] + file[i+1:]}
+		for _, typed := range " \t\n-:,'\"[]{}&!|>x\u00a0" {
+			edits = append(edits, file[:i]+string(typed)+file[i:], file[:i]+string(typed)+file[i+1:])
+		}
+		for _, edit := range edits {
+			set := readTokens([]byte(edit), &tokenSet{})
+			if slices.ContainsFunc(set.rules, func(r rule) bool { return r.Reach == All || r.Globs.AllowsService("other") }) ||
+				slices.ContainsFunc(set.tokens, func(t token) bool { return secretOf(t) == "bbb" && t.expires.IsZero() }) {
+				t.Errorf("this widens a right:\n%s", edit)
+			}
+		}
+	}
+}
+
+func TestAMistakeInOneListLeavesTheOtherInForce(t *testing.T) {
+	const rules = "rules:\n  - {group: g, can: [read], reach: own}\n"
+	broken := "  - {name: x, secret: \"unclosed}\n"
+	for file, want := range map[string]string{
+		"tokens:\n" + broken + flowA + rules:          "aaa 1",
+		rules + "tokens:\n" + flowA + broken:          "aaa 1",
+		"tokens:\n" + flowA + rules + broken:          "aaa 1",
+		"tokens:\n" + flowA + flowC + "---\n" + rules: "aaa ccc 0",
+	} {
+		if set := readTokens([]byte(file), &tokenSet{}); set.broken == nil || fmt.Sprint(describe(set), " ", len(set.rules)) != want {
+			t.Errorf("%s\ngave %s and %d rules: %v", file, describe(set), len(set.rules), set.broken)
+		}
+	}
+}

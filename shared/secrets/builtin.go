@@ -56,6 +56,7 @@ var placeholder = []*regexp.Regexp{regexp.MustCompile(`^(?:[A-Z]?[a-z]{2,}|[_. -
 // own are the rules for what agents often print, and gitleaks finds only by a noisy rule or not at all.
 var own = []rule{
 	{name: privateKeyRule, pattern: `BEGIN[ +A-Z0-9]{1,30}?PRIVATE[ +]KEY(?:[ +]BLOCK)?-----`},
+	{name: "parley-token", pattern: `\b(parley_[0-9a-f]{64})`, group: 1, entropy: 3},
 	{name: "anthropic-token", pattern: `\b(sk-ant-[a-z]{3,5}\d\d-[\w-]{80,200})`, group: 1, entropy: 4},
 	{
 		name: "aws-secret-access-key", pattern: `(?:(?i:secret[_ -]?access[_ -]?key)(?: \[[\w*]+\])?[\s'"\x60\]:=>]{1,30}|AKIA[A-Z2-7]{16}[,:])([A-Za-z0-9/+]{40})(?:[^\w/+]|$)`, group: 1, entropy: 4,

@@ -43,6 +43,7 @@ func TestKindsOfKey(t *testing.T) {
 	random := secretstest.Random
 	token := base64.RawURLEncoding.EncodeToString
 	for _, c := range []struct{ rule, before, value, after string }{
+		{"parley-token", "PARLEY_TOKEN=", fmt.Sprintf("parley_%x", sha256.Sum256(nil)), "\n"},
 		{"github-pat", "GH_TOKEN=", secretstest.GitHub(""), "\n"},
 		{"github-pat", "https://x-access-token:", secretstest.GitHub(""), "@example.com/a.git"},
 		{"github-pat", "Authorization: Bearer ", secretstest.GitHub(""), ""},

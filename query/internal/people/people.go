@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
@@ -34,9 +35,12 @@ type Directory struct {
 	byName map[string]*Person
 	// claims is sorted, the most exact first.
 	claims []claim
-	// owners remembers the result of Of for each sender.
-	owners sync.Map
+	// owners remembers the result of Of for senders of up to maxRemembered bytes in all.
+	owners     sync.Map
+	remembered atomic.Int64
 }
+
+const maxRemembered = 8 << 20
 
 // claim is one pair of a person's globs.
 type claim struct {
@@ -62,7 +66,9 @@ func (d *Directory) Of(sender store.Sender) *Person {
 		return known.(*Person)
 	}
 	owner := d.match(sender)
-	d.owners.Store(sender, owner)
+	if d.remembered.Add(int64(len(sender.Service)+len(sender.Instance))) <= maxRemembered {
+		d.owners.Store(sender, owner)
+	}
 	return owner
 }
 
