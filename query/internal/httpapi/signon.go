@@ -84,7 +84,7 @@ var failedSignIn = template.Must(template.New("").Parse(`<!doctype html>
 <title>Not signed in · Parley</title>
 <link rel="icon" href="../assets/icon.svg">
 <link rel="stylesheet" href="../assets/app.css">
-<main class="centred"><div class="card token-form">
+<main class="centred"><div class="card sign-in">
 <h1>You are not signed in</h1>
 <p role="alert">{{.Cause}}</p>
 <a class="button primary" href="{{.Again}}">Back to Parley</a>

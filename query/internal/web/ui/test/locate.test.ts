@@ -38,7 +38,7 @@ function first(wanted: (node: ViewNode, tree: Tree) => boolean): Found {
     const node = [...tree.nodes.values()].find((n) => wanted(n, tree));
     if (node) return { tree, node };
   }
-  throw new Problem(404, "no such node");
+  throw new Problem(404, { detail: "no such node" });
 }
 
 /** Locates a route in the pages above, with some of the source's members replaced. */
@@ -100,7 +100,7 @@ test("a link to a provider body opens that tab of its call's prompt", async () =
 });
 
 test("a failure of the server is not taken for a record without a step", async () => {
-  const failure = new Problem(503, "the store is down");
+  const failure = new Problem(503, { detail: "the store is down" });
   await rejects(place({ seq: "1", row: "30" }, { standingOn: () => Promise.reject(failure) }), failure);
 });
 

@@ -1,14 +1,17 @@
 import { type Params, queryString } from "../app/route";
-import { refusedEvent, token } from "./token";
+import { token } from "./token";
 import type { ProblemDocument } from "./types";
+
+/** Fired on window, with the Problem as its detail, when the server no longer admits the reader. */
+export const refusedEvent = "parley:refused";
 
 /** An answer other than 2xx. Its message is the problem document's detail. */
 export class Problem extends Error {
   constructor(
     readonly status: number,
-    detail: string,
+    readonly document: Partial<ProblemDocument> | null,
   ) {
-    super(detail);
+    super(document?.detail?.replace(/^(unauthenticated|forbidden): /, "") ?? `The server answered ${status}.`);
   }
 }
 
@@ -16,28 +19,46 @@ export function hasStatus(error: unknown, ...statuses: number[]): error is Probl
   return error instanceof Problem && statuses.includes(error.status);
 }
 
-/** Fetches a path under api/v1. The URL is relative, so a proxy may add a prefix. */
-export async function get(path: string, params: Params, signal?: AbortSignal): Promise<Response> {
-  const bearer = token();
-  const response = await fetch(`api/v1/${path}${queryString(params)}`, {
-    headers: bearer ? { Authorization: `Bearer ${bearer}` } : {},
-    // The browser would otherwise keep revealed text on its disk.
-    cache: params.reveal ? "no-store" : "default",
-    signal,
-  }).catch((cause) => {
+/** Fetches a URL, which is relative so that a proxy may add a prefix. */
+export async function send(url: string, init: RequestInit): Promise<Response> {
+  const response = await fetch(url, init).catch((cause) => {
     throw new Error("The server cannot be reached.", { cause });
   });
   if (response.ok) return response;
-  const problem: Partial<ProblemDocument> | null = await response.json().catch(() => null);
-  throw new Problem(response.status, problem?.detail ?? `The server answered ${response.status}.`);
+  const document = await response.json().catch(() => null);
+  // Abandoning a request cuts its answer short, and what is left of it is not the server's word.
+  init.signal?.throwIfAborted();
+  throw new Problem(response.status, document);
 }
 
-/** Like get, for the routes on which 403 can only mean the wrong token. */
-export async function getJSON<T>(path: string, params: Params, signal?: AbortSignal): Promise<T> {
+function ask(path: string, params: Params, bearer: string | null, signal?: AbortSignal): Promise<Response> {
+  return send(`api/v1/${path}${queryString(params)}`, {
+    headers: bearer ? { Authorization: `Bearer ${bearer}` } : {},
+    // By default a browser keeps revealed text on its disk, and after Back shows
+    // what it kept without asking whether the reader may still see it.
+    cache: params.reveal ? "no-store" : "no-cache",
+    signal,
+  });
+}
+
+async function read(refusals: number[], path: string, params: Params, signal?: AbortSignal): Promise<Response> {
   try {
-    return await (await get(path, params, signal)).json();
+    return await ask(path, params, token(), signal);
   } catch (error) {
-    if (hasStatus(error, 401, 403)) dispatchEvent(new CustomEvent(refusedEvent, { detail: error.message }));
+    if (hasStatus(error, ...refusals)) dispatchEvent(new CustomEvent(refusedEvent, { detail: error }));
     throw error;
   }
+}
+
+/** Fetches a path under api/v1 on which 403 may mean that the server withholds the content. */
+export const get = (path: string, params: Params, signal?: AbortSignal) => read([401], path, params, signal);
+
+/** Like get, for the paths on which 403 turns the reader away, unless secrets were asked for. */
+export async function getJSON<T>(path: string, params: Params, signal?: AbortSignal): Promise<T> {
+  return (await read(params.reveal ? [401] : [401, 403], path, params, signal)).json();
+}
+
+/** Throws the server's reason if it does not admit a token. */
+export async function checkToken(candidate: string) {
+  await ask("me", {}, candidate);
 }

@@ -1,7 +1,7 @@
 import type { Params } from "../app/route";
 import { get, getJSON } from "./client";
 import { isCall, Tree } from "./tree";
-import type { Calls, Listing, Outline, Ref, Stream, TalkPage, ViewNode } from "./types";
+import type { Calls, Listing, Outline, Ref, Row, Stream, TalkPage, ViewNode } from "./types";
 import { addBills, recordsOf } from "./usage";
 
 /** Enough talks to fill the list, and few enough to draw at once. */
@@ -28,11 +28,13 @@ export interface Body {
   withheld: string[];
 }
 
-/** The highest round stored, whether or not it folds. Its list rows tell cheaply. */
-export async function storedRound(address: Address, signal: AbortSignal): Promise<number> {
-  const { conversations } = await getJSON<Listing>("conversations", { ...address }, signal);
-  return Math.max(0, ...conversations.map((row) => row.round));
+/** A conversation's list rows, one for each sender. */
+export async function rowsOf(address: Address, signal: AbortSignal): Promise<Row[]> {
+  return (await getJSON<Listing>("conversations", { ...address }, signal)).conversations;
 }
+
+/** The highest round stored, whether or not it folds. List rows tell cheaply. */
+export const storedRound = (rows: Row[]) => Math.max(0, ...rows.map((row) => row.round));
 
 /** A conversation's title, or nothing if it has none or cannot be asked for. */
 export async function titleOf(address: Partial<Address>, signal: AbortSignal): Promise<string | undefined> {
@@ -63,6 +65,8 @@ export class Source {
     readonly outline: Outline,
     /** The highest round that was stored when the outline was read. */
     readonly round: number,
+    /** Who sent it, which the outline does not say. */
+    readonly senders: Row[],
   ) {
     this.#streams = new Map(outline.streams.map((stream) => [stream.name, stream]));
     for (const stream of outline.streams) {
@@ -74,9 +78,9 @@ export class Source {
 
   static async open(address: Address, reveal: boolean, signal: AbortSignal): Promise<Source> {
     // The round is read first, so that a round landing between the two is never missed.
-    const stored = await storedRound(address, signal);
+    const rows = await rowsOf(address, signal);
     const outline = await getJSON<Outline>(...at(address, reveal, "outline", { limit: firstTalks }), signal);
-    return new Source(address, reveal, outline, Math.max(stored, outline.head.round));
+    return new Source(address, reveal, outline, Math.max(storedRound(rows), outline.head.round), rows);
   }
 
   #at(route: string, params?: Params) {

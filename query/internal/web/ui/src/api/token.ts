@@ -1,8 +1,5 @@
 const key = "parley.token";
 
-/** Fired on window when the server refuses a request for want of a good token. */
-export const refusedEvent = "parley:refused";
-
 export function token(): string | null {
   return sessionStorage.getItem(key) ?? localStorage.getItem(key);
 }

@@ -1,29 +1,44 @@
 import { type ComponentChildren, createContext } from "preact";
 import { useContext } from "preact/hooks";
-import { getJSON } from "../api/client";
 import type { Me } from "../api/types";
 import { MarkerHint } from "../parts/Marked";
-import { useLoad } from "./hooks";
 
-const MeContext = createContext<Me | undefined>(undefined);
+interface Admitted {
+  me: Me;
+  askForToken: () => void;
+}
 
-/** What the server does for this reader, once it has said. */
-export const useMe = () => useContext(MeContext);
+const CallerContext = createContext<Admitted | undefined>(undefined);
 
-function markerHint(me?: Me): string {
-  if (!me) return "A secret is masked here.";
+function useCaller(): Admitted {
+  const caller = useContext(CallerContext);
+  if (!caller) throw new Error("Nobody is admitted.");
+  return caller;
+}
+
+/** What the server does for this reader. */
+export const useMe = () => useCaller().me;
+
+function markerHint(me: Me): string {
   if (!me.masking) return "";
   return me.can_reveal
     ? "A secret is masked here. To see it, choose Reveal secrets in its conversation."
-    : "A secret is masked here. Your token lacks the permission to reveal it.";
+    : `A secret is masked here. ${me.name} lacks the permission to reveal it.`;
 }
 
-/** Asks who is reading. The page does not wait for the answer, and works without it. */
-export function Caller({ children }: { children: ComponentChildren }) {
-  const me = useLoad((signal) => getJSON<Me>("me", {}, signal), []).value;
+/** Tells the pages who is reading. */
+export function Caller({ children, ...caller }: Admitted & { children: ComponentChildren }) {
   return (
-    <MeContext.Provider value={me}>
-      <MarkerHint.Provider value={markerHint(me)}>{children}</MarkerHint.Provider>
-    </MeContext.Provider>
+    <CallerContext.Provider value={caller}>
+      <MarkerHint.Provider value={markerHint(caller.me)}>{children}</MarkerHint.Provider>
+    </CallerContext.Provider>
+  );
+}
+
+export function AnotherToken() {
+  return (
+    <button type="button" class="link" onClick={useCaller().askForToken}>
+      Enter another token
+    </button>
   );
 }

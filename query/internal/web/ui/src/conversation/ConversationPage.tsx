@@ -1,7 +1,9 @@
-import { useContext, useEffect, useState } from "preact/hooks";
+import { useContext, useEffect, useLayoutEffect, useState } from "preact/hooks";
+import { hasStatus } from "../api/client";
 import { type Address, Source } from "../api/source";
 import { useLoad, useTitle } from "../app/hooks";
 import { queryString, type Route } from "../app/route";
+import { Hint } from "../parts/Hint";
 import { Icon } from "../parts/Icon";
 import { MarkerHint } from "../parts/Marked";
 import { Failure, Notice, Pending } from "../parts/Status";
@@ -26,8 +28,15 @@ export function ConversationPage(props: Props) {
   const [revealing, setRevealing] = useState(false);
   // Revealing keeps what is open. Masking starts afresh, so that no state holds revealed text.
   const [maskings, setMaskings] = useState(0);
-  const mask = () => {
+  // A reader may have the right to reveal only some of what they read.
+  const [denial, setDenial] = useState<string>();
+  const reveal = () => {
+    setRevealing(true);
+    setDenial(undefined);
+  };
+  const mask = (denied?: string) => {
     setRevealing(false);
+    setDenial(denied);
     setMaskings(maskings + 1);
   };
   return (
@@ -39,26 +48,40 @@ export function ConversationPage(props: Props) {
             <span>
               <b>Secrets are revealed</b> in this conversation and its downloads.
             </span>
-            <button type="button" class="button" onClick={mask}>
+            <button type="button" class="button" onClick={() => mask()}>
               Mask secrets
             </button>
           </div>
         )}
+        {denial && <Notice icon="lock">Nothing was revealed: {denial}.</Notice>}
       </div>
-      <Conversation key={maskings} {...props} revealing={revealing} reveal={() => setRevealing(true)} />
+      <Conversation key={maskings} {...props} revealing={revealing} reveal={reveal} mask={mask} />
     </>
   );
 }
 
-function Conversation({ address, route, revealing, reveal }: Props & { revealing: boolean; reveal: () => void }) {
+interface Revealing {
+  revealing: boolean;
+  reveal: () => void;
+  mask: (denied: string) => void;
+}
+
+function Conversation({ address, route, revealing, reveal, mask }: Props & Revealing) {
   const opened = useLoad((signal) => Source.open(address, revealing, signal), [revealing]);
+  useLayoutEffect(() => {
+    if (revealing && hasStatus(opened.error, 403)) mask(opened.error.message);
+  }, [opened.error]);
   const hint = useContext(MarkerHint);
   // A browser keeps titles in its history.
   useTitle((!revealing && opened.value?.outline.summary.title) || address.conversation);
   if (!opened.value) {
     return (
       <main class="centred" tabIndex={-1}>
-        <Pending of={opened} />
+        {hasStatus(opened.error, 404) ? (
+          <NotFound reason={opened.error.message} retry={opened.reload} />
+        ) : (
+          <Pending of={opened} />
+        )}
       </main>
     );
   }
@@ -68,6 +91,20 @@ function Conversation({ address, route, revealing, reveal }: Props & { revealing
       <NewRound source={opened.value} reload={opened.reload} />
       <Panes source={opened.value} route={route} />
     </MarkerHint.Provider>
+  );
+}
+
+function NotFound({ reason, retry }: { reason: string; retry: () => void }) {
+  return (
+    <div class="card nothing stack tight" role="alert">
+      <h1>This conversation was not found</h1>
+      <Hint text={reason} />
+      <p>
+        <button type="button" class="link" onClick={retry}>
+          Try again
+        </button>
+      </p>
+    </div>
   );
 }
 

@@ -6,6 +6,7 @@ import { useMe } from "../app/Caller";
 import { queryString } from "../app/route";
 import { Icon } from "../parts/Icon";
 import { Marked } from "../parts/Marked";
+import { isNamed } from "../parts/Sender";
 import { SecretsMark, useSecretCount } from "../secrets/SecretsMark";
 import { count } from "../text/format";
 import { date, span } from "../text/time";
@@ -41,6 +42,7 @@ export function Header({ source, reload, reveal }: Props) {
   const { state, problems } = health(outline);
   const open = toggled ?? state !== "verified";
   const subagents = outline.streams.filter((stream) => stream.role === "child").length;
+  const people = new Map(source.senders.filter(isNamed).map(({ person, team }) => [person, team]));
   const hidden = Object.keys(summary.withheld).filter((name) => name !== "provider_bodies");
   return (
     <header class="conversation-head">
@@ -54,7 +56,7 @@ export function Header({ source, reload, reveal }: Props) {
           {problems.length > 0 && ` · ${count(problems.length, "problem")}`}
         </button>
         <span class="spacer" />
-        {reveal && me?.masking && me.can_reveal && (
+        {reveal && me.masking && me.can_reveal && (
           <button type="button" class="quiet" aria-label="Reveal secrets" onClick={reveal}>
             <Icon name="eye" />
             <span class="wide">Reveal secrets</span>
@@ -71,6 +73,16 @@ export function Header({ source, reload, reveal }: Props) {
             <SecretsMark address={address} keys={keys} />
           </span>
         )}
+        {[...people].map(([person, team]) => (
+          <span key={person}>
+            <a href={queryString({ person })}>{person}</a>{" "}
+            {team && (
+              <a class="tag" href={queryString({ team })}>
+                {team}
+              </a>
+            )}
+          </span>
+        ))}
         <a href={queryString({ service: address.service, instance: address.instance })}>
           {[address.service, address.instance].filter(Boolean).join(" / ")}
         </a>

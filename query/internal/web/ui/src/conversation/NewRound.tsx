@@ -1,5 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
-import { type Source, storedRound } from "../api/source";
+import { rowsOf, type Source, storedRound } from "../api/source";
 
 const pollInterval = 5000;
 
@@ -9,7 +9,10 @@ function useStoredRound(source: Source): number {
     const polling = new AbortController();
     const poll = async () => {
       // A poll that fails is made up for by the next.
-      if (!document.hidden) await storedRound(source.address, polling.signal).then(setLatest, () => {});
+      if (!document.hidden)
+        await rowsOf(source.address, polling.signal)
+          .then(storedRound)
+          .then(setLatest, () => {});
       if (!polling.signal.aborted) timer = setTimeout(poll, pollInterval);
     };
     let timer = setTimeout(poll, pollInterval);

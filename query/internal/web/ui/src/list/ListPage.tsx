@@ -2,11 +2,13 @@ import { getJSON } from "../api/client";
 import type { Bill, Listing, Row } from "../api/types";
 import { tokensIn } from "../api/usage";
 import { useLoad, useScrollMemory, useTitle } from "../app/hooks";
-import { integer, queryString, type Route } from "../app/route";
+import { integer, queryString, type Route, senderFilters } from "../app/route";
 import { DiffStat } from "../parts/Diff";
+import { Hint } from "../parts/Hint";
 import { Marked } from "../parts/Marked";
 import { Pager } from "../parts/Pager";
-import { Hint, Pending } from "../parts/Status";
+import { SenderCell } from "../parts/Sender";
+import { Pending } from "../parts/Status";
 import { countSecrets, SecretsMark } from "../secrets/SecretsMark";
 import { compact, count, number } from "../text/format";
 import { ago, dateTime, duration, span } from "../text/time";
@@ -19,27 +21,27 @@ import { Welcome } from "./Welcome";
 const pageSize = 100;
 
 export function ListPage({ route }: { route: Route }) {
-  const { service, instance, conversation, title, from, to, stage, cursor } = route;
-  const filters = { service, instance, conversation, title, from, to, stage };
+  const { conversation, title, from, to, stage, cursor } = route;
+  const filters = { ...senderFilters(route), conversation, title, from, to, stage };
   const filtered = Object.values(filters).some(Boolean);
   const listing = useLoad(
     async (signal) => {
       const page = await getJSON<Listing>("conversations", { ...filters, cursor, limit: pageSize }, signal);
-      return { ...page, nothingStored: page.conversations.length === 0 && !filtered && !cursor };
+      return { ...page, nothingAtAll: page.conversations.length === 0 && !filtered && !cursor };
     },
     [queryString(filters), cursor],
   );
   useTitle("Conversations");
   const page = listing.value;
   const memory = useScrollMemory(page);
-  if (page?.nothingStored) return <Welcome check={listing.reload} />;
+  if (page?.nothingAtAll) return <Welcome scope={page.hint} check={listing.reload} />;
   return (
     <main class="list-page" tabIndex={-1} {...memory}>
       <h1>Conversations</h1>
       <Filters filters={filters} />
       {!page && <Pending of={listing} />}
       {page?.conversations.length === 0 && (
-        <div class="card nothing">
+        <div class="card nothing stack tight" role="status">
           <h2>No conversation matches</h2>
           <Hint text={page.hint} />
           <a href="?">Clear the filters</a>
@@ -139,10 +141,7 @@ function TableRow({ row, bill, keys = 0, from }: { row: Row; bill?: Bill; keys?:
           {row.stage === "cold" && <span class="tag">cold</span>} <code>{conversation}</code>
         </span>
       </td>
-      <td class="sender">
-        <span class="cut">{service}</span>
-        <span class="cut sub">{instance}</span>
-      </td>
+      <SenderCell of={row} />
       <td class="when">
         <span class="cut">{dateTime(last)}</span>
         <span class="cut sub">{ago(last)}</span>

@@ -1,8 +1,9 @@
 import { useEffect } from "preact/hooks";
+import { Hint } from "../parts/Hint";
 import { Verbatim } from "../parts/Value";
 
-/** Shows how to push, and gives way to the list once something lands. */
-export function Welcome({ check }: { check: () => void }) {
+/** Shows how to push, and gives way to the list once something lands. With a scope, the store may not be empty. */
+export function Welcome({ scope, check }: { scope?: string; check: () => void }) {
   useEffect(() => {
     const timer = setInterval(check, 5000);
     return () => clearInterval(timer);
@@ -11,9 +12,13 @@ export function Welcome({ check }: { check: () => void }) {
   return (
     <main class="centred" tabIndex={-1}>
       <div class="card welcome">
-        <h1>No conversations yet</h1>
+        <h1>{scope ? "No conversations that you can read" : "No conversations yet"}</h1>
+        <Hint text={scope} />
         <p class="muted">
-          They appear here as soon as one is pushed. The addresses below use the ingest service's default ports.
+          {scope
+            ? "One within your scope appears here as soon as it is pushed."
+            : "They appear here as soon as one is pushed."}{" "}
+          The addresses below use the ingest service's default ports.
         </p>
         <h2>From the AI Sessionizer</h2>
         <p>

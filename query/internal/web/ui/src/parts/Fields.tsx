@@ -4,6 +4,7 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { getJSON } from "../api/client";
 import { titleOf } from "../api/source";
 import type { Services } from "../api/types";
+import { useMe } from "../app/Caller";
 import { useLoad } from "../app/hooks";
 import { integer, type Params, queryString, type Route, timeParam } from "../app/route";
 import { fromWallClock, wallClock } from "../text/time";
@@ -20,25 +21,70 @@ interface FieldProps<T> {
   onChange: (value?: T) => void;
 }
 
-export function SenderFields({ route, set }: Filtering) {
-  const services = useLoad((signal) => getJSON<Services>("services", {}, signal), []).value?.services ?? [];
-  const instances = services.filter((s) => !route.service || s.name === route.service).flatMap((s) => s.instances);
+type Sender = Record<"service" | "instance", string>;
+
+/** Offers the senders that the reader can read, and those billed, since usage may reach further. */
+export function SenderFields({ route, set, billed = [] }: Filtering & { billed?: Sender[] }) {
+  const me = useMe();
+  const known = useLoad(
+    async (signal) => (me.can_read ? getJSON<Services>("services", {}, signal) : undefined),
+    [],
+  ).value;
+  // A filter narrows the bill, and must not take the other choices away.
+  const seen = useRef(new Map<string, Set<string>>()).current;
+  const readable = known?.services.flatMap(({ name, instances }) =>
+    instances.map((instance) => ({ service: name, instance })),
+  );
+  for (const { service, instance } of [...(readable ?? []), ...billed])
+    seen.set(service, (seen.get(service) ?? new Set<string>()).add(instance));
+  const instances = [...seen].flatMap(([service, names]) =>
+    !route.service || service === route.service ? [...names] : [],
+  );
   return (
     <>
+      <PeopleFields route={route} set={set} people={known?.people ?? []} />
       <Choice
         label="Service"
         name="service"
         value={route.service}
-        options={services.map((s) => s.name)}
+        options={[...seen.keys()].sort()}
         onChange={(service) => set({ service, instance: undefined })}
       />
       <Choice
         label="Instance"
         name="instance"
         value={route.instance}
-        options={instances}
+        options={instances.sort()}
         onChange={(instance) => set({ instance })}
       />
+    </>
+  );
+}
+
+/** A filter that a link has set is shown even if nobody is known, so that it can be lifted. */
+function PeopleFields({ route, set, people }: Filtering & { people: Services["people"] }) {
+  const teams = people.flatMap(({ team }) => team || []).sort();
+  const members = people.filter(({ team }) => !route.team || team?.toLowerCase() === route.team.toLowerCase());
+  return (
+    <>
+      {(teams.length > 0 || route.team) && (
+        <Choice
+          label="Team"
+          name="team"
+          value={route.team}
+          options={teams}
+          onChange={(team) => set({ team, person: undefined })}
+        />
+      )}
+      {(people.length > 0 || route.person) && (
+        <Choice
+          label="Person"
+          name="person"
+          value={route.person}
+          options={members.map(({ name }) => name)}
+          onChange={(person) => set({ person })}
+        />
+      )}
     </>
   );
 }
@@ -79,8 +125,9 @@ export function TimeFields({ label, route, set }: Filtering & { label: string })
 /** Names the one conversation that a page is narrowed to, and offers the way out. */
 export function Within({ route }: { route: Route }) {
   const { service, instance, conversation } = route;
+  const me = useMe();
   const title = useLoad(
-    async (signal) => conversation && titleOf({ service, instance, conversation }, signal),
+    async (signal) => me.can_read && conversation && titleOf({ service, instance, conversation }, signal),
     [service, instance, conversation],
   );
   if (!conversation) return null;
@@ -88,7 +135,7 @@ export function Within({ route }: { route: Route }) {
   return (
     <span class="within">
       Only in
-      <a class="cut" href={queryString({ service, instance, conversation })}>
+      <a class="cut" href={me.can_read ? queryString({ service, instance, conversation }) : undefined}>
         {title.value || conversation}
       </a>
       <a class="quiet" href={queryString(wider)} aria-label="Include every conversation">

@@ -11,11 +11,6 @@ export function Notice({ icon = "note", children }: { icon?: IconName; children:
   );
 }
 
-/** The server's word on a name that matches nothing. */
-export function Hint({ text }: { text?: string }) {
-  return text ? <p class="hint">{text.charAt(0).toUpperCase() + text.slice(1)}</p> : null;
-}
-
 export function Failure({ error, retry }: { error: Error; retry: () => void }) {
   return (
     <div class="notice failure" role="alert">

@@ -6,6 +6,7 @@ import { useLoad } from "../app/hooks";
 import { queryString } from "../app/route";
 import { Icon, type IconName } from "../parts/Icon";
 import { Marked } from "../parts/Marked";
+import { SenderLine } from "../parts/Sender";
 import { byteLength } from "../text/format";
 import { clock, date } from "../text/time";
 
@@ -62,9 +63,7 @@ export function HitList({ hits, busy }: { hits: Hit[]; busy: boolean }) {
               <h2 class="cut">
                 <Marked text={titles?.get(origin(first)) || (first.conversation ?? `Session ${first.session}`)} />
               </h2>
-              <span class="cut sub">
-                {first.service} / {first.instance}
-              </span>
+              <SenderLine of={first} />
               {first.conversation === null && (
                 <p class="sub">No round names this session yet, so there is no conversation to open.</p>
               )}

@@ -1,17 +1,18 @@
 import { getJSON } from "../api/client";
 import type { Hits } from "../api/types";
 import { useLoad, useScrollMemory, useTitle } from "../app/hooks";
-import { navigate, type Params, queryString, type Route } from "../app/route";
+import { navigate, type Params, queryString, type Route, senderFilters } from "../app/route";
 import { Choice, SenderFields, TextField, TimeFields, Within } from "../parts/Fields";
+import { Hint } from "../parts/Hint";
 import { Pager } from "../parts/Pager";
-import { Hint, Notice, Pending } from "../parts/Status";
+import { Notice, Pending } from "../parts/Status";
 import { count } from "../text/format";
 import { HitList, kinds } from "./HitList";
 import { SearchBox } from "./SearchBox";
 
 export function SearchPage({ route }: { route: Route }) {
-  const { service, instance, conversation, kind, tool, from, to, cursor } = route;
-  const filters = { service, instance, conversation, kind, tool, from, to };
+  const { conversation, kind, tool, from, to, cursor } = route;
+  const filters = { ...senderFilters(route), conversation, kind, tool, from, to };
   const q = route.q?.trim();
   const here = { page: "search", q, ...filters };
   const found = useLoad(

@@ -5,6 +5,7 @@ import { useLoad } from "../app/hooks";
 import { type Params, queryString } from "../app/route";
 import { Icon, type IconName } from "../parts/Icon";
 import { Marked } from "../parts/Marked";
+import { SenderLine } from "../parts/Sender";
 import { kinds, origin } from "../search/HitList";
 import { count, number } from "../text/format";
 import { markerOf } from "../text/markers";
@@ -65,9 +66,7 @@ function Heading({ of, narrowed }: { of: SecretPlace; narrowed?: Params }) {
       <h2 class="cut">
         <Marked text={title.value || (conversation ?? `Session ${session}`)} />
       </h2>
-      <span class="cut sub">
-        {service} / {instance}
-      </span>
+      <SenderLine of={of} />
       {conversation === null && (
         <p class="sub">No round names this session yet, so there is no conversation to open.</p>
       )}

@@ -3,10 +3,11 @@ import { getJSON } from "../api/client";
 import type { Secret, Secrets } from "../api/types";
 import { useMe } from "../app/Caller";
 import { useScrollMemory, useTitle } from "../app/hooks";
-import { navigate, type Params, queryString, type Route } from "../app/route";
+import { navigate, type Params, queryString, type Route, senderFilters } from "../app/route";
 import { Choice, SenderFields, TextField, TimeFields, Within } from "../parts/Fields";
 import { Fold } from "../parts/Fold";
-import { Hint, Notice, Pending } from "../parts/Status";
+import { Hint } from "../parts/Hint";
+import { Notice, Pending } from "../parts/Status";
 import { count, number } from "../text/format";
 import { dateTime } from "../text/time";
 import { useIndexed } from "../usage/hooks";
@@ -17,15 +18,15 @@ const keysAtOnce = 100;
 const openKeys = 3;
 
 export function SecretsPage({ route }: { route: Route }) {
-  const { service, instance, conversation, rule, fingerprint, from, to } = route;
-  const filters = { service, instance, conversation, rule, fingerprint, from, to };
+  const { conversation, rule, fingerprint, from, to } = route;
+  const filters = { ...senderFilters(route), conversation, rule, fingerprint, from, to };
   const here = { page: "secrets", ...filters };
   const found = useIndexed(
     async (signal) => ({ ...(await getJSON<Secrets>("secrets", filters, signal)), asked: queryString(here) }),
     [queryString(here)],
   );
   const answer = found.value;
-  const off = useMe()?.masking === false;
+  const { masking } = useMe();
   useTitle("Secrets");
   // An answer that is only fresher leaves the reader in place.
   const memory = useScrollMemory(answer?.asked);
@@ -68,7 +69,7 @@ export function SecretsPage({ route }: { route: Route }) {
           The list may be short: {problem}.
         </Notice>
       ))}
-      {answer?.secrets.length === 0 && !off && <Nothing answer={answer} filtered={filtered} />}
+      {answer?.secrets.length === 0 && masking && <Nothing answer={answer} filtered={filtered} />}
       {!!answer?.secrets.length && (
         <Keys key={answer.asked} secrets={answer.secrets} here={here} busy={answer.asked !== queryString(here)} />
       )}

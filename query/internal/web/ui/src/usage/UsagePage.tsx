@@ -5,7 +5,8 @@ import { useTitle } from "../app/hooks";
 import { navigate, type Params, queryString, type Route } from "../app/route";
 import { Choice, DateField, SenderFields, Within } from "../parts/Fields";
 import { Fold } from "../parts/Fold";
-import { Hint, Notice, Pending } from "../parts/Status";
+import { Hint } from "../parts/Hint";
+import { Notice, Pending } from "../parts/Status";
 import { compact, count, number } from "../text/format";
 import { BillTable } from "./BillTable";
 import { Chart } from "./Chart";
@@ -47,7 +48,7 @@ export function UsagePage({ route }: { route: Route }) {
         </Notice>
       ))}
       {nothing && (
-        <div class="card nothing">
+        <div class="card nothing stack tight" role="status">
           <h2>No model calls{(report.from || report.to) && " in this range"}</h2>
           <Hint text={report.hint} />
           {(report.from || report.to) && <a href={lastDays(route, "all")}>Show all time</a>}
@@ -65,7 +66,7 @@ function Filters({ route, report }: { route: Route; report?: Report }) {
   const setDates = (change: Params) => set({ from, to, days: "all", ...change });
   return (
     <search class="filters">
-      <SenderFields route={route} set={set} />
+      <SenderFields route={route} set={set} billed={report?.senders} />
       <DateField label="From" value={from} onChange={(from) => setDates({ from })} />
       <DateField label="To" value={to} onChange={(to) => setDates({ to })} />
       <Choice

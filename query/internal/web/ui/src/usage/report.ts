@@ -1,7 +1,7 @@
 import type { Bill, Indexed, UsageRows } from "../api/types";
 import { addBills, usageBy } from "../api/usage";
 import { showsUTC } from "../app/preferences";
-import { integer, type Route } from "../app/route";
+import { integer, type Route, senderFilters } from "../app/route";
 import { addDays, dayAt, isDay } from "./days";
 
 export const defaultDays = "30";
@@ -42,10 +42,9 @@ function rangeOf({ from, to, days = defaultDays }: Route, zone: string): { from?
 }
 
 export async function readReport(route: Route, signal: AbortSignal): Promise<Report> {
-  const { service, instance, conversation } = route;
   const zone = zoneOf(route);
   const { from, to } = rangeOf(route, zone);
-  const params = { service, instance, conversation, timezone: zone, from, to };
+  const params = { ...senderFilters(route), conversation: route.conversation, timezone: zone, from, to };
   const [byDay, bySender] = await Promise.all([
     usageBy(["day", "model"], params, signal),
     usageBy(["service", "instance", "model"], params, signal),
