@@ -38,12 +38,13 @@ func empty(ctx context.Context, s Store, docs docSet) (docSet, error) {
 func lift(ctx context.Context, s Store, docs docSet) error {
 	for batch := range docs.batches() {
 		held, err := empty(ctx, s, batch)
-		if err == nil {
-			err = s.DeleteSessions(ctx, held.sessions...)
+		if err != nil {
+			return err
 		}
-		if err == nil {
+		if err = s.DeleteSessions(ctx, held.sessions...); err == nil {
 			err = s.DeleteHeads(ctx, held.heads...)
 		}
+		tellLifted(ctx, s, held.marked(store.Deleted), err)
 		if err != nil {
 			return err
 		}

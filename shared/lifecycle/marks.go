@@ -129,7 +129,7 @@ func unchanged(ctx context.Context, r store.HeadReader, docs docSet) (held docSe
 // markEach changes each document that is still at its version, or still absent, and
 // returns those as written. A head's tombstone keeps only its arrivals and its sessions' ids.
 func markEach(ctx context.Context, s store.HeadWriter, docs docSet, next change) (written docSet, err error) {
-	written.heads, err = compareAndSwap(ctx, docs.heads, s.PutHeads, func(h *store.Head) *store.Version {
+	written.heads, err = compareAndSwap(ctx, s, docs.heads, s.PutHeads, func(h *store.Head) *store.Version {
 		m := next(markOfHead(h))
 		if m.removal == store.Deleted {
 			h.ListRow, h.Earliest, h.Stage = store.ListRow{HeadKey: h.HeadKey}, 0, store.Hot
@@ -139,18 +139,18 @@ func markEach(ctx context.Context, s store.HeadWriter, docs docSet, next change)
 		}
 		h.Removal, h.Claimed = m.removal, m.claimed
 		return &h.Version
-	})
+	}, func(before []store.Head, err error) { tellMarked(s, docSet{heads: before}, next, err) })
 	if err != nil {
 		return written, err
 	}
-	written.sessions, err = compareAndSwap(ctx, docs.sessions, s.PutSessions, func(d *store.Session) *store.Version {
+	written.sessions, err = compareAndSwap(ctx, s, docs.sessions, s.PutSessions, func(d *store.Session) *store.Version {
 		m := next(markOfSession(d))
 		if d.Version == "" {
 			d.FirstArrival, d.LastArrival = m.claimed, m.claimed
 		}
 		d.Removal, d.Claimed = m.removal, m.claimed
 		return &d.Version
-	})
+	}, func(before []store.Session, err error) { tellMarked(s, docSet{sessions: before}, next, err) })
 	return written, err
 }
 
@@ -171,23 +171,31 @@ func markAll(ctx context.Context, s store.HeadWriter, docs docSet, next change) 
 
 // compareAndSwap writes a changed copy of each document that is still at its version,
 // and returns the copies that it wrote. edit changes a copy and returns its Version field.
-func compareAndSwap[D any](ctx context.Context, docs []D, put func(context.Context, []D) ([]store.Version, error), edit func(*D) *store.Version) ([]D, error) {
+// After each write, done gets the originals of what it changed, or with an error may have.
+func compareAndSwap[D any](ctx context.Context, s store.HeadWriter, docs []D, put func(context.Context, []D) ([]store.Version, error), edit func(*D) *store.Version, done func([]D, error)) ([]D, error) {
 	var written []D
-	for batch := range slices.Chunk(slices.Clone(docs), removalBatch) {
+	for originals := range slices.Chunk(docs, removalBatch) {
+		if err := beforeWrite(ctx, s); err != nil {
+			return nil, err
+		}
+		batch := slices.Clone(originals)
 		versionFields := make([]*store.Version, len(batch))
 		for i := range batch {
 			versionFields[i] = edit(&batch[i])
 		}
 		versions, err := put(ctx, batch)
 		if err != nil {
+			done(originals, err)
 			return nil, fmt.Errorf("mark: %w", err)
 		}
+		var changed []D
 		for i, version := range versions {
 			if version != "" {
 				*versionFields[i] = version
-				written = append(written, batch[i])
+				written, changed = append(written, batch[i]), append(changed, originals[i])
 			}
 		}
+		done(changed, nil)
 	}
 	return written, nil
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 
+	"parley/shared/lifecycle"
 	"parley/shared/store"
 )
 
@@ -47,6 +48,37 @@ type cluster struct {
 	files    map[fileKey]storedFile
 	expiries map[store.ExpiryKey]int64
 	writes   int
+	// done is what writes did to heads and sessions, and told what the witnesses heard.
+	done, told map[effectOn]bool
+}
+
+type effectOn struct {
+	lifecycle.Effect
+	name string
+}
+
+// mark notes a write that gives a document a final mark.
+func (c *cluster) mark(name string, before, after store.Removal) {
+	if effect := map[store.Removal]lifecycle.Effect{store.Deleted: lifecycle.EffectDeleted, store.Expiring: lifecycle.EffectExpired}[after]; effect != "" && before != after {
+		c.done[effectOn{effect, name}] = true
+	}
+}
+
+// drop notes the lifting of a tombstone.
+func (c *cluster) drop(name string, before store.Removal) {
+	if before == store.Deleted {
+		c.done[effectOn{lifecycle.EffectRestored, name}] = true
+	}
+}
+
+func (c *cluster) BeforeWrite(context.Context) error { return nil }
+
+func (c *cluster) Witness(effect lifecycle.Effect, sender store.Sender, conversation, session string) {
+	name := headName(store.HeadKey{Sender: sender, Conversation: conversation})
+	if session != "" {
+		name = sessionName(store.SessionKey{Sender: sender, Session: session})
+	}
+	c.told[effectOn{effect, name}] = true
 }
 
 func (c *cluster) nextVersion() store.Version {
@@ -108,6 +140,7 @@ func (c client) PutHeads(_ context.Context, heads []store.Head) ([]store.Version
 	versions := make([]store.Version, len(heads))
 	return versions, each(c, "put", heads, headState, func(i int) {
 		if h := heads[i]; c.heads[h.HeadKey].Version == h.Version {
+			c.mark(headName(h.HeadKey), c.heads[h.HeadKey].Removal, h.Removal)
 			h.Version = c.nextVersion()
 			c.heads[h.HeadKey], versions[i] = h, h.Version
 		} else {
@@ -120,6 +153,7 @@ func (c client) PutSessions(_ context.Context, sessions []store.Session) ([]stor
 	versions := make([]store.Version, len(sessions))
 	return versions, each(c, "put", sessions, sessionState, func(i int) {
 		if d := sessions[i]; c.sessions[d.SessionKey].Version == d.Version {
+			c.mark(sessionName(d.SessionKey), c.sessions[d.SessionKey].Removal, d.Removal)
 			d.Version = c.nextVersion()
 			c.sessions[d.SessionKey], versions[i] = d, d.Version
 		} else {
@@ -131,6 +165,7 @@ func (c client) PutSessions(_ context.Context, sessions []store.Session) ([]stor
 func (c client) DeleteHeads(_ context.Context, heads ...store.Head) error {
 	return each(c, "drop", heads, headState, func(i int) {
 		if c.heads[heads[i].HeadKey].Version == heads[i].Version {
+			c.drop(headName(heads[i].HeadKey), heads[i].Removal)
 			delete(c.heads, heads[i].HeadKey)
 		}
 	})
@@ -139,6 +174,7 @@ func (c client) DeleteHeads(_ context.Context, heads ...store.Head) error {
 func (c client) DeleteSessions(_ context.Context, sessions ...store.Session) error {
 	return each(c, "drop", sessions, sessionState, func(i int) {
 		if c.sessions[sessions[i].SessionKey].Version == sessions[i].Version {
+			c.drop(sessionName(sessions[i].SessionKey), sessions[i].Removal)
 			delete(c.sessions, sessions[i].SessionKey)
 		}
 	})

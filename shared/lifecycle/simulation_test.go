@@ -113,7 +113,7 @@ func simulate(t *testing.T, seed uint64, f flaw) *world {
 		scheduler: &scheduler{rand: r, stalls: pick(r, 0.005, 0.02, 0.06), kills: pick(r, 0, 0.003, 0.01)},
 		cluster: &cluster{
 			flaw: f, heads: map[store.HeadKey]store.Head{}, sessions: map[store.SessionKey]store.Session{},
-			files: map[fileKey]storedFile{}, expiries: map[store.ExpiryKey]int64{},
+			files: map[fileKey]storedFile{}, expiries: map[store.ExpiryKey]int64{}, done: map[effectOn]bool{}, told: map[effectOn]bool{},
 		},
 		sessionOf: map[string]string{"C": "S", "D": pick(r, "S", "T")}, events: map[string]bool{},
 	}
@@ -124,6 +124,7 @@ func simulate(t *testing.T, seed uint64, f flaw) *world {
 		}
 		w.run(w.check)
 		w.finish(t.Context())
+		w.checkWitnesses()
 	})
 	return w
 }
@@ -329,6 +330,20 @@ func (w *world) deletedFrom(a ack, key fileKey) bool {
 		unseen := d.Instance == "" && w.sessionOf[d.Conversation] == key.Owner && a.began <= d.marked && (known.Version == "" || known.Removal != store.Live)
 		return unseen || (d.Instance == "" || d.Instance == key.Instance) && (d.Conversation == "" || d.Conversation == a.Conversation)
 	})
+}
+
+// checkWitnesses needs every effect told, at least as unconfirmed, and none told that did not happen.
+func (w *world) checkWitnesses() {
+	for e := range w.done {
+		if !w.told[e] && !w.told[effectOn{e.Unconfirmed(), e.name}] {
+			w.fail("no witness was told that %s was %s", e.name, e.Effect)
+		}
+	}
+	for e := range w.told {
+		if !w.done[e] && !strings.HasPrefix(string(e.Effect), "maybe") {
+			w.fail("a witness was wrongly told that %s was %s", e.name, e.Effect)
+		}
+	}
 }
 
 // finish checks what holds once all is quiet, with no more stalls or kills.

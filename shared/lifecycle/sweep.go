@@ -241,10 +241,10 @@ func (w *sweeper) cool(ctx context.Context, candidates []*candidate) (changed []
 	for _, c := range candidates {
 		hot = append(hot, hotHeads(c)...)
 	}
-	cooled, err := compareAndSwap(ctx, hot, w.Store.PutHeads, func(h *store.Head) *store.Version {
+	cooled, err := compareAndSwap(ctx, w.Store, hot, w.Store.PutHeads, func(h *store.Head) *store.Version {
 		h.Stage = store.Cold
 		return &h.Version
-	})
+	}, func(before []store.Head, err error) { tell(w.Store, EffectCold, docSet{heads: before}, err == nil) })
 	if err != nil {
 		return nil, err
 	}
