@@ -6,9 +6,6 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
-	"os"
-	"os/user"
-	"strconv"
 	"strings"
 	"time"
 
@@ -31,6 +28,9 @@ type Event struct {
 	Revealed bool
 	// Reason is the user's own.
 	Reason string
+	// Phase and Options are set by a command. Options are its other settings, as name=value.
+	Phase   Phase
+	Options []string
 
 	// Request and Status are set by a service.
 	Request *http.Request
@@ -38,6 +38,16 @@ type Event struct {
 	// HoldsSecret, if set, knows secrets that the built-in rules do not.
 	HoldsSecret func(text string) bool
 }
+
+// Phase is the place of a line in a command's run.
+type Phase string
+
+// The phases. A line of Start has no outcome yet.
+const (
+	Start    Phase = "start"
+	Progress Phase = "progress"
+	End      Phase = "end"
+)
 
 // The actions that are no read or removal.
 const (
@@ -54,16 +64,6 @@ type User struct {
 	Roles []string `json:"roles,omitempty"`
 	// Credential says what vouches for the name.
 	Credential string `json:"-"`
-}
-
-// LocalUser is the account that runs this process.
-func LocalUser() User {
-	id := strconv.Itoa(os.Getuid())
-	if account, err := user.Current(); err == nil {
-		return User{Name: account.Username, ID: account.Uid, Credential: "local"}
-	}
-	// A container's user often has no name.
-	return User{Name: "uid " + id, ID: id, Credential: "local"}
 }
 
 // Asked is what a request named, as the user typed it.
@@ -92,7 +92,7 @@ func (e *Event) fields(program, host string) object {
 		category, kind = "authentication", "start"
 	case e.Action == SignOut:
 		category, kind = "authentication", "end"
-	case e.Action == Push, e.Request == nil && e.Disclosed.Empty():
+	case e.Action == Push, !e.Changed.Empty(), e.Request == nil && e.Disclosed.Empty():
 		kind = "change"
 	}
 	event := object{
@@ -101,6 +101,8 @@ func (e *Event) fields(program, host string) object {
 	}
 	if e.Failure != "" {
 		outcome, event["reason"] = "failure", e.typed(e.Failure)
+	} else if e.Phase == Start {
+		outcome = "unknown"
 	}
 	event["outcome"] = outcome
 	line := object{
@@ -130,10 +132,12 @@ func (e *Event) ownFields() any {
 		Credential string        `json:"credential"`
 		Revealed   bool          `json:"revealed"`
 		Reason     string        `json:"reason,omitempty"`
+		Phase      Phase         `json:"phase,omitempty"`
+		Options    []string      `json:"options,omitempty"`
 		Asked      []Asked       `json:"asked,omitempty"`
 		Disclosed  []groupFields `json:"disclosed,omitempty"`
 		Changed    []groupFields `json:"changed,omitempty"`
-	}{cmp.Or(e.User.Credential, "none"), e.Revealed, e.typed(e.Reason), asked, e.Disclosed.fields(), e.Changed.fields()}
+	}{cmp.Or(e.User.Credential, "none"), e.Revealed, e.typed(e.Reason), e.Phase, e.Options, asked, e.Disclosed.fields(), e.Changed.fields()}
 }
 
 // addRequest leaves out the query string, which holds the words that were searched for.
