@@ -179,7 +179,7 @@ type running struct {
 }
 
 func startUp(t *testing.T, store harness.Store, args ...string) running {
-	up := harness.Start(t, suite.Command(t, "parley", upArgs(store, args...)...))
+	up := harness.Start(t, suite.WithEnv("XDG_STATE_HOME="+harness.TempDir(t)).Command(t, "parley", upArgs(store, args...)...))
 	address := func(label string) string {
 		words := strings.Fields(up.AwaitLog(t, label))
 		return strings.TrimSuffix(words[len(words)-1], "/")

@@ -160,7 +160,7 @@ func killDeletion(t *testing.T, s harness.Store, sender harness.Sender, c *harne
 	killed.Await(t, "to delete some of the files", stalled)
 	killed.Kill()
 	lift()
-	wantWords(t, "the killed deletion", killed.Log(), "Deleting 2,001 files")
+	wantWords(t, "the killed deletion", killed.Log(), "Deleting 2,001 files", `"changed":[{"as":"deleted"`, `"sessions":["`+c.Session+`"]`)
 	if s.Kind == harness.Elastic {
 		s.Ask(t, http.MethodPost, "/"+s.Prefix+"*/_refresh", "", nil)
 	}

@@ -34,10 +34,18 @@ func (c *Client) List(ctx context.Context, request ListRequest) iter.Seq2[Conver
 	}
 }
 
-// Hint says which name of the filter matches nothing, and which is near. It is "" if both match.
-func (c *Client) Hint(ctx context.Context, filter SenderFilter) (string, error) {
-	page, err := get[ConversationPage](ctx, c, conversationsPath, ListRequest{SenderFilter: filter, Limit: 1})
+// Hint says why the list is empty, if it is and the service knows: a name that matches
+// nothing, or the caller's scope.
+func (c *Client) Hint(ctx context.Context, request ListRequest) (string, error) {
+	request.Limit = 1
+	page, err := get[ConversationPage](ctx, c, conversationsPath, request)
 	return page.Hint, err
+}
+
+// Me returns the caller, as the service sees it.
+func (c *Client) Me(ctx context.Context) (me Me, err error) {
+	err = c.Get(ctx, "/api/v1/me", nil, &me)
+	return me, err
 }
 
 // SearchResult is the hits of several pages, newest first.

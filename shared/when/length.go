@@ -72,6 +72,13 @@ func ParseAge(text string) (time.Duration, error) {
 	return fixed(parseLength(text, false))
 }
 
+// After returns the time that lies a length ahead. It reads the length as ParseAge does,
+// and takes months and years too.
+func After(text string, now time.Time) (time.Time, error) {
+	length, err := parseLength(clean(text), false)
+	return now.AddDate(0, length.months, 0).Add(length.fixed), err
+}
+
 func fixed(length unit, err error) (time.Duration, error) {
 	if err == nil && length.months > 0 {
 		days := length.months/12*365 + length.months%12*30 + int(length.fixed/day)

@@ -61,6 +61,7 @@ func newRoot(a *app) *cobra.Command {
 		newDelete(a),
 		newUndelete(a),
 		newCopy(a),
+		newToken(a),
 		newCheck(a),
 		newKibana(a),
 	)

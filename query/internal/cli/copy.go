@@ -13,6 +13,7 @@ import (
 	"parley/query/internal/cli/human"
 	"parley/query/internal/cli/terminal"
 	"parley/query/internal/cli/transfer"
+	"parley/shared/audit"
 	"parley/shared/store"
 	"parley/shared/store/connect"
 )
@@ -23,6 +24,7 @@ var ofTarget = strings.NewReplacer("--store", "--to", "--index-", "--to-index-")
 type copyCommand struct {
 	*app
 	from, to storeFlags
+	audit    auditFlags
 	eraser   eraser
 }
 
@@ -43,6 +45,7 @@ the source, and ingest fills its search and usage.`,
 	}
 	c.from.declare(cmd)
 	settings(cmd, c.declareTarget)
+	c.audit.declare(cmd)
 	c.eraser.declare(a, cmd)
 	return cmd
 }
@@ -58,11 +61,14 @@ func (c *copyCommand) declareTarget(fs *pflag.FlagSet) {
 }
 
 func (c *copyCommand) run(ctx context.Context) error {
-	to, err := c.to.Open(connect.Options{})
-	if err != nil {
-		return errors.New(ofTarget.Replace(err.Error()))
-	}
-	return cmp.Or(c.copyTo(ctx, to), to.Close())
+	run := audit.Event{Action: "copy", Revealed: true, Options: []string{"store=" + c.from.Place(), "to=" + c.to.Place()}}
+	return c.audited(ctx, c.audit, run, func(t *trail) error {
+		to, err := c.to.Open(connect.Options{})
+		if err != nil {
+			return errors.New(ofTarget.Replace(err.Error()))
+		}
+		return cmp.Or(c.copyTo(ctx, auditedStore{to, t}), to.Close())
+	})
 }
 
 func (c *copyCommand) copyTo(ctx context.Context, to store.Store) error {

@@ -22,6 +22,7 @@ type deleteCommand struct {
 	*app
 	store    storeFlags
 	selector selectorFlags
+	audit    auditFlags
 	eraser   eraser
 	yes      bool
 	list     bool
@@ -38,7 +39,7 @@ It shows what will go and asks first. Ingest rejects those files from then on,
 until 'parley undelete'. An interrupted deletion is finished by running it again.
 Keep what --list prints, and --replay it after a restore.`,
 		Example: `  parley delete --store sqlite:parley.db --service 'Claude Code' --conversation 0f3c9a
-  parley delete --store sqlite:parley.db --service 'Claude Code' --instance me@laptop --yes
+  parley delete --store sqlite:parley.db --service 'Claude Code' --instance me@laptop --yes --reason HR-1042
   parley delete --store sqlite:parley.db --list > deletions.jsonl
   parley delete --store sqlite:parley.db --replay deletions.jsonl`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -48,18 +49,19 @@ Keep what --list prints, and --replay it after a restore.`,
 			case c.replay != "":
 				return c.replayFile(cmd.Context())
 			}
-			return c.store.use(cmd.Context(), c.run)
+			return c.change(cmd.Context(), &c.store, c.audit, c.selector.event("delete"), c.run)
 		},
 	}
 	c.selector.declareForRemoval(cmd)
 	cmd.Flags().BoolVarP(&c.yes, "yes", "y", false, "do not ask; --conversation must then be a whole id")
 	c.declareReplay(cmd)
+	c.audit.declare(cmd)
 	c.eraser.declare(a, cmd)
 	c.store.declare(cmd)
 	return cmd
 }
 
-func (c *deleteCommand) run(ctx context.Context, s store.Store) error {
+func (c *deleteCommand) run(ctx context.Context, s auditedStore) error {
 	id, err := c.selector.wholeConversation(ctx, s, func(*store.Head) bool { return true })
 	if err != nil {
 		return err
@@ -90,7 +92,7 @@ func (c *deleteCommand) run(ctx context.Context, s store.Store) error {
 
 // deleteExpired bars and erases a conversation that retention has removed. The disk, a
 // backup and its sender may all still hold it.
-func (c *deleteCommand) deleteExpired(ctx context.Context, s store.Store) error {
+func (c *deleteCommand) deleteExpired(ctx context.Context, s auditedStore) error {
 	service, id := c.selector.service, c.selector.conversation
 	expiries, err := s.GetExpiries(ctx, []store.ExpiryKey{{Service: service, Format: store.SessionFlow, Owner: id}, {Service: service, Format: store.SessionData, Owner: id}})
 	if err != nil {
@@ -110,7 +112,10 @@ func (c *deleteCommand) printDeleted() {
 }
 
 // carryOut shows the plan, asks, deletes, and reports that.
-func (c *deleteCommand) carryOut(ctx context.Context, s store.Store, plan lifecycle.Plan, remove func(lifecycle.Progress) error, report func()) error {
+func (c *deleteCommand) carryOut(ctx context.Context, s auditedStore, plan lifecycle.Plan, remove func(lifecycle.Progress) error, report func()) error {
+	for _, h := range plan.Heads[:min(len(plan.Heads), maxPlanRows)] {
+		s.trail.add(&s.trail.disclosed, "list", h.Sender, h.Conversation, "")
+	}
 	if err := c.printPlan(plan, maskingRules(ctx, s)); err != nil {
 		return err
 	}

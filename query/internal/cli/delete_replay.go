@@ -19,6 +19,7 @@ import (
 
 	"parley/query/internal/cli/human"
 	"parley/query/internal/cli/terminal"
+	"parley/shared/audit"
 	"parley/shared/lifecycle"
 	"parley/shared/store"
 	"parley/shared/store/connect"
@@ -90,7 +91,8 @@ func (c *deleteCommand) replayFile(ctx context.Context) error {
 	if err != nil {
 		return withHint(fmt.Errorf("%s: %w", name, err), "Nothing was deleted. --replay takes the lines that 'parley delete --list' prints.")
 	}
-	return c.store.use(ctx, func(ctx context.Context, s store.Store) error {
+	run := audit.Event{Action: "delete", Asked: askedBy(list), Options: []string{"replay=" + c.replay}}
+	return c.change(ctx, &c.store, c.audit, run, func(ctx context.Context, s auditedStore) error {
 		if len(list) == 0 {
 			fmt.Fprintf(c.out, "There is no deletion in %s.\n", terminal.SafeLine(name))
 			return nil
@@ -103,6 +105,20 @@ func (c *deleteCommand) replayFile(ctx context.Context) error {
 			fmt.Fprintf(c.out, "Applied %s. Ingest rejects their files, also those that this store never had.\n", human.Count(len(list), "deletion"))
 		})
 	})
+}
+
+// askedBy names each deletion's conversation, or its sessions if it has none.
+func askedBy(list []lifecycle.Deletion) (asked []audit.Asked) {
+	for _, d := range list {
+		if d.Conversation != "" {
+			asked = append(asked, audit.Asked{Service: d.Service, Instance: d.Instance, Conversation: d.Conversation})
+			continue
+		}
+		for _, session := range d.Sessions {
+			asked = append(asked, audit.Asked{Service: d.Service, Instance: d.Instance, Session: session})
+		}
+	}
+	return asked
 }
 
 // readDeletions fails at the first line that is no deletion.

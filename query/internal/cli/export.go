@@ -87,7 +87,7 @@ func (c *exportCommand) run(ctx context.Context) error {
 	case c.corrupt > 0:
 		return fmt.Errorf("%s could not be exported, and %s could", human.Count(c.corrupt, "file"), human.Number(c.files))
 	case c.files == 0:
-		return c.selector.explain(ctx, client, c.selector.nothingStored())
+		return c.selector.explain(ctx, client, c.selector.conversation, c.selector.nothingStored())
 	}
 	fmt.Fprintf(c.out, "Exported %s (%s). To send them to another Parley:\n", human.Count(c.files, "file"), human.Size(c.bytes))
 	for _, instance := range slices.Sorted(maps.Keys(c.instances)) {

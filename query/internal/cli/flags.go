@@ -107,7 +107,7 @@ func takes(names ...string) cobra.PositionalArgs {
 // guardSelectors makes a command's selecting flags refuse an empty value, such as a script's
 // unset variable, which would select everything, and a second, which would replace the first.
 func guardSelectors(cmd *cobra.Command) {
-	names := []string{"service", "instance", "conversation", "tool", "kind", "stage", "rule"}
+	names := []string{"service", "instance", "person", "team", "conversation", "tool", "kind", "stage", "rule"}
 	ofRemovals := []string{"delete-after", "cold-after", "replay"}
 	cmd.Flags().VisitAll(func(f *pflag.Flag) {
 		if slices.Contains(ofRemovals, f.Name) || !isSetting(f) && (slices.Contains(names, f.Name) || f.Value.Type() == "time") {
@@ -199,16 +199,16 @@ func (f *senderFlags) filter() api.SenderFilter {
 	return api.SenderFilter{Service: f.service, Instance: f.instance}
 }
 
-// explain adds the service's hint to the error of a read that found nothing.
-func (f *senderFlags) explain(ctx context.Context, client *api.Client, err error) error {
-	hint, _ := client.Hint(ctx, f.filter()) // Without it, the error is still right.
+// explain adds the service's hint to the error of a read that found nothing. The id may be empty.
+func (f *senderFlags) explain(ctx context.Context, client *api.Client, id string, err error) error {
+	hint, _ := client.Hint(ctx, api.ListRequest{SenderFilter: f.filter(), IDPrefix: id}) // Without it, the error is still right.
 	if hint == "" {
 		return err
 	}
 	return fmt.Errorf("%w: %s", err, hint)
 }
 
-// printHint prints the service's hint at a name that matches nothing, if it gave one.
+// printHint prints the service's hint at why an answer is empty, if it gave one.
 func (a *app) printHint(hint string) {
 	if hint != "" {
 		fmt.Fprintln(a.log, "parley:", terminal.SafeLine(hint))
@@ -219,6 +219,8 @@ func (a *app) printHint(hint string) {
 type conversationFlags struct {
 	query  queryFlags
 	sender senderFlags
+	// found is set by find: a row for each sender of the conversation.
+	found []api.Conversation
 }
 
 func (f *conversationFlags) declare(cmd *cobra.Command) {
@@ -233,7 +235,8 @@ func (f *conversationFlags) find(ctx context.Context, a *app, given string) (*ap
 	if err != nil {
 		return nil, api.Selector{}, err
 	}
-	id, services, err := a.lookUp(ctx, client, f.sender.filter(), given)
+	id, rows, err := a.lookUp(ctx, client, f.sender.filter(), given)
+	services := servicesOf(rows)
 	switch {
 	case err != nil:
 		return nil, api.Selector{}, err
@@ -243,7 +246,7 @@ func (f *conversationFlags) find(ctx context.Context, a *app, given string) (*ap
 			where = " for this sender"
 		}
 		err := withHint(fmt.Errorf("no conversation %s is stored%s", id, where), "'parley list' shows the ones that are.")
-		return nil, api.Selector{}, f.sender.explain(ctx, client, err)
+		return nil, api.Selector{}, f.sender.explain(ctx, client, id, err)
 	case len(services) > 1:
 		hint := "Choose one:"
 		for _, service := range services {
@@ -251,5 +254,6 @@ func (f *conversationFlags) find(ctx context.Context, a *app, given string) (*ap
 		}
 		return nil, api.Selector{}, withHint(fmt.Errorf("conversation %s is stored under %d services", id, len(services)), "%s", hint)
 	}
+	f.found = rows
 	return client, api.Selector{Service: services[0], Instance: f.sender.instance, Conversation: id}, nil
 }

@@ -42,13 +42,13 @@ func printWholeID(out *terminal.Console, given, id string) {
 	fmt.Fprintln(out, terminal.SafeLine(fmt.Sprintf("%s is conversation %s", shellWord(given), shellWord(id))))
 }
 
-// lookUp returns the whole id of the conversation that given names or begins, and the
-// services that hold it, sorted. If there is none, it returns given and no service.
-func (a *app) lookUp(ctx context.Context, client *api.Client, sender api.SenderFilter, given string) (id string, services []string, err error) {
+// lookUp returns the whole id of the conversation that given names or begins, and its
+// row for each sender. If there is none, it returns given and no row.
+func (a *app) lookUp(ctx context.Context, client *api.Client, sender api.SenderFilter, given string) (id string, rows []api.Conversation, err error) {
 	if given == "" {
 		return "", nil, nil
 	}
-	held := map[string][]string{}
+	held := map[string][]api.Conversation{}
 	for _, request := range []api.ListRequest{{SenderFilter: sender, Conversation: given}, {SenderFilter: sender, IDPrefix: given}} {
 		for row, err := range client.List(ctx, request) {
 			if err != nil {
@@ -56,7 +56,7 @@ func (a *app) lookUp(ctx context.Context, client *api.Client, sender api.SenderF
 			}
 			// An earlier query service ignores IDPrefix.
 			if strings.HasPrefix(row.Conversation, given) {
-				held[row.Conversation] = append(held[row.Conversation], row.Service)
+				held[row.Conversation] = append(held[row.Conversation], row)
 			}
 			if len(held) > shownCandidates {
 				break
@@ -70,5 +70,13 @@ func (a *app) lookUp(ctx context.Context, client *api.Client, sender api.SenderF
 	if err == nil && id != given {
 		printWholeID(a.log, given, id)
 	}
-	return id, slices.Compact(slices.Sorted(slices.Values(held[id]))), err
+	return id, held[id], err
+}
+
+func servicesOf(rows []api.Conversation) (services []string) {
+	for _, row := range rows {
+		services = append(services, row.Service)
+	}
+	slices.Sort(services)
+	return slices.Compact(services)
 }

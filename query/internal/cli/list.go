@@ -18,6 +18,7 @@ type listCommand struct {
 	*app
 	query        queryFlags
 	sender       senderFlags
+	people       peopleFlags
 	title, stage string
 	period       timeFlags
 	limit        config.Count
@@ -34,12 +35,14 @@ whatever its age, service or stage. Times are local. A narrow terminal gets fewe
 columns.`,
 		Example: `  parley list
   parley list --service 'Claude Code' --since 7d
+  parley list --team payments
   parley list --title checkout --json`,
 		Args: takes(),
 		RunE: func(cmd *cobra.Command, _ []string) error { return c.run(cmd.Context()) },
 	}
 	fs := cmd.Flags()
 	c.sender.declare(fs)
+	c.people.declare(fs)
 	fs.StringVar(&c.title, "title", "", "only titles that contain this `text`, in any case")
 	c.period.declare(cmd)
 	fs.StringVar(&c.stage, "stage", "", "only this `stage`: hot or cold")
@@ -55,7 +58,7 @@ func (c *listCommand) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	filter := api.ListRequest{SenderFilter: c.sender.filter(), Title: c.title, Stage: c.stage, Limit: int(c.limit)}
+	filter := api.ListRequest{SenderFilter: c.sender.filter(), PeopleFilter: api.PeopleFilter(c.people), Title: c.title, Stage: c.stage, Limit: int(c.limit)}
 	if filter.Span, err = c.period.span(time.Local, time.Local); err != nil {
 		return err
 	}
@@ -66,9 +69,9 @@ func (c *listCommand) run(ctx context.Context) error {
 		}
 		rows = append(rows, row)
 	}
-	if len(rows) == 0 && c.sender != (senderFlags{}) {
-		hint, err := client.Hint(ctx, filter.SenderFilter)
-		if err != nil {
+	var hint string
+	if len(rows) == 0 {
+		if hint, err = client.Hint(ctx, filter); err != nil {
 			return err
 		}
 		defer c.printHint(hint)
@@ -78,7 +81,7 @@ func (c *listCommand) run(ctx context.Context) error {
 		return c.out.PrintJSON(rows)
 	case len(rows) > 0:
 		return conversationTable(rows).Print(c.out)
-	case filter == api.ListRequest{Limit: filter.Limit}:
+	case hint == "" && filter == api.ListRequest{Limit: filter.Limit}:
 		fmt.Fprintln(c.log, "No conversations yet. Send some with 'parley push DIR'.")
 	default:
 		fmt.Fprintln(c.log, "No conversations match.")
@@ -91,15 +94,22 @@ func conversationTable(rows []api.Conversation) *terminal.Table {
 		{Title: "CONVERSATION"}, {Title: "SERVICE", Spare: 4}, {Title: "INSTANCE", Spare: 3}, {Title: "LAST ACTIVE"},
 		{Title: "TALKS", Number: true, Spare: 1}, {Title: "STEPS", Number: true, Spare: 2}, {Title: "TITLE"},
 	}}
-	const stageAt = 4
+	const personAt, stageAt = 3, 4
 	staged := slices.ContainsFunc(rows, func(r api.Conversation) bool { return r.Stage == "cold" })
 	if staged {
 		t.Columns = slices.Insert(t.Columns, stageAt, terminal.Column{Title: "STAGE"})
+	}
+	named := slices.ContainsFunc(rows, func(r api.Conversation) bool { return hasPerson(r.Whose, r.Instance) })
+	if named {
+		t.Columns = slices.Insert(t.Columns, personAt, terminal.Column{Title: "PERSON", Spare: 5})
 	}
 	for _, r := range rows {
 		cells := []string{r.Conversation, r.Service, r.Instance, human.LocalTime(r.To, human.ToTheMinute), human.Number(r.Talks), human.Number(r.Steps), r.Title}
 		if staged {
 			cells = slices.Insert(cells, stageAt, r.Stage)
+		}
+		if named {
+			cells = slices.Insert(cells, personAt, r.Person)
 		}
 		t.Add(cells...)
 	}

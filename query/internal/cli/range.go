@@ -46,25 +46,33 @@ func (f *timeFlags) span(dates, clocks *time.Location) (span api.Span, err error
 	return span, nil
 }
 
-// rangeFlags narrow a search or a sum by sender, conversation and time.
+// rangeFlags narrow a search or a sum by sender, person, conversation and time.
 type rangeFlags struct {
 	sender       senderFlags
+	people       peopleFlags
 	conversation string
 	timeFlags
 }
 
 func (f *rangeFlags) declare(cmd *cobra.Command) {
 	f.sender.declare(cmd.Flags())
+	f.people.declare(cmd.Flags())
 	cmd.Flags().StringVar(&f.conversation, "conversation", "", "only the conversation of this `id`, or of the only one that begins so")
 	f.timeFlags.declare(cmd)
 }
 
 func (f *rangeFlags) selection(ctx context.Context, a *app, client *api.Client) (api.Selection, error) {
-	selection := api.Selection{SenderFilter: f.sender.filter()}
-	id, _, err := a.lookUp(ctx, client, selection.SenderFilter, f.conversation)
-	if id != "" {
-		selection.Conversations = []string{id}
+	selection := api.Selection{SenderFilter: f.sender.filter(), PeopleFilter: api.PeopleFilter(f.people)}
+	if f.conversation == "" {
+		return selection, nil
 	}
+	// One who may see only usage cannot list, so must give a whole id. The read itself reports any failure here.
+	if me, err := client.Me(ctx); err == nil && !me.CanRead {
+		selection.Conversations = []string{f.conversation}
+		return selection, nil
+	}
+	id, _, err := a.lookUp(ctx, client, selection.SenderFilter, f.conversation)
+	selection.Conversations = []string{id}
 	return selection, err
 }
 

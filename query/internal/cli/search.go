@@ -106,7 +106,7 @@ func (c *searchCommand) heading(h *api.Hit) string {
 	if h.Tool != nil {
 		what = *h.Tool + " " + what
 	}
-	rest := fmt.Sprintf("%s  %s  seq %d row %d  %s on %s", human.LocalTime(h.Time, human.ToTheMinute), what, h.Seq, h.Row, h.Service, h.Instance)
+	rest := fmt.Sprintf("%s  %s  seq %d row %d  %s on %s", human.LocalTime(h.Time, human.ToTheMinute), what, h.Seq, h.Row, h.Service, withPerson(h.Instance, h.Whose))
 	return c.out.Paint(terminal.Cyan, terminal.SafeLine(where)) + terminal.ColumnGap + c.out.Paint(terminal.Dim, terminal.SafeLine(rest))
 }
 

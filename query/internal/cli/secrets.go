@@ -69,7 +69,7 @@ could not be read.`,
 // checkArgs quotes no argument, since a wrong one may be a key.
 func (c *secretsCommand) checkArgs(cmd *cobra.Command, args []string) error {
 	finding := cmd.Flags().Changed("find")
-	for _, name := range []string{"since", "from", "to", "rule"} {
+	for _, name := range []string{"since", "from", "to", "rule", "person", "team"} {
 		if finding && cmd.Flags().Changed(name) {
 			return fmt.Errorf("--%s does not apply to --find, which reads every stored byte", name)
 		}
@@ -194,7 +194,7 @@ func describePlace(p *find.Place) string {
 	case p.Seq > 0:
 		words = append(words, fmt.Sprintf("seq %d", p.Seq))
 	}
-	return strings.Join(append(words, "from "+p.Instance), terminal.ColumnGap)
+	return strings.Join(append(words, "from "+withPerson(p.Instance, p.Whose)), terminal.ColumnGap)
 }
 
 // opener returns a link to a place, or the command that gets what the page cannot show.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,6 +24,8 @@ type findScope struct {
 	// files has the services, each with its count of files, or 0 if that is not known.
 	files map[string]int64
 	bytes int64
+	// whose has the senders' people, which an export does not give.
+	whose map[api.SenderFilter]api.Whose
 }
 
 func (c *secretsCommand) findValue(ctx context.Context, client *api.Client) error {
@@ -50,6 +53,10 @@ func (c *secretsCommand) findValue(ctx context.Context, client *api.Client) erro
 			return fmt.Errorf("--find reads an export: %w", err)
 		}
 	}
+	for i := range search.Places {
+		p := &search.Places[i]
+		p.Whose = cmp.Or(scope.whose[api.SenderFilter{Service: p.Service, Instance: p.Instance}], api.Whose{Person: p.Instance})
+	}
 	if c.json {
 		err = c.out.PrintJSON(search.Report)
 	} else {
@@ -64,13 +71,14 @@ func (c *secretsCommand) findValue(ctx context.Context, client *api.Client) erro
 // scope fails if the flags select nothing, since "not found" would then mislead.
 func (c *secretsCommand) scope(ctx context.Context, client *api.Client) (findScope, error) {
 	sender := &c.within.sender
-	id, services, err := c.lookUp(ctx, client, sender.filter(), c.within.conversation)
+	id, rows, err := c.lookUp(ctx, client, sender.filter(), c.within.conversation)
 	if err != nil {
 		return findScope{}, err
 	}
-	scope := findScope{conversation: id, files: map[string]int64{}}
-	for _, service := range services {
-		scope.files[service] = 0
+	scope := findScope{conversation: id, files: map[string]int64{}, whose: map[api.SenderFilter]api.Whose{}}
+	for _, row := range rows {
+		scope.files[row.Service] = 0
+		scope.whose[api.SenderFilter{Service: row.Service, Instance: row.Instance}] = row.Whose
 	}
 	if id == "" {
 		list, err := client.Senders(ctx, sender.filter())
@@ -78,6 +86,7 @@ func (c *secretsCommand) scope(ctx context.Context, client *api.Client) (findSco
 			return scope, err
 		}
 		for _, s := range list.Senders {
+			scope.whose[api.SenderFilter{Service: s.Service, Instance: s.Instance}] = s.Whose
 			if files := s.DataFiles + s.Rounds; files > 0 {
 				scope.files[s.Service] += files
 				scope.bytes += s.Bytes
@@ -85,7 +94,7 @@ func (c *secretsCommand) scope(ctx context.Context, client *api.Client) (findSco
 		}
 	}
 	if len(scope.files) == 0 {
-		return scope, sender.explain(ctx, client, errors.New("nothing was read, since the flags and the token's scope select no stored file"))
+		return scope, sender.explain(ctx, client, id, errors.New("nothing was read, since the flags and the token's scope select no stored file"))
 	}
 	return scope, nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -65,9 +66,20 @@ func (c *sendersCommand) run(ctx context.Context) error {
 		{Title: "VERSION", Spare: 2}, {Title: "CONVERSATIONS", Number: true},
 		{Title: "ROUNDS", Number: true, Spare: 3}, {Title: "DATA FILES", Number: true, Spare: 1}, {Title: "SIZE", Number: true},
 	}}
+	const personAt = 2
+	named := slices.ContainsFunc(senders, func(s api.Sender) bool { return hasPerson(s.Whose, s.Instance) })
+	if named {
+		t.Columns = slices.Insert(t.Columns, personAt, terminal.Column{Title: "PERSON", Spare: 4})
+	}
 	for _, s := range senders {
-		t.Add(cmp.Or(s.Service, "-"), cmp.Or(s.Instance, "-"), human.LocalTime(s.LastArrival, human.ToTheMinute), quietFor(&s), lastPush(&s), cmp.Or(s.Version, "-"),
-			human.Number(s.Conversations), human.Number(s.Rounds), human.Number(s.DataFiles), human.Size(s.Bytes))
+		cells := []string{
+			cmp.Or(s.Service, "-"), cmp.Or(s.Instance, "-"), human.LocalTime(s.LastArrival, human.ToTheMinute), quietFor(&s), lastPush(&s), cmp.Or(s.Version, "-"),
+			human.Number(s.Conversations), human.Number(s.Rounds), human.Number(s.DataFiles), human.Size(s.Bytes),
+		}
+		if named {
+			cells = slices.Insert(cells, personAt, cmp.Or(s.Person, "-"))
+		}
+		t.Add(cells...)
 	}
 	if err := t.Print(c.out); err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"parley/query/internal/cli/human"
 	"parley/query/internal/cli/terminal"
 	"parley/query/internal/near"
+	"parley/shared/audit"
 	"parley/shared/config"
 	"parley/shared/lifecycle"
 	"parley/shared/store"
@@ -18,6 +19,7 @@ import (
 type sweepCommand struct {
 	*app
 	store                  storeFlags
+	audit                  auditFlags
 	eraser                 eraser
 	service                string
 	coldAfter, deleteAfter config.Retention
@@ -36,7 +38,7 @@ Every sweep also finishes the sweeps and deletions that were interrupted.`,
 		Example: `  parley sweep --store sqlite:parley.db --delete-after 30d --dry-run
   parley sweep --store http://localhost:9200 --cold-after 7d --delete-after 90d`,
 		Args: takes(),
-		RunE: func(cmd *cobra.Command, _ []string) error { return c.store.use(cmd.Context(), c.run) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return c.run(cmd.Context()) },
 	}
 	settings(cmd, func(fs *pflag.FlagSet) {
 		fs.Var(&c.coldAfter, "cold-after", "move a conversation to the cold stage once it has been idle this long, such as 30d; 0 is never")
@@ -45,12 +47,23 @@ Every sweep also finishes the sweeps and deletions that were interrupted.`,
 		fs.BoolVar(&c.dryRun, "dry-run", false, "print what would change, and change nothing")
 	})
 	cmd.Flags().StringVar(&c.service, "service", "", "only the service of this `name`")
+	c.audit.declare(cmd)
 	c.eraser.declare(a, cmd)
 	c.store.declare(cmd)
 	return cmd
 }
 
-func (c *sweepCommand) run(ctx context.Context, s store.Store) error {
+func (c *sweepCommand) run(ctx context.Context) error {
+	if c.dryRun {
+		return c.store.use(ctx, c.sweep)
+	}
+	run := audit.Event{Action: "sweep", Asked: []audit.Asked{{Service: c.service}}, Options: []string{
+		"cold-after=" + c.coldAfter.String(), "delete-after=" + c.deleteAfter.String(), fmt.Sprint("by-activity=", c.byActivity),
+	}}
+	return c.change(ctx, &c.store, c.audit, run, func(ctx context.Context, s auditedStore) error { return c.sweep(ctx, s) })
+}
+
+func (c *sweepCommand) sweep(ctx context.Context, s store.Store) error {
 	switch {
 	case c.coldAfter == 0 && c.deleteAfter == 0:
 		fmt.Fprintln(c.log, "Neither --cold-after nor --delete-after is set, so nothing is idle.")

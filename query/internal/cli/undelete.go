@@ -17,6 +17,7 @@ type undeleteCommand struct {
 	*app
 	store    storeFlags
 	selector selectorFlags
+	audit    auditFlags
 }
 
 func newUndelete(a *app) *cobra.Command {
@@ -27,14 +28,17 @@ func newUndelete(a *app) *cobra.Command {
 		Long: `Lift the tombstones that 'parley delete' left, so that the sender's copy can be
 pushed again. It brings no file back, and first finishes an interrupted deletion.`,
 		Example: `  parley undelete --store sqlite:parley.db --service 'Claude Code' --conversation 0f3c9a`,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return c.store.use(cmd.Context(), c.run) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return c.change(cmd.Context(), &c.store, c.audit, c.selector.event("undelete"), c.run)
+		},
 	}
 	c.selector.declareForRemoval(cmd)
+	c.audit.declare(cmd)
 	c.store.declare(cmd)
 	return cmd
 }
 
-func (c *undeleteCommand) run(ctx context.Context, s store.Store) error {
+func (c *undeleteCommand) run(ctx context.Context, s auditedStore) error {
 	id, err := c.selector.wholeConversation(ctx, s, func(h *store.Head) bool { return h.Removal != store.Live })
 	if err != nil {
 		return err

@@ -66,6 +66,8 @@ func passedSettings(sweep *cobra.Command) *pflag.FlagSet {
 	fs := pflag.NewFlagSet("", pflag.ContinueOnError)
 	fs.String("hide", "", "`names` to withhold from readers: system_prompt, tool_schemas")
 	fs.String("tokens-file", "", "YAML `file` of the tokens that may push and read")
+	fs.String("people-file", "", "YAML `file` that says whose each sender is, and their team")
+	fs.String("oidc-issuer", "", "`URL` of the OpenID Connect provider with which readers sign in; parley-query --help has the settings that go with it")
 	fs.String("prices-file", "", "YAML `file` of prices per million tokens, from which cost is estimated")
 	fs.String("secrets", "on", "whether to mask credentials on every read, and record where they are: `on` or off")
 	fs.String("secret-rules", "", "YAML `file` of further patterns of credentials, and of exceptions")
@@ -77,7 +79,9 @@ func passedSettings(sweep *cobra.Command) *pflag.FlagSet {
 		}
 	})
 	fs.Lookup("dry-run").Usage = "have the sweep only print what it would change"
+	fs.Lookup("audit-log").Usage = "`file` to which the services and the sweep append the audit log (default: NAME.audit.jsonl beside a SQLite store, or else ~/.local/state/parley/audit.jsonl)"
 	for _, name := range []string{
+		"public-url", "oidc-client-id", "oidc-client-secret", "oidc-audience", "oidc-scopes", "oidc-name-claim", "oidc-groups-claim", "session-lifetime",
 		"index-shards", "index-replicas",
 		"tls-cert", "tls-key", "shutdown-delay", "shutdown-timeout",
 		"max-file-bytes", "max-request-bytes", "max-request-records", "admission-bytes", "admission-wait", "stall-timeout",
@@ -90,6 +94,8 @@ func passedSettings(sweep *cobra.Command) *pflag.FlagSet {
 	return fs
 }
 
+func (c *upCommand) setting(name string) string { return c.passed.Lookup(name).Value.String() }
+
 // environment passes the settings as variables and not as flags. A service
 // ignores those of the other, and a process list shows no password.
 func (c *upCommand) environment() []string {
@@ -99,7 +105,7 @@ func (c *upCommand) environment() []string {
 			env = append(env, config.Variable(f.Name)+"="+f.Value.String())
 		}
 	})
-	if c.passed.Lookup("dry-run").Value.String() == "true" {
+	if c.setting("dry-run") == "true" {
 		// Query must not report a retention that nothing applies.
 		env = append(env, "PARLEY_COLD_AFTER=", "PARLEY_DELETE_AFTER=")
 	}
@@ -110,6 +116,9 @@ func (c *upCommand) run(ctx context.Context) error {
 	level, err := service.ParseLogLevel(c.logLevel)
 	if err != nil {
 		return fmt.Errorf("--log-level %q: %w", c.logLevel, err)
+	}
+	if err := c.checkIngestIsGuarded(); err != nil {
+		return err
 	}
 	if err := c.checkPorts(); err != nil {
 		return err
@@ -122,6 +131,7 @@ func (c *upCommand) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	c.chooseAuditLog()
 	env := c.environment()
 	if c.usesSamplePrices() {
 		path, err := writeSamplePrices()

@@ -124,6 +124,8 @@ func (c *upCommand) printGreeting(at addresses, samples []*sample.Conversation) 
 	if c.usesSamplePrices() {
 		prices = "\n  Prices            made up, for the samples' example-* models; set yours with --prices-file"
 	}
+	// Sign-on's cookie holds only at the public address.
+	page := terminal.SafeLine(strings.TrimSuffix(cmp.Or(c.setting("public-url"), at.query), "/") + "/")
 	fmt.Fprintf(c.out, `
 %s
 
@@ -137,5 +139,5 @@ Open the web page, or try these in another terminal:
   %s
 
 Ctrl-C stops it.
-`, c.out.Paint(terminal.Bold, headline), c.out.Paint(terminal.Cyan, at.query+"/"), at.grpc, at.otlp, c.storeName(), prices, strings.Join(next, "\n  "))
+`, c.out.Paint(terminal.Bold, headline), c.out.Paint(terminal.Cyan, page), at.grpc, at.otlp, c.storeName(), c.accessLines()+prices, strings.Join(next, "\n  "))
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -15,14 +16,14 @@ import (
 func (c *upCommand) keepSweeping(ctx context.Context) error {
 	every, wanted := time.Hour, false
 	for _, name := range []string{"cold-after", "delete-after"} {
-		if idle, _ := when.ParseAge(c.passed.Lookup(name).Value.String()); idle > 0 {
+		if idle, _ := when.ParseAge(c.setting(name)); idle > 0 {
 			every, wanted = min(every, max(idle, time.Second)), true
 		}
 	}
 	if !wanted {
 		return nil
 	}
-	if err := c.sweep.Flags().Set("store", c.store); err != nil {
+	if err := errors.Join(c.sweep.Flags().Set("store", c.store), c.sweep.Flags().Set("reason", "the schedule of parley up")); err != nil {
 		return err
 	}
 	c.sweep.SetContext(ctx)

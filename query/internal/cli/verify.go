@@ -115,7 +115,7 @@ func (c *verifyCommand) findStored(ctx context.Context) (list []*verification, e
 		}
 	}
 	if len(list) == 0 && c.selector != (selectorFlags{}) {
-		return nil, c.selector.explain(ctx, service, withHint(errors.New("no stored conversation matches"), "'parley list' shows the ones that are stored."))
+		return nil, c.selector.explain(ctx, service, c.selector.conversation, withHint(errors.New("no stored conversation matches"), "'parley list' shows the ones that are stored."))
 	}
 	return list, nil
 }

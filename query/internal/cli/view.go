@@ -50,7 +50,7 @@ func (c *viewCommand) run(ctx context.Context, id string) error {
 		if err != nil {
 			return err
 		}
-		return transcript.Print(c.out, selector, doc, c.full)
+		return transcript.Print(c.out, selector, c.source.found, doc, c.full)
 	}
 	mediaType := api.ViewJSON
 	if c.yaml {

@@ -71,7 +71,7 @@ func (s *Settings) DeclareIndices(fs *pflag.FlagSet) {
 
 // String names the store without its credentials.
 func (s Settings) String() string {
-	if _, ok := s.sqlitePath(); ok {
+	if _, ok := s.SQLitePath(); ok {
 		return s.Store
 	}
 	u, err := s.address()
@@ -103,7 +103,7 @@ func (s *Settings) Open(o Options) (store.Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	if path, ok := s.sqlitePath(); ok {
+	if path, ok := s.SQLitePath(); ok {
 		if path == "" || path == ":memory:" {
 			return nil, errors.New("--store: sqlite: needs the path of a file, as in sqlite:parley.db")
 		}
@@ -151,8 +151,9 @@ func (s *Settings) openCluster(cfg elastic.Config) (*elastic.Store, error) {
 	return elastic.Open(cfg)
 }
 
-// sqlitePath also takes sqlite://PATH, which people write out of habit.
-func (s *Settings) sqlitePath() (string, bool) {
+// SQLitePath also takes sqlite://PATH, which people write out of habit.
+// SQLitePath returns the file of the store, if it is SQLite.
+func (s *Settings) SQLitePath() (string, bool) {
 	path, ok := strings.CutPrefix(s.Store, "sqlite:")
 	return strings.TrimPrefix(path, "//"), ok
 }

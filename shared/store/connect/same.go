@@ -7,8 +7,8 @@ import (
 
 // Same reports whether both settings lead to one store, by whatever path or address.
 func (s *Settings) Same(ctx context.Context, other *Settings) (bool, error) {
-	path, isFile := s.sqlitePath()
-	otherPath, otherIsFile := other.sqlitePath()
+	path, isFile := s.SQLitePath()
+	otherPath, otherIsFile := other.SQLitePath()
 	if isFile && otherIsFile {
 		info, err := os.Stat(path)
 		otherInfo, otherErr := os.Stat(otherPath)
@@ -40,7 +40,7 @@ func (s *Settings) clusterID(ctx context.Context) (string, error) {
 
 // Place is String, with the index prefix of a cluster.
 func (s *Settings) Place() string {
-	if _, ok := s.sqlitePath(); ok {
+	if _, ok := s.SQLitePath(); ok {
 		return s.String()
 	}
 	return s.String() + " (prefix " + s.IndexPrefix + ")"

@@ -58,6 +58,7 @@ func (p *Process) Run(ctx context.Context) error {
 	defer childEnd.Close()
 	cmd.ExtraFiles = []*os.File{childEnd} // The first of these is descriptor 3.
 	cmd.Env = slices.Concat(p.env, []string{service.StatusFDVariable + "=3"})
+	cmd.Stdout = os.Stdout // for an --audit-log of /dev/stdout
 	stderr, err := cmd.StderrPipe()
 	if err != nil {
 		return err

@@ -37,10 +37,10 @@ func (l *Log) relay(name string, stderr io.Reader) {
 	}
 }
 
-// show formats an event. It passes on any other line, such as one of a panic.
+// show formats an event. It passes on any other line, such as one of a panic or of the audit log.
 func (l *Log) show(name, line string) {
 	event := struct{ Level zerolog.Level }{zerolog.NoLevel}
-	if json.Unmarshal([]byte(line), &event) != nil {
+	if json.Unmarshal([]byte(line), &event) != nil || event.Level == zerolog.NoLevel {
 		fmt.Fprint(l.console, terminal.SafeText(line))
 		return
 	}

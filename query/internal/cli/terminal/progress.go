@@ -2,6 +2,7 @@ package terminal
 
 import (
 	"fmt"
+	"io"
 	"strings"
 	"time"
 
@@ -39,6 +40,24 @@ func (p *Progress) Clear() {
 		fmt.Fprint(p, "\r"+ansi.EraseLineRight)
 		p.drawn = false
 	}
+}
+
+// OwnLine returns a writer of JSON lines that may come while progress is drawn. On a
+// terminal, each takes the place of that line, and its control characters are escaped.
+func (c *Console) OwnLine() io.Writer {
+	if c.Terminal {
+		return ownLine{c}
+	}
+	return c
+}
+
+type ownLine struct{ to io.Writer }
+
+func (w ownLine) Write(line []byte) (int, error) {
+	if _, err := fmt.Fprint(w.to, "\r"+ansi.EraseLineRight+SafeText(string(line))); err != nil {
+		return 0, err
+	}
+	return len(line), nil
 }
 
 // meterInterval is how often a meter adds a line to a log.

@@ -12,13 +12,24 @@ import (
 )
 
 // summary prints the title and the figures that come before the talks.
-func (t *transcript) summary(selector api.Selector, doc *api.Document) {
+func (t *transcript) summary(selector api.Selector, senders []api.Conversation, doc *api.Document) {
 	s := doc.Summary
 	field := func(name, value string) { t.line(t.Paint(terminal.Dim, fmt.Sprintf("%-14s", name)) + value) }
 
 	t.line(t.Paint(terminal.Bold, terminal.SafeLine(cmp.Or(s.Title, "Untitled conversation"))))
 	field("Conversation", terminal.SafeLine(selector.Conversation))
 	field("Service", terminal.SafeLine(selector.Service))
+	for _, sender := range senders {
+		if cmp.Or(sender.Person, sender.Instance) == sender.Instance {
+			field("Instance", terminal.SafeLine(sender.Instance))
+			continue
+		}
+		who := sender.Person
+		if sender.Team != "" {
+			who += " (" + sender.Team + ")"
+		}
+		field("Person", terminal.SafeLine(who+", on "+sender.Instance))
+	}
 	if doc.Expired != nil {
 		if s.Problems = doc.Expired.Problems; len(s.Problems) == 0 {
 			s.State = "beginning expired"

@@ -40,12 +40,12 @@ type transcript struct {
 	nesting int
 }
 
-// Print writes a summary of the document, and then its talks. With full, it also
-// writes diffs and whole arguments, results and injected text.
-func Print(c *terminal.Console, selector api.Selector, doc *api.Document, full bool) error {
+// Print writes a summary of the document and of the list's rows for its senders, and then its
+// talks. With full, it also writes diffs and whole arguments, results and injected text.
+func Print(c *terminal.Console, selector api.Selector, senders []api.Conversation, doc *api.Document, full bool) error {
 	t := &transcript{Console: c, out: bufio.NewWriter(c), full: full, printed: map[*api.Node]bool{}}
 	delegated := t.index(doc)
-	t.summary(selector, doc)
+	t.summary(selector, senders, doc)
 
 	talks := 0
 	for _, talk := range doc.Talks {

@@ -14,7 +14,7 @@ import (
 func transcriptOf(t *testing.T, doc *api.Document, width int, full bool) string {
 	t.Helper()
 	var text strings.Builder
-	check(t, Print(&terminal.Console{Writer: &text, Width: width}, api.Selector{Service: "s", Conversation: doc.Conversation}, doc, full))
+	check(t, Print(&terminal.Console{Writer: &text, Width: width}, api.Selector{Service: "s", Conversation: doc.Conversation}, nil, doc, full))
 	return text.String()
 }
 
