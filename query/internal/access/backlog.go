@@ -50,7 +50,7 @@ func (x *Index) nameSetAside(ctx context.Context, files int64) (bool, error) {
 			return false, err
 		}
 		if x.reader.grant.Allows(t.Sender) {
-			x.AddProblem(t.Sender, fmt.Sprintf("seq %d of session %s is not indexed, because %s", t.Seq, t.Session, t.SetAside))
+			x.AddProblem(t.SessionKey, fmt.Sprintf("seq %d of session %s is not indexed, because %s", t.Seq, t.Session, t.SetAside))
 			if files--; files == 0 {
 				return true, nil
 			}

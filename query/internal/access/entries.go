@@ -102,7 +102,7 @@ func (x *Index) Records(ctx context.Context, entries []store.Entry, use func(int
 	defer release()
 	_, err = x.reader.gate.load(ctx, files, func(n int, raw []byte, corrupt error) {
 		if corrupt != nil {
-			x.AddProblem(key.Sender, corrupt.Error())
+			x.AddProblem(key, corrupt.Error())
 			return
 		}
 		byRow := map[int64]int{}
@@ -119,18 +119,24 @@ func (x *Index) Records(ctx context.Context, entries []store.Entry, use func(int
 	return err
 }
 
-// AddProblem notes something of a sender's that the answer leaves out. Several goroutines may call it at once.
-func (x *Index) AddProblem(of store.Sender, what string) {
-	x.problems.Store(fmt.Sprintf("%s on %s: %s", of.Service, of.Instance, what), nil)
+// AddProblem notes something of a session that the answer leaves out. Several goroutines may call it at once.
+func (x *Index) AddProblem(of store.SessionKey, what string) {
+	x.problems.Store(fmt.Sprintf("%s on %s: %s", of.Service, of.Instance, what), of)
 }
 
-// Problems names what the answer leaves out, sorted, up to [api.MaxProblems].
+// Problems names what the answer leaves out, sorted, up to [api.MaxProblems]. That discloses their sessions.
 func (x *Index) Problems() (problems []string) {
 	for problem := range x.problems.Range {
 		problems = append(problems, problem.(string))
 	}
 	slices.Sort(problems)
-	return problems[:min(len(problems), api.MaxProblems)]
+	problems = problems[:min(len(problems), api.MaxProblems)]
+	for _, problem := range problems {
+		value, _ := x.problems.Load(problem)
+		of := value.(store.SessionKey)
+		x.reader.Disclose("problem", Disclosure{Sender: of.Sender, Session: of.Session})
+	}
+	return problems
 }
 
 // readRows gives use the records of a file that are in wanted and are not hidden, each

@@ -31,7 +31,7 @@ type Index struct {
 	// among those with an id in resolved.
 	visible  map[store.SessionKey]string
 	resolved map[string]bool
-	// problems is a set of strings.
+	// problems has the SessionKey of each, by its text.
 	problems sync.Map
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"parley/query/api"
@@ -141,9 +142,21 @@ func (s *survey) addRejections(ctx context.Context) error {
 			sender.Rejections = append(sender.Rejections, api.Rejection{
 				File: rejection.File, Reason: rejection.Reason, Detail: rejection.Detail, Arrived: rejection.Arrived.UnixMilli(),
 			})
+			s.discloseRejection(&rejection)
 		}
 	}
 	return nil
+}
+
+// discloseRejection records the ids that a file's name or the cause spells out.
+func (s *survey) discloseRejection(r *store.Rejection) {
+	shown := func(id string) string {
+		if strings.Contains(r.File, id) || strings.Contains(r.Detail, id) {
+			return id
+		}
+		return ""
+	}
+	s.reader.Disclose("senders", access.Disclosure{Sender: r.Sender, Conversation: shown(r.Conversation), Session: shown(r.Session)})
 }
 
 func (s *survey) addRefusal(r *store.Rejection) {

@@ -100,7 +100,7 @@ func addEntries(ctx context.Context, index *access.Index, q store.EntryQuery, t 
 		for i := range entries {
 			e := &entries[i]
 			if why := findings.LeftOut(e); why != "" {
-				index.AddProblem(e.Sender, fmt.Sprintf("seq %d of session %s has a record with keys that may not be listed, because %s", e.Seq, e.Session, why))
+				index.AddProblem(e.SessionKey, fmt.Sprintf("seq %d of session %s has a record with keys that may not be listed, because %s", e.Seq, e.Session, why))
 			}
 			place := api.Place{Service: e.Service, Instance: e.Instance, Session: e.Session, Seq: e.Seq, Row: e.Row, Time: e.Time}
 			if owner := index.Owner(e.SessionKey); owner != "" {

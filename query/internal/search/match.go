@@ -73,7 +73,7 @@ func (m matcher) matchSession(ctx context.Context, key store.SessionKey, candida
 		if match, ok := m.words.Find(header, record, entries[i].Values); ok {
 			candidates[i].hit = m.newHit(&entries[i], header.Stream, &match)
 		} else if e := &entries[i]; m.words.Tool != "" && len(e.Values) >= search.MaxUses {
-			m.index.AddProblem(e.Sender, fmt.Sprintf("row %d of seq %d of session %s has %d tool uses or more, and the later ones may not be matched by tool", e.Row, e.Seq, e.Session, search.MaxUses))
+			m.index.AddProblem(e.SessionKey, fmt.Sprintf("row %d of seq %d of session %s has %d tool uses or more, and the later ones may not be matched by tool", e.Row, e.Seq, e.Session, search.MaxUses))
 		}
 	})
 	if errors.Is(err, access.ErrRemoved) {
