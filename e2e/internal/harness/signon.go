@@ -1,7 +1,9 @@
 package harness
 
 import (
+	"bytes"
 	"hash/crc32"
+	"io"
 	"net/http"
 	"net/http/cookiejar"
 	"net/http/httptest"
@@ -69,6 +71,12 @@ func (s *Site) route(r *httputil.ProxyRequest) {
 	}
 	r.Out.URL.Scheme, r.Out.URL.Host, _ = strings.Cut(s.Replicas[replica].URL, "://")
 	r.SetXForwarded()
+	// The server closes a request's body when its answer begins. A transport that was about to
+	// read the body's end would then hang up on the replica.
+	if r.Out.Body != nil {
+		body, _ := io.ReadAll(r.Out.Body) // The replica refuses one that is cut short.
+		r.Out.Body = io.NopCloser(bytes.NewReader(body))
+	}
 }
 
 // Rewrite replaces some text of a file that services reload, so that none reads half of it.
