@@ -56,7 +56,7 @@ func TestThePeopleFileNamesAndFiltersAsItIsNow(t *testing.T) {
 		want("&team=search", moved, "")
 		harness.Check(t, os.WriteFile(file, []byte(first+"\n- {"), 0o600))
 		want("&team=search", moved, "")
-		harness.Equal(t, "broken", query.Metric(t, "parley_file_broken", "file", "people"), 1)
+		harness.Equal(t, "broken", query.Metric(t, "parley_file_broken", "file=people"), 1)
 	})
 }
 

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
@@ -222,8 +221,6 @@ func TestEachReadIsLoggedWithItsToken(t *testing.T) {
 	} {
 		s.Ingest.Push(t, sender, harness.Talk(conversation, "hi").Files()...)
 		read(conversation)
-		var line struct{ Token, Service, Conversation string }
-		harness.Check(t, json.Unmarshal([]byte(q.AwaitLog(t, `"conversation":"`+conversation+`"`)), &line))
-		harness.Equal(t, "the log", []string{line.Token, line.Service}, []string{"dashboard", sender.Service})
+		q.AwaitLog(t, `"user":{"name":"dashboard"}`, `"conversations":["`+conversation+`"]`)
 	}
 }

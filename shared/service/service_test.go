@@ -21,6 +21,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"parley/shared/audit"
 	"parley/shared/service"
 )
 
@@ -173,4 +174,14 @@ func TestARenewedCertificateIsServed(t *testing.T) {
 		t.Fatal(err)
 	}
 	await(t, second, "https://"+addr+"/metrics", `parley_file_broken{file="tls"} 1`)
+}
+
+func TestTheAuditLogIsOnStandardErrorAtAnyLogLevel(t *testing.T) {
+	p := program(echo, alwaysReady)
+	p.Run = func(_ context.Context, s *service.Service) error { return s.Audit.Write(audit.Event{Action: "view"}) }
+	var stderr strings.Builder
+	p.Execute(t.Context(), []string{"--log-level", "error"}, io.Discard, &stderr, nil)
+	if got := stderr.String(); strings.Count(got, "\n") != 1 || !strings.Contains(got, `"action":"view"`) {
+		t.Errorf("got %s", got)
+	}
 }
