@@ -43,7 +43,7 @@ func TestPagesNameThePersonAndFilterByPersonAndTeam(t *testing.T) {
 	service := s.sender.Service
 	p := visit(t, s.Query.URL)
 	p.useToken("reader")
-	p.seeOnly(".sender > :first-child", "ann@example.com payments", "ann@example.com payments", "bob@example.com search", "ci@runner")
+	p.seeOnly(".sender > :first-child", "ann@example.com", "ann@example.com", "bob@example.com", "ci@runner")
 	p.seeOnly(".sender > .sub", "ann@laptop · "+service, "ann@desktop · "+service, "bob@tower · "+service, service)
 	p.pick("[name=team]", "payments")
 	p.seeOnly(".name code", "laptop", "desktop")
@@ -124,6 +124,11 @@ func TestAUsageOnlyCallerSeesOnlyUsageAndAsksForNothingElse(t *testing.T) {
 
 	p.open(s.Query.URL + "/?team=payments")
 	p.seeOnly(instancesBilled, "ann@laptop", "ann@desktop")
+	p.click("[name=person]", "")
+	p.press("bob@example.com")
+	p.see("main", "No model calls")
+	p.open(s.Query.URL + "/?person=bob@example.com")
+	p.seeOnly(instancesBilled, "bob@tower")
 
 	p.open(s.link("page", "usage", "from", "2000-01", "instance", "ann@laptop", "conversation", "laptop"))
 	p.seeOnly(instancesBilled, "ann@laptop")

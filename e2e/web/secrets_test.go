@@ -103,7 +103,7 @@ func TestWithSecretsOffNothingIsOfferedOrTakenForAMarker(t *testing.T) {
 	s := newSite(t).servedWith("--secrets", "off")
 	var me api.Me
 	s.Query.Get(t, "/api/v1/me").Want(t, http.StatusOK).Decode(t, &me)
-	harness.Equal(t, "the caller", me, api.Me{Name: "anonymous", CanReveal: true})
+	harness.Equal(t, "the caller", me, api.Me{Name: "anonymous", CanRead: true, CanReveal: true})
 
 	const text = "[secret: github-pat 3f9a]"
 	s.Ingest.Push(t, s.sender, harness.Talk("c", text).Files()...)

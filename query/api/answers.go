@@ -24,6 +24,8 @@ type Me struct {
 	CanRead bool `json:"can_read"`
 	// Scope says in words what the caller is limited to, if anything.
 	Scope string `json:"scope,omitempty"`
+	// HasPeople is true if the people file names anyone, so that a PeopleFilter is of use.
+	HasPeople bool `json:"has_people"`
 	// Masking is false if secrets is off.
 	Masking bool `json:"masking"`
 	// CanReveal is true if the caller may ask with reveal=true.

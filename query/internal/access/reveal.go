@@ -27,8 +27,12 @@ func (r *Reader) Reveal(asked api.SenderFilter) (*Reader, error) {
 	}
 	exact := *r
 	exact.mask, exact.grant = nil, r.grantFor(auth.Reveal)
-	if exact.grant.Scope() != r.grant.Scope() && (asked.Service == "" || asked.Instance == "" || !exact.grant.Allows(store.Sender(asked))) {
+	switch {
+	case exact.grant.Scope() == r.grant.Scope():
+	case asked.Service == "" || asked.Instance == "":
 		return nil, WithheldError(fmt.Sprintf("secrets are masked: %s, and must name the service and the instance", r.limit(auth.Reveal)))
+	case !exact.grant.Allows(store.Sender(asked)):
+		return nil, WithheldError("secrets are masked: " + r.limit(auth.Reveal))
 	}
 	return &exact, nil
 }

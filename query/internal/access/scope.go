@@ -69,7 +69,7 @@ func (r *Reader) limit(p auth.Permission) string {
 func (r *Reader) Me() api.Me {
 	me := api.Me{
 		Name: r.caller.Name, SignedIn: r.caller.Credential == auth.Cookie, CanRead: r.caller.Can(auth.Read), Scope: r.limit(auth.Usage),
-		Masking: r.rules != nil, CanReveal: r.rules == nil || r.caller.Can(auth.Reveal),
+		HasPeople: !r.people.IsEmpty(), Masking: r.rules != nil, CanReveal: r.rules == nil || r.caller.Can(auth.Reveal),
 	}
 	if me.CanRead {
 		me.Scope = r.limit(auth.Read)

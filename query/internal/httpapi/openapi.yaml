@@ -36,13 +36,14 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [name, signed_in, can_read, masking, can_reveal]
+                required: [name, signed_in, can_read, has_people, masking, can_reveal]
                 properties:
                   name: {type: string, description: "The token's or the person's, or `anonymous` if the service admits anyone."}
                   signed_in: {type: boolean, description: Whether a session's cookie gave the name.}
                   sign_in: {$ref: "#/components/schemas/SignIn"}
                   can_read: {type: boolean, description: False for a caller who may see only usage.}
                   scope: {type: string, description: "What the caller is limited to, if anything. It is for people to read."}
+                  has_people: {type: boolean, description: Whether a people file names anyone.}
                   masking: {type: boolean, description: False under `--secrets off`.}
                   can_reveal: {type: boolean, description: Whether the caller may ask with `reveal=true`.}
         default: {$ref: "#/components/responses/Problem"}

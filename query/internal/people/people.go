@@ -53,6 +53,9 @@ type claim struct {
 // ID is equal for two directories only if they say the same.
 func (d *Directory) ID() string { return d.id }
 
+// IsEmpty reports whether the file names nobody.
+func (d *Directory) IsEmpty() bool { return len(d.byName) == 0 }
+
 // Named returns the person who signs in under a name, or nil.
 func (d *Directory) Named(name string) *Person { return d.byName[auth.NameKey(name)] }
 

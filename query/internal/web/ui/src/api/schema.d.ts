@@ -618,6 +618,8 @@ export interface operations {
                         can_read: boolean;
                         /** @description What the caller is limited to, if anything. It is for people to read. */
                         scope?: string;
+                        /** @description Whether a people file names anyone. */
+                        has_people: boolean;
                         /** @description False under `--secrets off`. */
                         masking: boolean;
                         /** @description Whether the caller may ask with `reveal=true`. */

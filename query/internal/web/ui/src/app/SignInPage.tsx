@@ -19,7 +19,7 @@ function headingOf({ me, refusal }: Props): string {
   const { signed_in, sign_in } = refusal.document ?? {};
   if (signed_in) return `${signed_in} has no access`;
   if (me?.signed_in) return "Your session has ended";
-  return sign_in ? "This server needs to know who you are" : "This server needs a token";
+  return sign_in ? "Sign in to Parley" : "This server needs a token";
 }
 
 /** Offers sign-on and asks for a token in place of the page, whose URL stays as it was. */
@@ -37,11 +37,7 @@ export function SignInPage(props: Props) {
       <div class="card sign-in">
         <Icon name="lock" />
         <h1>{heading}</h1>
-        {reason && (
-          <p class="bad" role="alert">
-            {reason}
-          </p>
-        )}
+        {reason && <p role="alert">The server says: {reason}.</p>}
         {signIn && (
           // A token would outrank the session.
           <a
@@ -53,9 +49,11 @@ export function SignInPage(props: Props) {
             Sign in
           </a>
         )}
-        <p class={signIn ? "muted or" : "muted"}>
-          {signIn ? "Or enter a token, if you were given one." : "Ask whoever runs Parley for a token."}
-        </p>
+        {signIn || signed_in ? (
+          <p class="muted or">Or enter a token, if you have one.</p>
+        ) : (
+          <p class="muted">Ask whoever runs Parley for one.</p>
+        )}
         <TokenForm primary={!signIn} refusal={ofToken} />
         {cancel && (
           <button type="button" class="quiet" onClick={cancel}>

@@ -10,7 +10,7 @@ import { Failure, Notice, Pending } from "../parts/Status";
 import { PromptPanel } from "../prompt/PromptPanel";
 import { Changes } from "../talk/Changes";
 import { TalkView } from "../talk/TalkView";
-import { count } from "../text/format";
+import { capitalised, count } from "../text/format";
 import { Header } from "./Header";
 import { locate, type Place } from "./locate";
 import { NewRound } from "./NewRound";
@@ -53,7 +53,7 @@ export function ConversationPage(props: Props) {
             </button>
           </div>
         )}
-        {denial && <Notice icon="lock">Nothing was revealed: {denial}.</Notice>}
+        {denial && <Notice icon="lock">{capitalised(denial)}.</Notice>}
       </div>
       <Conversation key={maskings} {...props} revealing={revealing} reveal={reveal} mask={mask} />
     </>

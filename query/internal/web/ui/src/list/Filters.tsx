@@ -1,7 +1,8 @@
 import { useRef } from "preact/hooks";
 import { useShortcut } from "../app/hooks";
 import { navigate, type Params, queryString, type Route } from "../app/route";
-import { Choice, SenderFields, TextField, TimeFields } from "../parts/Fields";
+import { Choice, TextField, TimeFields } from "../parts/Fields";
+import { SenderFields } from "../parts/SenderFields";
 
 export function Filters({ filters }: { filters: Route }) {
   const field = useRef<HTMLInputElement>(null);

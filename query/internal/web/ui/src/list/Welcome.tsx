@@ -5,7 +5,7 @@ import { Verbatim } from "../parts/Value";
 /** Shows how to push, and gives way to the list once something lands. With a scope, the store may not be empty. */
 export function Welcome({ scope, check }: { scope?: string; check: () => void }) {
   useEffect(() => {
-    const timer = setInterval(check, 5000);
+    const timer = setInterval(() => document.hidden || check(), 5000);
     return () => clearInterval(timer);
   }, [check]);
   const host = location.hostname;

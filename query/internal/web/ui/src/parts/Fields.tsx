@@ -1,16 +1,14 @@
 // The filters that the list, search and usage share.
 import type { Ref } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { getJSON } from "../api/client";
 import { titleOf } from "../api/source";
-import type { Services } from "../api/types";
 import { useMe } from "../app/Caller";
 import { useLoad } from "../app/hooks";
 import { integer, type Params, queryString, type Route, timeParam } from "../app/route";
 import { fromWallClock, wallClock } from "../text/time";
 import { Icon } from "./Icon";
 
-interface Filtering {
+export interface Filtering {
   route: Route;
   set: (change: Params) => void;
 }
@@ -19,74 +17,6 @@ interface FieldProps<T> {
   label: string;
   value?: T;
   onChange: (value?: T) => void;
-}
-
-type Sender = Record<"service" | "instance", string>;
-
-/** Offers the senders that the reader can read, and those billed, since usage may reach further. */
-export function SenderFields({ route, set, billed = [] }: Filtering & { billed?: Sender[] }) {
-  const me = useMe();
-  const known = useLoad(
-    async (signal) => (me.can_read ? getJSON<Services>("services", {}, signal) : undefined),
-    [],
-  ).value;
-  // A filter narrows the bill, and must not take the other choices away.
-  const seen = useRef(new Map<string, Set<string>>()).current;
-  const readable = known?.services.flatMap(({ name, instances }) =>
-    instances.map((instance) => ({ service: name, instance })),
-  );
-  for (const { service, instance } of [...(readable ?? []), ...billed])
-    seen.set(service, (seen.get(service) ?? new Set<string>()).add(instance));
-  const instances = [...seen].flatMap(([service, names]) =>
-    !route.service || service === route.service ? [...names] : [],
-  );
-  return (
-    <>
-      <PeopleFields route={route} set={set} people={known?.people ?? []} />
-      <Choice
-        label="Service"
-        name="service"
-        value={route.service}
-        options={[...seen.keys()].sort()}
-        onChange={(service) => set({ service, instance: undefined })}
-      />
-      <Choice
-        label="Instance"
-        name="instance"
-        value={route.instance}
-        options={instances.sort()}
-        onChange={(instance) => set({ instance })}
-      />
-    </>
-  );
-}
-
-/** A filter that a link has set is shown even if nobody is known, so that it can be lifted. */
-function PeopleFields({ route, set, people }: Filtering & { people: Services["people"] }) {
-  const teams = people.flatMap(({ team }) => team || []).sort();
-  const members = people.filter(({ team }) => !route.team || team?.toLowerCase() === route.team.toLowerCase());
-  return (
-    <>
-      {(teams.length > 0 || route.team) && (
-        <Choice
-          label="Team"
-          name="team"
-          value={route.team}
-          options={teams}
-          onChange={(team) => set({ team, person: undefined })}
-        />
-      )}
-      {(people.length > 0 || route.person) && (
-        <Choice
-          label="Person"
-          name="person"
-          value={route.person}
-          options={members.map(({ name }) => name)}
-          onChange={(person) => set({ person })}
-        />
-      )}
-    </>
-  );
 }
 
 const recent = [

@@ -1,4 +1,5 @@
 import { AnotherToken, useMe } from "../app/Caller";
+import { capitalised } from "../text/format";
 
 /**
  * Parts the server's hint from the sentence on the reader's scope that ends it. That sentence
@@ -15,7 +16,7 @@ export function Hint({ text = "" }: { text?: string }) {
   const [word, limit] = split(text, useMe().scope);
   return (
     <>
-      {word && <p class="hint">{word.charAt(0).toUpperCase() + word.slice(1)}</p>}
+      {word && <p class="hint">{capitalised(word)}</p>}
       {limit && (
         <p class="scope">
           Your scope may be why: {limit}. <AnotherToken />

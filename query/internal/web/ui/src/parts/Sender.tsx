@@ -19,9 +19,7 @@ export function SenderLine({ of }: { of: Sender }) {
 export function SenderCell({ of }: { of: Sender }) {
   return (
     <td class="sender">
-      <span class="cut">
-        {of.person} {of.team && <span class="tag">{of.team}</span>}
-      </span>
+      <span class="cut">{of.person}</span>
       <span class="cut sub">{machine(of)}</span>
     </td>
   );

@@ -8,6 +8,7 @@ export const money = (n: number) => (n > 0 && n < 0.095 ? small : cents).format(
 export const number = (n: number) => plain.format(n);
 export const compact = (n: number) => short.format(n);
 export const count = (n: number, noun: string) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
+export const capitalised = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
 export const percent = (share: number) => `${(share * 100).toFixed(3)}%`;
 export const sum = (values: number[]) => values.reduce((a, b) => a + b, 0);
 
