@@ -126,3 +126,18 @@ func TestUpPassesOnSignOnAndLogsItsSweep(t *testing.T) {
 	cliFails(t, upArgs(store, append(signOn, "--grpc-addr", ":0", "--allow-anonymous")...), "--grpc-addr", "anyone could push", "parley token new")
 	cliFails(t, upArgs(store, "--audit-log", filepath.Join(log, "below")), "--audit-log")
 }
+
+func TestASweepWhoseReaderLeavesStillLogsItsEnd(t *testing.T) {
+	s := withoutIndexer().Stack(t, harness.NewStore(t, harness.SQLite))
+	sender, log := harness.NewSender(), filepath.Join(harness.TempDir(t), "audit.jsonl")
+	s.Ingest.Push(t, sender, harness.Talk("idle", "hello").Files()...)
+	passTime(t, s.Store.Writer(t), sender.Service, 40*oneDay)
+	reader, writer, err := os.Pipe()
+	harness.Check(t, err)
+	defer writer.Close()
+	harness.Check(t, reader.Close())
+	sweep := suite.Command(t, "parley", onService("sweep", s.Store, sender, "--cold-after", "30d", "--audit-log", log)...)
+	sweep.Stdout = writer
+	harness.Check(t, sweep.Run())
+	wantWords(t, "the audit log", readFile(t, log), `"phase":"end"`, `"as":"cold"`, `"conversations":["idle"]`)
+}

@@ -73,12 +73,13 @@ func (c *cluster) drop(name string, before store.Removal) {
 
 func (c *cluster) BeforeWrite(context.Context) error { return nil }
 
-func (c *cluster) Witness(effect lifecycle.Effect, sender store.Sender, conversation, session string) {
-	name := headName(store.HeadKey{Sender: sender, Conversation: conversation})
-	if session != "" {
-		name = sessionName(store.SessionKey{Sender: sender, Session: session})
+func (c *cluster) Witness(effect lifecycle.Effect, heads []store.HeadKey, sessions []store.SessionKey) {
+	for _, key := range heads {
+		c.told[effectOn{effect, headName(key)}] = true
 	}
-	c.told[effectOn{effect, name}] = true
+	for _, key := range sessions {
+		c.told[effectOn{effect, sessionName(key)}] = true
+	}
 }
 
 func (c *cluster) nextVersion() store.Version {

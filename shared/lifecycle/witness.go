@@ -25,8 +25,8 @@ func (e Effect) Unconfirmed() Effect { return "maybe-" + e }
 type Witness interface {
 	// BeforeWrite comes before each write of marks or stages. Its error stops the removal.
 	BeforeWrite(ctx context.Context) error
-	// Witness gets the id of either a conversation or a session. It may get one twice.
-	Witness(effect Effect, sender store.Sender, conversation, session string)
+	// Witness may get a key twice. A removal marks its sessions after its heads.
+	Witness(effect Effect, heads []store.HeadKey, sessions []store.SessionKey)
 }
 
 func beforeWrite(ctx context.Context, s store.HeadWriter) error {
@@ -45,12 +45,8 @@ func tell(s store.HeadWriter, effect Effect, docs docSet, confirmed bool) {
 	if !confirmed {
 		effect = effect.Unconfirmed()
 	}
-	for i := range docs.heads {
-		w.Witness(effect, docs.heads[i].Sender, docs.heads[i].Conversation, "")
-	}
-	for i := range docs.sessions {
-		w.Witness(effect, docs.sessions[i].Sender, "", docs.sessions[i].Session)
-	}
+	heads, sessions := docs.keys()
+	w.Witness(effect, heads, sessions)
 }
 
 // tellMarked takes documents as they were before the change. It leaves out a tombstone

@@ -5,8 +5,11 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"os"
+	"os/signal"
 	"strings"
 	"sync"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -35,6 +38,10 @@ func (a *app) audited(ctx context.Context, f auditFlags, run audit.Event, work f
 	if err != nil {
 		return withHint(err, "Nothing was changed.")
 	}
+	// A reader that leaves, as in 'parley sweep | head', must not kill a run between a change and its line.
+	broken := make(chan os.Signal, 1)
+	signal.Notify(broken, syscall.SIGPIPE)
+	defer signal.Stop(broken)
 	run.ID, run.User, run.Reason = rand.Text(), audit.LocalUser(), f.reason
 	t := &trail{log: log, run: run}
 	err = work(t)
@@ -126,8 +133,16 @@ func (f *selectorFlags) event(action string) audit.Event {
 	return audit.Event{Action: action, Asked: []audit.Asked{{Service: f.service, Instance: f.instance, Conversation: f.conversation}}}
 }
 
-func (s auditedStore) Witness(effect lifecycle.Effect, sender store.Sender, conversation, session string) {
-	s.trail.add(&s.trail.changed, string(effect), sender, conversation, session)
+func (s auditedStore) Witness(effect lifecycle.Effect, heads []store.HeadKey, sessions []store.SessionKey) {
+	for _, key := range heads {
+		s.trail.add(&s.trail.changed, string(effect), key.Sender, key.Conversation, "")
+	}
+	for _, key := range sessions {
+		s.trail.add(&s.trail.changed, string(effect), key.Sender, "", key.Session)
+	}
+	if len(sessions) > 0 {
+		_ = s.trail.catchUp(1) // The batch is whole. After a failure, the next step tries again, and stops.
+	}
 }
 
 // BeforeWrite also meets an interrupt, while it is still certain that nothing was written.
