@@ -2,6 +2,7 @@ package audit_test
 
 import (
 	"errors"
+	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"os"
@@ -37,7 +38,7 @@ func (d *fullDisk) Write(p []byte) (int, error) {
 
 func TestWhatACallerTypesIsOneLineWithoutSecrets(t *testing.T) {
 	key, own := secretstest.GitHub(""), "our/own+secret"
-	r := httptest.NewRequest("GET", "/c/"+key+"/"+url.PathEscape(own)+"/a%0Ab?q=searched", nil)
+	r := httptest.NewRequest(http.MethodGet, "/c/"+key+"/"+url.PathEscape(own)+"/a%0Ab?q=searched", nil)
 	r.Header.Set("User-Agent", "curl "+key+strings.Repeat("x ", 100_000))
 	r.Header.Set("X-Forwarded-For", "unknown, 192.0.2.7:4711, 2001:db8::1")
 	out := &fullDisk{room: 1 << 20}

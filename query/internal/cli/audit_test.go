@@ -189,16 +189,14 @@ func TestALogThatCannotBeWrittenStopsACommandBeforeItChangesAnything(t *testing.
 	fill(t, target.Store, "a", 2, 40*day)
 	on(t, target, 0, "delete --service s --conversation ac1 --yes")
 	before := headsOf(t, target.Store)
-	logs := []string{filepath.Join(t.TempDir(), "absent", "audit.jsonl"), t.TempDir()}
-	if _, err := os.Stat("/dev/full"); err == nil {
-		logs = append(logs, "/dev/full") // It opens, and takes no byte.
-	}
-	for _, log := range logs {
-		for _, line := range []string{"delete --service s --instance a --yes", "undelete --service s --conversation ac1", "sweep --delete-after 1d", "sweep --cold-after 1d"} {
-			on(t, target, exitFailure, line+" --audit-log "+log)
-			if !slices.EqualFunc(headsOf(t, target.Store), before, func(a, b store.Head) bool { return a.Version == b.Version }) {
-				t.Fatalf("%s changed a head, with the log %s", line, log)
-			}
+	reader, broken := io.Pipe()
+	check(t, reader.Close())
+	for _, line := range []string{"delete --service s --instance a --yes", "undelete --service s --conversation ac1", "sweep --delete-after 1d", "sweep --cold-after 1d"} {
+		on(t, target, exitFailure, line+" --audit-log "+filepath.Join(t.TempDir(), "absent", "audit.jsonl"))
+		// This log opens, and then takes no byte, like a file on a full disk.
+		exit := Run(t.Context(), append(strings.Fields(line), "--store", target.Settings.Store), &terminal.Console{Writer: io.Discard}, &terminal.Console{Writer: broken})
+		if exit != exitFailure || !slices.EqualFunc(headsOf(t, target.Store), before, func(a, b store.Head) bool { return a.Version == b.Version }) {
+			t.Fatalf("%s exited with %d, or changed a head", line, exit)
 		}
 	}
 }

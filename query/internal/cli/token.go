@@ -23,7 +23,7 @@ func newToken(a *app) *cobra.Command {
 		Use:   "token",
 		Short: "Make a token, or check a tokens file",
 		// Without these two, a misspelt check would print the help and pass.
-		Args: func(_ *cobra.Command, args []string) error {
+		Args: func(*cobra.Command, []string) error {
 			return errors.New("write 'parley token new' or 'parley token check FILE'")
 		},
 		Run: func(*cobra.Command, []string) {},
