@@ -20,7 +20,7 @@ type Progress func(done, total int)
 // Delete removes what the selector covers, and leaves tombstones that make ingest reject
 // it. If the selector has no instance, they bar every instance. It may fail with ErrNoMatch.
 func Delete(ctx context.Context, s Store, sel Selector, progress Progress) error {
-	if err := ctx.Err(); err != nil {
+	if err := cmp.Or(ctx.Err(), beforeWrite(ctx, s)); err != nil {
 		return err
 	}
 	var tombstones docSet

@@ -23,7 +23,7 @@ func (e Effect) Unconfirmed() Effect { return "maybe-" + e }
 // A Witness is a Store that is told the effect of each write as it returns, also when a
 // removal finishes another's work. So it learns of a removal before the first file goes.
 type Witness interface {
-	// BeforeWrite comes before each write of marks or stages. Its error stops the removal.
+	// BeforeWrite comes before a removal's first write, and each of final marks or stages. Its error stops the removal.
 	BeforeWrite(ctx context.Context) error
 	// Witness may get a key twice. A removal marks its sessions after its heads.
 	Witness(effect Effect, heads []store.HeadKey, sessions []store.SessionKey)
