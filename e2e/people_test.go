@@ -32,6 +32,7 @@ func TestThePeopleFileNamesAndFiltersAsItIsNow(t *testing.T) {
 					Hint                string
 				}
 				harness.Eventually(t, "the index", func() bool {
+					answer.Conversations, answer.Hits, answer.Hint = nil, nil, ""
 					query.Get(t, route+"service="+strings.ReplaceAll(sender.Service, " ", "+")+filter).Want(t, http.StatusOK).Decode(t, &answer)
 					return !answer.Behind
 				})

@@ -144,8 +144,9 @@ func TestANameThatMatchesNothingGetsAHintWithinTheCallersScope(t *testing.T) {
 		}
 		wantWords(t, "the hint", toolHint("narrow", "absent", "bash"), `did you mean "Bash"?`)
 		wantWords(t, "the wide token's hint", toolHint("wide", "old", "deployprod"), `did you mean "DeployProd"?`)
-		harness.Equal(t, "the narrow token's hint", toolHint("narrow", "old", "deployprod"), `no tool is named "deployprod" in the selected conversations`)
-		harness.Equal(t, "the hint for a tool that exists", toolHint("narrow", "absent", "Bash"), "")
+		scope := fmt.Sprintf(`the token "me" can read only the conversations of the instances ["me@*"] in the services [%q]`, mine.Service)
+		harness.Equal(t, "the narrow token's hint", toolHint("narrow", "old", "deployprod"), `no tool is named "deployprod" in the selected conversations; `+scope)
+		harness.Equal(t, "the hint for a tool that exists", toolHint("narrow", "absent", "Bash"), scope)
 		wantWords(t, "the tool's hint", suite.Parley(t, "search", "old", "--tool", "bash", "--url", q.URL, "--token", "narrow").Stderr, `did you mean "Bash"?`)
 	})
 }
