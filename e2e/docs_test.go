@@ -134,7 +134,7 @@ func TestPagesThatTheChartAndTheMakefileNameExist(t *testing.T) {
 func TestTheReliabilityPageNamesTestsThatExist(t *testing.T) {
 	t.Parallel()
 	var tests []string
-	for _, source := range repoFiles(t, "e2e/*_test.go") {
+	for _, source := range repoFiles(t, "e2e/*_test.go", "e2e/web/*_test.go") {
 		tests = append(tests, captured(`(?m)^func (Test\w+)`, source)...)
 	}
 	for _, page := range repoFiles(t, "docs/internals/reliability.md") {

@@ -40,9 +40,8 @@ func newOffice(t *testing.T, prefix string, args ...string) office {
 	}, args...), s.sender.Service}
 }
 
-func (o office) link(conversation string) string {
-	return o.URL + "/?service=" + o.service + "&conversation=" + conversation
-}
+// link leads to ann's conversation.
+func (o office) link() string { return o.URL + "/?service=" + o.service + "&conversation=ann" }
 
 // beginSignIn needs the provider to ask who it is.
 func (p *page) beginSignIn() {
@@ -85,7 +84,7 @@ func TestSigningInReturnsToTheLinkAndSigningOutAsksWhoNextTime(t *testing.T) {
 	for name, prefix := range map[string]string{"at the root": "", "under a prefix": "/tools/parley"} {
 		t.Run(name, func(t *testing.T) {
 			o := newOffice(t, prefix)
-			link := o.link("ann") + "#a%20b"
+			link := o.link() + "#a%20b"
 			p := visit(t, link, o.Provider.Issuer)
 			p.beginSignIn()
 			p.click("button", "Decline")
@@ -110,7 +109,7 @@ func TestSigningInReturnsToTheLinkAndSigningOutAsksWhoNextTime(t *testing.T) {
 			p.see("[role=alert]", "no rule")
 			p.click("button", "Sign out")
 			p.signIn("bob")
-			p.open(o.link("ann"))
+			p.open(o.link())
 			p.see("main", "bob@example.com can read only their own conversations")
 			p.miss("body", "Words of ann")
 		})
@@ -119,7 +118,7 @@ func TestSigningInReturnsToTheLinkAndSigningOutAsksWhoNextTime(t *testing.T) {
 
 func TestTwoTabsSignInAtOnceAndEachReturnsToItsLink(t *testing.T) {
 	o := newOffice(t, "")
-	links := []string{o.link("ann"), o.URL + "/?page=usage"}
+	links := []string{o.link(), o.URL + "/?page=usage"}
 	first := visit(t, links[0], o.Provider.Issuer)
 	first.beginSignIn()
 	second := newTab(first.ctx, t, links[1], first.origins)
@@ -139,10 +138,10 @@ func TestTwoTabsSignInAtOnceAndEachReturnsToItsLink(t *testing.T) {
 func TestASessionExpiresInTheBrowserAndInACopyOfItsCookie(t *testing.T) {
 	const lifetime = 2 * time.Second
 	o := newOffice(t, "", "--session-lifetime", lifetime.String())
-	p := visit(t, o.link("ann"), o.Provider.Issuer)
+	p := visit(t, o.link(), o.Provider.Issuer)
 	p.beginSignIn()
 	p.click("button", "ann")
-	p.await("location.href === %s", o.link("ann"))
+	p.await("location.href === %s", o.link())
 
 	began := time.Now()
 	copied := o.SignIn(t, "ann")
@@ -165,7 +164,7 @@ func TestAForeignPageCanDoNothingWithTheCookie(t *testing.T) {
 	}))
 	defer server.Close()
 	otherPort, otherSite := server.URL, strings.Replace(server.URL, "127.0.0.1", "localhost", 1)
-	p := visit(t, o.link("ann"), o.Provider.Issuer, otherPort, otherSite)
+	p := visit(t, o.link(), o.Provider.Issuer, otherPort, otherSite)
 	p.signIn("ann")
 	p.see("main", "Words of ann")
 
@@ -202,7 +201,7 @@ func TestAForeignPageCanDoNothingWithTheCookie(t *testing.T) {
 		}
 		// She is still signed in, and a link to the page, as from a chat, opens it.
 		p.open(origin + "/")
-		eval[bool](p, link+", true", o.link("ann"))
+		eval[bool](p, link+", true", o.link())
 		p.see("main", "Words of ann")
 	}
 }

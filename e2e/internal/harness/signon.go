@@ -166,11 +166,11 @@ func (v *Visitor) Try(t T, account string) *Response {
 func (s *Site) SignIn(t T, account string) string {
 	t.Helper()
 	r := s.NewVisitor().Try(t, account).Want(t, http.StatusSeeOther)
-	cookie := r.Cookie(SessionCookie)
-	if cookie == nil {
-		t.Fatalf("%s\nwithout a session", r)
+	if cookie := r.Cookie(SessionCookie); cookie != nil {
+		return cookie.Value
 	}
-	return cookie.Value
+	t.Fatalf("%s\nwithout a session", r)
+	return ""
 }
 
 // WithSession returns a client that sends a session's cookie.
