@@ -50,7 +50,10 @@ tokens:
   # With a key here, such as reveal, the chart generates a third token, which can see
   # credentials unmasked and export. Emptying it again revokes that token.
   revealKey: ""
-  # Serve anyone who can connect, with no tokens at all.
+  # What people can read once they sign in, for the generated tokens file. Your own Secret holds its own.
+  #   - {group: developers, can: [read], reach: own}
+  rules: []
+  # Serve anyone who can connect, with no tokens at all and no sign-on.
   allowAnonymous: false
 
 # Query masks credentials on every read, and ingest records where they are. Both get these.
@@ -125,6 +128,30 @@ query:
   # Prices per million tokens, as in docs/reference/usage.md:
   #   - {model: "example-*", in: 3, out: 15, cacheRead: 0.30, cacheWrite: 3.75}
   prices: []
+  # Whose senders are whose, as in docs/reference/people.md. A change restarts no pod.
+  #   - {name: ann@example.com, team: payments, instances: ["ann@*"]}
+  people: []
+  # In place of that list, a ConfigMap that another job writes.
+  peopleFile:
+    existingConfigMap: ""
+    key: people.yaml
+  # Where a browser opens Parley, for sign-on. Default: https:// and the host of gateway, or of ingress with a tlsSecret.
+  publicUrl: ""
+  # Sign-on by OpenID Connect, as in docs/reference/sign-on.md. It needs the first three.
+  oidc:
+    issuer: ""
+    clientId: ""
+    clientSecret:
+      existingSecret: ""
+      key: client-secret
+    # Of the provider's tokens that are sent as Bearer. Default: clientId.
+    audience: ""
+    # Default: openid, email and profile, and groups if the provider lists it.
+    scopes: []
+    # Defaults: email, groups and 8h.
+    nameClaim: ""
+    groupsClaim: ""
+    sessionLifetime: ""
   # Flags of parley-query, in camelCase: hide, timezone, readWindow, cacheBytes, …
   settings: {}
   storeCredentials: {}
@@ -178,6 +205,8 @@ sweep:
   # Count idle time from a conversation's own last activity, and not from its last arrival.
   byActivity: false
   dryRun: false
+  # For the audit log, such as the name of your retention policy.
+  reason: ""
   # A run that is cut off here is finished by the next.
   activeDeadlineSeconds: 21600
   storeCredentials: {}
@@ -293,12 +322,14 @@ prometheusRule:
   # Names of alerts to leave out.
   disabled: []
 
-# Lets in only the services' ports, and lets out only DNS and the store.
+# Lets in only the services' ports, and lets out only DNS, the store, and query's calls to the provider of sign-on.
 networkPolicy:
   enabled: false
   # NetworkPolicy peers. An empty list allows any. Remember the Gateway or ingress controller, and Prometheus.
   ingestFrom: []
   queryFrom: []
   storeTo: []
-  # The port of the store's pods. 0 is the port of store.url.
+  issuerTo: []
+  # The ports of the pods behind store.url and query.oidc.issuer. 0 is the port of that address.
   storePort: 0
+  issuerPort: 0

@@ -91,7 +91,17 @@ func TestTheChartRendersWithoutTheDefaultsOfItsOptionalParts(t *testing.T) {
 	t.Parallel()
 	objects := render(t, `
 {gateway: null, commonLabels: null, extraObjects: null, ingress: {enabled: true, push: null},
+ tokens: {rules: null}, query: {people: null, peopleFile: null, publicUrl: null, oidc: null},
  ingest: {extraContainers: null, extraInitContainers: null, extraVolumes: null, extraVolumeMounts: null}}`)
 	harness.Equal(t, "routes", len(routesOf(t, objects)), len(routesOf(t, render(t, `ingress: {enabled: true}`))))
 	wantIn(t, toJSON(t, objects["Deployment/ingest"].Spec.Template.Spec.Volumes), `"tokens"`)
+
+	objects = render(t, `
+networkPolicy: {enabled: true, issuerTo: null, issuerPort: null}
+query:
+  publicUrl: https://a
+  oidc: {issuer: "https://b:8443", clientId: c, clientSecret: {existingSecret: d, key: null}, scopes: null, sessionLifetime: null}
+  peopleFile: {existingConfigMap: e, key: null}`)
+	wantIn(t, toJSON(t, objects["Deployment/query"].Spec.Template), `{"Name":"d","Key":"client-secret"}`, `{"Name":"e","Items":[{"Key":"people.yaml"`)
+	wantIn(t, toJSON(t, objects["NetworkPolicy/query"].Spec.Egress), `"port":8443`)
 }

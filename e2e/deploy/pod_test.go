@@ -25,7 +25,10 @@ type podSpec struct {
 			SecretName string
 			Items      []struct{ Key, Path string }
 		}
-		ConfigMap *struct{ Name string }
+		ConfigMap *struct {
+			Name  string
+			Items []struct{ Key, Path string }
+		}
 	}
 }
 

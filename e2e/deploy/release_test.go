@@ -17,7 +17,7 @@ store:
   credentials: {existingSecret: ingest-login}
   ca: {existingSecret: certificate}
 tls: {existingSecret: certificate, serverName: example.com}
-secrets: {rules: [{name: greeting, pattern: 'hel+o'}], exceptions: [{rule: jwt}, {fingerprint: "0123456789012345"}]}
+secrets: {rules: [{name: greeting, pattern: 'hel+o|a pattern that has spaces and is so long that a writer of YAML would fold it over two lines'}], exceptions: [{rule: jwt}, {fingerprint: "0123456789012345"}]}
 tokens: {revealKey: reveal}
 ingest:
   settings: {maxFileBytes: 10000000, logLevel: debug}
@@ -39,6 +39,7 @@ sweep:
   timeZone: Etc/UTC
   coldAfter: 7d
   deleteAfter: 90d
+  reason: "policy 7: keep 90 days"
   storeCredentials: {existingSecret: keeper-login, username: keeper, passwordKey: keeper}
   extraInitContainers: [{<<: *sidecar, restartPolicy: Always}]
 commonLabels: {owner: platform, release: other, app.kubernetes.io/name: other}

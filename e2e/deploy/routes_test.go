@@ -3,6 +3,7 @@ package deploy
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -120,7 +121,7 @@ func TestRoutesCarryPushesAndReadsButNotMetrics(t *testing.T) {
 		read.Get(t, "/"+regexp.MustCompile(`assets/[^"]+`).FindString(page)).Want(t, http.StatusOK)
 		paths := fromYAML[struct{ Paths map[string]any }](t, api)[0].Paths
 		harness.Equal(t, "the API's paths are found", len(paths) > 0, true)
-		for path := range paths {
+		for _, path := range append(slices.Collect(maps.Keys(paths)), "/auth/login", "/auth/callback", "/auth/logout") {
 			harness.Equal(t, path+" is routed", read.Get(t, path).StatusCode != unrouted, true)
 		}
 
@@ -143,7 +144,7 @@ func TestRoutesCarryPushesAndReadsButNotMetrics(t *testing.T) {
 			{"three hosts", `push: {host: b}, grpc: {host: c}`, "b", "c"},
 		} {
 			t.Run(kind[:7]+" with "+c.name, func(t *testing.T) {
-				check(t, fmt.Sprintf("query: {service: {httpPort: 80}}\n%senabled: true, host: a, %s}", kind, c.values), c.push, c.grpc)
+				check(t, fmt.Sprintf("query: {service: {httpPort: 80}, %s}\n%senabled: true, host: a, %s}", signOn, kind, c.values), c.push, c.grpc)
 			})
 		}
 	}

@@ -10,6 +10,9 @@ read:
   - {path: /api, part: query, port: http}
   - {path: /graphql, part: query, port: http}
   - {path: /ai-agent, part: query, port: http}
+  {{- if include "parley.issuer" . }}
+  - {path: /auth, part: query, port: http}
+  {{- end }}
 push:
   - {path: /v1/logs, part: ingest, port: http}
   - {path: /v1/metrics, part: ingest, port: http}

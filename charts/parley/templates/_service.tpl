@@ -3,7 +3,8 @@ The Deployment, Service, autoscaler and disruption budget of ingest or query.
 Beside root and name, it takes what is particular to that service:
   ports        the container's, by name
   settings     in camelCase; the part's own values outrank them
-  volumes      optional, as for parley.podSpec
+  env          optional, as for parley.podSpec
+  volumes      likewise
   annotations  optional, of the pod
 */}}
 {{- define "parley.service" -}}
@@ -35,7 +36,8 @@ Beside root and name, it takes what is particular to that service:
 {{- end -}}
 {{- range $key, $value := $own.settings }}{{ $_ := set $settings $key $value }}{{ end -}}
 {{- $args := printf "%s\n%s" (include "parley.storeFlags" .root) (include "parley.flags" $settings) -}}
-{{- $pod := dict "root" .root "name" .name "command" (print "parley-" .name) "args" $args "env" (include "parley.storeEnv" .) "volumes" $volumes -}}
+{{- $env := printf "%s\n%s" (include "parley.storeEnv" .) (.env | default "") -}}
+{{- $pod := dict "root" .root "name" .name "command" (print "parley-" .name) "args" $args "env" $env "volumes" $volumes -}}
 {{- $scheme := include "parley.scheme" .root -}}
 apiVersion: apps/v1
 kind: Deployment

@@ -88,8 +88,21 @@
 {{- end -}}
 {{- end -}}
 
+{{/*
+A dict of lists as a file for the services, without the empty ones. Each entry is one line
+of JSON, because toYaml folds a long value, and the services take that for a mistake.
+*/}}
+{{- define "parley.file" -}}
+{{- $lines := list -}}
+{{- range $key, $entries := . }}{{ with $entries -}}
+{{- $lines = append $lines (print $key ":") -}}
+{{- range . }}{{ $lines = append $lines (print "  - " (toRawJson .)) }}{{ end -}}
+{{- end }}{{ end -}}
+{{ join "\n" $lines }}
+{{- end -}}
+
 {{- define "parley.prices" -}}
-{{ toYaml (dict "prices" .Values.query.prices) }}
+{{ include "parley.file" (pick .Values.query "prices") }}
 {{- end -}}
 
 {{/* "true" if masking is off. `helm upgrade --reuse-values` may leave out the whole value, which is on. */}}
@@ -100,6 +113,6 @@
 {{/* The rules file of both services, or nothing if they need none. */}}
 {{- define "parley.secretRules" -}}
 {{- with .Values.secrets }}{{ if and (or .rules .exceptions) (not (include "parley.secretsOff" $)) -}}
-{{ toYaml (pick . "rules" "exceptions") }}
+{{ include "parley.file" (pick . "rules" "exceptions") }}
 {{- end }}{{ end -}}
 {{- end -}}

@@ -12,6 +12,10 @@
       "proxy-request-buffering" "off" -}}
 {{- $_ := merge $annotations (dict (print "nginx.ingress.kubernetes.io/" $key) $value) -}}
 {{- end -}}
+{{- if and (eq .name "http") (include "parley.issuer" .root) -}}
+{{- /* A cookie may be 4 KiB, which by default is all that nginx takes of an answer's headers. */ -}}
+{{- $_ := merge $annotations (dict "nginx.ingress.kubernetes.io/proxy-buffer-size" "8k") -}}
+{{- end -}}
 apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:
@@ -43,7 +47,7 @@ spec:
 
 {{- with .Values.ingress }}{{ if .enabled -}}
 {{- $routes := include "parley.routes" . | fromYaml -}}
-{{- $paths := include "parley.paths" . | fromYaml -}}
+{{- $paths := include "parley.paths" $ | fromYaml -}}
 {{- if (.push).host -}}
 {{ include "parley.ingress" (merge (dict "root" $ "name" "push" "protocol" "HTTP" "paths" $paths.push) $routes.push) }}
 ---

@@ -1,6 +1,15 @@
+{{/* An egress rule to a server. Takes (list URL PORT PEERS), of which the last two may be empty. */}}
+{{- define "parley.egress" -}}
+{{- $url := urlParse (first .) -}}
+- ports:
+    - {protocol: TCP, port: {{ index . 1 | default (regexFind `:[0-9]+$` $url.host | trimPrefix ":") | default (ternary 443 80 (eq $url.scheme "https")) }}}
+  {{- with last . }}
+  to:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+{{- end -}}
+
 {{- with $policy := .Values.networkPolicy }}{{ if .enabled -}}
-{{- $store := urlParse $.Values.store.url -}}
-{{- $storePort := .storePort | default (regexFind `:[0-9]+$` $store.host | trimPrefix ":") | default (ternary 443 80 (eq $store.scheme "https")) -}}
 {{- $served := dict "ingest" (list "http" "grpc") "query" (list "http") -}}
 {{- if $.Values.sweep.enabled }}{{ $_ := set $served "sweep" list }}{{ end -}}
 {{- range $name, $ports := $served }}
@@ -36,11 +45,9 @@ spec:
         # A policy sees the port of the pod behind a Service, and OpenShift's DNS pods listen here.
         - {protocol: UDP, port: 5353}
         - {protocol: TCP, port: 5353}
-    - ports:
-        - {protocol: TCP, port: {{ $storePort }}}
-      {{- with $policy.storeTo }}
-      to:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
+    {{- include "parley.egress" (list $.Values.store.url $policy.storePort $policy.storeTo) | nindent 4 }}
+    {{- with and (eq $name "query") (include "parley.issuer" $) }}
+    {{- include "parley.egress" (list . $policy.issuerPort $policy.issuerTo) | nindent 4 }}
+    {{- end }}
 {{- end }}
 {{- end }}{{ end }}

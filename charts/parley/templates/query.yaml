@@ -7,10 +7,27 @@
 {{- if and .Values.sweep.enabled (not .Values.sweep.dryRun) -}}
 {{- $_ := merge $settings (pick .Values.sweep "coldAfter" "deleteAfter") -}}
 {{- end -}}
+{{- with include "parley.signOn" . | fromYaml -}}
+{{- $_ := merge $settings .settings -}}
+{{- $_ = set $part "env" .env -}}
+{{- end -}}
+{{- $volumes := dict -}}
+{{- /* People come and go daily, so no checksum rolls the pods: they read the change by themselves. */ -}}
+{{- $people := dict -}}
+{{- if .Values.query.people -}}
+{{- $people = dict "name" (include "parley.name" (dict "root" . "name" "people")) -}}
+{{- end -}}
+{{- with .Values.query.peopleFile }}{{ if .existingConfigMap -}}
+{{- $people = dict "name" .existingConfigMap "items" (list (dict "key" (.key | default "people.yaml") "path" "people.yaml")) -}}
+{{- end }}{{ end -}}
+{{- with $people -}}
+{{- $_ := set $settings "peopleFile" "/etc/parley/people/people.yaml" -}}
+{{- $_ = set $volumes "people" (dict "configMap" .) -}}
+{{- end -}}
 {{- if .Values.query.prices -}}
 {{- $prices := dict "root" . "name" "prices" -}}
 {{- $_ := set $settings "pricesFile" "/etc/parley/prices/prices.yaml" -}}
-{{- $_ = set $part "volumes" (dict "prices" (dict "configMap" (dict "name" (include "parley.name" $prices)))) -}}
+{{- $_ = set $volumes "prices" (dict "configMap" (dict "name" (include "parley.name" $prices))) -}}
 {{- $_ = set $part "annotations" (dict "checksum/prices" (include "parley.prices" . | sha256sum)) -}}
 apiVersion: v1
 kind: ConfigMap
@@ -21,4 +38,4 @@ data:
     {{- include "parley.prices" . | nindent 4 }}
 ---
 {{ end -}}
-{{ include "parley.service" (set $part "settings" $settings) }}
+{{ include "parley.service" (set (set $part "settings" $settings) "volumes" $volumes) }}

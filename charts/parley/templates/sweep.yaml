@@ -8,7 +8,7 @@
 {{- if .enabled -}}
 {{- $part := dict "root" $ "name" "sweep" "command" "parley" "volumes" (include "parley.storeVolumes" $ | fromYaml) -}}
 {{- $_ := set $part "env" (include "parley.storeEnv" $part) -}}
-{{- $_ = set $part "args" (printf "- sweep\n%s\n%s" (include "parley.storeFlags" $) (include "parley.flags" (pick . "coldAfter" "deleteAfter" "byActivity" "dryRun"))) -}}
+{{- $_ = set $part "args" (printf "- sweep\n%s\n%s" (include "parley.storeFlags" $) (include "parley.flags" (pick . "coldAfter" "deleteAfter" "byActivity" "dryRun" "reason"))) -}}
 apiVersion: batch/v1
 kind: CronJob
 metadata:

@@ -16,6 +16,17 @@ Only with a cluster is a list, even an empty one, more than an empty map.
 {{- end -}}
 {{- end -}}
 
+{{- /* Rules that reach no pod would seem to grant or take away what they do not. */ -}}
+{{- with .Values.tokens }}{{ if .rules -}}
+{{- if not (include "parley.issuer" $) -}}
+{{- fail "tokens.rules needs query.oidc.issuer: rules apply to people who sign in" -}}
+{{- else if .existingSecret -}}
+{{- fail (printf "set tokens.rules or tokens.existingSecret, not both: put the rules in the key %s of the Secret %s" .key .existingSecret) -}}
+{{- else if eq (include "parley.tokensMaker" $) "operator" -}}
+{{- fail "tokens.rules goes in the generated Secret, and a render that cannot see the cluster makes none: put the rules in a Secret of your own and set tokens.existingSecret, or preview an install with --dry-run=server" -}}
+{{- end -}}
+{{- end }}{{ end -}}
+
 {{- with .Values.tokens }}{{ if not (or .existingSecret .allowAnonymous) -}}
 {{- if lt (list .key .pushKey .readKey | uniq | len) 3 }}{{ fail "tokens.key, tokens.pushKey and tokens.readKey must differ, unless tokens.existingSecret is set" }}{{ end -}}
 {{- if has .revealKey (list .key .pushKey .readKey) }}{{ fail "tokens.revealKey must differ from the other keys, unless tokens.existingSecret is set" }}{{ end -}}
@@ -44,6 +55,6 @@ data:
   {{- with .revealKey }}
   {{ . | quote }}: {{ b64enc $reveal | quote }}
   {{- end }}
-  {{ .key | quote }}: {{ dict "tokens" $tokens | toYaml | b64enc | quote }}
+  {{ .key | quote }}: {{ include "parley.file" (dict "tokens" $tokens "rules" .rules) | printf "%s\n" | b64enc | quote }}
 {{- end }}
 {{- end }}{{ end }}
