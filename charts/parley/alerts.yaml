@@ -54,6 +54,17 @@
   labels: {severity: critical}
   annotations:
     summary: A mistake in the tokens file has disabled {{ $value }} of its entries, and no new pod can start.
+- alert: ParleyTokensExpiring
+  expr: max(parley_tokens_expiring{BOTH}) > 0
+  for: 15m
+  labels: {severity: warning}
+  annotations:
+    summary: Within 14 days, {{ $value }} of the tokens will expire. `parley token check` names them.
+- alert: ParleyAuditFailing
+  expr: sum by (job) (increase(parley_audit_failures_total{BOTH}[15m])) > 0
+  labels: {severity: critical}
+  annotations:
+    summary: The audit log of {{ $labels.job }} cannot be written. Query refuses each read that it cannot log.
 - alert: ParleyPushesDeferred
   expr: >-
     sum(rate(parley_ingest_requests_total{INGEST, outcome=~"unavailable|overloaded"}[10m]))

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -58,7 +59,8 @@ func TestEachAlertIsRaisedByItsTroubleAndHasARunbookEntry(t *testing.T) {
 	proxy := harness.NewProxy(t, harness.NewStore(t, harness.Elastic))
 	const sound = "tokens:\n- {name: all, secret: the-secret, can: [push, read]}\n"
 	tokens := harness.TempFile(t, "tokens.yaml", sound)
-	s, sender, chain := suite.Stack(t, proxy.Store, "--tokens-file", tokens), harness.NewSender(), harness.Talk("c", "hello")
+	audit := filepath.Join(t.TempDir(), "audit.json")
+	s, sender, chain := suite.Stack(t, proxy.Store, "--tokens-file", tokens, "--audit-log", audit), harness.NewSender(), harness.Talk("c", "hello")
 	s.Ingest.Exporter = s.Ingest.Presenting("Authentication", "the-secret")
 	s.Ingest.Client = s.Ingest.WithToken("the-secret")
 	s.Query.Client = s.Query.WithToken("the-secret")
@@ -96,6 +98,11 @@ func TestEachAlertIsRaisedByItsTroubleAndHasARunbookEntry(t *testing.T) {
 	raise("ParleyFileSetAside", func() {})
 	raise("ParleyPushesRefused", func() { s.Ingest.Post(t, "/v1/logs", "text/plain", []byte("not OTLP")) })
 
+	harness.Check(t, os.RemoveAll(filepath.Dir(audit)))
+	raise("ParleyAuditFailing", view)
+	harness.Check(t, os.Mkdir(filepath.Dir(audit), 0o700))
+	harness.Check(t, os.WriteFile(tokens, []byte(sound+"- {name: old, secret: other, can: [read], expires: "+time.Now().AddDate(0, 0, 7).Format(time.DateOnly)+"}"), 0o600))
+	raise("ParleyTokensExpiring", func() {})
 	harness.Check(t, os.WriteFile(tokens, []byte(sound+"- {name: typo, secret: other, can: [reed]}"), 0o600))
 	raise("ParleyTokensDisabled", func() {})
 	harness.Check(t, os.Remove(tokens))
