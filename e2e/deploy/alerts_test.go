@@ -59,8 +59,9 @@ func TestEachAlertIsRaisedByItsTroubleAndHasARunbookEntry(t *testing.T) {
 	proxy := harness.NewProxy(t, harness.NewStore(t, harness.Elastic))
 	const sound = "tokens:\n- {name: all, secret: the-secret, can: [push, read]}\n"
 	tokens := harness.TempFile(t, "tokens.yaml", sound)
-	audit := filepath.Join(t.TempDir(), "audit.json")
-	s, sender, chain := suite.Stack(t, proxy.Store, "--tokens-file", tokens, "--audit-log", audit), harness.NewSender(), harness.Talk("c", "hello")
+	audit, people := filepath.Join(t.TempDir(), "audit.json"), harness.TempFile(t, "people.yaml", "people: [{name: ann}]")
+	s := suite.WithEnv("PARLEY_PEOPLE_FILE="+people).Stack(t, proxy.Store, "--tokens-file", tokens, "--audit-log", audit)
+	sender, chain := harness.NewSender(), harness.Talk("c", "hello")
 	s.Ingest.Exporter = s.Ingest.Presenting("Authentication", "the-secret")
 	s.Ingest.Client = s.Ingest.WithToken("the-secret")
 	s.Query.Client = s.Query.WithToken("the-secret")
@@ -106,7 +107,12 @@ func TestEachAlertIsRaisedByItsTroubleAndHasARunbookEntry(t *testing.T) {
 	harness.Check(t, os.WriteFile(tokens, []byte(sound+"- {name: typo, secret: other, can: [reed]}"), 0o600))
 	raise("ParleyTokensDisabled", func() {})
 	harness.Check(t, os.Remove(tokens))
+	harness.Rewrite(t, people, "name", "nmae")
 	raise("ParleyFileBroken", func() {})
+	p.Await(t, "to name both files", func() bool {
+		alerts := p.answer(t, "/api/v1/alerts")
+		return strings.Contains(alerts, "The tokens file of") && strings.Contains(alerts, "The people file of team-parley-query")
+	})
 
 	index := func(method, part, body string) { s.Store.Ask(t, method, "/"+s.Store.Prefix+part, body, nil) }
 	index(http.MethodPut, "-rejections/_settings", `{"number_of_replicas":9}`)

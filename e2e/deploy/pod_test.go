@@ -19,18 +19,22 @@ type podSpec struct {
 	SecurityContext    struct{ RunAsNonRoot bool }
 	InitContainers     []container
 	Containers         []container
-	Volumes            []struct {
-		Name   string
-		Secret *struct {
-			SecretName string
-			Items      []struct{ Key, Path string }
-		}
-		ConfigMap *struct {
-			Name  string
-			Items []struct{ Key, Path string }
-		}
+	Volumes            []volume
+}
+
+type volume struct {
+	Name   string
+	Secret *struct {
+		SecretName string
+		Items      []item
+	}
+	ConfigMap *struct {
+		Name  string
+		Items []item
 	}
 }
+
+type item struct{ Key, Path string }
 
 type container struct {
 	Command, Args []string
@@ -55,6 +59,8 @@ type node struct {
 	trust *tls.Config
 	// moved holds pairs of an address in the cluster and the one here.
 	moved []string
+	// mounted has the volume of each directory.
+	mounted map[string]volume
 }
 
 // command is a pod's container, with the files and variables that the API server holds for it.
@@ -84,35 +90,53 @@ func (n *node) command(t *testing.T, pod podSpec) *exec.Cmd {
 		if v.ValueFrom != nil {
 			v.Value = string(n.secret(t, v.ValueFrom.SecretKeyRef.Name)[v.ValueFrom.SecretKeyRef.Key])
 		}
-		cmd.Env = append(cmd.Env, v.Name+"="+v.Value)
+		cmd.Env = append(cmd.Env, v.Name+"="+strings.NewReplacer(changes...).Replace(v.Value))
 	}
 	return cmd
 }
 
 // volumes writes each volume's files, and returns the directories by name.
 func (n *node) volumes(t *testing.T, pod podSpec) map[string]string {
+	if n.mounted == nil {
+		n.mounted = map[string]volume{}
+	}
 	dirs := map[string]string{}
 	for _, v := range pod.Volumes {
 		dirs[v.Name] = t.TempDir()
-		write := func(name string, content []byte) {
-			harness.Check(t, os.WriteFile(filepath.Join(dirs[v.Name], name), content, 0o400))
-		}
-		switch {
-		case v.ConfigMap != nil:
-			for name, content := range n.get(t, corePath+"/configmaps/"+v.ConfigMap.Name).Data {
-				write(name, []byte(content))
-			}
-		case v.Secret.Items == nil:
-			for name, content := range n.secret(t, v.Secret.SecretName) {
-				write(name, content)
-			}
-		default:
-			for _, item := range v.Secret.Items {
-				write(item.Path, n.secret(t, v.Secret.SecretName)[item.Key])
-			}
-		}
+		n.mounted[dirs[v.Name]] = v
+		n.fill(t, dirs[v.Name], v)
 	}
 	return dirs
+}
+
+// updateVolumes gives running pods what the API server now holds.
+func (n *node) updateVolumes(t *testing.T) {
+	for dir, v := range n.mounted {
+		n.fill(t, dir, v)
+	}
+}
+
+func (n *node) fill(t *testing.T, dir string, v volume) {
+	var items []item
+	data := map[string][]byte{}
+	if v.ConfigMap != nil {
+		items = v.ConfigMap.Items
+		for key, content := range n.get(t, corePath+"/configmaps/"+v.ConfigMap.Name).Data {
+			data[key] = []byte(content)
+		}
+	} else {
+		items, data = v.Secret.Items, n.secret(t, v.Secret.SecretName)
+	}
+	if items == nil {
+		for key := range data {
+			items = append(items, item{key, key})
+		}
+	}
+	for _, i := range items {
+		file := filepath.Join(dir, i.Path)
+		harness.Check(t, os.WriteFile(file+".new", data[i.Key], 0o400))
+		harness.Check(t, os.Rename(file+".new", file))
+	}
 }
 
 // deploy starts a pod of a Deployment, waits for its probes, and leads the Service of that name to it.

@@ -68,6 +68,8 @@ func TestAReleaseFromInstallToUninstall(t *testing.T) {
 	r := &release{startKubernetes(t), harness.NewStore(t, harness.Elastic), harness.NewSender()}
 	_ = t.Run("the store's address is enough", r.install) &&
 		t.Run("an upgrade to every option keeps tokens and data", r.upgrade) &&
+		t.Run("people sign in, and a change of people or rules restarts no pod", r.signOn) &&
+		t.Run("a provider with a private authority is trusted", r.privateProvider) &&
 		t.Run("the namespace does warn of a pod that is not restricted", r.loosen) &&
 		t.Run("uninstalling keeps the data", r.uninstall)
 }

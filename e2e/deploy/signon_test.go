@@ -35,6 +35,9 @@ func TestValuesForPeopleThatCannotWorkAreRefusedByName(t *testing.T) {
 		{`tokens: {rules: [{group: a, person: b, can: [read], reach: own}]}`, "/tokens/rules/0"},
 		{`tokens: {rules: [{group: a, can: [push], reach: all}]}`, "/tokens/rules/0/can"},
 		{`query: {people: [{name: a, instance: [b]}]}`, "instance"},
+		{`tokens: {rules: [{group: "*", can: [read], reach: all}]}`, "/tokens/rules/0/group"},
+		{`query: {people: [{name: ann}, {name: Ann, left: true}]}`, "has Ann twice"},
+		{`query: {people: [{name: a, instances: [ci, ci]}, {name: b, instances: [ci], services: ["*"]}]}`, `"ci" of the services "*" to both a and b`},
 		{`query: {people: [{name: a}], peopleFile: {existingConfigMap: b}}`, "not both"},
 	} {
 		wantFailed(t, template(t, "{"+c[0]+"}"), c[1])
