@@ -143,7 +143,9 @@ func (r *release) upgrade(t *testing.T) {
 	wantIn(t, n.helmTest(t, "team", "team-parley-check"), "round 2 ")
 	sweep := n.command(t, r.get(t, batchPath+"/cronjobs/team-parley-sweep").Spec.JobTemplate.Spec.Template.Spec.podSpec)
 	wantIn(t, sweep.String(), "--cold-after=7d", "--delete-after=90d", "--by-activity=false")
-	wantIn(t, succeeded(t, harness.Run(t, sweep)), "Removed 0 conversations")
+	swept := harness.Run(t, sweep)
+	wantIn(t, succeeded(t, swept), "Removed 0 conversations")
+	wantIn(t, swept.Stderr, `"parley.audit"`, `"reason":"policy 7: keep 90 days"`)
 	t.Run("a copy of the tokens takes over from the generated ones", func(t *testing.T) { r.ownTokens(t, n) })
 }
 
