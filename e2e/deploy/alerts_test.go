@@ -107,7 +107,7 @@ func TestEachAlertIsRaisedByItsTroubleAndHasARunbookEntry(t *testing.T) {
 	harness.Check(t, os.WriteFile(tokens, []byte(sound+"- {name: typo, secret: other, can: [reed]}"), 0o600))
 	raise("ParleyTokensDisabled", func() {})
 	harness.Check(t, os.Remove(tokens))
-	harness.Rewrite(t, people, "name", "nmae")
+	harness.Rewrite(t, people, "name", "called")
 	raise("ParleyFileBroken", func() {})
 	p.Await(t, "to name both files", func() bool {
 		alerts := p.answer(t, "/api/v1/alerts")
