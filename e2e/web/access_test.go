@@ -60,7 +60,7 @@ func TestALinkAsksForATokenAndThenOpens(t *testing.T) {
 	p.see(".prompt", "Never ask before acting.")
 	harness.Equal(t, "the token is in the URL or outlives the tab", eval[bool](p, "location.href.includes(%s) || localStorage.length > 0", secretOf("reader")), false)
 
-	// Back must not bring out of the browser's cache or memory what the token read.
+	// Back must not bring out of the browser's memory what the token read.
 	link := p.url()
 	p.open(s.link())
 	p.click("button", "Forget token")

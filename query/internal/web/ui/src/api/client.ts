@@ -34,9 +34,8 @@ export async function send(url: string, init: RequestInit): Promise<Response> {
 function ask(path: string, params: Params, bearer: string | null, signal?: AbortSignal): Promise<Response> {
   return send(`api/v1/${path}${queryString(params)}`, {
     headers: bearer ? { Authorization: `Bearer ${bearer}` } : {},
-    // By default a browser keeps revealed text on its disk, and after Back shows
-    // what it kept without asking whether the reader may still see it.
-    cache: params.reveal ? "no-store" : "no-cache",
+    // The browser would otherwise keep revealed text on its disk.
+    cache: params.reveal ? "no-store" : "default",
     signal,
   });
 }
