@@ -1,6 +1,6 @@
 // An OpenID provider for the end-to-end tests: oidc-provider, with a login page that needs no
 // password and no other host. Its one argument is JSON, which harness.Provider writes.
-import { generateKeyPairSync, randomUUID } from "node:crypto";
+import { createPrivateKey, generateKeyPairSync, randomUUID } from "node:crypto";
 import { createServer } from "node:http";
 import Provider from "oidc-provider";
 
@@ -8,8 +8,10 @@ const { issuer, client, accounts, claimsInIDToken } = JSON.parse(process.argv[2]
 const scope = "openid email profile groups";
 const hour = 3600;
 
-// Each start has a key of its own, so a restart is a rotation.
-const key = generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey.export({ format: "jwk" });
+// Each start has a key of its own, so a restart is a rotation. It goes through PEM, because
+// Node 20 can deadlock if it collects garbage while it exports a key that it has just made.
+const made = generateKeyPairSync("rsa", { modulusLength: 2048, privateKeyEncoding: { type: "pkcs8", format: "pem" } });
+const key = createPrivateKey(made.privateKey).export({ format: "jwk" });
 
 const provider = new Provider(issuer, {
   clients: [client],
