@@ -161,7 +161,7 @@ const ecsMapping = `{"settings": {"number_of_replicas": 0}, "mappings": {
 		"user.name": KEYWORD, "user.id": KEYWORD, "user.roles": KEYWORD, "user_agent.original": KEYWORD,
 		"source.ip": {"type": "ip"}, "source.port": {"type": "long"}, "network.forwarded_ip": {"type": "ip"},
 		"http.request.method": KEYWORD, "http.response.status_code": {"type": "long"}, "url.path": KEYWORD,
-		"host.name": KEYWORD, "service.name": KEYWORD,
+		"host.name": KEYWORD, "process.name": KEYWORD,
 		"parley": {"type": "object", "dynamic": true}
 	}
 }}`

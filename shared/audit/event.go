@@ -112,7 +112,7 @@ func (e *Event) fields(program, host string) object {
 		"event":      event,
 		"user":       e.User,
 		"host":       object{"name": host},
-		"service":    object{"name": program},
+		"process":    object{"name": program},
 		"parley":     e.ownFields(),
 	}
 	if e.Request != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"parley/query/api"
 	"parley/query/internal/near"
@@ -25,7 +26,11 @@ func (r *Reader) Hint(ctx context.Context, asked api.Selection, more ...func() (
 		}
 	}
 	limit := r.limit(r.need)
-	if hint != "" && limit != "" {
+	switch {
+	case hint == "" || limit == "":
+	case strings.HasSuffix(hint, "?"):
+		hint += " "
+	default:
 		hint += "; "
 	}
 	return hint + limit, err

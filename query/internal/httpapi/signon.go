@@ -70,6 +70,8 @@ func (s *Server) logout(c echo.Context) error {
 	if err != nil {
 		return err
 	}
+	// The browser's cache holds what was read.
+	c.Response().Header().Set("Clear-Site-Data", `"cache"`)
 	// A log that fails must not keep anyone signed in.
 	if err := r.writeLine(r.event, http.StatusNoContent); err != nil {
 		s.logFailure(c, err, "a sign-out is not in the audit log")

@@ -8,7 +8,7 @@ import { capitalised } from "../text/format";
 function split(text: string, scope = ""): [word: string, limit?: string] {
   const subject = scope.match(/^.*? can /)?.[0];
   const at = subject ? text.lastIndexOf(subject) : -1;
-  return at < 0 ? [text] : [text.slice(0, at).replace(/; $/, ""), text.slice(at)];
+  return at < 0 ? [text] : [text.slice(0, at).replace(/;? $/, ""), text.slice(at)];
 }
 
 /** The server's word on why nothing was found. */
