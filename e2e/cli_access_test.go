@@ -69,6 +69,7 @@ func TestTheCommandsServePeopleWithTheTokensThatTheyMake(t *testing.T) {
 	shows(all, "search hello --team payments", `s on ann@laptop \(ann@example.com\)\n`, "ci-7")
 	shows(all, "search hello --person ci-7", `s on ci-7\n`, "ann@")
 	shows(all, "secrets --team payments", `github-pat .* talk-of-an\n`, "2 conversations")
+	shows(all, "senders --person ANN@example.com", `ann@laptop`, "ci-7")
 	shows(all, "senders", `ann@laptop +ann@example.com(?s:.*)ci-7 +ci-7`, "Left out")
 	shows(all, "view talk-of-an", `\nPerson +ann@example.com \(payments\), on ann@laptop\n`, "Instance")
 	shows(all, "view talk-of-ci", `\nInstance +ci-7\n`, "Person")

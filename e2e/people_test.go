@@ -97,6 +97,12 @@ func TestNothingIsServedThatTheAuditLogLacks(t *testing.T) {
 	s.Ingest.Presenting("Authentication", "old-secret").Send(t.Context(), harness.Transport{GRPC: true}, sender.Logs(harness.Talk("late", "hi").Files()...))
 	harness.Equal(t, "a push", lastAuditLine(t, log), `old push failure {"credential":"token","revealed":false,"asked":[{`+named+`}]}`)
 
+	small := suite.Query(t, s.Store, "--audit-log", log, "--max-view-bytes", "1KiB")
+	condition := fmt.Sprintf(`(condition: {service: {serviceName: %q}, conversation: "front"})`, sender.Service)
+	wantGraphError(t, small.TryGraphQL(t, `{ getConversationView`+condition+` { yaml } }`, nil))
+	harness.Equal(t, "a field that fails after its conversation is found", lastAuditLine(t, log),
+		fmt.Sprintf(`anonymous graphql failure {"credential":"none","revealed":false,"asked":[{"service":%q,"conversation":"front"}]}`, sender.Service))
+
 	harness.Check(t, os.RemoveAll(directory))
 	for _, path := range []string{sender.ViewPath("front"), sender.FilesPath("front", "front", 1), "/api/v1/conversations"} {
 		harness.Equal(t, path, query.Get(t, path).Problem(t, http.StatusServiceUnavailable), "the audit log cannot be written, so nothing is served")

@@ -29,6 +29,7 @@ func staff() harness.Directory {
 		"ann": harness.Member("ann", "developers"), "bob": harness.Member("bob", "developers"), "lee": harness.Member("lee", "leads"),
 		"sam": harness.Member("sam", "sales"), "root": harness.Member("root"),
 		"posing as ann":  {Email: "ann@example.com", Groups: []string{"developers"}},
+		"nameless":       {Groups: []string{"developers"}},
 		"posing as root": {Email: "root@example.com"},
 	}}
 }
@@ -284,9 +285,10 @@ func TestNoRuleOrAnUnverifiedAddressGivesNothing(t *testing.T) {
 	wantWords(t, "the refusal", refusal.Detail, "no rule", "sam@example.com")
 	harness.Equal(t, "who is signed in", refusal.SignedIn, "sam@example.com")
 
-	for account, want := range map[string]string{"sam": "403", "posing as ann": "", "posing as root": "403"} {
-		f.wantOnBoth(t, account, asCookie(f.SignIn(t, account)), want)
-		f.wantOnBoth(t, account+" by token", asBearer(f.Provider.Token(t, account, harness.ClientID, time.Hour)), want)
+	f.wantOnBoth(t, "sam by token", asBearer(f.Provider.Token(t, "sam", harness.ClientID, time.Hour)), "403")
+	for _, account := range []string{"posing as ann", "posing as root", "nameless"} {
+		f.wantOnBoth(t, account+" by token", asBearer(f.Provider.Token(t, account, harness.ClientID, time.Hour)), "401")
+		wantNoSession(t, f.NewVisitor().Try(t, account), http.StatusUnauthorized, "The provider gave")
 	}
 }
 

@@ -92,6 +92,6 @@ func (c *Client) Usage(ctx context.Context, request UsageRequest) (UsageReport, 
 }
 
 // Senders returns the senders that the filter selects.
-func (c *Client) Senders(ctx context.Context, filter SenderFilter) (SenderList, error) {
-	return get[SenderList](ctx, c, "/api/v1/senders", filter)
+func (c *Client) Senders(ctx context.Context, request SendersRequest) (SenderList, error) {
+	return get[SenderList](ctx, c, "/api/v1/senders", request)
 }

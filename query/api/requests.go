@@ -14,7 +14,7 @@ type Selector struct {
 	Conversation string `path:"conversation"`
 }
 
-// SenderFilter selects senders. An empty field selects all. It is the request of the senders route.
+// SenderFilter selects senders. An empty field selects all.
 type SenderFilter struct {
 	Service  string `query:"service"`
 	Instance string `query:"instance"`
@@ -25,6 +25,12 @@ type PeopleFilter struct {
 	// Person is a name in the people file, or the instance of a sender that is nobody's.
 	Person string `query:"person"`
 	Team   string `query:"team"`
+}
+
+// SendersRequest asks what became of the pushes of some senders.
+type SendersRequest struct {
+	SenderFilter
+	PeopleFilter
 }
 
 // ListRequest asks for one page of conversations. An empty field selects all.

@@ -3,12 +3,14 @@
 package audit
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/spf13/pflag"
@@ -27,8 +29,9 @@ type Log struct {
 	path, program, host string
 	stderr              io.Writer
 
-	mu       sync.Mutex
-	failures int
+	failures atomic.Int64
+	// turn is held by whoever writes.
+	turn chan struct{}
 	// torn is set while the log ends in a part of a line.
 	torn bool
 }
@@ -36,7 +39,7 @@ type Log struct {
 // Open returns the log of a program. It writes to stderr if the path is empty.
 func Open(path, program string, stderr io.Writer) (*Log, error) {
 	host, _ := os.Hostname() // A line without it is still of use.
-	l := &Log{path: path, program: program, host: host, stderr: stderr}
+	l := &Log{path: path, program: program, host: host, stderr: stderr, turn: make(chan struct{}, 1)}
 	if path != "" {
 		if _, err := l.append(nil); err != nil {
 			return nil, fmt.Errorf("--audit-log: %w", err)
@@ -49,19 +52,32 @@ func Open(path, program string, stderr io.Writer) (*Log, error) {
 func (l *Log) Expose(registry prometheus.Registerer) {
 	registry.MustRegister(prometheus.NewCounterFunc(prometheus.CounterOpts{
 		Name: "parley_audit_failures_total", Help: "Lines that could not be written to the audit log. Such a read is refused.",
-	}, func() float64 {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		return float64(l.failures)
-	}))
+	}, func() float64 { return float64(l.failures.Load()) }))
 }
 
 // Write returns once the operating system has the line.
 func (l *Log) Write(e Event) error {
-	line, _ := json.Marshal(e.fields(l.program, l.host)) // Strings and numbers cannot fail.
-	line = append(line, '\n')
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	var line bytes.Buffer
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(e.fields(l.program, l.host)) // Strings and numbers cannot fail.
+	if err := l.writeInTurn(line.Bytes()); err != nil {
+		l.failures.Add(1)
+		return fmt.Errorf("%w: %w", ErrUnwritable, err)
+	}
+	return nil
+}
+
+// patience keeps requests from piling up behind a write that hangs.
+const patience = 10 * time.Second
+
+func (l *Log) writeInTurn(line []byte) error {
+	select {
+	case l.turn <- struct{}{}:
+		defer func() { <-l.turn }()
+	case <-time.After(patience):
+		return fmt.Errorf("an earlier write has not ended after %s", patience)
+	}
 	if l.torn {
 		line = append([]byte{'\n'}, line...)
 	}
@@ -69,11 +85,7 @@ func (l *Log) Write(e Event) error {
 	if n > 0 {
 		l.torn = line[n-1] != '\n'
 	}
-	if err != nil {
-		l.failures++
-		return fmt.Errorf("%w: %w", ErrUnwritable, err)
-	}
-	return nil
+	return err
 }
 
 // append opens the file each time, so that it can be rotated without a signal.

@@ -2,19 +2,22 @@ package audit_test
 
 import (
 	"errors"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"parley/shared/audit"
 	"parley/shared/secrets/secretstest"
 )
 
-func open(t *testing.T, path string, stderr *fullDisk) *audit.Log {
+func open(t *testing.T, path string, stderr io.Writer) *audit.Log {
 	log, err := audit.Open(path, "test", stderr)
 	if err != nil {
 		t.Fatal(err)
@@ -84,4 +87,31 @@ func TestTheFileIsAppendedToAndMayBeRotated(t *testing.T) {
 	if _, err := audit.Open(filepath.Join(path, "below a file"), "test", nil); err == nil {
 		t.Error("a path that cannot be written is taken")
 	}
+}
+
+func TestALongRequestCostsLittleWorkAndRoom(t *testing.T) {
+	long, scanned := strings.Repeat("<a> ", 250_000), 0
+	r := httptest.NewRequest(http.MethodGet, strings.Repeat("/a", 500_000), nil)
+	r.Header.Set("User-Agent", long)
+	out := &fullDisk{room: 1 << 20}
+	err := open(t, "", out).Write(audit.Event{
+		Request: r, Asked: slices.Repeat([]audit.Asked{{Conversation: long[:1000]}}, 1000),
+		HoldsSecret: func(text string) bool { scanned += len(text); return false },
+	})
+	if err != nil || out.Len() > 12<<10 || scanned > 40<<10 {
+		t.Errorf("%v: wrote %d bytes, and scanned %d", err, out.Len(), scanned)
+	}
+}
+
+func TestNobodyWaitsForEverBehindAWriteThatHangs(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		unread, pipe := io.Pipe()
+		defer unread.Close()
+		log := open(t, "", pipe)
+		go func() { _ = log.Write(audit.Event{}) }()
+		synctest.Wait()
+		if err := log.Write(audit.Event{}); !errors.Is(err, audit.ErrUnwritable) {
+			t.Errorf("got %v", err)
+		}
+	})
 }

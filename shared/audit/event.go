@@ -78,9 +78,9 @@ type Asked struct {
 
 // These bound what a caller without a token can put in a line.
 const (
-	maxAsked     = 100
-	maxForwarded = 8
-	maxTyped     = 1024
+	maxAskedBytes = 6 << 10
+	maxForwarded  = 8
+	maxTyped      = 1024
 )
 
 type object = map[string]any
@@ -122,9 +122,11 @@ func (e *Event) fields(program, host string) object {
 }
 
 func (e *Event) ownFields() any {
-	asked := make([]Asked, 0, len(e.Asked))
+	var asked []Asked
+	room := maxAskedBytes
 	for _, a := range e.Asked {
-		if a != (Asked{}) && (e.Request == nil || len(asked) < maxAsked) {
+		if a != (Asked{}) && (e.Request == nil || room > 0) {
+			room -= len(`{"session":""},`) + len(a.Service) + len(a.Instance) + len(a.Conversation) + len(a.Session) + len(a.Person) + len(a.Team)
 			asked = append(asked, Asked{e.typed(a.Service), e.typed(a.Instance), e.typed(a.Conversation), e.typed(a.Session), e.typed(a.Person), e.typed(a.Team)})
 		}
 	}
@@ -143,9 +145,9 @@ func (e *Event) ownFields() any {
 // addRequest leaves out the query string, which holds the words that were searched for.
 func (e *Event) addRequest(line object) {
 	r := e.Request
-	segments := strings.Split(r.URL.EscapedPath(), "/")
+	segments := strings.Split(beginning(r.URL.EscapedPath()), "/")
 	for i := range segments {
-		segment, _ := url.PathUnescape(segments[i]) // The server has parsed this path already.
+		segment, _ := url.PathUnescape(segments[i]) // Only a segment that was cut can fail, and is left out.
 		segments[i] = e.typed(segment)
 	}
 	line["url"] = object{"path": e.typed(strings.Join(segments, "/"))}
@@ -179,9 +181,17 @@ func (e *Event) typed(text string) string {
 	if text == "" {
 		return ""
 	}
-	text = secrets.Default().MaskText(text)
+	text = secrets.Default().MaskText(beginning(text))
 	if e.HoldsSecret != nil && e.HoldsSecret(text) {
 		return "[secret]"
 	}
 	return wire.Clip(text, maxTyped)
+}
+
+// beginning bounds the search for secrets. It is long enough to hold any key that begins in what is kept.
+func beginning(text string) string {
+	if len(text) <= 8*maxTyped {
+		return text
+	}
+	return secrets.TrimCut(text[:8*maxTyped])
 }

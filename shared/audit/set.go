@@ -44,6 +44,18 @@ func (s *Set) Add(as string, sender store.Sender, conversation, session string) 
 	return len(group.conversations)+len(group.sessions) > before
 }
 
+// AddAll adds what another set holds.
+func (s *Set) AddAll(other Set) {
+	for key, group := range other.groups {
+		for id := range group.conversations {
+			s.Add(key.as, key.Sender, id, "")
+		}
+		for id := range group.sessions {
+			s.Add(key.as, key.Sender, "", id)
+		}
+	}
+}
+
 // Empty reports whether nothing has been added.
 func (s *Set) Empty() bool { return len(s.groups) == 0 }
 

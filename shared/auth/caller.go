@@ -59,10 +59,8 @@ const (
 
 // Identity is a person for whom the sign-on provider vouches.
 type Identity struct {
-	Subject string
-	// Name is empty if the provider gave none that can be trusted.
-	Name   string
-	Groups []string
+	Subject, Name string
+	Groups        []string
 }
 
 // Caller is who sent a request, and all that they may do.
@@ -92,7 +90,7 @@ func (c *Caller) User() (u audit.User) {
 		u.Name, u.Credential = c.Name, string(c.Credential)
 	}
 	if c != nil && c.Person != nil {
-		u.ID, u.Roles = c.Person.Subject, c.Person.Groups
+		u.Name, u.ID, u.Roles = NameKey(c.Name), c.Person.Subject, c.Person.Groups
 	}
 	return u
 }

@@ -62,3 +62,12 @@ func (s section) read(file *yamlfile.File, node *yaml.Node) entry {
 func among(can []Permission, known ...Permission) bool {
 	return !slices.ContainsFunc(can, func(p Permission) bool { return !slices.Contains(known, p) })
 }
+
+func hasKey(node *yaml.Node, keys ...string) bool {
+	for i := 0; node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
+		if slices.Contains(keys, node.Content[i].Value) {
+			return true
+		}
+	}
+	return false
+}

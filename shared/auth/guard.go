@@ -158,7 +158,7 @@ func (g *Guard) Authorize(r *http.Request, need Permission) (caller *Caller, ref
 // Admit is Authorize for a person who has signed in. The rules in force give the rights.
 func (g *Guard) Admit(id Identity, by Credential, need Permission) (*Caller, error) {
 	set := g.current()
-	caller := &Caller{Name: cmp.Or(id.Name, id.Subject), Credential: by, Person: &Identity{Subject: id.Subject, Name: id.Name}}
+	caller := &Caller{Name: id.Name, Credential: by, Person: &Identity{Subject: id.Subject, Name: id.Name}}
 	for _, rule := range set.rules {
 		if rule.matches(&id) {
 			caller.rights = append(caller.rights, rule.Right)
@@ -171,7 +171,7 @@ func (g *Guard) Admit(id Identity, by Credential, need Permission) (*Caller, err
 	case caller.rights != nil:
 		return caller, caller.lacks(need)
 	}
-	why := fmt.Sprintf("the provider gave the groups %.500s", fmt.Sprintf("%q", id.Groups))
+	why := fmt.Sprintf(`the provider gave the groups "%.500s", and a rule must spell one exactly`, strings.Join(id.Groups, `", "`))
 	if len(id.Groups) == 0 {
 		why = "the provider gave no groups"
 	}
@@ -181,8 +181,13 @@ func (g *Guard) Admit(id Identity, by Credential, need Permission) (*Caller, err
 	return caller, fmt.Errorf("%w: no rule gives %s any right; %s. Ask whoever runs Parley, and sign in again if your groups change", ErrForbidden, caller.Name, why)
 }
 
-// HasRules reports whether any rule is in force.
-func (g *Guard) HasRules() bool { return len(g.current().rules) > 0 }
+// Reaches returns that of each rule in force.
+func (g *Guard) Reaches() (reaches []Reach) {
+	for _, r := range g.current().rules {
+		reaches = append(reaches, r.Reach)
+	}
+	return reaches
+}
 
 // NamesGroup reports whether a rule in force is the group's.
 func (g *Guard) NamesGroup(group string) bool {
@@ -193,8 +198,10 @@ func (g *Guard) NamesGroup(group string) bool {
 // secret of the tokens file, as when one is pasted into the wrong setting.
 func (g *Guard) HoldsSecret(r *http.Request, text string) bool {
 	return slices.ContainsFunc(secrets(r), func(secret string) bool { return len(secret) >= minTelling && strings.Contains(text, secret) }) ||
-		slices.ContainsFunc(words(text), func(word string) bool { return len(word) >= minTelling && g.current().find(word) != nil })
+		slices.ContainsFunc(append(words(text), strings.FieldsFunc(text, partsURL)...), func(word string) bool { return len(word) >= minTelling && g.current().find(word) != nil })
 }
+
+func partsURL(r rune) bool { return strings.ContainsRune("/?&=;:@()* ", r) }
 
 // minTelling is the length below which a secret may be part of a name by chance.
 const minTelling = 8

@@ -16,7 +16,7 @@ import (
 // This file keeps a mistake in the tokens file to the entries that it could widen.
 
 var (
-	scopeKey = regexp.MustCompile(`(?i)\b(service|instance|expire)s?["']?\s*:`)
+	scopeKey = regexp.MustCompile(`(?i)\b(service|instance|expire|reach)s?["']?\s*:`)
 	ownKey   = regexp.MustCompile(`\b(name|secret|sha256|group|person)["']?\s*:`)
 )
 
@@ -66,7 +66,8 @@ var errNotAlone = errors.New("it cannot be read on its own")
 // It stops at another heading, document or side of a merge, whose entries may be revoked ones.
 func (s section) salvage(lines []string) (entries []entry) {
 	var starts []int
-	begun, listIndent, end := false, 0, len(lines)
+	// top is the indent of the first line that says anything.
+	begun, top, listIndent, end := false, -1, 0, len(lines)
 	for i, line := range lines {
 		text := strings.TrimSpace(line)
 		indent, key := strings.Index(line, text), ""
@@ -75,14 +76,17 @@ func (s section) salvage(lines []string) (entries []entry) {
 		}
 		outer := len(starts) == 0 || indent <= listIndent
 		if !begun {
-			// A second list that stands in another document or side of a merge may be a revoked one.
-			if s.key != sections[0].key && i > 0 && otherText.MatchString(text) {
+			switch {
+			case text == "" || text[0] == '#' || top < 0 && text == "---":
+			case otherText.MatchString(text):
 				return nil
+			case top < 0:
+				top = indent
 			}
-			begun = key == s.key
+			begun = key == s.key && indent <= top
 			continue
 		}
-		if indent == 0 && key != s.key && slices.ContainsFunc(sections, func(other section) bool { return other.key == key }) {
+		if indent <= top && key != s.key && slices.ContainsFunc(sections, func(other section) bool { return other.key == key }) {
 			end = i
 			break
 		}

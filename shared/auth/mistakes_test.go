@@ -140,7 +140,10 @@ func TestAMistakeInOneListLeavesTheOtherInForce(t *testing.T) {
 	const rules = "rules:\n  - {group: g, can: [read], reach: own}\n"
 	broken := "  - {name: x, secret: \"unclosed}\n"
 	for file, want := range map[string]string{
-		"tokens:\n" + broken + flowA + rules:          "aaa 1",
+		"tokens:\n" + broken + flowA + rules:             "aaa 1",
+		"# all\n---\ntokens:\n" + broken + flowA + rules: "aaa 1",
+		"revoked:\n  rules:\n    - {group: a, can: [read], reach: all}\n    - {group: b, can: [read], reach: all}\n" + rules + "tokens:\n" + flowA: "aaa 1",
+		"rules: []\n---\ntokens:\n" + flowA:           " 0",
 		rules + "tokens:\n" + flowA + broken:          "aaa 1",
 		"tokens:\n" + flowA + rules + broken:          "aaa 1",
 		"tokens:\n" + flowA + flowC + "---\n" + rules: "aaa ccc 0",

@@ -20,7 +20,7 @@ type rule struct {
 
 func (r *rule) matches(id *Identity) bool {
 	if r.person != nil {
-		return id.Name != "" && r.person.match(NameKey(id.Name))
+		return r.person.match(NameKey(id.Name))
 	}
 	return slices.Contains(id.Groups, r.group)
 }
@@ -48,7 +48,10 @@ func parseRule(node *yaml.Node, e *entry) error {
 	err := yamlfile.Fields(node, map[string]any{
 		"group": &r.group, "person": &person, "can": &r.Can, "reach": &reach, "services": &services, "instances": &instances,
 	})
+	r.group, person = strings.TrimSpace(r.group), strings.TrimSpace(person)
 	switch r.Reach, known = reaches[reach]; {
+	case hasKey(node, "secret", "sha256"):
+		return errors.New("it is a token; move it into the list under tokens")
 	case err != nil:
 		return err
 	case (r.group == "") == (person == ""):

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -66,6 +67,8 @@ func TestCheckFileNamesEachMistake(t *testing.T) {
 		"rules: [{can: [read], reach: all}]":                                            "either group or person",
 		`rules: [{group: "*", can: [read], reach: all}]`:                                "no glob",
 		"rules:\n- {group: a, can: [read], reach: all}\n- services: [x]":                "may be meant for it",
+		"rules: [{name: a, can: [read], secret: s}]":                                    "it is a token",
+		"tokens: [{group: a, can: [read], reach: own}]":                                 "only a rule has a reach",
 		"rule: []":        `unknown key "rule"`,
 		"tokens:\nrules:": "with a list",
 		fmt.Sprintf("tokens: [{name: a, can: [read], secret: s}, {name: b, can: [push], sha256: %x}]", sha256.Sum256([]byte("s"))): "given again",
@@ -82,7 +85,7 @@ func TestCheckFileNamesEachMistake(t *testing.T) {
 func TestRulesAddUpForEachPermission(t *testing.T) {
 	g := newGuard(t, auth.Config{SignOn: true, TokensFile: write(t, `rules:
 - {group: developers, can: [read], reach: own}
-- {group: leads, can: [reveal], reach: team}
+- {group: "leads ", can: [reveal], reach: team}
 - {group: finance, can: [usage], reach: all}
 - {group: platform, can: [read], reach: all, services: [ci]}
 - {person: "*@Guests.example.com", can: [usage], reach: own}`)})
@@ -118,5 +121,14 @@ func TestSignOnAloneAdmitsNobodyWithoutACredential(t *testing.T) {
 	c := auth.Config{SignOn: true, AllowAnonymous: true}
 	if err := read(newGuard(t, c), "localhost"); !errors.Is(err, auth.ErrUnauthenticated) || (auth.Config{SignOn: true}).LoopbackOnly() {
 		t.Error(err)
+	}
+}
+
+func TestASecretIsKnownAmidWhatItWasPastedWith(t *testing.T) {
+	g := newGuard(t, auth.Config{TokensFile: write(t, "tokens: [{name: a, can: [read], secret: long-secret}]")})
+	for text, want := range map[string]bool{"token=long-secret&a": true, "long-secret/": true, "https://u:long-secret@host": true, "long-secrets": false} {
+		if g.HoldsSecret(new(http.Request), text) != want {
+			t.Errorf("%s: want %t", text, want)
+		}
 	}
 }

@@ -149,6 +149,8 @@ func parseToken(node *yaml.Node, e *entry) error {
 		e.digest, sound = parseDigest(strings.Trim(hexDigest, " \n*-"))
 	}
 	switch placeholder := config.CheckSecret(secret); {
+	case hasKey(node, "reach"):
+		return errors.New("only a rule has a reach; move it into the list under rules, or limit the token by instances")
 	case err != nil:
 		return err
 	case name == "":

@@ -6,6 +6,7 @@ import (
 	"context"
 	"os"
 	"runtime"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -18,6 +19,7 @@ import (
 	"parley/query/internal/prices"
 	"parley/query/internal/signon"
 	"parley/query/internal/usage"
+	"parley/shared/auth"
 	"parley/shared/cores"
 	"parley/shared/service"
 	"parley/shared/service/reload"
@@ -50,7 +52,7 @@ func (s *settings) run(ctx context.Context, svc *service.Service) error {
 		return err
 	}
 	if signOn != nil {
-		go warnOfSignOn(ctx, svc, signOn)
+		go s.warnOfSignOn(ctx, svc, signOn)
 	}
 	priced, err := reload.OnUse("prices", s.pricesFile, prices.Parse, svc.Log, svc.Metrics)
 	if err != nil {
@@ -111,9 +113,11 @@ func (s *settings) run(ctx context.Context, svc *service.Service) error {
 }
 
 // warnOfSignOn tells the operator what the first person to sign in would find.
-func warnOfSignOn(ctx context.Context, svc *service.Service, signOn *signon.SignOn) {
-	if !svc.Guard.HasRules() {
+func (s *settings) warnOfSignOn(ctx context.Context, svc *service.Service, signOn *signon.SignOn) {
+	if reaches := svc.Guard.Reaches(); reaches == nil {
 		svc.Log.Warn().Msg("no rule in --tokens-file gives those who sign in any right")
+	} else if s.peopleFile == "" && slices.Min(reaches) < auth.All {
+		svc.Log.Warn().Msg("a rule that reaches own or team gives nothing without --people-file")
 	}
 	if err := signOn.Check(ctx); err != nil {
 		svc.Log.Warn().Err(err).Msg("nobody can sign in until the provider answers")

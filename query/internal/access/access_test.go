@@ -71,7 +71,7 @@ func TestOpenRecordsTheReadsThatItAllowsAndNoOthers(t *testing.T) {
 	}
 	var want audit.Set
 	want.Add("test", store.Sender{Service: "s", Instance: "a"}, "live", "x")
-	if got := r.TakeDisclosures(); !reflect.DeepEqual(got.Set, want) || !got.Missed {
+	if got := r.TakeDisclosures(); !reflect.DeepEqual(got.Set, want) {
 		t.Errorf("got %+v", got)
 	}
 	if again := r.TakeDisclosures(); !again.Set.Empty() {

@@ -48,12 +48,7 @@ type Conversation struct {
 // Open finds a conversation, and lets list choose the files to read. It then checks that
 // no removal has touched the conversation meanwhile, so that the lists are whole, and
 // records the disclosure under its purpose.
-func (r *Reader) Open(ctx context.Context, ref Ref, purpose string, list func(*Listing) error) (_ *Conversation, err error) {
-	defer func() {
-		if IsNotFound(err) {
-			r.miss()
-		}
-	}()
+func (r *Reader) Open(ctx context.Context, ref Ref, purpose string, list func(*Listing) error) (*Conversation, error) {
 	c, err := r.locate(ctx, ref)
 	if err != nil {
 		return nil, err

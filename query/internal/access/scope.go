@@ -45,8 +45,6 @@ func (r *Reader) limit(p auth.Permission) string {
 		switch {
 		case right.Reach == auth.All:
 			part = "the conversations"
-		case r.caller.Person.Name == "":
-			note = ", and the provider gave no verified name to find them by"
 		case me == nil:
 			note = ", and is not in the people file"
 		case right.Reach == auth.Team && me.Team == "":
@@ -67,9 +65,10 @@ func (r *Reader) limit(p auth.Permission) string {
 
 // Me says who the caller is, and what they may do.
 func (r *Reader) Me() api.Me {
+	known, _ := r.people.Count()
 	me := api.Me{
 		Name: r.caller.Name, SignedIn: r.caller.Credential == auth.Cookie, CanRead: r.caller.Can(auth.Read), Scope: r.limit(auth.Usage),
-		HasPeople: !r.people.IsEmpty(), Masking: r.rules != nil, CanReveal: r.rules == nil || r.caller.Can(auth.Reveal),
+		HasPeople: known > 0, Masking: r.rules != nil, CanReveal: r.rules == nil || r.caller.Can(auth.Reveal),
 	}
 	if me.CanRead {
 		me.Scope = r.limit(auth.Read)

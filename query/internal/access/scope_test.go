@@ -76,7 +76,6 @@ func TestAReachGivesItsShareAndSaysSo(t *testing.T) {
 		"ANN own team":   `[ann bob] ANN can read only the conversations of the team "pay"`,
 		"cat team":       `[cat] cat can read only their own conversations, and has no team in the people file`,
 		"stray team":     `[] stray can read only their own conversations, and is not in the people file`,
-		" own":           `[] ann can read only their own conversations, and the provider gave no verified name to find them by`,
 		"ann own strays": `[ann stray] ann can read only their own conversations, and the conversations of the instances ["s*"]`,
 		"bob own strays": `[bob stray] bob can read only their own conversations, and the conversations of the instances ["s*"]`,
 	} {

@@ -23,8 +23,8 @@ type Disclosures struct {
 	Declared bool
 	// Revealed is true if secrets were not masked.
 	Revealed bool
-	// Missed is true if a conversation was not found, or is out of scope.
-	Missed bool
+	// Failed is the error of an Attempt, if one has failed.
+	Failed error
 }
 
 // TakeDisclosures returns those since the last call. They must be logged before they are sent.
@@ -67,10 +67,21 @@ func (r *Reader) Disclose(as string, given ...Disclosure) {
 	}
 }
 
-func (r *Reader) miss() {
-	r.trail.mu.Lock()
-	defer r.trail.mu.Unlock()
-	r.trail.Missed = true
+// Attempt runs one of several reads that share an answer. It has disclosed nothing if it fails.
+func Attempt[T any](r *Reader, read func(*Reader) (T, error)) (T, error) {
+	own := *r
+	own.trail = &trail{}
+	result, err := read(&own)
+	t := r.trail
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if err != nil {
+		t.Failed = err
+		return result, err
+	}
+	t.Set.AddAll(own.trail.Set)
+	t.Declared, t.Revealed = true, t.Revealed || own.trail.Revealed
+	return result, nil
 }
 
 func headDisclosures(heads ...store.Head) (all []Disclosure) {

@@ -112,7 +112,7 @@ func TestAFirstPageTakesNoMoreRequestsInATenTimesLargerService(t *testing.T) {
 			return len(page.Conversations), err
 		})
 		check("sessions without a round", nil, 4, 36, func(r *access.Reader, service string) (roundless int, err error) {
-			list, err := Senders(t.Context(), r, api.SenderFilter{Service: service})
+			list, err := Senders(t.Context(), r, api.SendersRequest{SenderFilter: api.SenderFilter{Service: service}})
 			for _, sender := range list.Senders {
 				roundless += sender.RoundlessCount
 			}

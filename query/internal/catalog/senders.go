@@ -20,10 +20,10 @@ const (
 )
 
 // Senders describes the selected senders that have anything stored, rejected or lately refused.
-func Senders(ctx context.Context, r *access.Reader, only api.SenderFilter) (api.SenderList, error) {
-	list, err := describeSenders(ctx, r, only)
+func Senders(ctx context.Context, r *access.Reader, req api.SendersRequest) (api.SenderList, error) {
+	list, err := describeSenders(ctx, r.Among(req.PeopleFilter), req.SenderFilter)
 	if err == nil && len(list.Senders) == 0 {
-		list.Hint, err = r.Hint(ctx, api.Selection{SenderFilter: only})
+		list.Hint, err = r.Hint(ctx, api.Selection{SenderFilter: req.SenderFilter, PeopleFilter: req.PeopleFilter})
 	}
 	var named []access.Disclosure
 	for _, s := range list.Senders {

@@ -62,6 +62,7 @@ func newRoot(a *app) *cobra.Command {
 		newUndelete(a),
 		newCopy(a),
 		newToken(a),
+		newPeople(a),
 		newCheck(a),
 		newKibana(a),
 	)

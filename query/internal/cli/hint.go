@@ -32,6 +32,8 @@ func hintFor(err error) string {
 	}
 	refusal, answered := errors.AsType[*api.StatusError](err)
 	switch {
+	case errors.Is(err, push.ErrDenied) && strings.Contains(err.Error(), "may not push as"):
+		return "Give a --service and an --instance that the token covers, in the same case."
 	case errors.Is(err, push.ErrDenied):
 		return "Give a token that can push, with PARLEY_TOKEN or --token."
 	case isForbiddenBy(err, "hide is"):

@@ -81,7 +81,7 @@ func (c *secretsCommand) scope(ctx context.Context, client *api.Client) (findSco
 		scope.whose[api.SenderFilter{Service: row.Service, Instance: row.Instance}] = row.Whose
 	}
 	if id == "" {
-		list, err := client.Senders(ctx, sender.filter())
+		list, err := client.Senders(ctx, api.SendersRequest{SenderFilter: sender.filter()})
 		if err != nil {
 			return scope, err
 		}

@@ -18,6 +18,7 @@ type sendersCommand struct {
 	*app
 	query  queryFlags
 	sender senderFlags
+	people peopleFlags
 	json   bool
 }
 
@@ -35,6 +36,7 @@ files but no round yet, and the files that ingest rejected. Times are local.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return c.run(cmd.Context()) },
 	}
 	c.sender.declare(cmd.Flags())
+	c.people.declare(cmd.Flags())
 	cmd.Flags().BoolVar(&c.json, "json", false, "print a JSON array with every field")
 	a.offerReveal(cmd, &c.query)
 	settings(cmd, c.query.declare)
@@ -46,7 +48,7 @@ func (c *sendersCommand) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	list, err := client.Senders(ctx, c.sender.filter())
+	list, err := client.Senders(ctx, api.SendersRequest{SenderFilter: c.sender.filter(), PeopleFilter: api.PeopleFilter(c.people)})
 	defer c.printHint(list.Hint)
 	if list.Unlisted > 0 {
 		defer fmt.Fprintf(c.log, "\nLeft out: %s under which only callers without a valid token came. --service and --instance find one.\n", human.Count(list.Unlisted, "more name"))

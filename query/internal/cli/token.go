@@ -62,7 +62,7 @@ secret's digest, and nothing keeps the secret, so hand it over now. The token is
 force once its entry is in the file. The audit log knows it by its name.`,
 		Example: `  parley token new ann-laptop --can push --instances 'ann@*' --expires 90d
   parley token new finance --can usage --expires 2027-06-30
-  parley token new ci --can read --json > ci.json; jq -r .entry ci.json >> tokens.yaml`,
+  parley token new ci --can read --json`,
 		Args: c.prepare,
 		RunE: func(*cobra.Command, []string) error { return c.print() },
 	}

@@ -27,14 +27,18 @@ named too, but are no mistake. It prints no secret. - is standard input.`,
 	}
 }
 
-func (a *app) checkTokens(name string) (err error) {
-	var data []byte
-	if name == "-" {
-		name = "standard input"
+// readFileArgument takes - for standard input, and returns a name for messages.
+func readFileArgument(arg string) (name string, data []byte, err error) {
+	if arg == "-" {
 		data, err = io.ReadAll(os.Stdin)
-	} else {
-		data, err = os.ReadFile(name)
+		return "standard input", data, err
 	}
+	data, err = os.ReadFile(arg)
+	return arg, data, err
+}
+
+func (a *app) checkTokens(arg string) error {
+	name, data, err := readFileArgument(arg)
 	if err != nil {
 		return err
 	}

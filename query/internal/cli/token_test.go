@@ -107,3 +107,13 @@ func TestACheckNamesEveryMistakeAndNoSecret(t *testing.T) {
 	f("", exitFailure, "mistake")
 	wantFailure(t, exitFailure, []string{"token", "check", filepath.Join(t.TempDir(), "absent")}, "absent")
 }
+
+func TestAPeopleFileIsCheckedAsQueryReadsIt(t *testing.T) {
+	const file = "people:\n  - {name: ann, instances: [ann@*]}\n  - {name: bob, left: true}\n"
+	onStandardInput(t, file)
+	if stdout, stderr, exit := parley(t, "people", "check", "-"); exit != 0 || !strings.Contains(stdout, "people: 2; marked as left: 1") {
+		t.Errorf("exit %d: %s%s", exit, stdout, stderr)
+	}
+	onStandardInput(t, file+"  - {name: Ann, left: true}\n")
+	wantFailure(t, exitFailure, []string{"people", "check", "-"}, `line 4: "Ann" is given twice`)
+}

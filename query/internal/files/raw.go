@@ -20,11 +20,11 @@ type Raw struct {
 }
 
 // OpenRaw lists the files with the given names, or all of the conversation's if names is nil.
-func OpenRaw(ctx context.Context, r *access.Reader, ref access.Ref, names []string) (raw *Raw, err error) {
+func OpenRaw(ctx context.Context, r *access.Reader, ref access.Ref, names []string, purpose string) (raw *Raw, err error) {
 	_, span := trace.Start(ctx, "Read metadata from the store")
 	defer func() { span.End(err, "") }()
 	raw = new(Raw)
-	raw.conversation, err = r.ForFiles(ref).Open(ctx, ref, "files", func(l *access.Listing) error {
+	raw.conversation, err = r.ForFiles(ref).Open(ctx, ref, purpose, func(l *access.Listing) error {
 		rounds, err := l.Rounds(ctx)
 		if err != nil {
 			return err

@@ -46,7 +46,9 @@ type conversationView struct {
 
 func (r *resolver) GetConversationView(ctx context.Context, args viewArguments) (*conversationView, error) {
 	ctx, endTrace := startTrace(ctx, args.Debug, "Query AI agent conversation view", args)
-	text, err := r.yaml(ctx, args.Condition.ref())
+	text, err := access.Attempt(callOf(ctx).reader, func(reader *access.Reader) (*placeholder, error) {
+		return r.yaml(ctx, reader, args.Condition.ref())
+	})
 	reason, err := r.reason(ctx, args.Condition, err)
 	if err != nil {
 		return nil, err
@@ -55,9 +57,9 @@ func (r *resolver) GetConversationView(ctx context.Context, args viewArguments) 
 	return &conversationView{ErrorReason: reason, YAML: text, DebuggingTrace: traced}, err
 }
 
-func (r *resolver) yaml(ctx context.Context, ref access.Ref) (*placeholder, error) {
+func (r *resolver) yaml(ctx context.Context, reader *access.Reader, ref access.Ref) (*placeholder, error) {
 	call := callOf(ctx)
-	v, err := r.documents.Open(ctx, call.reader, ref)
+	v, err := r.documents.Open(ctx, reader, ref)
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +100,9 @@ type conversationRawFile struct {
 
 func (r *resolver) GetConversationRawFiles(ctx context.Context, args rawFilesArguments) (*conversationRawFiles, error) {
 	ctx, endTrace := startTrace(ctx, args.Debug, "Query AI agent conversation raw files", args)
-	answer, err := rawFiles(ctx, args)
+	answer, err := access.Attempt(callOf(ctx).reader, func(reader *access.Reader) (*conversationRawFiles, error) {
+		return rawFiles(ctx, reader, args)
+	})
 	if err != nil {
 		answer = &conversationRawFiles{}
 		answer.ErrorReason, err = r.reason(ctx, args.Condition, err)
@@ -110,13 +114,17 @@ func (r *resolver) GetConversationRawFiles(ctx context.Context, args rawFilesArg
 	return answer, err
 }
 
-func rawFiles(ctx context.Context, args rawFilesArguments) (*conversationRawFiles, error) {
+func rawFiles(ctx context.Context, reader *access.Reader, args rawFilesArguments) (*conversationRawFiles, error) {
 	names, err := args.Files.strings()
 	if err != nil {
 		return nil, err
 	}
 	call := callOf(ctx)
-	chosen, err := files.OpenRaw(ctx, call.reader, args.Condition.ref(), names)
+	purpose, bodies := "names", graphql.HasSelectedField(ctx, "files.body")
+	if bodies {
+		purpose = "files"
+	}
+	chosen, err := files.OpenRaw(ctx, reader, args.Condition.ref(), names, purpose)
 	if err != nil {
 		return nil, err
 	}
@@ -129,7 +137,7 @@ func rawFiles(ctx context.Context, args rawFilesArguments) (*conversationRawFile
 		byKey[f.Label()] = newRawFile(&f.File)
 		answer.Files = append(answer.Files, byKey[f.Label()])
 	}
-	if !graphql.HasSelectedField(ctx, "files.body") {
+	if !bodies {
 		return answer, nil
 	}
 	if chosen.Bytes() > maxFieldBytes {

@@ -7,6 +7,7 @@ import (
 	"github.com/graph-gophers/graphql-go"
 
 	"parley/query/api"
+	"parley/query/internal/access"
 	"parley/query/internal/catalog"
 	"parley/query/internal/entityid"
 	"parley/shared/format/strictjson"
@@ -61,7 +62,7 @@ func (r *resolver) ListConversations(ctx context.Context, args listArguments) (*
 	ctx, endTrace := startTrace(ctx, args.Debug, "Query AI agent conversations", args)
 	from := sender(args.Condition.Service, args.Condition.Instance)
 	call := callOf(ctx)
-	listed, notice, err := catalog.List(ctx, call.reader, catalog.ListQuery{
+	q := catalog.ListQuery{
 		Service:      from.Service,
 		Instance:     from.Instance,
 		Conversation: string(value(args.Condition.Conversation)),
@@ -73,6 +74,11 @@ func (r *resolver) ListConversations(ctx context.Context, args listArguments) (*
 		Hold: func(row *store.ListRow) error {
 			return call.budget.spendOnRows(int64(structBytes + len(row.Service) + len(row.Instance) + len(row.Conversation) + len(row.Summary.Title)))
 		},
+	}
+	var notice string
+	listed, err := access.Attempt(call.reader, func(reader *access.Reader) (rows []store.ListRow, err error) {
+		rows, notice, err = catalog.List(ctx, reader, q)
+		return rows, err
 	})
 	if err != nil {
 		return nil, r.failed(ctx, err)

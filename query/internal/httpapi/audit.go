@@ -35,6 +35,9 @@ func (r *request) asked() []audit.Asked {
 		first.Service = parseServiceID(id)
 	}
 	all := []audit.Asked{first}
+	if prefix := r.QueryParam("idPrefix"); prefix != "" {
+		all = append(all, audit.Asked{Conversation: prefix + "*"})
+	}
 	for _, id := range r.QueryParams()["conversation"] {
 		if all[0].Conversation == "" {
 			all[0].Conversation = id
@@ -63,8 +66,8 @@ func (r *request) logAnswer(status int) error {
 	e := r.event
 	e.Disclosed, e.Revealed = given.Set, given.Revealed
 	// GraphQL answers 200 whatever it has found.
-	if given.Missed && !given.Declared {
-		e.Failure = http.StatusText(http.StatusNotFound)
+	if given.Failed != nil && !given.Declared {
+		e.Failure = http.StatusText(classify(r, given.Failed).status)
 	}
 	return r.writeLine(e, status)
 }

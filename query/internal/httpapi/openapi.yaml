@@ -326,6 +326,8 @@ paths:
         - $ref: "#/components/parameters/Reveal"
         - $ref: "#/components/parameters/ServiceFilter"
         - $ref: "#/components/parameters/Instance"
+        - $ref: "#/components/parameters/Person"
+        - $ref: "#/components/parameters/Team"
       responses:
         "200":
           description: By service and instance. Each inner list holds the latest of what its count counts.

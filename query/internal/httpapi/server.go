@@ -151,6 +151,11 @@ func (s *Server) auditRefusal(c echo.Context, status int, refusal error) {
 	}
 }
 
+// logFailure leaves the path to the request's audit line, which masks what was typed in it.
 func (s *Server) logFailure(c echo.Context, err error, message string) {
-	access.LogFailure(s.Log, err).Str("path", c.Request().URL.EscapedPath()).Msg(message)
+	line := access.LogFailure(s.Log, err).Str("route", c.Path())
+	if r, ok := c.Get(requestKey).(*request); ok {
+		line = line.Str("auditId", r.event.ID)
+	}
+	line.Msg(message)
 }

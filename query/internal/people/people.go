@@ -33,6 +33,7 @@ type Person struct {
 type Directory struct {
 	id     string
 	byName map[string]*Person
+	left   int
 	// claims is sorted, the most exact first.
 	claims []claim
 	// owners remembers the result of Of for senders of up to maxRemembered bytes in all.
@@ -53,8 +54,8 @@ type claim struct {
 // ID is equal for two directories only if they say the same.
 func (d *Directory) ID() string { return d.id }
 
-// IsEmpty reports whether the file names nobody.
-func (d *Directory) IsEmpty() bool { return len(d.byName) == 0 }
+// Count returns how many people the file names, and how many of them have left.
+func (d *Directory) Count() (all, left int) { return len(d.byName), d.left }
 
 // Named returns the person who signs in under a name, or nil.
 func (d *Directory) Named(name string) *Person { return d.byName[auth.NameKey(name)] }
@@ -147,6 +148,9 @@ func (p *parser) add(node *yaml.Node) error {
 		return fmt.Errorf("%q is given twice; list all their instances in one entry", person.Name)
 	}
 	p.byName[auth.NameKey(person.Name)] = &person
+	if person.Left {
+		p.left++
+	}
 	if i := slices.IndexFunc(p.teams, func(team string) bool { return Same(team, person.Team) }); i >= 0 {
 		person.Team = p.teams[i]
 	} else {
@@ -157,6 +161,10 @@ func (p *parser) add(node *yaml.Node) error {
 	}
 	for _, instance := range orAny(instances) {
 		for _, service := range orAny(services) {
+			instance, service = strings.TrimSpace(instance), strings.TrimSpace(service)
+			if strings.Contains(instance, ", ") {
+				return fmt.Errorf("%q reads as one instance; give each its own quotes, or write ? for the comma", instance)
+			}
 			globs := store.Sender{Service: service, Instance: instance}
 			if other := cmp.Or(p.claimed[globs], &person); other != &person {
 				return fmt.Errorf("the instances %q of the services %q are already those of %q", instance, service, other.Name)

@@ -14,7 +14,7 @@ func TestTheMostExactGlobWinsInAnyOrder(t *testing.T) {
 		`- {name: Ann@example.com, team: Payments, instances: ["ann@*", "desk-7"]}`,
 		`- {name: anna@example.com, team: "payments ", instances: ["ann@shared", "desk-7*"]}`,
 		`- {name: builds, instances: ["*@ci-*", "*@lab"]}`,
-		`- {name: bob, instances: ["bob@*"]}`,
+		`- {name: bob, instances: ["bob@* "]}`,
 		`- {name: bot, services: [support]}`,
 		`- {name: lead, team: payments}`,
 		`- {name: gone, instances: []}`,
@@ -57,14 +57,15 @@ func TestANameThatOnlyLooksLikeAPersonsIsNotTheirs(t *testing.T) {
 
 func TestAMistakeIsNamed(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                                          "the file is empty",
-		"persons: []":                               `want the key "people"`,
-		"people: [{team: a}]":                       "name is missing",
-		"people: [{name: a, instance: [x]}]":        `unknown key "instance"`,
-		"people: [{name: a, instances: x@*}]":       "want a list",
-		"people: [{name: a, left: soon}]":           "want true or false",
-		"people:\n- name: a\n- name: A":             `line 3: "A" is given twice`,
-		"people:\n- name: a\n  instances:\n  - *@x": "must be in quotes",
+		"":            "the file is empty",
+		"persons: []": `want the key "people"`,
+		`people: [{name: a, instances: ["x, y"]}]`:                       "its own quotes",
+		"people: [{team: a}]":                                            "name is missing",
+		"people: [{name: a, instance: [x]}]":                             `unknown key "instance"`,
+		"people: [{name: a, instances: x@*}]":                            "want a list",
+		"people: [{name: a, left: soon}]":                                "want true or false",
+		"people:\n- name: a\n- name: A":                                  `line 3: "A" is given twice`,
+		"people:\n- name: a\n  instances:\n  - *@x":                      "must be in quotes",
 		"people: [{name: a, instances: [x]}, {name: b, instances: [x]}]": `already those of "a"`,
 		"people: [{name: a, instances: [“x”]}]":                          "curly quotes",
 	} {

@@ -29,12 +29,19 @@ func (c claims) identity(s *Settings) (*auth.Identity, error) {
 	var id auth.Identity
 	id.Subject, _ = c["sub"].(string)
 	id.Name, _ = c.get(s.nameClaim).(string)
-	// Anyone may claim an address that nobody has checked. Some providers send this as text.
-	if s.nameClaim == "email" && fmt.Sprint(c["email_verified"]) == "false" {
-		id.Name = ""
+	var lack string
+	switch {
+	case id.Subject == "" || max(len(id.Subject), len(id.Name)) > maxNameBytes:
+		lack = fmt.Sprintf("no subject, or a subject or a name of over %d bytes", maxNameBytes)
+	case id.Name == "":
+		// Without a name, nobody could tell whether the person has left.
+		lack = fmt.Sprintf("no claim %q to name the person by; have it send that, or set --oidc-name-claim", s.nameClaim)
+	case s.nameClaim == "email" && fmt.Sprint(c["email_verified"]) == "false":
+		// Anyone may claim an address that nobody has checked. Some providers send this as text.
+		lack = "an email address that it has not verified"
 	}
-	if id.Subject == "" || max(len(id.Subject), len(id.Name)) > maxNameBytes {
-		return nil, fmt.Errorf("%w: the issuer's token needs a subject, and neither that nor the name may be over %d bytes", auth.ErrUnauthenticated, maxNameBytes)
+	if lack != "" {
+		return nil, fmt.Errorf("%w: the provider gave %s", auth.ErrUnauthenticated, lack)
 	}
 	switch groups := c.get(s.groupsClaim).(type) {
 	case string:

@@ -107,7 +107,7 @@ func (s *SignOn) Finish(w http.ResponseWriter, r *http.Request) (id *auth.Identi
 	}
 	s.cookies.clear(w, name)
 	if refusal := answer.Get("error"); refusal != "" {
-		return nil, s.Page() + a.Return, fmt.Errorf("%w: the provider answered %.100q: %.300q", auth.ErrForbidden, refusal, answer.Get("error_description"))
+		return nil, s.Page() + a.Return, fmt.Errorf("%w: the provider answered %.400q", auth.ErrForbidden, strings.TrimSuffix(refusal+": "+answer.Get("error_description"), ": "))
 	}
 	id, err = s.redeem(oidc.ClientContext(r.Context(), s.provider.client), answer.Get("code"), a)
 	return id, s.Page() + a.Return, err

@@ -34,6 +34,8 @@ type provider struct {
 
 	flights singleflight.Group
 	known   atomic.Pointer[discovery]
+	// proven is the latest verifier that is known to have keys.
+	proven atomic.Pointer[oidc.IDTokenVerifier]
 }
 
 type discovery struct {
@@ -77,16 +79,24 @@ func (p *provider) recent(ctx context.Context) (*discovery, error) {
 	if known != nil && time.Now().Before(known.until) {
 		return known, nil
 	}
-	switch found, err := p.discover(ctx); {
-	case err == nil:
-		known = &discovery{found, found.Verifier(&oidc.Config{SkipClientIDCheck: true}), time.Now().Add(keysLifetime)}
-	case known == nil:
-		return nil, err
-	default:
-		known = &discovery{known.Provider, known.verifier, time.Now().Add(retryAfter)}
+	if known != nil {
+		// Others go on with what is known while this caller waits for the provider.
+		p.known.CompareAndSwap(known, &discovery{known.Provider, known.verifier, time.Now().Add(retryAfter)})
 	}
-	p.known.Store(known)
+	found, err := p.discover(ctx)
+	if err == nil {
+		known = &discovery{found, found.Verifier(&oidc.Config{SkipClientIDCheck: true}), time.Now().Add(keysLifetime)}
+		p.known.Store(known)
+	}
+	if known == nil {
+		return nil, err
+	}
 	return known, nil
+}
+
+// lacksKeys reads an error's text, since the library gives a type to few.
+func lacksKeys(err error) bool {
+	return err != nil && strings.HasPrefix(err.Error(), "failed to verify signature: fetching keys")
 }
 
 // verify checks a token's signature, issuer, time and audience. No refusal quotes it.
@@ -96,12 +106,16 @@ func (p *provider) verify(ctx context.Context, raw, audience string) (token *oid
 		return nil, nil, err
 	}
 	token, err = known.verifier.Verify(ctx, raw)
+	if proven := p.proven.Load(); err == nil {
+		p.proven.Store(known.verifier)
+	} else if lacksKeys(err) && proven != nil && proven != known.verifier {
+		token, err = proven.Verify(ctx, raw)
+	}
 	var cause string
-	// The library gives a type to few of its errors.
 	switch expired, isExpired := errors.AsType[*oidc.TokenExpiredError](err); {
 	case isExpired:
 		cause = "expired at " + expired.Expiry.UTC().Format(time.RFC3339)
-	case err != nil && strings.HasPrefix(err.Error(), "failed to verify signature: fetching keys"):
+	case lacksKeys(err):
 		return nil, nil, fmt.Errorf("%w: %.500s", ErrProvider, err)
 	case err != nil:
 		cause = "is not known, and is no valid token of the issuer " + p.issuer

@@ -44,17 +44,18 @@ func TestClaimsAsProvidersSpellThem(t *testing.T) {
 	for _, c := range [][3]string{
 		{"groups", `"email":"a","groups":["x",1,"y"]`, "a [x y]"},
 		{"groups", `"email":"a","groups":"x"`, "a [x]"},
-		{"groups", `"email":"a","email_verified":"false"`, " []"},
-		{"groups", `"email":"a","email_verified":false,"groups":["x"]`, " [x]"},
-		{"realm_access.roles", `"realm_access":{"roles":["x"]}`, " [x]"},
-		{"https://example.com/groups", `"https://example.com/groups":["x"]`, " [x]"},
+		{"groups", `"email":"a","email_verified":"false"`, "refused"},
+		{"groups", `"email":"a","email_verified":false,"groups":["x"]`, "refused"},
+		{"groups", `"groups":["x"]`, "refused"},
+		{"realm_access.roles", `"email":"a","realm_access":{"roles":["x"]}`, "a [x]"},
+		{"https://example.com/groups", `"email":"a","https://example.com/groups":["x"]`, "a [x]"},
 	} {
 		var all claims
 		if err := json.Unmarshal([]byte(`{"sub":"1",`+c[1]+`}`), &all); err != nil {
 			t.Fatal(err)
 		}
 		id, err := all.identity(&Settings{nameClaim: "email", groupsClaim: c[0]})
-		if err != nil || fmt.Sprint(id.Name, " ", id.Groups) != c[2] {
+		if (err != nil) != (c[2] == "refused") || err == nil && fmt.Sprint(id.Name, " ", id.Groups) != c[2] {
 			t.Errorf("%s: got %+v, %v", c[1], id, err)
 		}
 	}

@@ -68,11 +68,17 @@ func Expose(registry prometheus.Registerer, name string, broken func() bool) {
 	}))
 }
 
-// Refresh reads the files, and applies any change at once.
+// Refresh reads the files, and applies any change before it returns. It waits a moment after a
+// change, and leaves for the next call a file that is still being written.
 func (v *Value[T]) Refresh(report Report[T]) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.apply(v.read(), report)
+	if latest := v.read(); !latest.equal(v.seen) {
+		time.Sleep(pollInterval / 2)
+		if latest.equal(v.read()) {
+			v.apply(latest, report)
+		}
+	}
 }
 
 // Watch polls the files until the context ends. It applies a change once two polls

@@ -136,3 +136,18 @@ func TestAPipeIsReadOnce(t *testing.T) {
 	v.Refresh(seen.add)
 	seen.want(t)
 }
+
+func TestRefreshLeavesAFileThatIsStillBeingWritten(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		path := write(t, filepath.Join(t.TempDir(), "n"), "1")
+		v, err := reload.Open(parse, path)
+		check(t, err)
+		seen := make(reports, 8)
+		write(t, path, "2")
+		time.AfterFunc(time.Millisecond, func() { write(t, path, "23") })
+		v.Refresh(seen.add)
+		seen.want(t)
+		v.Refresh(seen.add)
+		seen.want(t, "loaded 23")
+	})
+}

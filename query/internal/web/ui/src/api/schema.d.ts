@@ -981,6 +981,10 @@ export interface operations {
                 service?: components["parameters"]["ServiceFilter"];
                 /** @description Without it, every instance. */
                 instance?: components["parameters"]["Instance"];
+                /** @description A name in the people file, or the instance of a sender that is nobody's, in any case. */
+                person?: components["parameters"]["Person"];
+                /** @description A team in the people file, in any case. */
+                team?: components["parameters"]["Team"];
             };
             header?: never;
             path?: never;

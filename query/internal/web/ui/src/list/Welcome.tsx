@@ -8,28 +8,43 @@ export function Welcome({ scope, check }: { scope?: string; check: () => void })
     const timer = setInterval(() => document.hidden || check(), 5000);
     return () => clearInterval(timer);
   }, [check]);
-  const host = location.hostname;
   return (
     <main class="centred" tabIndex={-1}>
-      <div class="card welcome">
-        <h1>{scope ? "No conversations that you can read" : "No conversations yet"}</h1>
-        <Hint text={scope} />
-        <p class="muted">
-          {scope
-            ? "One within your scope appears here as soon as it is pushed."
-            : "They appear here as soon as one is pushed."}{" "}
-          The addresses below use the ingest service's default ports.
-        </p>
-        <h2>From the AI Sessionizer</h2>
-        <p>
-          Add this to its configuration, then run <code>asz push</code>.
-        </p>
-        <Verbatim text={`export:\n  otlp:\n    endpoint: "${host}:11800"`} />
-        <h2>From a storage root on disk</h2>
-        <Verbatim text={`parley push DIR --endpoint http://${host}:4318`} />
-        <h2>Or look at samples first</h2>
-        <Verbatim text="parley up --demo" />
-      </div>
+      <div class="card welcome">{scope ? <OutOfScope scope={scope} /> : <HowToPush />}</div>
     </main>
+  );
+}
+
+function OutOfScope({ scope }: { scope: string }) {
+  return (
+    <>
+      <h1>No conversations that you can read</h1>
+      <Hint text={scope} />
+      <p class="muted">
+        One within your scope appears here as soon as it is pushed. Whoever runs Parley can give you an address and a
+        token to push with, and check that your machine counts as yours.
+      </p>
+    </>
+  );
+}
+
+function HowToPush() {
+  const host = location.hostname;
+  return (
+    <>
+      <h1>No conversations yet</h1>
+      <p class="muted">
+        They appear here as soon as one is pushed. The addresses below use the ingest service's default ports.
+      </p>
+      <h2>From the AI Sessionizer</h2>
+      <p>
+        Add this to its configuration, then run <code>asz push</code>.
+      </p>
+      <Verbatim text={`export:\n  otlp:\n    endpoint: "${host}:11800"`} />
+      <h2>From a storage root on disk</h2>
+      <Verbatim text={`parley push DIR --endpoint http://${host}:4318`} />
+      <h2>Or look at samples first</h2>
+      <Verbatim text="parley up --demo" />
+    </>
   );
 }

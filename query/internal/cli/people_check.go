@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"parley/query/internal/cli/terminal"
+	"parley/query/internal/people"
+)
+
+func newPeople(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "people",
+		Short: "Check a people file",
+		Args:  func(*cobra.Command, []string) error { return errors.New("write 'parley people check FILE'") },
+		Run:   func(*cobra.Command, []string) {},
+	}
+	cmd.AddCommand(&cobra.Command{
+		Use:     "check FILE",
+		Short:   "Check a people file, as the query service does",
+		Long:    "Check a people file, as the query service does, and exit with 1 at its first mistake.\n- is standard input.",
+		Example: "  parley people check people.yaml",
+		Args:    takes("FILE"),
+		RunE:    func(_ *cobra.Command, args []string) error { return a.checkPeople(args[0]) },
+	})
+	return cmd
+}
+
+func (a *app) checkPeople(arg string) error {
+	name, data, err := readFileArgument(arg)
+	if err != nil {
+		return err
+	}
+	directory, err := people.Parse(data)
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	all, left := directory.Count()
+	fmt.Fprintf(a.out, "%s: no mistake; people: %d; marked as left: %d\n", terminal.SafeLine(name), all, left)
+	return nil
+}
