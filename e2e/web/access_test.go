@@ -7,7 +7,6 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -126,7 +125,8 @@ func TestTheFormKeepsTheReasonThoughOtherRefusalsAreCutShort(t *testing.T) {
 	s := newSite(t).withTokens(map[string]string{"reader": "can: [read]"})
 	s.Ingest.Push(t, s.sender, harness.Talk("c", "hello").Files()...)
 	f := newFront(t, s.Query.URL)
-	p := visit(t, strings.Replace(s.link("page", "search"), s.Query.URL, f.url, 1))
+	// The link names no service, so the page shows one only once its last request has ended.
+	p := visit(t, f.url+"/?page=search")
 	p.offerToken("reader")
 	p.see("[name=service]", s.sender.Service)
 
