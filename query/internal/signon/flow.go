@@ -143,7 +143,7 @@ func (s *SignOn) redeem(ctx context.Context, code string, a attempt) (*auth.Iden
 			err = errors.New("it is not of the token's subject")
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%w: read the user's information: %.200s", ErrProvider, err)
+			return nil, fmt.Errorf("%w: read the user's information: %.200w", ErrProvider, err)
 		}
 		maps.Copy(more, all)
 		all = more

@@ -67,7 +67,7 @@ func (p *provider) discover(ctx context.Context) (*oidc.Provider, error) {
 		return oidc.NewProvider(oidc.ClientContext(context.WithoutCancel(ctx), p.pacedClient), p.issuer)
 	})
 	if err != nil {
-		return nil, fmt.Errorf("%w: discover %s: %.500s", ErrProvider, p.issuer, err)
+		return nil, fmt.Errorf("%w: discover %s: %.500w", ErrProvider, p.issuer, err)
 	}
 	return found.(*oidc.Provider), nil
 }
@@ -116,7 +116,7 @@ func (p *provider) verify(ctx context.Context, raw, audience string) (token *oid
 	case isExpired:
 		cause = "expired at " + expired.Expiry.UTC().Format(time.RFC3339)
 	case lacksKeys(err):
-		return nil, nil, fmt.Errorf("%w: %.500s", ErrProvider, err)
+		return nil, nil, fmt.Errorf("%w: %.500w", ErrProvider, err)
 	case err != nil:
 		cause = "is not known, and is no valid token of the issuer " + p.issuer
 	case !slices.Contains(token.Audience, audience):
