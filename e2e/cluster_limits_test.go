@@ -46,7 +46,7 @@ func wantPagedWithin(t *testing.T, store harness.Store) {
 	harness.Equal(t, "reads of heads for a title that none has", s.Query.Metric(t, pages, "operation=read_heads")-before, 2)
 	harness.Equal(t, "hits", len(searchAll(t, s.Query.Client, sender, "next")), 40)
 	harness.Equal(t, "rows of usage", len(usageOf(t, s.Query.Client, sender, "groupBy", "model,day").Rows), 12)
-	harness.Equal(t, "senders", strings.Count(s.Query.Get(t, "/api/v1/senders").Want(t, http.StatusOK).Text(), `"other-`), 12)
+	harness.Equal(t, "senders", strings.Count(s.Query.Get(t, "/api/v1/senders").Want(t, http.StatusOK).Text(), `"instance":"other-`), 12)
 	cliOK(t, onStore("reindex", store)...)
 	s.Ingest.Push(t, sender, onSession("fork", long).Rounds...)
 	cliOK(t, ofService("view", s.Query, sender, "c1")...)

@@ -93,7 +93,9 @@ func TestAStoreOfAnEarlierReleaseGivesTheSameAnswers(t *testing.T) {
 		wantSame := func(q *harness.Query) {
 			t.Helper()
 			for _, path := range paths {
-				harness.Equal(t, path, q.Get(t, path).Want(t, http.StatusOK).Text(), answers[path])
+				// Rows have gained their person, which is the instance without a people file.
+				got := strings.ReplaceAll(q.Get(t, path).Want(t, http.StatusOK).Text(), `"person":"`+demo.Instance+`",`, "")
+				harness.Equal(t, path, got, answers[path])
 			}
 			wantAbsent(t, q, demo, deleted)
 		}
