@@ -58,6 +58,9 @@ type Service struct {
 	Instances []string `json:"instances"`
 }
 
+// NamesAPerson reports whether the people file names the sender of this instance.
+func (w Whose) NamesAPerson(instance string) bool { return w.Person != "" && w.Person != instance }
+
 // ConversationPage is one page of the list, newest first.
 type ConversationPage struct {
 	Conversations []Conversation `json:"conversations"`

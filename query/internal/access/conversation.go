@@ -64,11 +64,9 @@ func (r *Reader) Open(ctx context.Context, ref Ref, purpose string, list func(*L
 	if err != nil {
 		return nil, err
 	}
-	given, err := c.disclosures(ctx)
-	if err != nil {
+	if err := c.disclose(ctx, purpose); err != nil {
 		return nil, err
 	}
-	r.Disclose(purpose, given...)
 	return c, nil
 }
 

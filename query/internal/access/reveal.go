@@ -16,6 +16,11 @@ func (r *Reader) Secrets() *secrets.Rules {
 	return r.rules
 }
 
+// CanReveal reports whether the caller may have the text of some sender with its secrets.
+func (r *Reader) CanReveal() bool {
+	return r.rules == nil || r.caller.Can(auth.Reveal)
+}
+
 // Reveal returns a reader for whom no secret is masked, or a WithheldError. A caller who may
 // read more than they may reveal must ask for one sender.
 func (r *Reader) Reveal(asked api.SenderFilter) (*Reader, error) {

@@ -68,7 +68,7 @@ func (r *Reader) Me() api.Me {
 	known, _ := r.people.Count()
 	me := api.Me{
 		Name: r.caller.Name, SignedIn: r.caller.Credential == auth.Cookie, CanRead: r.caller.Can(auth.Read), Scope: r.limit(auth.Usage),
-		HasPeople: known > 0, Masking: r.rules != nil, CanReveal: r.rules == nil || r.caller.Can(auth.Reveal),
+		HasPeople: known > 0, Masking: r.rules != nil, CanReveal: r.CanReveal(),
 	}
 	if me.CanRead {
 		me.Scope = r.limit(auth.Read)

@@ -86,11 +86,9 @@ func (s *Stored) Conversation(ctx context.Context, id string) ([][]File, error) 
 	if err := c.confirm(ctx); err != nil {
 		return nil, err
 	}
-	given, err := c.disclosures(ctx)
-	if err != nil {
+	if err := c.disclose(ctx, asExport); err != nil {
 		return nil, err
 	}
-	s.reader.Disclose(asExport, given...)
 	return append(groups, s.bySender(rounds)...), nil
 }
 

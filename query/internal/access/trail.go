@@ -95,16 +95,17 @@ func headDisclosures(heads ...store.Head) (all []Disclosure) {
 	return all
 }
 
-// disclosures are the conversation itself, and the owner of each session that was read through
+// disclose records the conversation itself, and the owner of each session that was read through
 // it though no head of that sender names it. A caller may ask for any session by its id.
-func (c *Conversation) disclosures(ctx context.Context) ([]Disclosure, error) {
+func (c *Conversation) disclose(ctx context.Context, as string) error {
 	all := headDisclosures(c.heads...)
 	for key := range c.borrowed {
 		owners, err := c.reader.Owners(ctx, store.HeadQuery{Service: key.Service, Sessions: []string{key.Session}})
 		if err != nil {
-			return nil, err
+			return err
 		}
 		all = append(all, Disclosure{key.Sender, owners.Of(key), key.Session})
 	}
-	return all, nil
+	c.reader.Disclose(as, all...)
+	return nil
 }

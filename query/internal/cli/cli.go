@@ -105,3 +105,16 @@ func Run(ctx context.Context, args []string, out, log *terminal.Console) int {
 	}
 	return exitFailure
 }
+
+// group is a command that only holds others. Usage says how to call them.
+func group(name, short, usage string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   name,
+		Short: short,
+		// Without these two, a misspelt check would print the help and pass.
+		Args: func(*cobra.Command, []string) error { return fmt.Errorf("write %s", usage) },
+		Run:  func(*cobra.Command, []string) {},
+	}
+	cmd.AddCommand(commands...)
+	return cmd
+}

@@ -99,7 +99,7 @@ func conversationTable(rows []api.Conversation) *terminal.Table {
 	if staged {
 		t.Columns = slices.Insert(t.Columns, stageAt, terminal.Column{Title: "STAGE"})
 	}
-	named := slices.ContainsFunc(rows, func(r api.Conversation) bool { return hasPerson(r.Whose, r.Instance) })
+	named := slices.ContainsFunc(rows, func(r api.Conversation) bool { return r.NamesAPerson(r.Instance) })
 	if named {
 		t.Columns = slices.Insert(t.Columns, personAt, terminal.Column{Title: "PERSON", Spare: 5})
 	}

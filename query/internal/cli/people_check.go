@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -11,13 +10,7 @@ import (
 )
 
 func newPeople(a *app) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "people",
-		Short: "Check a people file",
-		Args:  func(*cobra.Command, []string) error { return errors.New("write 'parley people check FILE'") },
-		Run:   func(*cobra.Command, []string) {},
-	}
-	cmd.AddCommand(&cobra.Command{
+	return group("people", "Check a people file", "'parley people check FILE'", &cobra.Command{
 		Use:     "check FILE",
 		Short:   "Check a people file, as the query service does",
 		Long:    "Check a people file, as the query service does, and exit with 1 at its first mistake.\n- is standard input.",
@@ -25,7 +18,6 @@ func newPeople(a *app) *cobra.Command {
 		Args:    takes("FILE"),
 		RunE:    func(_ *cobra.Command, args []string) error { return a.checkPeople(args[0]) },
 	})
-	return cmd
 }
 
 func (a *app) checkPeople(arg string) error {

@@ -69,7 +69,7 @@ func (c *sendersCommand) run(ctx context.Context) error {
 		{Title: "ROUNDS", Number: true, Spare: 3}, {Title: "DATA FILES", Number: true, Spare: 1}, {Title: "SIZE", Number: true},
 	}}
 	const personAt = 2
-	named := slices.ContainsFunc(senders, func(s api.Sender) bool { return hasPerson(s.Whose, s.Instance) })
+	named := slices.ContainsFunc(senders, func(s api.Sender) bool { return s.NamesAPerson(s.Instance) })
 	if named {
 		t.Columns = slices.Insert(t.Columns, personAt, terminal.Column{Title: "PERSON", Spare: 4})
 	}

@@ -19,17 +19,7 @@ import (
 )
 
 func newToken(a *app) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "token",
-		Short: "Make a token, or check a tokens file",
-		// Without these two, a misspelt check would print the help and pass.
-		Args: func(*cobra.Command, []string) error {
-			return errors.New("write 'parley token new' or 'parley token check FILE'")
-		},
-		Run: func(*cobra.Command, []string) {},
-	}
-	cmd.AddCommand(newTokenNew(a), newTokenCheck(a))
-	return cmd
+	return group("token", "Make a token, or check a tokens file", "'parley token new' or 'parley token check FILE'", newTokenNew(a), newTokenCheck(a))
 }
 
 type tokenNewCommand struct {

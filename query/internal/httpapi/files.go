@@ -49,7 +49,7 @@ func sendFiles(ctx context.Context, r *request) error {
 	if err != nil {
 		return err
 	}
-	r.unmasked = r.reader.Me().CanReveal
+	r.unmasked = r.reader.CanReveal()
 	return r.respond(ctx, "application/vnd.skywalking.asz.files+ndjson; charset=utf-8").stream(func(w io.Writer) error {
 		return files.Serve(ctx, r.reader, access.Ref{Selector: selector, Stage: stage}, session, seqs, func(f access.Served) error {
 			if f.Corrupt != "" {

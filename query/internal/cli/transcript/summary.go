@@ -20,7 +20,7 @@ func (t *transcript) summary(selector api.Selector, senders []api.Conversation, 
 	field("Conversation", terminal.SafeLine(selector.Conversation))
 	field("Service", terminal.SafeLine(selector.Service))
 	for _, sender := range senders {
-		if cmp.Or(sender.Person, sender.Instance) == sender.Instance {
+		if !sender.NamesAPerson(sender.Instance) {
 			field("Instance", terminal.SafeLine(sender.Instance))
 			continue
 		}
