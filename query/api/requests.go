@@ -94,6 +94,8 @@ type Selection struct {
 	SenderFilter
 	PeopleFilter
 	Conversations []string `query:"conversation" max:"100"`
+	// Project is matched in any case.
+	Project string `query:"project"`
 }
 
 // SearchRequest asks for one page of the records that hold some words.
@@ -112,7 +114,14 @@ type UsageRequest struct {
 	// GroupBy holds dimensions, of which each element may list several with commas.
 	GroupBy []string `query:"groupBy" default:"conversation"`
 	Selection
+	Model string `query:"model"`
+	// Day is a date such as 2026-03-10, and Month one such as 2026-03, in the span's zone.
+	Day   string `query:"day"`
+	Month string `query:"month"`
 	Span
+	Sort string `query:"sort" default:"key"`
+	// Limit is 0 for every row.
+	Limit int `query:"limit" min:"1" max:"2147483647"`
 }
 
 // ExportRequest asks for stored files. Without a Conversation it asks for all those

@@ -2,76 +2,113 @@ package api
 
 import "strings"
 
-// Dimension is something to group usage by.
+// Dimension is something to group usage by. Each is also a filter.
 type Dimension string
 
 // The dimensions.
 const (
 	ByConversation Dimension = "conversation"
+	ByPerson       Dimension = "person"
+	ByTeam         Dimension = "team"
+	ByProject      Dimension = "project"
 	ByService      Dimension = "service"
 	ByInstance     Dimension = "instance"
 	ByModel        Dimension = "model"
 	ByDay          Dimension = "day"
+	ByMonth        Dimension = "month"
 )
 
 // Dimensions lists them all.
 func Dimensions() []Dimension {
-	return []Dimension{ByConversation, ByService, ByInstance, ByModel, ByDay}
+	return []Dimension{ByConversation, ByPerson, ByTeam, ByProject, ByService, ByInstance, ByModel, ByDay, ByMonth}
 }
 
-// UsageReport is the groups that have calls, sorted by key.
+const (
+	// Deleted stands for each name that a deletion took from calls. It is also a filter's value.
+	Deleted = "(deleted)"
+	// None, as a filter's value, selects what has no conversation, team, project or model.
+	None = "(none)"
+)
+
+// The orders of a report's rows.
+const (
+	SortByKey = "key"
+	// SortByCost puts the dearest first, and those without a price last.
+	SortByCost = "cost"
+)
+
+// UsageReport is the groups that have usage.
 type UsageReport struct {
 	// Behind is true if selected files are stored but not yet indexed.
 	Behind bool `json:"behind"`
 	// Problems names the files whose calls are not counted, up to MaxProblems.
 	Problems []string   `json:"problems,omitempty"`
 	Rows     []UsageRow `json:"rows"`
-	Total    Bill       `json:"total"`
+	// MoreRows counts those beyond the limit. The total has them too.
+	MoreRows int  `json:"more_rows,omitempty"`
+	Total    Bill `json:"total"`
+	// Timezone divides the days and months.
+	Timezone string `json:"timezone"`
+	Prices   Prices `json:"prices"`
 	// Hint says which name of an empty answer matches nothing, and which is near.
 	Hint string `json:"hint,omitempty"`
 }
 
+// Prices describes the prices that an answer used.
+type Prices struct {
+	// ID is the same in every process for the same prices, and empty without a prices file.
+	ID string `json:"id"`
+	// Rejected says, for each file whose last edit is not in force, what is wrong with it.
+	Rejected []string `json:"rejected,omitempty"`
+	// Notes says what the estimate assumes.
+	Notes []string `json:"notes,omitempty"`
+}
+
 // Bill is the tokens of some calls, and their estimated cost.
 type Bill struct {
+	// Calls counts the finished calls, and Unknown the others, of which only the input is counted.
+	Calls      int64 `json:"calls"`
+	Unknown    int64 `json:"unknown"`
+	In         int64 `json:"in"`
+	Out        int64 `json:"out"`
 	CacheRead  int64 `json:"cache_read"`
 	CacheWrite int64 `json:"cache_write"`
-	// Calls counts the calls whose usage is known, and Unknown the others.
-	Calls int64 `json:"calls"`
+	// Credits is the usage of a runtime that reports no tokens.
+	Credits float64 `json:"credits,omitempty"`
 	// Cost is nil when nothing has a price.
-	Cost    *float64 `json:"cost"`
-	In      int64    `json:"in"`
-	Out     int64    `json:"out"`
-	Unknown int64    `json:"unknown"`
-	// Unpriced names the models with tokens that the cost leaves out.
+	Cost *float64 `json:"cost"`
+	// LowerBound is true if there is a cost, and it lacks unknown output or something unpriced.
+	LowerBound bool `json:"lower_bound"`
+	// Unpriced names the models of which the cost leaves out some usage or all.
 	Unpriced []string `json:"unpriced"`
+	// MissingRates has those of them that have a price, each with the rates that it lacks.
+	MissingRates map[string][]string `json:"missing_rates,omitempty"`
 }
 
 // UsageRow is a Bill, its key, and a field for each dimension that it is grouped by.
-// The keys are sent in alphabetical order, which an embedded Bill would break.
 type UsageRow struct {
-	CacheRead  int64 `json:"cache_read"`
-	CacheWrite int64 `json:"cache_write"`
-	Calls      int64 `json:"calls"`
+	Key *string `json:"key"`
 	// Conversation points to nil for the sessions that no round names.
 	Conversation **string `json:"conversation,omitempty"`
-	Cost         *float64 `json:"cost"`
-	Day          *string  `json:"day,omitempty"`
-	In           int64    `json:"in"`
-	Instance     *string  `json:"instance,omitempty"`
-	Key          *string  `json:"key"`
-	Model        *string  `json:"model,omitempty"`
-	Out          int64    `json:"out"`
-	Service      *string  `json:"service,omitempty"`
-	Unknown      int64    `json:"unknown"`
-	Unpriced     []string `json:"unpriced"`
+	// Person is also in every row by conversation. Several are joined by commas.
+	Person   *string `json:"person,omitempty"`
+	Team     *string `json:"team,omitempty"`
+	Project  *string `json:"project,omitempty"`
+	Service  *string `json:"service,omitempty"`
+	Instance *string `json:"instance,omitempty"`
+	Model    *string `json:"model,omitempty"`
+	Day      *string `json:"day,omitempty"`
+	Month    *string `json:"month,omitempty"`
+	// Title is the conversation's, for a caller who may read it.
+	Title string `json:"title,omitempty"`
+	// Expired is true for a conversation that retention has removed.
+	Expired bool `json:"expired,omitempty"`
+	Bill
 }
 
 // NewUsageRow returns the row of a group that has one value for each dimension in by.
 func NewUsageRow(by []Dimension, values []string, b Bill) UsageRow {
-	row := UsageRow{
-		Key: new(strings.Join(values, " / ")), Calls: b.Calls, Unknown: b.Unknown, Cost: b.Cost, Unpriced: b.Unpriced,
-		In: b.In, Out: b.Out, CacheRead: b.CacheRead, CacheWrite: b.CacheWrite,
-	}
+	row := UsageRow{Key: new(strings.Join(values, " / ")), Bill: b}
 	for i, dimension := range by {
 		if dimension == ByConversation {
 			row.Conversation = new(Nullable(values[i]))
@@ -90,6 +127,12 @@ func (r *UsageRow) field(d Dimension) **string {
 	switch d {
 	case ByConversation:
 		return r.Conversation
+	case ByPerson:
+		return &r.Person
+	case ByTeam:
+		return &r.Team
+	case ByProject:
+		return &r.Project
 	case ByService:
 		return &r.Service
 	case ByInstance:
@@ -98,6 +141,8 @@ func (r *UsageRow) field(d Dimension) **string {
 		return &r.Model
 	case ByDay:
 		return &r.Day
+	case ByMonth:
+		return &r.Month
 	}
 	return nil
 }
@@ -110,14 +155,6 @@ func (r *UsageRow) Value(d Dimension) string {
 	return ""
 }
 
-// Bill returns the row's figures.
-func (r *UsageRow) Bill() Bill {
-	return Bill{
-		Calls: r.Calls, Unknown: r.Unknown, Cost: r.Cost, Unpriced: r.Unpriced,
-		In: r.In, Out: r.Out, CacheRead: r.CacheRead, CacheWrite: r.CacheWrite,
-	}
-}
-
 // CallList is the calls of one session, sorted by position.
 type CallList struct {
 	// Behind is true if files of the session are stored but not yet indexed.
@@ -125,10 +162,13 @@ type CallList struct {
 	// Problems names the files whose calls are not listed, up to MaxProblems.
 	Problems []string `json:"problems,omitempty"`
 	Calls    []Call   `json:"calls"`
-	Total    Bill     `json:"total"`
+	// Total leaves out the calls that are CountedElsewhere.
+	Total  Bill   `json:"total"`
+	Prices Prices `json:"prices"`
 }
 
-// Call is one model call. Seq, Row and Time are those of the record that gives its usage.
+// Call is one model call, or the credits of one turn. Seq and Row are those of the
+// session's record that gives its usage.
 type Call struct {
 	Call    string `json:"call"`
 	Session string `json:"session"`
@@ -136,13 +176,19 @@ type Call struct {
 	Row     int64  `json:"row"`
 	Time    int64  `json:"time"`
 	Model   string `json:"model"`
-	// Finished is false if the call's usage is unknown.
+	// Finished is false if the call's output is unknown.
 	Finished   bool     `json:"finished"`
 	In         int64    `json:"in"`
 	Out        int64    `json:"out"`
 	CacheRead  int64    `json:"cache_read"`
 	CacheWrite int64    `json:"cache_write"`
+	Credits    float64  `json:"credits,omitempty"`
 	Cost       *float64 `json:"cost"`
+	LowerBound bool     `json:"lower_bound"`
+	// CountedElsewhere is true for a copy of a call that another session or sender held first.
+	CountedElsewhere bool `json:"counted_elsewhere,omitempty"`
+	// Expired is true if retention has removed the call's record.
+	Expired bool `json:"expired,omitempty"`
 }
 
 // Nullable returns nil for an empty text, which is then sent as null.

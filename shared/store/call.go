@@ -34,6 +34,15 @@ type Tokens struct {
 	CacheWrite int64 `json:"cache_write"`
 }
 
+// Credits is the usage of a runtime that reports no tokens, in billionths of a credit.
+type Credits int64
+
+// OneCredit is the unit that such a runtime reports.
+const OneCredit Credits = 1e9
+
+// Float is the number of credits.
+func (c Credits) Float() float64 { return float64(c) / float64(OneCredit) }
+
 // CallKey names a model call in one sender's part of a session.
 type CallKey struct {
 	SessionKey
@@ -139,6 +148,9 @@ type UsageSum struct {
 	// Calls counts the finished ones, and Unknown the others.
 	Calls, Unknown int64
 	Tokens
+	Credits Credits
+	// MaxPrompt is the largest prompt of any of the calls, in tokens, cached ones included.
+	MaxPrompt int64
 	// Inexact means that a sum is too large for the engine to add up exactly.
 	// Tokens is then zero, and the calls must be read one by one.
 	Inexact bool

@@ -125,7 +125,7 @@ func (c *usageCommand) printTable(usage *api.UsageReport) error {
 		t.Add(append(cells, costCell(b))...)
 	}
 	for i := range usage.Rows {
-		add(c.keyCells(&usage.Rows[i], orNone), usage.Rows[i].Bill())
+		add(c.keyCells(&usage.Rows[i], orNone), usage.Rows[i].Bill)
 	}
 	add(append([]string{"Total"}, make([]string, len(c.by)-1)...), usage.Total)
 	if err := t.Print(c.out); err != nil {
@@ -175,7 +175,7 @@ func (c *usageCommand) printCSV(rows []api.UsageRow) error {
 		row := &rows[i]
 		cells := c.keyCells(row, escapeFormulas)
 		cost := ""
-		for _, n := range counts(row.Bill()) {
+		for _, n := range counts(row.Bill) {
 			cells = append(cells, strconv.FormatInt(n, 10))
 		}
 		if row.Cost != nil {

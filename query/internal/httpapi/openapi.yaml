@@ -440,14 +440,15 @@ paths:
         - {name: toSeq, in: query, description: The greatest `seq` to give., schema: {type: integer, format: int64, minimum: 1}}
       responses:
         "200":
-          description: The calls by position, and their total.
+          description: The calls by position, and the total of those that are not counted elsewhere.
           content:
             application/json:
               schema:
                 type: object
-                required: [calls, total, behind]
+                required: [calls, total, behind, prices]
                 properties:
                   calls: {type: array, items: {$ref: "#/components/schemas/Call"}}
+                  prices: {$ref: "#/components/schemas/Prices"}
                   total: {$ref: "#/components/schemas/Bill"}
                   behind: {$ref: "#/components/schemas/Behind"}
                   problems: {$ref: "#/components/schemas/LeftOut"}
@@ -492,6 +493,7 @@ paths:
         - $ref: "#/components/parameters/Person"
         - $ref: "#/components/parameters/Team"
         - $ref: "#/components/parameters/Conversations"
+        - $ref: "#/components/parameters/Project"
         - $ref: "#/components/parameters/From"
         - $ref: "#/components/parameters/To"
         - $ref: "#/components/parameters/Timezone"
@@ -527,6 +529,7 @@ paths:
         - $ref: "#/components/parameters/Person"
         - $ref: "#/components/parameters/Team"
         - $ref: "#/components/parameters/Conversations"
+        - $ref: "#/components/parameters/Project"
         - $ref: "#/components/parameters/From"
         - $ref: "#/components/parameters/To"
         - $ref: "#/components/parameters/Timezone"
@@ -555,30 +558,37 @@ paths:
         - $ref: "#/components/parameters/Reveal"
         - name: groupBy
           in: query
-          description: One or more of `conversation`, `service`, `instance`, `model` and `day`, separated by commas.
+          description: One or more of `conversation`, `person`, `team`, `project`, `service`, `instance`, `model`, `day` and `month`, separated by commas.
           schema: {type: string, default: conversation}
         - $ref: "#/components/parameters/ServiceFilter"
         - $ref: "#/components/parameters/Instance"
         - $ref: "#/components/parameters/Person"
         - $ref: "#/components/parameters/Team"
         - $ref: "#/components/parameters/Conversations"
+        - $ref: "#/components/parameters/Project"
         - $ref: "#/components/parameters/From"
         - $ref: "#/components/parameters/To"
         - $ref: "#/components/parameters/Timezone"
         - $ref: "#/components/parameters/TZ"
+        - {name: model, in: query, description: "A model's name, or `(none)`.", schema: {type: string}}
+        - {name: day, in: query, description: "One day in the zone, such as `2026-03-10`.", schema: {type: string}}
+        - {name: month, in: query, description: "One month in the zone, such as `2026-03`.", schema: {type: string}}
+        - {name: sort, in: query, description: "`cost` puts the dearest rows first.", schema: {type: string, enum: [key, cost], default: key}}
+        - {name: limit, in: query, description: "The most rows to give. The total has the others too.", schema: {type: integer, minimum: 1, maximum: 2147483647}}
       responses:
         "200":
-          description: >-
-            The groups that have calls, by key. A call that several instances of a
-            service pushed counts for each in rows by instance, and else once.
+          description: The groups that have usage. Each call is in one of them, so they add up to the total.
           content:
             application/json:
               schema:
                 type: object
-                required: [rows, total, behind]
+                required: [rows, total, behind, timezone, prices]
                 properties:
                   hint: {$ref: "#/components/schemas/Hint"}
                   rows: {type: array, items: {$ref: "#/components/schemas/UsageRow"}}
+                  more_rows: {type: integer, description: How many rows the limit left out.}
+                  timezone: {type: string, description: The zone of the days and months.}
+                  prices: {$ref: "#/components/schemas/Prices"}
                   total: {$ref: "#/components/schemas/Bill"}
                   behind: {$ref: "#/components/schemas/Behind"}
                   problems: {$ref: "#/components/schemas/LeftOut"}
@@ -621,6 +631,7 @@ components:
       description: A name in the people file, or the instance of a sender that is nobody's, in any case.
       schema: {type: string}
     Team: {name: team, in: query, description: "A team in the people file, in any case.", schema: {type: string}}
+    Project: {name: project, in: query, description: "A project, in any case, or `(none)`.", schema: {type: string}}
     Session:
       name: session
       in: query
@@ -769,10 +780,23 @@ components:
           enum: [message, reasoning, call, result, change, request, response, record, file, title]
     Cost: {type: number, nullable: true, description: "An estimate, in the currency of the prices file. Null when nothing has a price."}
     Unpriced: {type: array, items: {type: string}, description: The models with tokens that the cost leaves out.}
-    Bill:
-      description: "`calls` counts the calls with a final usage, and `unknown` the others."
+    Credits: {type: number, description: "The usage of a runtime that reports no tokens. It is absent if there is none."}
+    LowerBound: {type: boolean, description: "True if there is a cost, and it lacks unknown output or something unpriced."}
+    MissingRates:
+      description: The unpriced models that have a price, each with the rates that it lacks.
       type: object
-      required: [calls, unknown, in, out, cache_read, cache_write, cost, unpriced]
+      additionalProperties: {type: array, items: {type: string}}
+    Prices:
+      type: object
+      required: [id]
+      properties:
+        id: {type: string, description: "The same from every replica for the same prices, and empty without a prices file."}
+        rejected: {type: array, items: {type: string}, description: What is wrong with each file whose last edit is not in force.}
+        notes: {type: array, items: {type: string}, description: What the estimate assumes.}
+    Bill:
+      description: "`calls` counts the finished calls, and `unknown` the others, of which only the input is counted."
+      type: object
+      required: [calls, unknown, in, out, cache_read, cache_write, cost, lower_bound, unpriced]
       properties:
         calls: {$ref: "#/components/schemas/Count"}
         unknown: {$ref: "#/components/schemas/Count"}
@@ -781,11 +805,14 @@ components:
         cache_read: {$ref: "#/components/schemas/Count"}
         cache_write: {$ref: "#/components/schemas/Count"}
         cost: {$ref: "#/components/schemas/Cost"}
+        credits: {$ref: "#/components/schemas/Credits"}
+        lower_bound: {$ref: "#/components/schemas/LowerBound"}
         unpriced: {$ref: "#/components/schemas/Unpriced"}
+        missing_rates: {$ref: "#/components/schemas/MissingRates"}
     UsageRow:
-      description: A Bill with its key, and a field for each name in `groupBy`.
+      description: A Bill with its key, and a field for each name in `groupBy`. A name that a deletion took is `(deleted)`.
       type: object
-      required: [key, calls, unknown, in, out, cache_read, cache_write, cost, unpriced]
+      required: [key, calls, unknown, in, out, cache_read, cache_write, cost, lower_bound, unpriced]
       properties:
         key: {type: string, nullable: true, description: "The value grouped by, or several joined by ` / `."}
         conversation: {type: string, nullable: true, description: Null for sessions that no round names.}
@@ -793,6 +820,12 @@ components:
         instance: {type: string}
         model: {type: string}
         day: {type: string, format: date}
+        month: {type: string}
+        person: {type: string, description: Also in every row by conversation. Several are joined by commas.}
+        team: {type: string}
+        project: {type: string}
+        title: {type: string, description: "The conversation's, for a caller who may read it."}
+        expired: {type: boolean, description: True for a conversation that retention has removed.}
         calls: {$ref: "#/components/schemas/Count"}
         unknown: {$ref: "#/components/schemas/Count"}
         in: {$ref: "#/components/schemas/Count"}
@@ -800,11 +833,14 @@ components:
         cache_read: {$ref: "#/components/schemas/Count"}
         cache_write: {$ref: "#/components/schemas/Count"}
         cost: {$ref: "#/components/schemas/Cost"}
+        credits: {$ref: "#/components/schemas/Credits"}
+        lower_bound: {$ref: "#/components/schemas/LowerBound"}
         unpriced: {$ref: "#/components/schemas/Unpriced"}
+        missing_rates: {$ref: "#/components/schemas/MissingRates"}
     Call:
-      description: "`seq`, `row` and `time` are those of the record that the call counts from. Unless `finished`, its usage is unknown."
+      description: "A model call, or a turn's credits. `seq` and `row` are those of the record that gives its usage. Unless `finished`, its output is unknown."
       type: object
-      required: [call, session, seq, row, time, model, finished, in, out, cache_read, cache_write, cost]
+      required: [call, session, seq, row, time, model, finished, in, out, cache_read, cache_write, cost, lower_bound]
       properties:
         call: {type: string}
         session: {type: string}
@@ -813,6 +849,10 @@ components:
         time: {$ref: "#/components/schemas/Time"}
         model: {type: string}
         finished: {type: boolean}
+        credits: {$ref: "#/components/schemas/Credits"}
+        lower_bound: {$ref: "#/components/schemas/LowerBound"}
+        counted_elsewhere: {type: boolean, description: True for a copy of a call that another session or sender held first.}
+        expired: {type: boolean, description: True if retention has removed the call's record.}
         in: {$ref: "#/components/schemas/Count"}
         out: {$ref: "#/components/schemas/Count"}
         cache_read: {$ref: "#/components/schemas/Count"}

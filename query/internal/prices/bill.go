@@ -5,6 +5,7 @@ import (
 	"math/big"
 	"slices"
 
+	"parley/query/api"
 	"parley/shared/store"
 )
 
@@ -22,7 +23,7 @@ type Bill struct {
 // Add takes calls that were made at a time, or in a period that starts then.
 func (b *Bill) Add(t *Table, at int64, sum *store.UsageSum) {
 	b.Calls, b.Unknown = b.Calls+sum.Calls, b.Unknown+sum.Unknown
-	if sum.Calls == 0 {
+	if sum.Calls == 0 && sum.Tokens == (store.Tokens{}) {
 		return
 	}
 	addTokens(&b.Tokens, &sum.Tokens)
@@ -72,6 +73,15 @@ func (b *Bill) Cost() *float64 {
 	}
 	cost, _ := total.Float64()
 	return &cost
+}
+
+// Figures is the bill as an answer gives it.
+func (b *Bill) Figures() api.Bill {
+	cost := b.Cost()
+	return api.Bill{
+		Calls: b.Calls, Unknown: b.Unknown, In: b.In, Out: b.Out, CacheRead: b.CacheRead, CacheWrite: b.CacheWrite,
+		Cost: cost, LowerBound: cost != nil && (b.Unknown > 0 || len(b.Unpriced) > 0), Unpriced: append([]string{}, b.Unpriced...),
+	}
 }
 
 // counts is in the order of an entry's rates.

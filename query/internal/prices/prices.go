@@ -14,6 +14,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"parley/query/api"
 	"parley/shared/config/yamlfile"
 	"parley/shared/store"
 )
@@ -148,6 +149,12 @@ func (t *Table) Periods(s store.Span) []store.Span {
 	}
 	return append(periods, s)
 }
+
+// Tiers returns the prompt sizes above which a price of the model changes.
+func (t *Table) Tiers(model string) []int64 { return nil }
+
+// Describe says which prices these are.
+func (t *Table) Describe() api.Prices { return api.Prices{} }
 
 func (t *Table) find(model string, at int64) *entry {
 	for _, e := range t.entries {

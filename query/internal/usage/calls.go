@@ -97,6 +97,6 @@ func (s *Service) Calls(ctx context.Context, r *access.Reader, req api.CallsRequ
 			In: c.In, Out: c.Out, CacheRead: c.CacheRead, CacheWrite: c.CacheWrite, Cost: own.Cost(),
 		})
 	}
-	list.Total = newBill(&total)
+	list.Total = total.Figures()
 	return list, nil
 }

@@ -42,9 +42,9 @@ func (s *Service) Report(ctx context.Context, r *access.Reader, req api.UsageReq
 	if err := t.count(ctx); err != nil {
 		return api.UsageReport{}, err
 	}
-	report := api.UsageReport{Behind: t.index.Behind, Problems: t.index.Problems(), Rows: make([]api.UsageRow, 0, len(t.rows)), Total: newBill(&t.total)}
+	report := api.UsageReport{Behind: t.index.Behind, Problems: t.index.Problems(), Rows: make([]api.UsageRow, 0, len(t.rows)), Total: t.total.Figures()}
 	for _, key := range slices.SortedFunc(maps.Keys(t.rows), func(a, b groupKey) int { return slices.Compare(a[:], b[:]) }) {
-		report.Rows = append(report.Rows, api.NewUsageRow(t.by, key[:len(t.by)], newBill(t.rows[key])))
+		report.Rows = append(report.Rows, api.NewUsageRow(t.by, key[:len(t.by)], t.rows[key].Figures()))
 	}
 	// Other sums say nothing of any one conversation.
 	if !slices.Contains(t.by, api.ByConversation) && len(req.Conversations) == 0 {
@@ -55,13 +55,6 @@ func (s *Service) Report(ctx context.Context, r *access.Reader, req api.UsageReq
 		report.Hint, err = r.Hint(ctx, req.Selection)
 	}
 	return report, err
-}
-
-func newBill(b *prices.Bill) api.Bill {
-	return api.Bill{
-		Calls: b.Calls, Unknown: b.Unknown, In: b.In, Out: b.Out, CacheRead: b.CacheRead, CacheWrite: b.CacheWrite,
-		Cost: b.Cost(), Unpriced: append([]string{}, b.Unpriced...),
-	}
 }
 
 // groupKey starts with a value for each dimension asked for, and has room for all of them.
