@@ -1,6 +1,7 @@
 package prices
 
 import (
+	"maps"
 	"math"
 	"math/big"
 	"slices"
@@ -11,51 +12,52 @@ import (
 
 // Bill adds up calls and what they cost. The zero value has none.
 type Bill struct {
-	// Calls counts those whose usage is known, and Unknown the others.
+	// Calls counts the finished ones, and Unknown the others.
 	Calls, Unknown int64
 	store.Tokens
-	// Unpriced names, sorted, the models with tokens that the cost leaves out.
-	Unpriced []string
+	Credits store.Credits
 
-	priced map[*entry]*store.Tokens
+	priced map[*rates]amounts
+	// unpriced has the models with usage that the cost leaves out, and which rates their prices lack.
+	unpriced map[string][len(rates{})]bool
 }
 
-// Add takes calls that were made at a time, or in a period that starts then.
+// amounts are in the order of rates.
+type amounts [len(rates{})]int64
+
+// Add takes calls that were made at a time, or in a period that starts then. No size
+// in the model's Tiers may divide their prompts.
 func (b *Bill) Add(t *Table, at int64, sum *store.UsageSum) {
 	b.Calls, b.Unknown = b.Calls+sum.Calls, b.Unknown+sum.Unknown
-	if sum.Calls == 0 && sum.Tokens == (store.Tokens{}) {
+	used := amounts{sum.In, sum.Out, sum.CacheRead, sum.CacheWrite, int64(sum.Credits)}
+	if sum.Calls == 0 && used == (amounts{}) {
 		return
 	}
-	addTokens(&b.Tokens, &sum.Tokens)
-	e := t.find(sum.Model, at)
-	some, all := e.covers(&sum.Tokens)
-	if i, named := slices.BinarySearch(b.Unpriced, sum.Model); !all && !named {
-		b.Unpriced = slices.Insert(b.Unpriced, i, sum.Model)
-	}
-	if !some {
-		return
+	for i, total := range [...]*int64{&b.In, &b.Out, &b.CacheRead, &b.CacheWrite, (*int64)(&b.Credits)} {
+		*total = add(*total, used[i])
 	}
 	if b.priced == nil {
-		b.priced = map[*entry]*store.Tokens{}
+		b.priced, b.unpriced = map[*rates]amounts{}, map[string][len(rates{})]bool{}
 	}
-	if b.priced[e] == nil {
-		b.priced[e] = &store.Tokens{}
+	r, lacks := t.find(sum.Model, at, sum.MaxPrompt), b.unpriced[sum.Model]
+	if r == nil {
+		b.unpriced[sum.Model] = lacks
+		return
 	}
-	addTokens(b.priced[e], &sum.Tokens)
-}
-
-// covers reports whether the entry, which may be nil, prices some of the tokens, and all of them.
-func (e *entry) covers(t *store.Tokens) (some, all bool) {
-	if e == nil {
-		return false, false
-	}
-	all = true
-	for i, n := range counts(t) {
-		if *n != 0 {
-			some, all = some || e.rates[i] != nil, all && e.rates[i] != nil
+	priced, some := b.priced[r], used == amounts{}
+	for i, n := range used {
+		switch {
+		case n == 0:
+		case r[i] == nil:
+			lacks[i] = true
+			b.unpriced[sum.Model] = lacks
+		default:
+			priced[i], some = add(priced[i], n), true
 		}
 	}
-	return some || all, all
+	if some {
+		b.priced[r] = priced
+	}
 }
 
 // Cost is the estimate, rounded once, or nil if nothing has a price.
@@ -64,10 +66,10 @@ func (b *Bill) Cost() *float64 {
 		return nil
 	}
 	var total, part big.Rat
-	for e, tokens := range b.priced {
-		for i, n := range counts(tokens) {
-			if e.rates[i] != nil {
-				total.Add(&total, part.Mul(part.SetFrac64(*n, 1e6), e.rates[i]))
+	for r, used := range b.priced {
+		for i, n := range used {
+			if n != 0 {
+				total.Add(&total, part.Mul(part.SetInt64(n), r[i]))
 			}
 		}
 	}
@@ -77,28 +79,32 @@ func (b *Bill) Cost() *float64 {
 
 // Figures is the bill as an answer gives it.
 func (b *Bill) Figures() api.Bill {
-	cost := b.Cost()
-	return api.Bill{
+	figures := api.Bill{
 		Calls: b.Calls, Unknown: b.Unknown, In: b.In, Out: b.Out, CacheRead: b.CacheRead, CacheWrite: b.CacheWrite,
-		Cost: cost, LowerBound: cost != nil && (b.Unknown > 0 || len(b.Unpriced) > 0), Unpriced: append([]string{}, b.Unpriced...),
+		Credits: b.Credits.Float(), Cost: b.Cost(), Unpriced: append([]string{}, slices.Sorted(maps.Keys(b.unpriced))...),
 	}
-}
-
-// counts is in the order of an entry's rates.
-func counts(t *store.Tokens) [4]*int64 {
-	return [4]*int64{&t.In, &t.Out, &t.CacheRead, &t.CacheWrite}
-}
-
-// addTokens stops at the ends of 64 bits.
-func addTokens(to, more *store.Tokens) {
-	for i, sum := range counts(to) {
-		switch n := *counts(more)[i]; {
-		case n > 0 && *sum > math.MaxInt64-n:
-			*sum = math.MaxInt64
-		case n < 0 && *sum < math.MinInt64-n:
-			*sum = math.MinInt64
-		default:
-			*sum += n
+	figures.LowerBound = figures.Cost != nil && (b.Unknown > 0 || len(b.unpriced) > 0)
+	for model, lacks := range b.unpriced {
+		for i, name := range rateNames {
+			if !lacks[i] {
+				continue
+			}
+			if figures.MissingRates == nil {
+				figures.MissingRates = map[string][]string{}
+			}
+			figures.MissingRates[model] = append(figures.MissingRates[model], name)
 		}
 	}
+	return figures
+}
+
+// add stops at the ends of 64 bits.
+func add(sum, n int64) int64 {
+	switch {
+	case n > 0 && sum > math.MaxInt64-n:
+		return math.MaxInt64
+	case n < 0 && sum < math.MinInt64-n:
+		return math.MinInt64
+	}
+	return sum + n
 }
