@@ -49,7 +49,7 @@ func TestTheToolAndTheAPIReadTimesAlike(t *testing.T) {
 		}
 		check := func(from, to, want string) {
 			t.Helper()
-			for command, route := range map[string]string{"list": "conversations", "usage --timezone " + zone: "usage", "search tidy": "search"} {
+			for command, route := range map[string]string{"list": "conversations", "usage": "usage", "search tidy": "search"} {
 				query := senderQuery(sender, "from", from, "to", to, "timezone", zone, "q", map[string]string{"search": "tidy"}[route])
 				answer := s.Query.Get(t, "/api/v1/"+route+query).Want(t, http.StatusOK).Text()
 				printed := tool(append(strings.Fields(command), "--since", from, "--to", to)...).Stdout
@@ -63,9 +63,9 @@ func TestTheToolAndTheAPIReadTimesAlike(t *testing.T) {
 		check("1970-01-02", "1741579200000", "feb dst")
 		check("1w", "now", "new")
 		harness.Equal(t, "usage between times that list prints", ids(tool("usage", "--since", "2025-03-09 23:00", "--to", "2025-03-09 23:59").Stdout), "dst")
-		inUTC := tool("usage", "--since", "2025-03-10", "--to", "2025-03-10")
+		inUTC := tool("usage", "--day", "2025-03-10", "--timezone", "UTC")
 		harness.Equal(t, "usage of a day in UTC", ids(inUTC.Stdout), "dst mar")
-		wantWords(t, "usage of a day in UTC", inUTC.Stderr, "Days are in UTC")
+		wantWords(t, "usage of a day in UTC", inUTC.Stderr, "Time zone: UTC")
 
 		for from, cause := range map[string]string{"30": "needs a unit", "3m": "minutes or months", "03/10/2025": "day, month and year", "2025-04": "reversed"} {
 			wantWords(t, from, s.Query.Get(t, "/api/v1/usage"+senderQuery(sender, "from", from, "to", "2025-03")).Problem(t, http.StatusBadRequest), cause)

@@ -20,6 +20,7 @@ var (
 		regexp.MustCompile(`^(?P<day>\d\d?) (?P<month>[a-z]{3,}),? (?P<year>\d{4})` + afterDate),
 		regexp.MustCompile(`^(?P<month>[a-z]{3,}) (?P<day>\d\d?),? (?P<year>\d{4})` + afterDate),
 		regexp.MustCompile(`^(?P<word>yesterday|today|tomorrow)` + afterDate),
+		regexp.MustCompile(`^(?P<word>this|last|previous)[-_ ]month$`),
 		regexp.MustCompile(`^(?P<year>\d{4})[-/](?P<month>\d\d?)$`),
 		regexp.MustCompile(`^(?P<month>[a-z]{3,}) (?P<year>\d{4})$`),
 	}
@@ -60,21 +61,26 @@ func fromParts(parts map[string]string, now time.Time) (Period, error) {
 	}
 	year, month, date := number(parts["year"]), monthOf(parts["month"]), number(cmp.Or(parts["day"], "1"))
 	wall := time.Date(year, month, date, 0, 0, 0, 0, time.UTC)
+	_, hasDay := parts["clock"] // Only a day can have a time.
+	ahead := map[string]int{"yesterday": -1, "tomorrow": 1, "last": -1, "previous": -1}[parts["word"]]
 	switch {
+	case parts["word"] != "" && !hasDay:
+		wall = time.Date(now.Year(), now.Month()+time.Month(ahead), 1, 0, 0, 0, 0, time.UTC)
 	case parts["word"] != "":
-		ahead := map[string]int{"yesterday": -1, "tomorrow": 1}[parts["word"]]
 		wall = time.Date(now.Year(), now.Month(), now.Day()+ahead, 0, 0, 0, 0, time.UTC)
 	case wall.Month() != month || wall.Day() != date:
 		return Period{}, errors.New("the calendar has no such date")
-	case parts["day"] == "":
-		return between(wall, wall.AddDate(0, 1, 0), now.Location()), nil
 	}
-	if parts["clock"] == "" {
-		return between(wall, wall.Add(day), now.Location()), nil
+	if parts["clock"] != "" {
+		return atClock(wall, parts["clock"], now.Location())
 	}
-	p, err := atClock(wall, parts["clock"], now.Location())
-	p.HasClock = true
-	return p, err
+	unit, end := Day, wall.Add(day)
+	if !hasDay {
+		unit, end = Month, wall.AddDate(0, 1, 0)
+	}
+	p := between(wall, end, now.Location())
+	p.Unit = unit
+	return p, nil
 }
 
 func atClock(wall time.Time, text string, zone *time.Location) (Period, error) {

@@ -16,16 +16,25 @@ import (
 // a day, a minute, a second, or an instant.
 type Period struct {
 	First, Last time.Time
-	// HasClock says that the text gives a time of day.
-	HasClock bool
+	// Unit is empty unless the period is a whole day or month.
+	Unit Unit
 }
+
+// Unit is a division of the calendar.
+type Unit string
+
+// The units.
+const (
+	Day   Unit = "day"
+	Month Unit = "month"
+)
 
 func instant(t time.Time) Period { return Period{First: t, Last: t} }
 
 const longestText = 100
 
 var (
-	errNoTime = errors.New("want a time such as 2026-03-10, 2026-03-10 12:00, 2026-03, yesterday, or 2h or 30d for so long ago")
+	errNoTime = errors.New("want a time such as 2026-03-10, 2026-03-10 12:00, 2026-03, yesterday, last month, or 2h or 30d for so long ago")
 
 	epochPattern    = regexp.MustCompile(`^(?:(\d{10})(?:\.(\d+))?|-?\d{12,19})$`)
 	compactPattern  = regexp.MustCompile(`^(20\d{6})(\d\d|\d{4}|\d{6})$`)

@@ -46,6 +46,8 @@ func TestTimesAsTheyAreTypedAndPrinted(t *testing.T) {
 		"Mar 10, 2026 @ 12:00:05.000", "1773124205", "1773124205000", "1773124205000000", "1773124205000000000")
 	f("2026-03-10T06:30:05.25", "1773124205.25", "1773124205250", "2026-03-10T06:30:05.250Z")
 	f("2026-12-29T18:30:00 2026-12-30T18:29:59.999", "yesterday", "Yesterday")
+	f("2026-10-31T18:30:00 2026-11-30T18:29:59.999", "last month", "Last-Month", "previous month")
+	f("2026-11-30T18:30:00 2026-12-31T18:29:59.999", "this month")
 	f("2026-12-31T03:30:00 2026-12-31T03:30:59.999", "today 9:00", "today at 9am")
 	f("2026-12-31T06:30:00", "now", "just now")
 	f("2026-12-24T06:30:00", "1w", "7d", "7D", "7 days", "7 days ago", "last 7 days", "-7d", "now-7d", "168h", "6d 24h")
@@ -64,6 +66,9 @@ func TestDaysAndHoursWhereClocksJump(t *testing.T) {
 	// These days have no midnight, two of them, or their last hour twice.
 	names(t, "America/Santiago", "2022-09-10T04:00:00 2022-09-11T03:59:59.999", "2022-09-10")
 	names(t, "America/Santiago", "2022-09-11T04:00:00 2022-09-12T02:59:59.999", "2022-09-11")
+	names(t, "America/Santiago", "2026-09-06T04:00:00 2026-09-07T02:59:59.999", "2026-09-06")
+	names(t, "America/Asuncion", "2023-10-01T04:00:00 2023-11-01T02:59:59.999", "2023-10")
+	names(t, "America/Asuncion", "2023-09-01T04:00:00 2023-10-01T03:59:59.999", "2023-09")
 	names(t, "Asia/Beirut", "2022-03-26T22:00:00 2022-03-27T20:59:59.999", "2022-03-27")
 	names(t, "America/Havana", "2022-11-06T04:00:00 2022-11-07T04:59:59.999", "2022-11-06")
 	names(t, "America/Santiago", "2022-04-02T03:00:00 2022-04-03T03:59:59.999", "2022-04-02")

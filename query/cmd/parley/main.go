@@ -10,9 +10,11 @@ import (
 
 	"parley/query/internal/cli"
 	"parley/query/internal/cli/terminal"
+	"parley/query/internal/cli/zone"
 )
 
 func main() {
+	zone.AdoptPOSIX()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	// After the first signal, a second one ends the process at once.
 	context.AfterFunc(ctx, stop)

@@ -59,7 +59,7 @@ func (c *listCommand) run(ctx context.Context) error {
 		return err
 	}
 	filter := api.ListRequest{SenderFilter: c.sender.filter(), PeopleFilter: api.PeopleFilter(c.people), Title: c.title, Stage: c.stage, Limit: int(c.limit)}
-	if filter.Span, err = c.period.span(time.Local, time.Local); err != nil {
+	if filter.Span, err = c.period.span(time.Local); err != nil {
 		return err
 	}
 	rows := []api.Conversation{}

@@ -19,26 +19,20 @@ type timeFlags struct {
 
 func (f *timeFlags) declare(cmd *cobra.Command) {
 	fs := cmd.Flags()
-	fs.Var(&f.since, "since", "only from this time on, such as 2h, 7d, yesterday, 2026-03 or '2026-03-10 12:00'")
+	fs.Var(&f.since, "since", "only from this time on, such as 2h, 7d, yesterday, 'last month', 2026-03 or '2026-03-10 12:00'")
 	fs.Var(&f.from, "from", "the same as --since")
 	fs.Var(&f.to, "to", "only up to this time; a month, a day or a minute is included whole")
 	cmd.MarkFlagsMutuallyExclusive("since", "from")
 }
 
-// span reads dates in one zone, and times of day that have no offset in another.
-func (f *timeFlags) span(dates, clocks *time.Location) (span api.Span, err error) {
-	read := func(t when.Time) when.Period {
-		if p := t.In(clocks); p.HasClock {
-			return p
-		}
-		return t.In(dates)
-	}
+// span reads dates, and times of day that have no offset, in a zone.
+func (f *timeFlags) span(in *time.Location) (span api.Span, err error) {
 	from := cmp.Or(f.since, f.from)
 	if from.IsSet() {
-		span.From = new(api.Time(read(from).First.UnixMilli()))
+		span.From = new(api.Time(from.In(in).First.UnixMilli()))
 	}
 	if f.to.IsSet() {
-		span.To = new(api.Time(read(f.to).Last.UnixMilli()))
+		span.To = new(api.Time(f.to.In(in).Last.UnixMilli()))
 	}
 	if first, last := span.Bounds(); first > last {
 		return span, fmt.Errorf("the range is reversed: its start, %s, is after --to %s", from, f.to)
@@ -61,14 +55,22 @@ func (f *rangeFlags) declare(cmd *cobra.Command) {
 	f.timeFlags.declare(cmd)
 }
 
-func (f *rangeFlags) selection(ctx context.Context, a *app, client *api.Client) (api.Selection, error) {
+func (f *rangeFlags) asGiven() api.Selection {
 	selection := api.Selection{SenderFilter: f.sender.filter(), PeopleFilter: api.PeopleFilter(f.people)}
+	if f.conversation != "" {
+		selection.Conversations = []string{f.conversation}
+	}
+	return selection
+}
+
+// selection has the whole id of the conversation.
+func (f *rangeFlags) selection(ctx context.Context, a *app, client *api.Client) (api.Selection, error) {
+	selection := f.asGiven()
 	if f.conversation == "" {
 		return selection, nil
 	}
 	// One who may see only usage cannot list, so must give a whole id. The read itself reports any failure here.
 	if me, err := client.Me(ctx); err == nil && !me.CanRead {
-		selection.Conversations = []string{f.conversation}
 		return selection, nil
 	}
 	id, _, err := a.lookUp(ctx, client, selection.SenderFilter, f.conversation)

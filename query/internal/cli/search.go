@@ -62,7 +62,7 @@ func (c *searchCommand) run(ctx context.Context, words string) error {
 	if err != nil {
 		return err
 	}
-	span, err := c.within.span(time.Local, time.Local)
+	span, err := c.within.span(time.Local)
 	if err != nil {
 		return err
 	}

@@ -84,7 +84,7 @@ func (c *secretsCommand) checkArgs(cmd *cobra.Command, args []string) error {
 }
 
 func (c *secretsCommand) list(ctx context.Context, client *api.Client, fingerprint string) error {
-	span, err := c.within.span(time.Local, time.Local)
+	span, err := c.within.span(time.Local)
 	if err != nil {
 		return err
 	}

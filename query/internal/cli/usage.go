@@ -1,32 +1,28 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"encoding/csv"
+	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
-	_ "time/tzdata" // so that --timezone works in an image without zone files
-	"unicode"
 
 	"github.com/spf13/cobra"
 
 	"parley/query/api"
-	"parley/query/internal/cli/human"
 	"parley/query/internal/cli/terminal"
-	"parley/shared/store"
+	"parley/shared/config"
 )
 
 type usageCommand struct {
 	*app
-	query     queryFlags
-	within    rangeFlags
-	by        []string
-	zone      string
-	json, csv bool
+	query       queryFlags
+	within      rangeFlags
+	calendar    calendarFlags
+	by          []string
+	model, sort string
+	limit       config.Count
+	json, csv   bool
 }
 
 func newUsage(a *app) *cobra.Command {
@@ -35,20 +31,29 @@ func newUsage(a *app) *cobra.Command {
 		Use:   "usage",
 		Short: "Sum up tokens, and estimate their cost",
 		Long: `Sum up the tokens of model calls, and estimate their cost from the query service's
---prices-file. UNKNOWN counts the calls that never reported a final usage.`,
-		Example: `  parley usage --by model --since 30d
-  parley usage --by day --timezone Asia/Kolkata --from 2026-03-01 --to 2026-03-31
-  parley usage --by instance,model --csv > usage.csv`,
+--prices-file. UNKNOWN counts the calls that never finished: only their input is
+counted, so their cost is a lower bound. Days and months are your own.
+
+Each dimension of --by is also a filter. '(none)' selects what has no conversation,
+team, project or model, and '(deleted)' what 'parley delete' has left.`,
+		Example: `  parley usage --by team --month last
+  parley usage --day yesterday --sort cost --limit 10
+  parley usage --by day --project shop --since 2026-03-01 --timezone Asia/Kolkata
+  parley usage --by month,person,model --csv > usage.csv`,
 		Args: takes(),
 		RunE: func(cmd *cobra.Command, _ []string) error { return c.run(cmd.Context()) },
 	}
 	fs := cmd.Flags()
-	fs.StringSliceVar(&c.by, "by", []string{"conversation"}, "one or more `dimensions`: conversation, service, instance, model, day")
+	fs.StringSliceVar(&c.by, "by", []string{"conversation"}, "one or more `dimensions`: conversation, person, team, project, service, instance, model, day, month")
+	fs.StringVar(&c.sort, "sort", api.SortByKey, "`order` of the rows: key, or cost for the dearest first")
+	fs.Var(&c.limit, "limit", "at most this many rows, while the total covers all; 0 is all")
+	fs.StringVar(&c.model, "model", "", "only the model of this `name`")
 	c.within.declare(cmd)
-	fs.StringVar(&c.zone, "timezone", "", "`zone` of days and times, as a name such as Asia/Kolkata or an offset such as +05:30 (default: days in UTC, times of day local)")
+	c.calendar.declare(fs)
 	fs.BoolVar(&c.json, "json", false, "print JSON with every field")
 	fs.BoolVar(&c.csv, "csv", false, "print CSV, in which no text is a formula")
 	cmd.MarkFlagsMutuallyExclusive("json", "csv")
+	a.offerReveal(cmd, &c.query)
 	settings(cmd, c.query.declare)
 	return cmd
 }
@@ -58,149 +63,76 @@ func (c *usageCommand) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	zone, err := store.ParseZone(cmp.Or(c.zone, "UTC"))
-	if err != nil {
-		return fmt.Errorf("--timezone: %w", err)
-	}
-	// A time of day is likely one that list or search printed, and those are local.
-	clocks := time.Local
-	if c.zone != "" {
-		clocks = zone
-	}
-	span, err := c.within.span(zone, clocks)
+	by := c.dimensions()
+	span, dates, err := c.calendar.span(&c.within.timeFlags, slices.Contains(by, api.ByDay) || slices.Contains(by, api.ByMonth))
 	if err != nil {
 		return err
 	}
-	span.Timezone = c.zone
-	if _, offset := time.Now().Zone(); c.zone == "" && offset != 0 && (slices.Contains(c.by, "day") || span.From != nil || span.To != nil) {
-		fmt.Fprintln(c.log, "Days are in UTC, which is not your zone. --timezone gives another.")
-	}
-	selection, err := c.within.selection(ctx, c.app, client)
+	usage, err := c.ask(ctx, client, by, span)
 	if err != nil {
 		return err
 	}
-	if len(c.by) == 0 {
-		c.by = []string{"conversation"}
-	}
-	for i := range c.by {
-		c.by[i] = strings.TrimSpace(c.by[i])
-	}
-	usage, err := client.Usage(ctx, api.UsageRequest{Selection: selection, Span: span, GroupBy: []string{strings.Join(c.by, ",")}})
 	defer c.printHint(usage.Hint)
 	switch {
-	case err != nil:
-		return err
 	case c.json:
-		return c.out.PrintJSON(usage)
+		err = c.out.PrintJSON(usage)
 	case c.csv:
-		err = c.printCSV(usage.Rows)
+		err = c.out.CopyExact(usageCSV(by, usage.Rows))
 	case len(usage.Rows) == 0:
 		fmt.Fprintln(c.log, "No calls match.")
 	default:
-		err = c.printTable(&usage)
+		err = usageTable(by, &usage).Print(c.out)
 	}
-	for _, problem := range usage.Problems {
-		fmt.Fprintf(c.log, "Not counted: %s.\n", terminal.SafeLine(problem))
+	for _, note := range append(dates, usageNotes(&usage)...) {
+		fmt.Fprintln(c.log, terminal.SafeLine(note))
 	}
 	c.warnIfBehind(usage.Behind)
 	return err
 }
 
-func counts(b api.Bill) []int64 {
-	return []int64{b.Calls, b.Unknown, b.In, b.Out, b.CacheRead, b.CacheWrite}
-}
-
-func (c *usageCommand) printTable(usage *api.UsageReport) error {
-	t := &terminal.Table{}
-	for _, by := range c.by {
-		t.Columns = append(t.Columns, terminal.Column{Title: strings.ToUpper(by)})
-	}
-	for _, title := range []string{"CALLS", "UNKNOWN", "IN", "OUT", "CACHE READ", "CACHE WRITE", "ESTIMATED COST"} {
-		t.Columns = append(t.Columns, terminal.Column{Title: title, Number: true})
-	}
-	add := func(cells []string, b api.Bill) {
-		for _, n := range counts(b) {
-			cells = append(cells, human.Number(n))
+// dimensions leaves it to the service to refuse one that it does not know.
+func (c *usageCommand) dimensions() (by []api.Dimension) {
+	for _, name := range c.by {
+		if d := api.Dimension(strings.ToLower(strings.TrimSpace(name))); !slices.Contains(by, d) {
+			by = append(by, d)
 		}
-		t.Add(append(cells, costCell(b))...)
 	}
-	for i := range usage.Rows {
-		add(c.keyCells(&usage.Rows[i], orNone), usage.Rows[i].Bill)
+	if len(by) == 0 {
+		return []api.Dimension{api.ByConversation}
 	}
-	add(append([]string{"Total"}, make([]string, len(c.by)-1)...), usage.Total)
-	if err := t.Print(c.out); err != nil {
-		return err
+	return by
+}
+
+func (c *usageCommand) ask(ctx context.Context, client *api.Client, by []api.Dimension, span api.Span) (api.UsageReport, error) {
+	request := api.UsageRequest{Selection: c.within.asGiven(), Span: span, Model: c.model, Limit: int(c.limit)}
+	names := make([]string, len(by))
+	for i, d := range by {
+		names[i] = string(d)
 	}
-	if unpriced := slices.Clone(usage.Total.Unpriced); len(unpriced) > 0 {
-		for i := range unpriced {
-			unpriced[i] = orNone(unpriced[i])
+	request.GroupBy = []string{strings.Join(names, ",")}
+	if order := strings.ToLower(strings.TrimSpace(c.sort)); order != api.SortByKey {
+		request.Sort = order
+	}
+	usage, err := client.Usage(ctx, request)
+	// The id is tried as a whole one first, since the list lacks the conversations that have expired.
+	if err == nil && len(usage.Rows) == 0 && c.within.conversation != "" {
+		request.Selection, err = c.within.selection(ctx, c.app, client)
+		if err == nil && request.Conversations[0] != c.within.conversation {
+			usage, err = client.Usage(ctx, request)
 		}
-		fmt.Fprintf(c.log, "The estimate leaves out what parley-query's --prices-file has no price for: %s\n", terminal.SafeLine(strings.Join(unpriced, ", ")))
 	}
-	return nil
+	if err == nil && isEarlier(&usage) && needsMore(&request) {
+		err = withHint(errors.New("this earlier query service would ignore --person, --team, --project, --model, --sort, --limit, (none) and (deleted)"),
+			"Upgrade parley-query, or leave those out.")
+	}
+	return usage, err
 }
 
-func (c *usageCommand) keyCells(row *api.UsageRow, show func(string) string) (cells []string) {
-	for _, by := range c.by {
-		cells = append(cells, show(row.Value(api.Dimension(by))))
-	}
-	return cells
-}
+// isEarlier reports an answer from a service that ignores the parameters that it does not know.
+func isEarlier(usage *api.UsageReport) bool { return usage.Timezone == "" }
 
-func orNone(name string) string {
-	if name == "" {
-		return "(none)"
-	}
-	return name
-}
-
-// costCell never rounds a cost to nothing, and puts "over" before one that is partial.
-func costCell(b api.Bill) string {
-	if b.Cost == nil {
-		return "no price"
-	}
-	text := fmt.Sprintf("%.2f", *b.Cost)
-	if *b.Cost < 1 {
-		text = strconv.FormatFloat(*b.Cost, 'g', 4, 64)
-	}
-	if len(b.Unpriced) > 0 {
-		return "over " + text
-	}
-	return text
-}
-
-func (c *usageCommand) printCSV(rows []api.UsageRow) error {
-	records := [][]string{slices.Concat(c.by, []string{"calls", "unknown", "in", "out", "cache_read", "cache_write", "estimated_cost", "unpriced"})}
-	for i := range rows {
-		row := &rows[i]
-		cells := c.keyCells(row, escapeFormulas)
-		cost := ""
-		for _, n := range counts(row.Bill) {
-			cells = append(cells, strconv.FormatInt(n, 10))
-		}
-		if row.Cost != nil {
-			cost = strconv.FormatFloat(*row.Cost, 'f', -1, 64)
-		}
-		records = append(records, append(cells, cost, escapeFormulas(strings.Join(row.Unpriced, " "))))
-	}
-	var text strings.Builder
-	if err := csv.NewWriter(&text).WriteAll(records); err != nil {
-		return err
-	}
-	return c.out.CopyExact(strings.NewReader(text.String()))
-}
-
-// escapeFormulas puts an apostrophe wherever a spreadsheet could take text for a formula: at
-// its start, and after each character at which some spreadsheets start a new cell.
-func escapeFormulas(text string) string {
-	var safe strings.Builder
-	atStart := true
-	for i, r := range text {
-		if atStart && strings.ContainsRune("=+-@＝＋－＠", r) || i == 0 && (unicode.IsSpace(r) || unicode.IsControl(r)) {
-			safe.WriteByte('\'')
-		}
-		safe.WriteRune(r)
-		atStart = strings.ContainsRune(";\t\r\n", r) || atStart && (r == '"' || !unicode.IsGraphic(r) || unicode.IsSpace(r))
-	}
-	return safe.String()
+// needsMore reports whether a request has something that such a service does not know.
+func needsMore(r *api.UsageRequest) bool {
+	return r.Person+r.Team+r.Project+r.Model+r.Sort != "" || r.Limit > 0 ||
+		slices.Contains(r.Conversations, api.None) || slices.Contains(r.Conversations, api.Deleted) || r.Instance == api.Deleted
 }
