@@ -18,6 +18,7 @@ import (
 
 	"parley/shared/format/sessiondata"
 	"parley/shared/index/findings"
+	"parley/shared/index/project"
 	"parley/shared/index/search"
 	"parley/shared/index/usage"
 	"parley/shared/store"
@@ -31,6 +32,7 @@ func Tables() []Table {
 		EntryTable(search.Table, search.Entries),
 		{usage.Table, func(Batch) Rows { return usage.NewRows() }},
 		{findings.Table, func(b Batch) Rows { return findings.NewRows(b) }},
+		{project.Table, func(Batch) Rows { return project.NewRows() }},
 	}
 }
 

@@ -63,6 +63,7 @@ const (
 	PartSearch     Part = "search"
 	PartUsage      Part = "usage"
 	PartSecrets    Part = "secrets"
+	PartProjects   Part = "projects"
 	PartMeta       Part = "meta"
 )
 

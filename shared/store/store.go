@@ -56,6 +56,7 @@ type Reader interface {
 	BacklogReader
 	EntryReader
 	CallReader
+	ProjectReader
 	RulesReader
 }
 

@@ -23,12 +23,15 @@ const (
 	EntryRows RowKind = iota
 	// CallRows are of the type Call. Only PartUsage has them.
 	CallRows
+	// ProjectRows are of the type Project. Only PartProjects has them.
+	ProjectRows
 )
 
 // TableWriter writes derived rows.
 type TableWriter interface {
 	EntryWriter
 	CallWriter
+	ProjectWriter
 	// DeleteDerived removes the sessions' rows from every derived table.
 	DeleteDerived(ctx context.Context, keys ...SessionKey) error
 }

@@ -72,14 +72,13 @@ type definition struct {
 	small bool
 }
 
+var rowIndices = map[store.RowKind]func() definition{store.EntryRows: entriesIndex, store.CallRows: callsIndex, store.ProjectRows: projectsIndex}
+
 // schemaWith defines every index, with meta last.
 func schemaWith(tables []store.Table) []definition {
 	all := fixedIndices()
 	for _, t := range tables {
-		d := entriesIndex()
-		if t.Rows == store.CallRows {
-			d = callsIndex()
-		}
+		d := rowIndices[t.Rows]()
 		d.index, d.version = t.Name, t.Version
 		all = append(all, d)
 	}

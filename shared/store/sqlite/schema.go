@@ -27,17 +27,15 @@ type part struct {
 	file string
 }
 
+var rowFiles = map[store.RowKind]string{store.EntryRows: "entries", store.CallRows: "calls", store.ProjectRows: "projects"}
+
 // partsWith lists every part, with meta first. Rounds are among the files.
 func partsWith(tables []store.Table) (parts []part) {
 	for _, name := range []store.Part{store.PartMeta, store.PartFiles, store.PartHeads, store.PartSessions, store.PartRejections, store.PartExpiries, store.PartBacklog} {
 		parts = append(parts, part{Table: store.Table{Name: name}, file: string(name)})
 	}
 	for _, t := range tables {
-		file := "entries"
-		if t.Rows == store.CallRows {
-			file = "calls"
-		}
-		parts = append(parts, part{t, true, file})
+		parts = append(parts, part{t, true, rowFiles[t.Rows]})
 	}
 	return parts
 }

@@ -59,6 +59,9 @@ func EveryRead(ctx context.Context, r store.Reader, from store.Sender) map[strin
 		"Roundless":           errorOf(r.Roundless(ctx, store.Scope{})),
 		"TallyFiles":          errorOf(r.TallyFiles(ctx, store.FileQuery{Service: from.Service, Format: store.SessionData, Owner: "s"})),
 		"SecretRules":         errorOf(r.SecretRules(ctx)),
+		"GetProjects":         errorOf(r.GetProjects(ctx, []store.SessionKey{{Sender: from, Session: "s"}})),
+		"ProjectNames":        drain(r.ProjectNames(ctx, store.Scope{})),
+		"ProjectSessions":     drain(r.ProjectSessions(ctx, store.Scope{}, []string{"shop"})),
 		"Rejections":          drain(r.Rejections(ctx, from.Service)),
 	}
 }
@@ -73,6 +76,7 @@ func (x *fixture) everyWrite(ctx context.Context, w store.Store) map[string]erro
 		"DeleteSessionFiles": w.DeleteSessionFiles(ctx, session),
 		"PutHeads":           errorOf(w.PutHeads(ctx, []store.Head{head})),
 		"PutSessions":        errorOf(w.PutSessions(ctx, []store.Session{session})),
+		"PutProjects":        errorOf(w.PutProjects(ctx, []store.Project{{SessionKey: session.SessionKey}})),
 		"PutSecretRules":     errorOf(w.PutSecretRules(ctx, store.SecretRules{ID: "a"})),
 		"PutRejections":      w.PutRejections(ctx, []store.Rejection{x.rejection("f", 0)}),
 	}
@@ -95,7 +99,10 @@ func testUnprepared(x *fixture) {
 	if x.r.Migrate(x.Context()) == nil {
 		x.Error("a reader migrated")
 	}
-	x.expectAll(EveryRead(x.Context(), x.r, x.sender("i")), store.ErrNoSchema)
+	reads := EveryRead(x.Context(), x.r, x.sender("i"))
+	x.ok(reads["GetProjects"])
+	delete(reads, "GetProjects")
+	x.expectAll(reads, store.ErrNoSchema)
 }
 
 func testSecretRules(x *fixture) {

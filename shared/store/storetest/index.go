@@ -17,6 +17,7 @@ func indexTests() []test {
 		{"an entry replaces its like, and another copy's can be withdrawn", testEntryCopies},
 		{"a call is written only at its version", testCallVersions},
 		{"usage is summed by the days of a zone", testUsageDays},
+		{"a project is written only at its version, found by its name, and removed with its session", testProjects},
 		{"a task is changed and removed only at its version", testTasks},
 		{"a task that is set aside is counted and listed apart", testSetAside},
 		{"the removal of a session takes its derived rows and untouched tasks", testDerivedRemoval},
