@@ -162,6 +162,10 @@ func fillFromNode(f *pflag.Flag, node *yaml.Node, source string) error {
 	}
 	var list []string
 	if node.Decode(&list) == nil {
+		if paths, ok := f.Value.(*Paths); ok && !f.Changed {
+			// Joined, they would not tell a comma in a path from one between two.
+			*paths, f.Changed = list, true
+		}
 		return fill(f, strings.Join(list, ","), source)
 	}
 	return fmt.Errorf("%s: %s (--%s) takes a plain value or a list of them", source, key(f), f.Name)

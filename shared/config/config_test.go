@@ -1,6 +1,7 @@
 package config_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -102,4 +103,32 @@ func TestValuesReadBackWhatTheyPrint(t *testing.T) {
 	check(new(config.Retention), map[string]string{"0": "0", "Never": "0", "90s": "1m30s", "2h": "2h", "30 days": "30d", "1w": "7d", "3min": "3min", "1h30m": "1h30min"},
 		"30", "0.5", "3m", "3M", "1d3m", "3mo", "1y", "30d ago", "2026-03-10")
 	check(new(config.Count), map[string]string{"0": "0", "16": "16"}, "1.5", "0x10")
+}
+
+func TestSeveralPathsFromEachSource(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for name, text := range map[string]string{"a": "", "b": "", "a,c": "", "list.yaml": `file: ["a,c", b]`} {
+		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, c := range []struct{ args, variable, want string }{
+		{"--file a,c --file b", "a", "a,c|b"},
+		{"--file x,y", "", "x,y"},
+		{"--file=", "a", ""},
+		{"", "a,c", "a,c"},
+		{"--config list.yaml", "b, a,", "b|a"},
+		{"", "a,missing", "a|missing"},
+		{"--config list.yaml", "", "a,c|b"},
+	} {
+		t.Setenv("PARLEY_FILE", c.variable)
+		var paths config.Paths
+		fs := pflag.NewFlagSet("test", pflag.ContinueOnError)
+		fs.Var(&paths, "file", "")
+		config.FileFlag(fs)
+		err := errors.Join(fs.Parse(strings.Fields(c.args)), config.Load(fs))
+		if got := strings.Join(paths, "|"); err != nil || got != c.want {
+			t.Errorf("%+v: got %q, %v", c, got, err)
+		}
+	}
 }

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -154,6 +156,32 @@ func (c Count) String() string { return strconv.Itoa(int(c)) }
 
 // Type implements pflag.Value.
 func (Count) Type() string { return "int" }
+
+// Paths is a flag value that names files, and may be given several times.
+type Paths []string
+
+// Set implements pflag.Value. A variable can be given only once, so commas divide
+// the text, if it names no file and a part of it does.
+func (p *Paths) Set(text string) error {
+	exists := func(path string) bool {
+		_, err := os.Stat(path)
+		return err == nil
+	}
+	parts := strings.Split(text, ",")
+	for i := range parts {
+		parts[i] = strings.TrimSpace(parts[i])
+	}
+	if exists(text) || !slices.ContainsFunc(parts, exists) {
+		parts = []string{text}
+	}
+	*p = append(*p, slices.DeleteFunc(parts, func(path string) bool { return path == "" })...)
+	return nil
+}
+
+func (p Paths) String() string { return strings.Join(p, ",") }
+
+// Type implements pflag.Value.
+func (Paths) Type() string { return "file" }
 
 // Positive makes a *Size, *Duration or *Count refuse zero:
 //

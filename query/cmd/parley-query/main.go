@@ -54,7 +54,7 @@ func (s *settings) run(ctx context.Context, svc *service.Service) error {
 	if signOn != nil {
 		go s.warnOfSignOn(ctx, svc, signOn)
 	}
-	priced, err := reload.OnUse("prices", s.pricesFile, prices.Parse, svc.Log, svc.Metrics)
+	priced, err := prices.Open(s.pricesFiles, svc.Log, svc.Metrics)
 	if err != nil {
 		return err
 	}

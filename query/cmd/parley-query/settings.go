@@ -30,7 +30,7 @@ type settings struct {
 	hide             hideValue
 	secrets          secrets.Settings
 	zone             zoneValue
-	pricesFile       string
+	pricesFiles      config.Paths
 	peopleFile       string
 	signOn           signon.Settings
 }
@@ -69,8 +69,8 @@ func (s *settings) declare(fs *pflag.FlagSet) {
 	s.secrets.Declare(fs)
 	fs.Var(&s.zone, "timezone",
 		"zone of the times in a GraphQL Duration, as a name such as Asia/Kolkata or an offset such as +0800")
-	fs.StringVar(&s.pricesFile, "prices-file", "",
-		"YAML `file` of prices per million tokens, from which cost is estimated; an edit applies at once, to the past too")
+	fs.Var(&s.pricesFiles, "prices-file",
+		"`file` of prices from which cost is estimated: your own YAML, or LiteLLM's JSON list. Repeat it for both, and yours win. An edit applies at once, to the past too")
 	fs.StringVar(&s.peopleFile, "people-file", "",
 		"YAML `file` that says whose each sender is, and their team; an edit applies at once, to the past too")
 	s.signOn.Declare(fs)

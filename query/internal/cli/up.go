@@ -68,7 +68,7 @@ func passedSettings(sweep *cobra.Command) *pflag.FlagSet {
 	fs.String("tokens-file", "", "YAML `file` of the tokens that may push and read")
 	fs.String("people-file", "", "YAML `file` that says whose each sender is, and their team")
 	fs.String("oidc-issuer", "", "`URL` of the OpenID Connect provider with which readers sign in; parley-query --help has the settings that go with it")
-	fs.String("prices-file", "", "YAML `file` of prices per million tokens, from which cost is estimated")
+	fs.Var(new(config.Paths), "prices-file", "`file` of prices from which cost is estimated: your own YAML, or LiteLLM's JSON list. Repeat it for both, and yours win")
 	fs.String("secrets", "on", "whether to mask credentials on every read, and record where they are: `on` or off")
 	fs.String("secret-rules", "", "YAML `file` of further patterns of credentials, and of exceptions")
 	fs.Bool("index", true, "index stored files for search and usage")
@@ -132,7 +132,11 @@ func (c *upCommand) run(ctx context.Context) error {
 		return err
 	}
 	c.chooseAuditLog()
-	env := c.environment()
+	env, queryArgs := c.environment(), []string{"--http-addr", c.httpAddr}
+	// A variable would not tell a comma in a path from one between two.
+	for _, path := range *c.passed.Lookup("prices-file").Value.(*config.Paths) {
+		queryArgs = append(queryArgs, "--prices-file="+path)
+	}
 	if c.usesSamplePrices() {
 		path, err := writeSamplePrices()
 		if err != nil {
@@ -143,7 +147,7 @@ func (c *upCommand) run(ctx context.Context) error {
 	}
 	logs := child.NewLog(c.log, level)
 	ingest := child.New(ingestPath, env, logs, "--http-addr", c.otlpAddr, "--grpc-addr", c.grpcAddr)
-	query := child.New(queryPath, env, logs, "--http-addr", c.httpAddr)
+	query := child.New(queryPath, env, logs, queryArgs...)
 
 	group, running := errgroup.WithContext(ctx)
 	group.Go(func() error { return ingest.Run(running) })

@@ -19,8 +19,8 @@ import (
 )
 
 // parseOwn reads a file in Parley's own format.
-func parseOwn(text []byte) (*file, error) {
-	parsed, err := yamlfile.Parse(yamlfile.Lines(text))
+func parseOwn(lines []string) (*file, error) {
+	parsed, err := yamlfile.Parse(lines)
 	if err != nil {
 		return nil, err
 	}
@@ -56,9 +56,6 @@ func parseOwn(text []byte) (*file, error) {
 			f.named[e.model] = append(f.named[e.model], e)
 		} else {
 			f.patterns = append(f.patterns, e)
-		}
-		if e.from != always {
-			f.changes = append(f.changes, e.from)
 		}
 	}
 	return f, nil

@@ -8,26 +8,31 @@ import (
 	"regexp"
 	"slices"
 
-	"parley/query/api"
 	"parley/shared/store"
 )
 
 // Table is the prices in force. It never changes, and the zero value prices nothing.
 type Table struct {
 	// files are in order of precedence.
-	files []*file
+	files    []*file
+	rejected []string
 }
 
 // file is the entries of one prices file. Each list of them is in order of precedence.
 type file struct {
+	// list is set for LiteLLM's.
+	list     bool
 	named    map[string][]*entry
 	patterns []*entry
 	// changes has the from of each entry that has one.
 	changes []int64
+	// digest depends on the prices alone.
+	digest []byte
 }
 
 // entry prices a model, or those that match a pattern, from some time on.
 type entry struct {
+	// model is empty in a list, where an entry may have several names.
 	model string
 	// matches is nil unless the model is a pattern.
 	matches *regexp.Regexp
@@ -63,7 +68,7 @@ func (e *entry) addTier(above int64, r rates) {
 
 // Parse reads a prices file.
 func Parse(text []byte) (*Table, error) {
-	f, err := parseOwn(text)
+	f, err := parseFile(text)
 	if err != nil {
 		return nil, err
 	}
@@ -100,9 +105,6 @@ func (t *Table) Tiers(model string) []int64 {
 	slices.Sort(sizes)
 	return slices.Compact(sizes)
 }
-
-// Describe says which prices these are.
-func (t *Table) Describe() api.Prices { return api.Prices{} }
 
 // entries yields those of a model, in order of precedence.
 func (t *Table) entries(model string) iter.Seq[*entry] {

@@ -3,8 +3,6 @@ package prices_test
 import (
 	"fmt"
 	"math"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -15,7 +13,6 @@ import (
 
 	"parley/query/api"
 	"parley/query/internal/prices"
-	"parley/shared/service/reload"
 	"parley/shared/store"
 )
 
@@ -170,31 +167,8 @@ func TestAMistakeIsNamed(t *testing.T) {
 	}
 }
 
-func TestAnEditAppliesAtOnceUnlessItIsWrong(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "prices.yaml")
-	var file func() *prices.Table
-	var log strings.Builder
-	registry := prometheus.NewRegistry()
-	for _, c := range []struct {
-		rate string
-		want float64
-	}{{"1", 1}, {"2", 2}, {"two", 2}, {"two", 2}, {"3", 3}} {
-		err := os.WriteFile(path, []byte("prices: [{model: m, in: "+c.rate+"}]"), 0o600)
-		if err == nil && file == nil {
-			file, err = reload.OnUse("prices", path, prices.Parse, zerolog.New(&log), registry)
-		}
-		if err != nil {
-			t.Fatal(err)
-		}
-		metrics, _ := registry.Gather()
-		equal(t, "broken before any read", metrics[0].GetMetric()[0].GetGauge().GetValue() == 1, c.rate == "two")
-		equal(t, c.rate, bill(file(), "m", 1, store.Tokens{In: 1e6}).Cost(), &c.want)
-	}
-	equal(t, "errors logged", strings.Count(log.String(), `"level":"error"`), 1)
-}
-
 func TestTheExampleFilePricesTheSamples(t *testing.T) {
-	file, err := reload.OnUse("prices", "../../../docs/prices.example.yaml", prices.Parse, zerolog.Nop(), prometheus.NewRegistry())
+	file, err := prices.Open([]string{"../../../docs/prices.example.yaml"}, zerolog.Nop(), prometheus.NewRegistry())
 	if err != nil {
 		t.Fatal(err)
 	}

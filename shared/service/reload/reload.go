@@ -7,6 +7,7 @@ package reload
 import (
 	"bytes"
 	"context"
+	"io"
 	"os"
 	"slices"
 	"sync"
@@ -22,14 +23,26 @@ const pollInterval = 500 * time.Millisecond
 type Value[T any] struct {
 	paths   []string
 	parse   func(contents [][]byte) (T, error)
-	current atomic.Pointer[T]
-	broken  atomic.Bool
+	current atomic.Pointer[state[T]]
 	// piped is set if a second read would find a file empty, or wait for ever.
 	piped bool
 
 	mu sync.Mutex
 	// seen is the last snapshot that was applied, good or bad.
 	seen snapshot
+	// settled has, by path, the large files that had long been unchanged when they were read.
+	settled map[string]settledFile
+}
+
+// state is the last good value, and the error of a later change.
+type state[T any] struct {
+	value   T
+	refused error
+}
+
+type settledFile struct {
+	info    os.FileInfo
+	content []byte
 }
 
 // Report is called once for each change of the files. It gets the value that is
@@ -38,7 +51,7 @@ type Report[T any] func(T, error)
 
 // Open reads the files, and gives parse their contents in the same order.
 func Open[T any](parse func(contents [][]byte) (T, error), paths ...string) (*Value[T], error) {
-	v := &Value[T]{paths: paths, parse: parse}
+	v := &Value[T]{paths: paths, parse: parse, settled: map[string]settledFile{}}
 	if err := v.load(v.read()); err != nil {
 		return nil, err
 	}
@@ -50,10 +63,10 @@ func Open[T any](parse func(contents [][]byte) (T, error), paths ...string) (*Va
 }
 
 // Get returns the last good value. It reads no file.
-func (v *Value[T]) Get() T { return *v.current.Load() }
+func (v *Value[T]) Get() T { return v.current.Load().value }
 
 // Broken reports whether the last change was refused.
-func (v *Value[T]) Broken() bool { return v.broken.Load() }
+func (v *Value[T]) Broken() bool { return v.current.Load().refused != nil }
 
 // Expose adds a file to the metric that an alert watches. The name says what it holds.
 func Expose(registry prometheus.Registerer, name string, broken func() bool) {
@@ -108,7 +121,9 @@ func (v *Value[T]) apply(s snapshot, report Report[T]) {
 		return
 	}
 	err := v.load(s)
-	v.broken.Store(err != nil)
+	if err != nil {
+		v.current.Store(&state[T]{v.Get(), err})
+	}
 	report(v.Get(), err)
 }
 
@@ -121,7 +136,7 @@ func (v *Value[T]) load(s snapshot) error {
 	if err != nil {
 		return err
 	}
-	v.current.Store(&value)
+	v.current.Store(&state[T]{value: value})
 	return nil
 }
 
@@ -137,7 +152,7 @@ func (v *Value[T]) read() snapshot {
 	}
 	var s snapshot
 	for _, path := range v.paths {
-		content, err := os.ReadFile(path)
+		content, err := v.readFile(path)
 		if err != nil {
 			s.err = err
 			break
@@ -145,6 +160,31 @@ func (v *Value[T]) read() snapshot {
 		s.contents = append(s.contents, content)
 	}
 	return s
+}
+
+// readFile spares each use the reading of a large file, while that has the same identity,
+// size and time. A recent time proves nothing, since a second write may get the same.
+func (v *Value[T]) readFile(path string) ([]byte, error) {
+	const large, recent = 1 << 20, 3 * time.Second
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if was, ok := v.settled[path]; ok && os.SameFile(was.info, info) && was.info.Size() == info.Size() && was.info.ModTime().Equal(info.ModTime()) {
+		return was.content, nil
+	}
+	delete(v.settled, path)
+	settled := info.Size() > large && time.Since(info.ModTime()) > recent
+	content, err := io.ReadAll(f)
+	if settled && err == nil {
+		v.settled[path] = settledFile{info, content}
+	}
+	return content, err
 }
 
 func (s snapshot) equal(other snapshot) bool {

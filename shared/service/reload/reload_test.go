@@ -151,3 +151,25 @@ func TestRefreshLeavesAFileThatIsStillBeingWritten(t *testing.T) {
 		seen.want(t, "loaded 23")
 	})
 }
+
+func TestALargeFileIsReadAgainOnlyIfItMayHaveChanged(t *testing.T) {
+	path, old := filepath.Join(t.TempDir(), "large"), time.Now().Add(-time.Hour)
+	save := func(digit string, at time.Time) {
+		write(t, path, strings.Repeat("0", 1<<20)+digit)
+		check(t, os.Chtimes(path, at, at))
+	}
+	save("1", old)
+	v, err := reload.Open(parse, path)
+	check(t, err)
+	soon := time.Now().Add(time.Hour)
+	for _, c := range []struct {
+		digit string
+		at    time.Time
+		want  int
+	}{{"2", old, 1}, {"3", old.Add(time.Second), 3}, {"4", soon, 4}, {"5", soon, 5}} {
+		save(c.digit, c.at)
+		if v.Refresh(func(int, error) {}); v.Get() != c.want {
+			t.Errorf("after writing %s, got %d, want %d", c.digit, v.Get(), c.want)
+		}
+	}
+}
