@@ -13,6 +13,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 	"unicode/utf8"
 
@@ -92,12 +93,14 @@ type Reader struct {
 	people      *people.Directory
 	rules, mask *secrets.Rules
 	trail       *trail
+	// spellings has the name under which the request shows each project, by its people.Key.
+	spellings *sync.Map
 }
 
 // Reader returns the reader for a request that needs a permission. The names in hide are
 // withheld from it.
 func (g *Gate) Reader(caller *auth.Caller, need auth.Permission, hide withhold.Names) *Reader {
-	r := &Reader{gate: g, caller: caller, need: need, hide: hide, people: g.settings.People(), trail: &trail{}}
+	r := &Reader{gate: g, caller: caller, need: need, hide: hide, people: g.settings.People(), trail: &trail{}, spellings: new(sync.Map)}
 	if g.settings.Secrets != nil {
 		r.rules = g.settings.Secrets()
 		r.mask = r.rules

@@ -15,7 +15,7 @@ func (x *Index) readBacklog(ctx context.Context, scope store.Scope) (behind bool
 	// A gap opens before a backlog is replaced by an empty one, and closes after that has
 	// been filled. So the status is read on both sides of the backlog.
 	status, err := s.Status(ctx)
-	if err != nil || status.Lacks(x.table) {
+	if err != nil || x.lacksRows(status) {
 		return true, err
 	}
 	var aside int64
@@ -40,7 +40,11 @@ func (x *Index) readBacklog(ctx context.Context, scope store.Scope) (behind bool
 		return true, nil
 	}
 	status, err = s.Status(ctx)
-	return status.Lacks(x.table), err
+	return x.lacksRows(status), err
+}
+
+func (x *Index) lacksRows(status store.Status) bool {
+	return status.Lacks(x.table) || x.asked.Project != "" && status.Lacks(store.PartProjects)
 }
 
 // nameSetAside reports whether it found so many files.

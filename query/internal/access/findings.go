@@ -3,6 +3,7 @@ package access
 import (
 	"context"
 	"fmt"
+	"iter"
 
 	"parley/shared/secrets"
 	"parley/shared/store"
@@ -18,12 +19,12 @@ func (r *Reader) ScannedBy(ctx context.Context) (store.SecretRules, error) {
 // TitleKeys gives use each selected head, newest first and without its title, and the keys in
 // that title. It stops when use returns false.
 func (x *Index) TitleKeys(ctx context.Context, use func(*store.Head, []secrets.Match) bool) error {
-	if x.scope == nil {
-		return nil
-	}
 	r := x.reader
 	q := store.HeadQuery{Service: x.asked.Service, Instance: x.asked.Instance, Conversations: x.asked.Conversations}
-	for h, err := range granted(ctx, r, q, r.gate.store.Heads) {
+	unmasked := func(ctx context.Context, q store.HeadQuery) iter.Seq2[store.Head, error] {
+		return granted(ctx, r, q, r.gate.store.Heads)
+	}
+	for h, err := range x.headsOfProject(ctx, q, unmasked) {
 		if err != nil {
 			return fmt.Errorf("read heads: %w", err)
 		}

@@ -19,6 +19,7 @@ func (r *Reader) Hint(ctx context.Context, asked api.Selection, more ...func() (
 	for _, explain := range append([]func() (string, error){
 		func() (string, error) { return r.senderHint(ctx, asked.SenderFilter) },
 		func() (string, error) { return r.peopleHint(ctx, asked.PeopleFilter) },
+		func() (string, error) { return r.projectHint(ctx, asked.Project) },
 		func() (string, error) { return r.conversationHint(ctx, asked) },
 	}, more...) {
 		if hint, err = explain(); hint != "" || err != nil {

@@ -23,6 +23,8 @@ type Index struct {
 	reader, all *Reader
 	table       store.Part
 	asked       api.Selection
+	// project is the one that rows are selected by, if any.
+	project string
 	// scope holds every row that the reader selected and may see, and perhaps more.
 	// It is nil if there can be none.
 	scope *store.Scope
@@ -56,7 +58,14 @@ func (r *Reader) Index(ctx context.Context, table store.Part, asked api.Selectio
 		}
 		x.keepSessions(sessions)
 	}
+	// The ledger also has the projects of removed sessions, so its reader selects by project itself.
+	if table != store.PartUsage {
+		x.project = asked.Project
+	}
 	x.Behind, err = x.readBacklog(ctx, *scope)
+	if err == nil && x.project != "" && x.scope != nil {
+		err = x.narrowToProject(ctx)
+	}
 	return x, err
 }
 
@@ -138,6 +147,7 @@ func (x *Index) resolve(ctx context.Context, ids []string) error {
 		if err != nil {
 			return err
 		}
+		var found []store.SessionKey
 		for session, err := range x.reader.Sessions(ctx, store.SessionQuery{Service: x.asked.Service, Instance: x.asked.Instance, Sessions: ids}) {
 			if err != nil {
 				return err
@@ -145,8 +155,11 @@ func (x *Index) resolve(ctx context.Context, ids []string) error {
 			owner := owners.Of(session.SessionKey)
 			selected := len(x.asked.Conversations) == 0 || owner != "" && slices.Contains(x.asked.Conversations, owner)
 			if selected && !owners.removed(session.SessionKey) {
-				x.visible[session.SessionKey] = owner
+				x.visible[session.SessionKey], found = owner, append(found, session.SessionKey)
 			}
+		}
+		if err := x.keepProject(ctx, found); err != nil {
+			return err
 		}
 	}
 	return nil

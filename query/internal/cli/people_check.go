@@ -30,6 +30,6 @@ func (a *app) checkPeople(arg string) error {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	all, left := directory.Count()
-	fmt.Fprintf(a.out, "%s: no mistake; people: %d; marked as left: %d\n", terminal.SafeLine(name), all, left)
+	fmt.Fprintf(a.out, "%s: no mistake; people: %d; marked as left: %d; projects: %d\n", terminal.SafeLine(name), all, left, directory.Projects())
 	return nil
 }

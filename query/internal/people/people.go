@@ -1,4 +1,4 @@
-// Package people says whose each sender is, by the people file.
+// Package people says whose each sender is, and what each project is called, by the people file.
 package people
 
 import (
@@ -39,6 +39,7 @@ type Directory struct {
 	// owners remembers the result of Of for senders of up to maxRemembered bytes in all.
 	owners     sync.Map
 	remembered atomic.Int64
+	projects   projectRules
 }
 
 const maxRemembered = 8 << 20
@@ -103,7 +104,7 @@ func Parse(data []byte) (*Directory, error) {
 	if err != nil {
 		return nil, err
 	}
-	nodes, err := file.List("people")
+	lists, err := file.Lists("people", "projects")
 	if err != nil {
 		return nil, err
 	}
@@ -111,13 +112,16 @@ func Parse(data []byte) (*Directory, error) {
 		Directory: &Directory{id: fmt.Sprintf("%x", sha256.Sum256(data))[:32], byName: map[string]*Person{}},
 		claimed:   map[store.Sender]*Person{},
 	}
-	for _, node := range nodes {
+	for _, node := range lists["people"] {
 		if err := file.Check(node); err != nil {
 			return nil, err
 		}
 		if err := p.add(node); err != nil {
 			return nil, fmt.Errorf("the person at line %d: %w", node.Line, err)
 		}
+	}
+	if p.projects, err = parseProjects(file, lists["projects"]); err != nil {
+		return nil, err
 	}
 	slices.SortFunc(p.claims, func(a, b claim) int { return slices.Compare(b.exactness[:], a.exactness[:]) })
 	return p.Directory, nil
