@@ -87,7 +87,12 @@ type CallsRequest struct {
 	// FromSeq and ToSeq are included. Zero is no bound.
 	FromSeq int `query:"fromSeq" min:"1"`
 	ToSeq   int `query:"toSeq" min:"1"`
+	// Talk keeps the calls of one talk or loose tree, or all if it is EveryTalk. Each then names its place.
+	Talk string `query:"talk"`
 }
+
+// EveryTalk asks for the place of every call, and also keeps those that have none.
+const EveryTalk = "*"
 
 // Selection narrows a search or a sum. An empty field selects all.
 type Selection struct {

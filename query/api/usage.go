@@ -103,6 +103,8 @@ type UsageRow struct {
 	Title string `json:"title,omitempty"`
 	// Expired is true for a conversation that retention has removed.
 	Expired bool `json:"expired,omitempty"`
+	// Unreadable is true for a stored conversation of which the caller may see only the usage.
+	Unreadable bool `json:"unreadable,omitempty"`
 	Bill
 }
 
@@ -189,6 +191,9 @@ type Call struct {
 	CountedElsewhere bool `json:"counted_elsewhere,omitempty"`
 	// Expired is true if retention has removed the call's record.
 	Expired bool `json:"expired,omitempty"`
+	// Talk and Step are where the document shows the call, if it does and the request has a Talk.
+	Talk string `json:"talk,omitempty"`
+	Step string `json:"step,omitempty"`
 }
 
 // Nullable returns nil for an empty text, which is then sent as null.

@@ -93,3 +93,16 @@ func (v *View) writePage(ctx context.Context, w io.Writer, l lease, page *view.P
 	defer release()
 	return page.Write(ctx, w, data)
 }
+
+// Places says where the document shows each call.
+func (s *Service) Places(ctx context.Context, r *access.Reader, of api.Selector) (places *view.Places, err error) {
+	v, err := s.open(ctx, r, access.Ref{Selector: of}, "calls")
+	if err != nil {
+		return nil, err
+	}
+	err = v.use(ctx, access.Structure, func(l lease) error {
+		places = l.document.Places()
+		return nil
+	})
+	return places, err
+}

@@ -438,6 +438,7 @@ paths:
         - $ref: "#/components/parameters/Session"
         - {name: fromSeq, in: query, description: The least `seq` to give., schema: {type: integer, format: int64, minimum: 1}}
         - {name: toSeq, in: query, description: The greatest `seq` to give., schema: {type: integer, format: int64, minimum: 1}}
+        - {name: talk, in: query, description: "Gives only the calls of this talk or loose tree, or all for `*`, each with its `talk` and `step`.", schema: {type: string}}
       responses:
         "200":
           description: The calls by position, and the total of those that are not counted elsewhere.
@@ -826,6 +827,7 @@ components:
         project: {type: string}
         title: {type: string, description: "The conversation's, for a caller who may read it."}
         expired: {type: boolean, description: True for a conversation that retention has removed.}
+        unreadable: {type: boolean, description: True for a stored conversation of which the caller may see only the usage.}
         calls: {$ref: "#/components/schemas/Count"}
         unknown: {$ref: "#/components/schemas/Count"}
         in: {$ref: "#/components/schemas/Count"}
@@ -853,6 +855,8 @@ components:
         lower_bound: {$ref: "#/components/schemas/LowerBound"}
         counted_elsewhere: {type: boolean, description: True for a copy of a call that another session or sender held first.}
         expired: {type: boolean, description: True if retention has removed the call's record.}
+        talk: {type: string, description: "With the parameter `talk`, the talk or loose tree that shows the call, if one does."}
+        step: {type: string, description: Its step there.}
         in: {$ref: "#/components/schemas/Count"}
         out: {$ref: "#/components/schemas/Count"}
         cache_read: {$ref: "#/components/schemas/Count"}
