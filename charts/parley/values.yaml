@@ -125,9 +125,16 @@ ingest:
 
 query:
   replicas: 2
-  # Prices per million tokens, as in docs/reference/usage.md:
+  # Your own prices, as in docs/reference/prices.md. They outrank priceList.
   #   - {model: "example-*", in: 3, out: 15, cacheRead: 0.30, cacheWrite: 3.75}
   prices: []
+  # LiteLLM's model_prices_and_context_window.json. A change restarts no pod.
+  priceList:
+    # A ConfigMap that you make. The list fits in one only if it is gzipped.
+    existingConfigMap: ""
+    key: litellm.json.gz
+    # In place of that, the file's path in a volume of extraVolumeMounts.
+    path: ""
   # Whose senders are whose, as in docs/reference/people.md. A change restarts no pod.
   #   - {name: ann@example.com, team: payments, instances: ["ann@*"]}
   people: []

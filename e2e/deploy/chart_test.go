@@ -68,6 +68,7 @@ func TestTheChartRefusesBadValuesByName(t *testing.T) {
 		`sweep: {deleteAfter: 30d}`:                                "needs sweep.enabled",
 		`ingest: {settings: {maxFileBytes: 15}}`:                   "maxFileBytes",
 		`tokens: {existingSecret: a, allowAnonymous: true}`:        "not both",
+		`query: {priceList: {existingConfigMap: a, path: /b}}`:     "query.priceList.path, not both",
 		`tokens: {pushKey: read}`:                                  "must differ",
 		`tokens: {revealKey: read}`:                                "tokens.revealKey must differ",
 		`secrets: off`:                                             "/secrets",
@@ -110,9 +111,10 @@ func TestMemorySettingsFollowTheLimitInAnySpelling(t *testing.T) {
 
 func TestOptionsReachTheirPods(t *testing.T) {
 	t.Parallel()
-	const prices = `{tokens: {existingSecret: own}, ingest: {index: false, replicas: 3}, query: {autoscaling: {enabled: true}, prices: [{model: a, in: %d}]}}`
+	const prices = `{tokens: {existingSecret: own}, ingest: {index: false, replicas: 3}, query: {autoscaling: {enabled: true}, priceList: {existingConfigMap: public}, prices: [{model: a, in: %d}]}}`
 	before, after := render(t, fmt.Sprintf(prices, 1)), render(t, fmt.Sprintf(prices, 2))
 	wantIn(t, commandLine(after["Deployment/ingest"]), "--index=false ")
+	wantIn(t, commandLine(after["Deployment/query"]), "--prices-file=/etc/parley/price-list/litellm.json.gz --prices-file=/etc/parley/prices/prices.yaml ")
 	harness.Equal(t, "replicas", []*int{after["Deployment/ingest"].Spec.Replicas, after["Deployment/query"].Spec.Replicas}, []*int{new(3), nil})
 	for name, want := range map[string]bool{"Deployment/ingest": false, "Deployment/query": true} {
 		harness.Equal(t, name+" rolls with the prices", toJSON(t, before[name].Spec.Template) != toJSON(t, after[name].Spec.Template), want)

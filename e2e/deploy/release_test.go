@@ -26,7 +26,7 @@ ingest:
 query:
   storeCredentials: {existingSecret: query-login, apiKeyKey: encoded}
   settings: {hide: [system_prompt, tool_schemas], timezone: "+0800", conversationListMaxLimit: 1000000}
-  prices: [{model: "example-*", in: 3, out: 15, cacheRead: 0.30, from: "2026-01-01"}]
+  prices: [{model: "example-*", in: 3, out: 15, cacheRead: 0.30, from: "2026-01-01", tiers: [{above: 1000000, in: 6}]}, {model: kiro, credit: 0.05}]
   resources: {limits: {memory: 1.5Gi}}
   autoscaling: {enabled: true}
   service: {httpPort: 443}

@@ -42,7 +42,10 @@
 {{- define "parley.flags" -}}
 {{- $flags := list -}}
 {{- range $key, $value := . -}}
-{{- if kindIs "slice" $value -}}
+{{- if eq $key "pricesFile" -}}
+{{- range $value }}{{ $flags = append $flags (print "--prices-file=" .) }}{{ end -}}
+{{- $value = "" -}}
+{{- else if kindIs "slice" $value -}}
 {{- $value = join "," $value -}}
 {{- else if kindIs "float64" $value -}}
 {{- /* Helm reads every number as a float, and would print a large one with an exponent. */ -}}

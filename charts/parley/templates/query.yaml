@@ -24,9 +24,20 @@
 {{- $_ := set $settings "peopleFile" "/etc/parley/people/people.yaml" -}}
 {{- $_ = set $volumes "people" (dict "configMap" .) -}}
 {{- end -}}
+{{- with .Values.query.priceList -}}
+{{- if and .existingConfigMap .path -}}
+{{- fail "set query.priceList.existingConfigMap or query.priceList.path, not both" -}}
+{{- else if .existingConfigMap -}}
+{{- $key := .key | default "litellm.json.gz" -}}
+{{- $_ := set $settings "pricesFile" (list (print "/etc/parley/price-list/" $key)) -}}
+{{- $_ = set $volumes "price-list" (dict "configMap" (dict "name" .existingConfigMap "items" (list (dict "key" $key "path" $key)))) -}}
+{{- else if .path -}}
+{{- $_ := set $settings "pricesFile" (list .path) -}}
+{{- end -}}
+{{- end -}}
 {{- if .Values.query.prices -}}
 {{- $prices := dict "root" . "name" "prices" -}}
-{{- $_ := set $settings "pricesFile" "/etc/parley/prices/prices.yaml" -}}
+{{- $_ := set $settings "pricesFile" (append ($settings.pricesFile | default list) "/etc/parley/prices/prices.yaml") -}}
 {{- $_ = set $volumes "prices" (dict "configMap" (dict "name" (include "parley.name" $prices))) -}}
 {{- $_ = set $part "annotations" (dict "checksum/prices" (include "parley.prices" . | sha256sum)) -}}
 apiVersion: v1

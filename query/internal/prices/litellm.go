@@ -26,6 +26,9 @@ var listKeys = [][]string{
 	{"cache_creation_input_token_cost"},
 }
 
+// makers are LiteLLM's names for the providers that sell models of their own.
+var makers = []string{"anthropic", "cohere", "dashscope", "deepseek", "gemini", "minimax", "mistral", "moonshot", "openai", "xai", "zai"}
+
 var listTier = regexp.MustCompile(`_above_(\d{1,9})k_tokens$`)
 
 // listed is what the list says of one model. Its values have every type.
@@ -43,8 +46,8 @@ func parseList(text string) (*file, error) {
 	}
 	delete(models, "sample_spec")
 	f := &file{list: true, named: map[string][]*entry{}}
-	// others has the further names by which a sender may know a model.
-	others := map[string][][]*entry{}
+	// A sender may name a model with its provider or without. The maker's offer outranks resellers'.
+	direct, resold := map[string][][]*entry{}, map[string][][]*entry{}
 	for name, value := range models {
 		model, _ := value.(listed)
 		if target, ok := model["alias_of"].(string); ok {
@@ -55,18 +58,22 @@ func parseList(text string) (*file, error) {
 			continue
 		}
 		f.named[name] = entries
-		if provider, _ := model["litellm_provider"].(string); provider != "" {
-			other, prefixed := strings.CutPrefix(name, provider+"/")
-			if !prefixed {
-				other = provider + "/" + name
-			}
-			others[other] = append(others[other], entries)
+		provider, _ := model["litellm_provider"].(string)
+		switch bare, prefixed := strings.CutPrefix(name, provider+"/"); {
+		case provider == "":
+		case !prefixed:
+			direct[provider+"/"+name] = append(direct[provider+"/"+name], entries)
+		case slices.Contains(makers, provider):
+			direct[bare] = append(direct[bare], entries)
+		default:
+			resold[bare] = append(resold[bare], entries)
 		}
 	}
 	if len(f.named) == 0 {
 		return nil, errors.New("it looks like LiteLLM's list, but no model in it has a price per token")
 	}
-	for name, offers := range others {
+	maps.Copy(resold, direct)
+	for name, offers := range resold {
 		differ := slices.ContainsFunc(offers[1:], func(o []*entry) bool { return spell(o) != spell(offers[0]) })
 		// That one provider gives a model away does not show that a call was free.
 		if _, own := models[name]; !own && !differ && !offers[0][0].free() {
