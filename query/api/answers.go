@@ -37,6 +37,8 @@ type ServiceList struct {
 	Services []Service `json:"services"`
 	// People holds those of the people file who have one of these senders.
 	People []Person `json:"people"`
+	// Projects holds those of these senders.
+	Projects []string `json:"projects"`
 }
 
 // Person is an entry of the people file.
@@ -66,6 +68,8 @@ type ConversationPage struct {
 	Conversations []Conversation `json:"conversations"`
 	// NextCursor is nil on the last page.
 	NextCursor *string `json:"next_cursor"`
+	// Behind is true if a project was asked for, and selected files are stored but not yet indexed.
+	Behind bool `json:"behind,omitempty"`
 	// Hint says which name of an empty answer matches nothing, and which is near.
 	Hint string `json:"hint,omitempty"`
 }
@@ -75,6 +79,7 @@ type Conversation struct {
 	Service  string `json:"service"`
 	Instance string `json:"instance"`
 	Whose
+	Project      string `json:"project,omitempty"`
 	Conversation string `json:"conversation"`
 	Title        string `json:"title"`
 	Round        int64  `json:"round"`
@@ -116,6 +121,7 @@ type Hit struct {
 	Service  string `json:"service"`
 	Instance string `json:"instance"`
 	Whose
+	Project string `json:"project,omitempty"`
 	// Conversation is nil while no round names the session.
 	Conversation *string `json:"conversation"`
 	Session      string  `json:"session"`

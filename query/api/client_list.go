@@ -4,32 +4,39 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"math"
 	"slices"
 )
 
-// List yields conversations, newest first, and fetches pages as it needs them.
-// The request's Limit counts rows over all pages, and is 0 for all. An error ends it.
+// Pages yields the list's pages, and fetches each as it is needed. The request's Limit
+// counts rows over all pages, and is 0 for all. An error ends it.
+func (c *Client) Pages(ctx context.Context, request ListRequest) iter.Seq2[ConversationPage, error] {
+	return func(yield func(ConversationPage, error) bool) {
+		next, left := request, cmp.Or(request.Limit, math.MaxInt)
+		for left > 0 {
+			next.Limit = min(left, MaxPage)
+			page, err := get[ConversationPage](ctx, c, conversationsPath, next)
+			if !yield(page, err) || err != nil || page.NextCursor == nil {
+				return
+			}
+			next.Cursor, left = *page.NextCursor, left-len(page.Conversations)
+		}
+	}
+}
+
+// List yields the conversations of [Client.Pages], newest first.
 func (c *Client) List(ctx context.Context, request ListRequest) iter.Seq2[Conversation, error] {
 	return func(yield func(Conversation, error) bool) {
-		next := request
-		next.Limit = min(cmp.Or(request.Limit, MaxPage), MaxPage)
-		rows := 0
-		for {
-			page, err := get[ConversationPage](ctx, c, conversationsPath, next)
+		for page, err := range c.Pages(ctx, request) {
 			if err != nil {
 				yield(Conversation{}, err)
 				return
 			}
 			for _, row := range page.Conversations {
-				rows++
-				if !yield(row, nil) || rows == request.Limit {
+				if !yield(row, nil) {
 					return
 				}
 			}
-			if page.NextCursor == nil {
-				return
-			}
-			next.Cursor = *page.NextCursor
 		}
 	}
 }

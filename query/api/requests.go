@@ -37,6 +37,8 @@ type SendersRequest struct {
 type ListRequest struct {
 	SenderFilter
 	PeopleFilter
+	// Project is matched in any case.
+	Project      string `query:"project"`
 	Conversation string `query:"conversation"`
 	// IDPrefix keeps the conversations whose id begins with it.
 	IDPrefix string `query:"idPrefix"`

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"iter"
 	"math"
 
 	"parley/query/api"
@@ -21,15 +22,33 @@ type headCursor struct {
 // Browse returns one page of conversations across services, newest first. It has one row
 // for each sender and conversation, in its current state.
 func Browse(ctx context.Context, r *access.Reader, req api.ListRequest) (api.ConversationPage, error) {
-	heads, err := browseHeads(ctx, r, &req)
+	q, err := browseQuery(&req)
 	if err != nil {
 		return api.ConversationPage{}, err
 	}
-	page := api.ConversationPage{Conversations: make([]api.Conversation, min(len(heads), req.Limit))}
+	var page api.ConversationPage
+	selection := api.Selection{SenderFilter: req.SenderFilter, PeopleFilter: req.PeopleFilter, Project: req.Project}
+	selected := r.Among(req.PeopleFilter).Heads
+	if req.Project != "" {
+		index, err := r.Index(ctx, store.PartProjects, selection)
+		if err != nil {
+			return page, err
+		}
+		selected, page.Behind = index.Heads, index.Behind
+	}
+	heads, err := browseHeads(ctx, r, &req, q.Title, selected(ctx, q))
+	if err != nil {
+		return page, err
+	}
+	page.Conversations = make([]api.Conversation, min(len(heads), req.Limit))
+	projects, err := r.HeadProjects(ctx, heads[:len(page.Conversations)])
+	if err != nil {
+		return page, err
+	}
 	given := make([]access.Disclosure, len(page.Conversations))
 	for i := range page.Conversations {
 		h := &heads[i]
-		page.Conversations[i], given[i] = newConversation(h, r.Whose(h.Sender)), access.Disclosure{Sender: h.Sender, Conversation: h.Conversation}
+		page.Conversations[i], given[i] = newConversation(h, r.Whose(h.Sender), projects[i]), access.Disclosure{Sender: h.Sender, Conversation: h.Conversation}
 	}
 	r.Disclose("list", given...)
 	if len(heads) > req.Limit {
@@ -37,24 +56,21 @@ func Browse(ctx context.Context, r *access.Reader, req api.ListRequest) (api.Con
 		page.NextCursor = cursor.Encode(headCursor{last.Latest, last.Conversation, last.Service, last.Instance})
 	}
 	if len(heads) == 0 {
-		page.Hint, err = r.Hint(ctx, api.Selection{SenderFilter: req.SenderFilter, PeopleFilter: req.PeopleFilter, Conversations: []string{req.Conversation}})
+		selection.Conversations = []string{req.Conversation}
+		page.Hint, err = r.Hint(ctx, selection)
 	}
 	return page, err
 }
 
 // browseHeads returns the heads of the page, and more if another page follows.
-func browseHeads(ctx context.Context, r *access.Reader, req *api.ListRequest) ([]store.Head, error) {
-	q, err := browseQuery(req)
-	if err != nil {
-		return nil, err
-	}
+func browseHeads(ctx context.Context, r *access.Reader, req *api.ListRequest, title store.TitleFilter, selected iter.Seq2[store.Head, error]) ([]store.Head, error) {
 	stage := store.Stage(req.Stage)
 	var heads, batch []store.Head
-	for h, err := range r.Among(req.PeopleFilter).Heads(ctx, q) {
+	for h, err := range selected {
 		if err != nil {
 			return nil, err
 		}
-		if q.Title.Matches(h.Summary.Title) {
+		if title.Matches(h.Summary.Title) {
 			batch = append(batch, h)
 		}
 		if len(batch) <= req.Limit {
@@ -100,10 +116,10 @@ func browseQuery(req *api.ListRequest) (store.HeadQuery, error) {
 	return q, err
 }
 
-func newConversation(h *store.Head, whose api.Whose) api.Conversation {
+func newConversation(h *store.Head, whose api.Whose, project string) api.Conversation {
 	s := &h.Summary
 	return api.Conversation{
-		Service: h.Service, Instance: h.Instance, Whose: whose, Conversation: h.Conversation, Title: s.Title, Round: h.Round,
+		Service: h.Service, Instance: h.Instance, Whose: whose, Project: project, Conversation: h.Conversation, Title: s.Title, Round: h.Round,
 		Talks: s.Talks, Steps: s.Steps, Streams: s.Streams, Segments: s.Segments, Unresolved: s.Unresolved,
 		Changes: s.Changes, LinesAdded: s.LinesAdded, LinesRemoved: s.LinesRemoved,
 		LLMCalls: s.LLMCalls, Subagents: s.Subagents, BashRuns: s.BashRuns,

@@ -31,6 +31,9 @@ func Services(ctx context.Context, r *access.Reader, name string) ([]api.Service
 func AllServices(ctx context.Context, r *access.Reader, _ struct{}) (api.ServiceList, error) {
 	services, err := Services(ctx, r, "")
 	r.Disclose("services")
+	if err != nil {
+		return api.ServiceList{}, err
+	}
 	known := []api.Person{}
 	for _, service := range services {
 		for _, instance := range service.Instances {
@@ -40,7 +43,8 @@ func AllServices(ctx context.Context, r *access.Reader, _ struct{}) (api.Service
 		}
 	}
 	slices.SortFunc(known, func(a, b api.Person) int { return strings.Compare(a.Name, b.Name) })
-	return api.ServiceList{Services: services, People: slices.Compact(known)}, err
+	projects, err := r.AllProjects(ctx)
+	return api.ServiceList{Services: services, People: slices.Compact(known), Projects: projects}, err
 }
 
 // Instances returns a service's instances that were pushing during the span, to the

@@ -107,7 +107,7 @@ func takes(names ...string) cobra.PositionalArgs {
 // guardSelectors makes a command's selecting flags refuse an empty value, such as a script's
 // unset variable, which would select everything, and a second, which would replace the first.
 func guardSelectors(cmd *cobra.Command) {
-	names := []string{"service", "instance", "person", "team", "conversation", "model", "tool", "kind", "stage", "rule"}
+	names := []string{"service", "instance", "person", "team", "project", "conversation", "model", "tool", "kind", "stage", "rule"}
 	ofRemovals := []string{"delete-after", "cold-after", "replay"}
 	cmd.Flags().VisitAll(func(f *pflag.Flag) {
 		if slices.Contains(ofRemovals, f.Name) || !isSetting(f) && (slices.Contains(names, f.Name) || f.Value.Type() == "time") {

@@ -19,6 +19,7 @@ type listCommand struct {
 	query        queryFlags
 	sender       senderFlags
 	people       peopleFlags
+	project      string
 	title, stage string
 	period       timeFlags
 	limit        config.Count
@@ -35,7 +36,7 @@ whatever its age, service or stage. Times are local. A narrow terminal gets fewe
 columns.`,
 		Example: `  parley list
   parley list --service 'Claude Code' --since 7d
-  parley list --team payments
+  parley list --team payments --project shop
   parley list --title checkout --json`,
 		Args: takes(),
 		RunE: func(cmd *cobra.Command, _ []string) error { return c.run(cmd.Context()) },
@@ -43,6 +44,7 @@ columns.`,
 	fs := cmd.Flags()
 	c.sender.declare(fs)
 	c.people.declare(fs)
+	declareProject(fs, &c.project)
 	fs.StringVar(&c.title, "title", "", "only titles that contain this `text`, in any case")
 	c.period.declare(cmd)
 	fs.StringVar(&c.stage, "stage", "", "only this `stage`: hot or cold")
@@ -58,24 +60,22 @@ func (c *listCommand) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	filter := api.ListRequest{SenderFilter: c.sender.filter(), PeopleFilter: api.PeopleFilter(c.people), Title: c.title, Stage: c.stage, Limit: int(c.limit)}
+	filter := api.ListRequest{SenderFilter: c.sender.filter(), PeopleFilter: api.PeopleFilter(c.people), Project: c.project, Title: c.title, Stage: c.stage, Limit: int(c.limit)}
 	if filter.Span, err = c.period.span(time.Local); err != nil {
 		return err
 	}
 	rows := []api.Conversation{}
-	for row, err := range client.List(ctx, filter) {
+	hint, behind := "", false
+	for page, err := range client.Pages(ctx, filter) {
 		if err != nil {
 			return err
 		}
-		rows = append(rows, row)
+		rows, hint, behind = append(rows, page.Conversations...), page.Hint, behind || page.Behind
 	}
-	var hint string
 	if len(rows) == 0 {
-		if hint, err = client.Hint(ctx, filter); err != nil {
-			return err
-		}
 		defer c.printHint(hint)
 	}
+	defer c.warnIfBehind(behind)
 	switch {
 	case c.json:
 		return c.out.PrintJSON(rows)
@@ -94,10 +94,14 @@ func conversationTable(rows []api.Conversation) *terminal.Table {
 		{Title: "CONVERSATION"}, {Title: "SERVICE", Spare: 4}, {Title: "INSTANCE", Spare: 3}, {Title: "LAST ACTIVE"},
 		{Title: "TALKS", Number: true, Spare: 1}, {Title: "STEPS", Number: true, Spare: 2}, {Title: "TITLE"},
 	}}
-	const personAt, stageAt = 3, 4
+	const personAt, projectAt, stageAt = 3, 3, 4
 	staged := slices.ContainsFunc(rows, func(r api.Conversation) bool { return r.Stage == "cold" })
 	if staged {
 		t.Columns = slices.Insert(t.Columns, stageAt, terminal.Column{Title: "STAGE"})
+	}
+	placed := slices.ContainsFunc(rows, func(r api.Conversation) bool { return r.Project != "" })
+	if placed {
+		t.Columns = slices.Insert(t.Columns, projectAt, terminal.Column{Title: "PROJECT", Spare: 6})
 	}
 	named := slices.ContainsFunc(rows, func(r api.Conversation) bool { return r.NamesAPerson(r.Instance) })
 	if named {
@@ -107,6 +111,9 @@ func conversationTable(rows []api.Conversation) *terminal.Table {
 		cells := []string{r.Conversation, r.Service, r.Instance, human.LocalTime(r.To, human.ToTheMinute), human.Number(r.Talks), human.Number(r.Steps), r.Title}
 		if staged {
 			cells = slices.Insert(cells, stageAt, r.Stage)
+		}
+		if placed {
+			cells = slices.Insert(cells, projectAt, r.Project)
 		}
 		if named {
 			cells = slices.Insert(cells, personAt, r.Person)

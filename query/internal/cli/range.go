@@ -40,10 +40,11 @@ func (f *timeFlags) span(in *time.Location) (span api.Span, err error) {
 	return span, nil
 }
 
-// rangeFlags narrow a search or a sum by sender, person, conversation and time.
+// rangeFlags narrow a search or a sum by sender, person, project, conversation and time.
 type rangeFlags struct {
 	sender       senderFlags
 	people       peopleFlags
+	project      string
 	conversation string
 	timeFlags
 }
@@ -51,12 +52,13 @@ type rangeFlags struct {
 func (f *rangeFlags) declare(cmd *cobra.Command) {
 	f.sender.declare(cmd.Flags())
 	f.people.declare(cmd.Flags())
+	declareProject(cmd.Flags(), &f.project)
 	cmd.Flags().StringVar(&f.conversation, "conversation", "", "only the conversation of this `id`, or of the only one that begins so")
 	f.timeFlags.declare(cmd)
 }
 
 func (f *rangeFlags) asGiven() api.Selection {
-	selection := api.Selection{SenderFilter: f.sender.filter(), PeopleFilter: api.PeopleFilter(f.people)}
+	selection := api.Selection{SenderFilter: f.sender.filter(), PeopleFilter: api.PeopleFilter(f.people), Project: f.project}
 	if f.conversation != "" {
 		selection.Conversations = []string{f.conversation}
 	}

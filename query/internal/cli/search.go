@@ -107,6 +107,9 @@ func (c *searchCommand) heading(h *api.Hit) string {
 		what = *h.Tool + " " + what
 	}
 	rest := fmt.Sprintf("%s  %s  seq %d row %d  %s on %s", human.LocalTime(h.Time, human.ToTheMinute), what, h.Seq, h.Row, h.Service, withPerson(h.Instance, h.Whose))
+	if h.Project != "" {
+		rest += "  project " + h.Project
+	}
 	return c.out.Paint(terminal.Cyan, terminal.SafeLine(where)) + terminal.ColumnGap + c.out.Paint(terminal.Dim, terminal.SafeLine(rest))
 }
 

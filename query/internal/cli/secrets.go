@@ -69,7 +69,7 @@ could not be read.`,
 // checkArgs quotes no argument, since a wrong one may be a key.
 func (c *secretsCommand) checkArgs(cmd *cobra.Command, args []string) error {
 	finding := cmd.Flags().Changed("find")
-	for _, name := range []string{"since", "from", "to", "rule", "person", "team"} {
+	for _, name := range []string{"since", "from", "to", "rule", "person", "team", "project"} {
 		if finding && cmd.Flags().Changed(name) {
 			return fmt.Errorf("--%s does not apply to --find, which reads every stored byte", name)
 		}

@@ -60,8 +60,9 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [services, people]
+                required: [services, people, projects]
                 properties:
+                  projects: {type: array, items: {type: string}, description: The projects of these senders.}
                   people:
                     description: Those of the people file who have one of these senders.
                     type: array
@@ -93,6 +94,7 @@ paths:
         - $ref: "#/components/parameters/Instance"
         - $ref: "#/components/parameters/Person"
         - $ref: "#/components/parameters/Team"
+        - $ref: "#/components/parameters/Project"
         - $ref: "#/components/parameters/ConversationFilter"
         - {name: idPrefix, in: query, description: Only the conversations whose id begins with this., schema: {type: string}}
         - name: title
@@ -120,6 +122,7 @@ paths:
                 required: [conversations, next_cursor]
                 properties:
                   conversations: {type: array, items: {$ref: "#/components/schemas/Conversation"}}
+                  behind: {type: boolean, description: "True if `project` is given and selected files are not yet indexed, so that rows may be missing or have no project yet."}
                   hint: {$ref: "#/components/schemas/Hint"}
                   next_cursor: {type: string, nullable: true}
         default: {$ref: "#/components/responses/Problem"}
@@ -682,6 +685,7 @@ components:
     SignIn: {type: string, description: "The address at which a browser signs in, if the service has sign-on."}
     Person: {type: string, description: "The sender's name in the people file, or else its instance."}
     Team: {type: string, description: "The person's, if the people file gives one."}
+    Project: {type: string, description: "The directory that the agent worked in, after the people file's rules. It is absent if no indexed file tells."}
     Stage: {type: string, enum: [hot, cold]}
     Count: {type: integer, format: int64}
     OptionalCount: {type: integer, format: int64, nullable: true, description: Null when the sender did not count it.}
@@ -696,6 +700,7 @@ components:
         instance: {type: string}
         person: {$ref: "#/components/schemas/Person"}
         team: {$ref: "#/components/schemas/Team"}
+        project: {$ref: "#/components/schemas/Project"}
         conversation: {type: string}
         title: {type: string}
         round: {$ref: "#/components/schemas/Count"}
@@ -726,6 +731,7 @@ components:
         instance: {type: string}
         person: {$ref: "#/components/schemas/Person"}
         team: {$ref: "#/components/schemas/Team"}
+        project: {$ref: "#/components/schemas/Project"}
         conversation: {type: string, nullable: true, description: Null while no round names the session.}
         session: {type: string}
         stream: {type: string}

@@ -3,6 +3,7 @@ package search
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -34,11 +35,19 @@ type hitCursor struct {
 // checked against its stored file, and its snippet is cut from that file.
 func Find(ctx context.Context, r *access.Reader, req api.SearchRequest) (api.HitPage, error) {
 	page, err := find(ctx, r, req)
-	given := make([]access.Disclosure, len(page.Hits))
+	given, sessions := make([]access.Disclosure, len(page.Hits)), map[store.SessionKey]bool{}
 	for i := range page.Hits {
 		hit := &page.Hits[i]
 		given[i] = access.Placed(hit.Service, hit.Instance, hit.Conversation, hit.Session)
 		hit.Whose = r.Whose(given[i].Sender)
+		sessions[store.SessionKey{Sender: given[i].Sender, Session: hit.Session}] = true
+	}
+	var projects map[store.SessionKey]string
+	if err == nil {
+		projects, err = r.Projects(ctx, slices.Collect(maps.Keys(sessions)))
+	}
+	for i, d := range given {
+		page.Hits[i].Project = projects[store.SessionKey{Sender: d.Sender, Session: d.Session}]
 	}
 	r.Disclose("search", given...)
 	return page, err
