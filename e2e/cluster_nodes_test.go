@@ -64,6 +64,7 @@ func TestOnTwoNodes(t *testing.T) {
 		suite.Ingest(t, expanding)
 
 		other.Start(t)
+		cluster.AwaitGreen(t)
 		for _, store := range []harness.Store{begunAlone, expanding} {
 			awaitSetting(t, store, "index.number_of_replicas", "1")
 			harness.Equal(t, "expansion", settingOf(t, store, "index.auto_expand_replicas"), []string{"false"})

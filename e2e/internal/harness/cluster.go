@@ -204,12 +204,15 @@ func (c *Cluster) Cut() (mend func()) {
 	return func() { set(false) }
 }
 
+// bootPatience is longer than any other wait: beside other tests, a node's JVM alone has taken two minutes to start.
+const bootPatience = 3 * Patience
+
 // AwaitGreen waits until every node sees all the others, and every shard has started.
 func (c *Cluster) AwaitGreen(t T) {
 	t.Helper()
 	path := fmt.Sprintf("/_cluster/health?wait_for_nodes=%d&wait_for_status=green&timeout=1s", len(c.Nodes))
 	for _, n := range c.Nodes {
-		n.process.Await(t, "to join a green cluster", func() bool {
+		n.process.awaitWithin(t, bootPatience, "to join a green cluster", func() bool {
 			r, err := n.Reach(Store{}).client(t).Do(t.Context(), http.MethodGet, path, nil)
 			return err == nil && r.StatusCode == http.StatusOK
 		})

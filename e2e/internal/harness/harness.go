@@ -109,7 +109,12 @@ func Check(t T, err error) {
 // Eventually waits until done reports true.
 func Eventually(t T, what string, done func() bool) {
 	t.Helper()
-	deadline := time.Now().Add(Patience)
+	within(t, Patience, what, done)
+}
+
+func within(t T, patience time.Duration, what string, done func() bool) {
+	t.Helper()
+	deadline := time.Now().Add(patience)
 	for pause := time.Millisecond; !done(); pause = min(2*pause, 100*time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 )
 
 // Process is a running program. It is killed when the test ends, and its log is
@@ -143,7 +144,12 @@ func (p *Process) signal(s syscall.Signal) {
 // Await waits for a condition that only a running process can bring about.
 func (p *Process) Await(t T, what string, done func() bool) {
 	t.Helper()
-	Eventually(t, p.String()+" "+what, func() bool {
+	p.awaitWithin(t, Patience, what, done)
+}
+
+func (p *Process) awaitWithin(t T, patience time.Duration, what string, done func() bool) {
+	t.Helper()
+	within(t, patience, p.String()+" "+what, func() bool {
 		t.Helper()
 		running := p.Running()
 		if done() {

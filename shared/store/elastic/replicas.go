@@ -41,7 +41,8 @@ func (s *Store) setReplicas(ctx context.Context, all []*described, created []ind
 		s.applyReplicas(ctx, all)
 		return
 	}
-	var lowered []string
+	// Each request waits for the whole cluster, so the indices share one.
+	var lowered, raised, settled []string
 	nodes := sync.OnceValue(func() int { return s.dataNodes(ctx) })
 	for _, x := range all {
 		count, marked := x.number(replicasKey), x.Mappings.Meta[provisionalAt] == true
@@ -50,11 +51,11 @@ func (s *Store) setReplicas(ctx context.Context, all []*described, created []ind
 		switch {
 		case !marked && !expanding, nodes() == 0:
 		case nodes() > 1:
-			if s.putSettings(ctx, replicas(max(count, 1)), x.name) == nil {
-				_ = s.markProvisional(ctx, x, false)
+			if settled = append(settled, x.name); count <= 1 {
+				raised = append(raised, x.name)
 			}
 		case expanding:
-			if s.markProvisional(ctx, x, true) == nil {
+			if s.markProvisional(ctx, true, x.name) == nil {
 				_ = s.putSettings(ctx, replicas(0), x.name)
 			}
 		case count == 1 && slices.Contains(created, x.index):
@@ -62,6 +63,9 @@ func (s *Store) setReplicas(ctx context.Context, all []*described, created []ind
 		}
 	}
 	_ = s.putSettings(ctx, replicas(0), lowered...)
+	if len(settled) > 0 && s.putSettings(ctx, replicas(1), raised...) == nil {
+		_ = s.markProvisional(ctx, false, settled...)
+	}
 }
 
 // applyReplicas succeeds once in a process, so that pods with two values do not take turns.
@@ -76,12 +80,12 @@ func (s *Store) applyReplicas(ctx context.Context, all []*described) {
 			err = s.putSettings(ctx, replicas(*s.cfg.Replicas), x.name)
 		}
 		if err == nil && x.Mappings.Meta[provisionalAt] == true {
-			err = s.markProvisional(ctx, x, false)
+			err = s.markProvisional(ctx, false, x.name)
 		}
 		s.replicasApplied = s.replicasApplied && err == nil
 	}
 }
 
-func (s *Store) markProvisional(ctx context.Context, x *described, is bool) error {
-	return s.exchange(ctx, esapi.IndicesPutMappingRequest{Index: []string{x.name}, Body: jsonBody(object{"_meta": provisional(is)})})
+func (s *Store) markProvisional(ctx context.Context, is bool, names ...string) error {
+	return s.exchange(ctx, esapi.IndicesPutMappingRequest{Index: names, Body: jsonBody(object{"_meta": provisional(is)})})
 }
