@@ -10,16 +10,18 @@ import (
 	"testing"
 
 	"parley/e2e/internal/harness"
+	"parley/shared/index/usage"
 	"parley/shared/store"
 )
 
-// derivedSessions lists the sender's sessions that have a call, or an entry that says "done".
+// derivedSessions lists the sender's sessions that own a call, or have an entry that says "done".
 func derivedSessions(t *testing.T, s harness.Store, sender harness.Sender) (ids []string) {
 	t.Helper()
 	reader, scope := s.Reader(t), store.Scope{Services: []string{sender.Service}}
-	for c, err := range reader.Calls(t.Context(), scope) {
-		harness.Check(t, err)
-		ids = append(ids, c.Session)
+	for sum, err := range reader.Usage(t.Context(), store.UsageQuery{Scope: scope, Span: store.Always}) {
+		if harness.Check(t, err); sum.Session != "" {
+			ids = append(ids, sum.Session)
+		}
 	}
 	for e, err := range reader.Entries(t.Context(), store.PartSearch, store.EntryQuery{Scope: scope, Span: store.Span{To: math.MaxInt64}, Phrases: [][]string{{"done"}}}) {
 		harness.Check(t, err)
@@ -29,7 +31,7 @@ func derivedSessions(t *testing.T, s harness.Store, sender harness.Sender) (ids 
 }
 
 // spoil damages every kind of derived data: the head of "c" and its rows, and the
-// head and the session document of "lost". It adds rows and a head that no file gives.
+// head, the session document and the call of "lost". It adds rows and a head that no file gives.
 func spoil(t *testing.T, s harness.Store, sender harness.Sender) {
 	w := s.Writer(t)
 	ctx, from := t.Context(), store.Sender(sender)
@@ -49,9 +51,12 @@ func spoil(t *testing.T, s harness.Store, sender harness.Sender) {
 	harness.Check(t, w.DeleteDerived(ctx, session("c")))
 	for _, id := range []string{"c", "stray", "deleted"} {
 		harness.Check(t, w.PutEntries(ctx, store.PartSearch, []store.Entry{{SeqKey: store.SeqKey{SessionKey: session(id), Seq: 9}, Row: 1, Time: 1, Terms: "done"}}))
-		_, err = w.PutCalls(ctx, []store.Call{{CallKey: store.CallKey{SessionKey: session(id), ID: "a"}, Fragments: []store.Fragment{{Seq: 9, Time: 1, Finished: true}}}})
-		harness.Check(t, err)
 	}
+	_, err = store.UpdateCalls(ctx, w, []string{usage.Key(sender.Service, "lost", "a")}, func(c *store.Call) bool {
+		c.Fragments[0].Out++
+		return true
+	})
+	harness.Check(t, err)
 }
 
 func TestReindexGivesTheSameAnswersBack(t *testing.T) {

@@ -104,14 +104,18 @@ func (w *Worker) probe(ctx context.Context, key store.SessionKey) error {
 	if _, err := store.Collect(s.Bodies(ctx, []store.File{file}, store.Window{Files: 1, Bytes: batchBytes})); !errors.Is(err, store.ErrGone) {
 		return fmt.Errorf("read a file that is not there: %w", err)
 	}
-	b := w.newBatch(func() error { return nil })
 	var keys []store.SessionKey
-	for n := range probeSessions {
-		file.Sender, file.Session, file.Number = store.Sender{}, fmt.Sprint("probe-", n), 1
-		keys = append(keys, file.SessionKey())
-		if err := b.addFile(ctx, &file, []byte(probeFile), file.Digest); err != nil {
-			return err
+	var failures []error
+	// The ledger gives up its rows only as those of a later copy.
+	for _, first := range []string{file.Digest, "another"} {
+		b := w.newBatch(func() error { return nil })
+		keys = nil
+		for n := range probeSessions {
+			file.Sender, file.Session, file.Number = store.Sender{}, fmt.Sprint("probe-", n), 1
+			keys = append(keys, file.SessionKey())
+			failures = append(failures, b.addFile(ctx, &file, []byte(probeFile), first))
 		}
+		failures = append(failures, b.write(ctx))
 	}
-	return errors.Join(b.write(ctx), s.DeleteDerived(ctx, keys...))
+	return errors.Join(append(failures, s.DeleteDerived(ctx, keys...))...)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"parley/shared/costtest"
+	"parley/shared/index/usage"
 	"parley/shared/store"
 	"parley/shared/store/storetest"
 	"parley/shared/store/storetest/teststore"
@@ -31,13 +32,14 @@ func numbered(format string, size int) string {
 	return string(text)
 }
 
-// discarding keeps only the calls whose ids are one letter, and notes the most that was
+// discarding keeps only the calls with some keys, and notes the most that was
 // written at once and the most memory that was in use then.
 type discarding struct {
 	store.Store
 	rows, mostRows int
 	mostHeap       uint64
 	meanwhile      func()
+	kept           map[string]bool
 }
 
 func (d *discarding) note(rows int) {
@@ -56,10 +58,10 @@ func (d *discarding) PutEntries(_ context.Context, _ store.Part, entries []store
 	return nil
 }
 
-func (d *discarding) GetCalls(ctx context.Context, keys []store.CallKey) ([]store.Call, error) {
+func (d *discarding) GetCalls(ctx context.Context, keys []string) ([]store.Call, error) {
 	calls := make([]store.Call, len(keys))
 	for i, key := range keys {
-		if calls[i].CallKey = key; len(key.ID) == 1 {
+		if calls[i].Key = key; d.kept[key] {
 			kept, err := d.Store.GetCalls(ctx, keys[i:i+1])
 			if err != nil {
 				return nil, err
@@ -74,7 +76,7 @@ func (d *discarding) PutCalls(ctx context.Context, calls []store.Call) ([]store.
 	d.note(len(calls))
 	versions := make([]store.Version, len(calls))
 	for i := range calls {
-		if versions[i] = "discarded"; len(calls[i].ID) == 1 {
+		if versions[i] = "discarded"; d.kept[calls[i].Key] {
 			if _, err := d.Store.PutCalls(ctx, calls[i:i+1]); err != nil {
 				return nil, err
 			}
@@ -96,17 +98,19 @@ func TestACallsFragmentIsItsLastFinishedRecordWithAUsage(t *testing.T) {
 		)
 		file.Time, file.Arrived = 5000, time.UnixMicro(7)
 		gap := int64(strings.Count(between, "\n"))
-		want := [][]store.Fragment{
-			{{Seq: 3, Row: 2 + gap, Arrived: 7, Time: 1000, Model: "m", Finished: true, Tokens: store.Tokens{Out: 159}}},
-			{{Seq: 3, Row: 4 + 2*gap, Arrived: 7, Time: 5000}},
+		holder := store.Holder{Instance: s.key.Instance, Session: s.key.Session}
+		want := map[string][]store.Fragment{
+			"a": {{Holder: holder, Seq: 3, Row: 2 + gap, Arrived: 7, Since: 7, Figures: store.Figures{Time: 1000, Model: "m", Finished: true, Tokens: store.Tokens{Out: 159}}}},
+			"b": {{Holder: holder, Seq: 3, Row: 4 + 2*gap, Arrived: 7, Since: 7, Figures: store.Figures{Time: 5000}}},
 		}
+		kept := map[string]bool{usage.Key(s.key.Service, s.key.Session, "a"): true, usage.Key(s.key.Service, s.key.Session, "b"): true}
 		for range 2 {
 			s.push(file)
-			s.ok(s.step(&discarding{Store: s.store}))
-			var got [][]store.Fragment
-			for c, err := range s.store.Calls(t.Context(), store.Scope{}) {
+			s.ok(s.step(&discarding{Store: s.store, kept: kept}))
+			got := map[string][]store.Fragment{}
+			for c, err := range s.store.Calls(t.Context(), "", store.HeldBy(s.key.Session)) {
 				s.ok(err)
-				got = append(got, c.Fragments)
+				got[c.ID] = c.Fragments
 			}
 			if diff := cmp.Diff(want, got); diff != "" {
 				t.Errorf("with %d calls in between (-want +got):\n%s", gap, diff)

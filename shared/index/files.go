@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -19,9 +18,8 @@ type rowsError struct{ error }
 
 func (e rowsError) Unwrap() error { return e.error }
 
-// indexBatch does the leased tasks of one batch of files, and deletes them. A session
-// that is being removed gets no rows, and its tasks go all the same. The task of a corrupt
-// file is set aside.
+// indexBatch does the leased tasks of one batch of files, and deletes them. That goes for
+// a session that is being removed too, whose usage is kept. The task of a corrupt file is set aside.
 func (w *Worker) indexBatch(ctx context.Context, tasks []store.Task) (corrupt []error, err error) {
 	s := w.Store
 	var indexed map[store.SessionKey][]store.File
@@ -60,6 +58,11 @@ func finish(ctx context.Context, s Store, tasks []store.Task, indexed map[store.
 		result, err := recheck(ctx, s, own, indexed[key])
 		if err != nil {
 			return nil, err
+		}
+		if result == deleted {
+			if err := blankDeleted(ctx, s, []store.SessionKey{key}, func() error { return confirmDeleted(ctx, s, key) }); err != nil {
+				return nil, err
+			}
 		}
 		gone := result == removed || result == deleted
 		if gone {
@@ -111,20 +114,13 @@ func bySession(tasks []store.Task) map[store.SessionKey][]store.Task {
 
 // eachSession gives use the tasks' files, one session at a time, and returns them.
 func eachSession(ctx context.Context, s Store, tasks []store.Task, use func(context.Context, []store.File) error) (map[store.SessionKey][]store.File, error) {
-	grouped := bySession(tasks)
-	sessions, err := s.GetSessions(ctx, slices.Collect(maps.Keys(grouped)))
-	if err != nil {
-		return nil, err
-	}
 	files := map[store.SessionKey][]store.File{}
-	for _, d := range sessions {
-		if !d.Removal.Intact() {
-			continue
-		}
-		if files[d.SessionKey], err = dataFiles(ctx, s, d.SessionKey, seqsOf(grouped[d.SessionKey])); err != nil {
+	for key, own := range bySession(tasks) {
+		var err error
+		if files[key], err = dataFiles(ctx, s, key, seqsOf(own)); err != nil {
 			return nil, err
 		}
-		if err := use(ctx, files[d.SessionKey]); err != nil {
+		if err := use(ctx, files[key]); err != nil {
 			return nil, err
 		}
 	}
@@ -159,7 +155,7 @@ func recheck(ctx context.Context, s Store, tasks []store.Task, indexed []store.F
 		seen[f.Number] = true
 	}
 	if unseen := slices.DeleteFunc(slices.Clone(tasks), func(t store.Task) bool { return seen[t.Seq] }); len(unseen) > 0 {
-		return explainUnseen(ctx, s, unseen, len(indexed) == 0 && len(stored) > 0)
+		return explainUnseen(ctx, s, unseen)
 	}
 	if len(stored) > len(indexed) {
 		// Another copy has arrived, and its worker may have finished before this one wrote.
@@ -168,20 +164,17 @@ func recheck(ctx context.Context, s Store, tasks []store.Task, indexed []store.F
 	return done, err
 }
 
-// explainUnseen takes tasks whose files a listing lacked, or that were skipped for a removal
-// mark. Either may have been a stale answer, so it asks the primary shard for proof.
-func explainUnseen(ctx context.Context, s Store, tasks []store.Task, skipped bool) (outcome, error) {
+// explainUnseen takes tasks whose files a listing lacked. That may have been a stale
+// answer, so it asks the primary shard for proof.
+func explainUnseen(ctx context.Context, s Store, tasks []store.Task) (outcome, error) {
 	key := tasks[0].SessionKey
-	docs, err := s.ConfirmSessions(ctx, []store.SessionKey{key, {Sender: key.ServiceWide(), Session: key.Session}})
+	docs, err := s.ConfirmSessions(ctx, []store.SessionKey{key, key.ForEveryInstance()})
 	if err != nil {
 		return unlisted, err
 	}
 	marked := !docs[0].Removal.Intact() || !docs[1].Removal.Intact()
 	pushedAgain := !slices.ContainsFunc(tasks, func(t store.Task) bool { return !t.Queued.Before(docs[0].FirstArrival) })
 	switch {
-	case marked && skipped:
-		// The files are still there, so the remover has yet to reach the rows.
-		return done, nil
 	case docs[0].Removal == store.Deleted, docs[1].Removal == store.Deleted:
 		return deleted, nil
 	case marked, pushedAgain, docs[0].Version == "":

@@ -32,7 +32,7 @@ type Progress struct {
 }
 
 // Reindex rebuilds heads, lost session documents and every derived table from the stored
-// files, beside running services. It keeps arrivals, stages and removal marks, and leaves
+// files, beside running services. It keeps arrivals, stages, removal marks and usage, and leaves
 // alone whatever is being removed. It calls report, one call at a time, after each step.
 // A batch that fails does not stop the others.
 //
@@ -100,7 +100,9 @@ func (r *run) pass(ctx context.Context, gaps []store.Gap) error {
 	}
 	withRows := []store.Part{store.PartFiles}
 	for _, t := range r.worker.Tables {
-		withRows = append(withRows, t.Name)
+		if t.Rows != store.CallRows {
+			withRows = append(withRows, t.Name)
+		}
 	}
 	sessions, err := owners(ctx, r.store, withRows...)
 	if err != nil {

@@ -78,6 +78,7 @@ type Store interface {
 	store.HeadUpdater
 	store.BacklogWriter
 	store.TableWriter
+	store.CallReader
 	store.EntryReader
 	store.RulesReader
 	store.RulesWriter

@@ -23,10 +23,14 @@ func Delete(ctx context.Context, s Store, sel Selector, progress Progress) error
 	if err := cmp.Or(ctx.Err(), beforeWrite(ctx, s)); err != nil {
 		return err
 	}
+	sel, err := sel.withExpired(ctx, s)
+	if err != nil {
+		return err
+	}
 	var tombstones docSet
 	// An interrupt must not leave claims behind, since they hold up pushes.
 	marking := context.WithoutCancel(ctx)
-	err := persist(marking, func() (err error) {
+	err = persist(marking, func() (err error) {
 		tombstones, err = markDeleted(marking, s, sel)
 		return err
 	})
@@ -145,15 +149,20 @@ func claim(ctx context.Context, s Store, sel Selector, found selection, claimed 
 	return found, err
 }
 
-// withAbsentKeys returns the documents that were found. For a conversation it adds some
-// that are not stored, so that ingest also rejects a first push to them.
+// withAbsentKeys returns the documents that were found. It adds those of the expired sessions,
+// and for a conversation others that are not stored, so that ingest also rejects a first push to them.
 func (sel Selector) withAbsentKeys(found selection) docSet {
-	if sel.Conversation == "" {
-		return found.docSet
-	}
-	sender := store.Sender{Service: sel.Service, Instance: cmp.Or(sel.Instance, store.EveryInstance)}
 	heads, sessions := found.keys()
 	all := found.docSet
+	if sel.Conversation == "" {
+		for _, key := range sel.expired {
+			if !slices.Contains(sessions, key) {
+				all.sessions = append(all.sessions, store.Session{SessionKey: key})
+			}
+		}
+		return all
+	}
+	sender := store.Sender{Service: sel.Service, Instance: cmp.Or(sel.Instance, store.EveryInstance)}
 	if key := (store.HeadKey{Sender: sender, Conversation: sel.Conversation}); !slices.Contains(heads, key) {
 		all.heads = append(all.heads, store.Head{ListRow: store.ListRow{HeadKey: key}})
 	}

@@ -31,6 +31,7 @@ import (
 type Reader interface {
 	store.HeadReader
 	store.FileReader
+	store.CallReader
 }
 
 // Store is what a removal needs of it.

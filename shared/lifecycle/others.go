@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"parley/shared/store"
@@ -14,7 +15,7 @@ func OtherInstances(ctx context.Context, r Reader, sel Selector) (map[string][]s
 		return nil, nil
 	}
 	found, err := sel.read(ctx, r)
-	if err != nil {
+	if err != nil && !errors.Is(err, ErrNoMatch) {
 		return nil, err
 	}
 	named := map[ref]bool{}

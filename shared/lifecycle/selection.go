@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,9 +14,33 @@ import (
 // a conversation or both.
 type Selector struct {
 	Service, Instance, Conversation string
+	// expired are the sessions of which only usage is left, once withExpired has looked.
+	expired []store.SessionKey
 }
 
-// ErrNoMatch means that the store has neither files nor a tombstone for a Selector.
+// withExpired adds the sessions that retention has removed, and whose usage still has their names.
+func (sel Selector) withExpired(ctx context.Context, r Reader) (Selector, error) {
+	tags := []store.Tag{store.ExpiredFrom(sel.Instance)}
+	if sel.Conversation != "" {
+		tags = []store.Tag{store.ExpiredIn(sel.Conversation), store.HeldBy(sel.Conversation)}
+	}
+	seen := map[store.SessionKey]bool{}
+	for c, err := range r.Calls(ctx, sel.Service, tags...) {
+		if err != nil {
+			return sel, fmt.Errorf("read the usage of what has expired: %w", err)
+		}
+		for _, f := range c.Fragments {
+			key := c.KeyOf(f.Holder)
+			// A session without a round goes by its own id.
+			if f.Expired != nil && !seen[key] && sel.covers(f.Instance) && (sel.Conversation == "" || sel.Conversation == cmp.Or(f.Expired.Conversation, f.Session)) {
+				seen[key], sel.expired = true, append(sel.expired, key)
+			}
+		}
+	}
+	return sel, nil
+}
+
+// ErrNoMatch means that the store has no files, no named usage and no tombstone for a Selector.
 var ErrNoMatch = errors.New("nothing matches")
 
 // selection is what a Selector covers now, whatever its marks.
@@ -42,7 +67,7 @@ func (sel Selector) read(ctx context.Context, r Reader) (selection, error) {
 		read = sel.readSender
 	}
 	found, err := read(ctx, r)
-	if err == nil && found.size() == 0 {
+	if err == nil && found.size()+len(sel.expired) == 0 {
 		err = ErrNoMatch
 	}
 	return found, err
@@ -79,6 +104,10 @@ func (sel Selector) readConversation(ctx context.Context, r Reader) (found selec
 	if err != nil {
 		return found, err
 	}
+	for _, key := range sel.expired {
+		sessions = append(sessions, ref{key.Service, key.Session})
+	}
+	sessions = distinct(sessions)
 	snap, err := snapshotSessions(ctx, r, sessions)
 	if err != nil {
 		return found, err
@@ -139,15 +168,22 @@ type Plan struct {
 	// Sessions counts those that have files.
 	Sessions, DataFiles, Rounds int
 	Bytes                       int64
+	// Expired counts the sessions of which retention has removed files, and kept the usage.
+	Expired int
 }
 
 // PlanDeletion reports what Delete would remove, and changes nothing. It may fail with ErrNoMatch.
 func PlanDeletion(ctx context.Context, r Reader, sel Selector) (Plan, error) {
+	sel, err := sel.withExpired(ctx, r)
+	if err != nil {
+		return Plan{}, err
+	}
 	found, err := sel.read(ctx, r)
 	if err != nil {
 		return Plan{}, err
 	}
 	plan, err := planFor(ctx, r, found.docSet)
+	plan.Expired = len(sel.expired)
 	for _, d := range found.spared {
 		plan.Spared = append(plan.Spared, d.Session)
 	}

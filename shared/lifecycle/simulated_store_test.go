@@ -91,6 +91,7 @@ func (c *cluster) nextVersion() store.Version {
 type client struct {
 	*cluster
 	store.FileReader // For Bodies, which no removal calls.
+	store.CallReader // For the sums, likewise.
 	step             func(label string) error
 	note             func(outcome string)
 	// flip chooses between the two orders of a request's items.
@@ -308,4 +309,9 @@ func (c client) PutExpiries(_ context.Context, expiries []store.Expiry) error {
 	return each(c, "record", expiries, func(e store.Expiry) string { return fmt.Sprint(e.Owner, e.Through) }, func(i int) {
 		c.expiries[expiries[i].ExpiryKey] = max(c.expiries[expiries[i].ExpiryKey], expiries[i].Through)
 	})
+}
+
+// Calls yields none: the ledger is not simulated.
+func (client) Calls(context.Context, string, ...store.Tag) iter.Seq2[store.Call, error] {
+	return func(func(store.Call, error) bool) {}
 }

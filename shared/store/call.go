@@ -2,36 +2,25 @@ package store
 
 import (
 	"cmp"
-	"context"
-	"fmt"
-	"iter"
+	"math"
 	"slices"
 	"time"
 )
 
-// CallReader reads the table of CallRows. It knows nothing of removal marks or of conversations.
-type CallReader interface {
-	// Calls yields every call in scope, by session, service, id and instance.
-	Calls(ctx context.Context, in Scope) iter.Seq2[Call, error]
-	// Usage sums up calls by session, model and, if asked, day. The order is
-	// unspecified, and one group may come in several parts.
-	Usage(ctx context.Context, q UsageQuery) iter.Seq2[UsageSum, error]
-}
-
-// CallWriter writes the table of CallRows.
-type CallWriter interface {
-	// GetCalls is GetHeads for calls.
-	GetCalls(ctx context.Context, keys []CallKey) ([]Call, error)
-	// PutCalls is PutHeads for calls. It removes one that has no Fragments.
-	PutCalls(ctx context.Context, calls []Call) ([]Version, error)
-}
-
-// Tokens is what model calls used.
+// Tokens is what model calls used. No count includes another.
 type Tokens struct {
 	In         int64 `json:"in"`
 	Out        int64 `json:"out"`
 	CacheRead  int64 `json:"cache_read"`
 	CacheWrite int64 `json:"cache_write"`
+}
+
+// Prompt is the size of the input, cached or not. It is from 0 to the largest int64.
+func (t Tokens) Prompt() (size int64) {
+	for _, n := range [...]int64{t.In, t.CacheRead, t.CacheWrite} {
+		size += min(max(n, 0), math.MaxInt64-size)
+	}
+	return size
 }
 
 // Credits is the usage of a runtime that reports no tokens, in billionths of a credit.
@@ -43,124 +32,230 @@ const OneCredit Credits = 1e9
 // Float is the number of credits.
 func (c Credits) Float() float64 { return float64(c) / float64(OneCredit) }
 
-// CallKey names a model call in one sender's part of a session.
-type CallKey struct {
-	SessionKey
-	ID string
-}
-
-// Fragment is a call's usage as one file gives it. Adapters store its JSON.
-type Fragment struct {
-	Seq int64 `json:"seq"`
-	Row int64 `json:"row"`
-	// Arrived is its file's arrival in Unix microseconds.
-	Arrived int64 `json:"arrived_us"`
+// Figures is what a record says of a call. With Credits, it stands for a turn, and for no call.
+type Figures struct {
 	// Time is in Unix milliseconds, within the years 2 to 9999.
 	Time  int64  `json:"time_ms"`
 	Model string `json:"model"`
-	// Finished is true for a record that is flagged so and has a usage. Any
-	// other has no Tokens.
+	// Finished is true for a record that is flagged so and has a usage. Any other has no Out.
 	Finished bool `json:"finished"`
 	Tokens
+	Credits Credits `json:"credits,omitempty"`
 }
 
-// Outranks reports whether a call is counted from f rather than o: a finished
-// record first, then the later position, then the first copy.
-func (f *Fragment) Outranks(o *Fragment) bool {
-	if f.Finished != o.Finished {
-		return f.Finished
+// completeness is 2 for a finished call, 1 for one whose input is known, and else 0.
+func (f *Figures) completeness() int {
+	switch {
+	case f.Finished:
+		return 2
+	case f.Tokens != Tokens{}:
+		return 1
 	}
-	return cmp.Or(cmp.Compare(f.Seq, o.Seq), cmp.Compare(f.Row, o.Row), cmp.Compare(o.Arrived, f.Arrived)) > 0
+	return 0
 }
 
-// Call is a usage row. It keeps a fragment from each file that carries the call,
-// so that the files may be indexed, or one withdrawn, in any order.
+// compare is positive if a call counts from f rather than o, when their positions cannot tell.
+func (f *Figures) compare(o *Figures) int {
+	return cmp.Or(cmp.Compare(f.completeness(), o.completeness()), cmp.Compare(f.Out, o.Out), cmp.Compare(f.Credits, o.Credits),
+		cmp.Compare(f.In, o.In), cmp.Compare(f.CacheRead, o.CacheRead), cmp.Compare(f.CacheWrite, o.CacheWrite),
+		cmp.Compare(o.Time, f.Time), cmp.Compare(f.Model, o.Model))
+}
+
+// Holder is a sender's session that has a record of a call. The zero value stands for those that were deleted.
+type Holder struct {
+	Instance string `json:"instance,omitempty"`
+	Session  string `json:"session,omitempty"`
+}
+
+// Names is what a session was known by when retention removed it.
+type Names struct {
+	Conversation string `json:"conversation,omitempty"`
+	Project      string `json:"project,omitempty"`
+}
+
+// Fragment is a call as one file gives it. Adapters store its JSON.
+type Fragment struct {
+	Holder
+	Seq int64 `json:"seq"`
+	Row int64 `json:"row"`
+	// Arrived tells the copies of a file apart. Since is the first arrival of its seq, which
+	// differs if the file expired and came again. Both are in Unix microseconds.
+	Arrived int64 `json:"arrived_us"`
+	Since   int64 `json:"since_us"`
+	Figures
+	// Expired is set once retention removes the file.
+	Expired *Names `json:"expired,omitempty"`
+	// Deleted is, without a Holder, when the call's owner was deleted, in Unix microseconds.
+	Deleted int64 `json:"deleted_us,omitempty"`
+}
+
+// Outranks reports whether one session's call counts from f rather than o: the more
+// complete record, and then the later.
+func (f *Fragment) Outranks(o *Fragment) bool {
+	return cmp.Or(cmp.Compare(f.completeness(), o.completeness()), cmp.Compare(f.Seq, o.Seq), cmp.Compare(f.Row, o.Row), f.compare(&o.Figures)) > 0
+}
+
+// Call is a row of the usage ledger: one call that was billed, however many sessions hold
+// it. It keeps a fragment from each file that carries the call, so that files may be
+// entered, withdrawn and removed in any order.
 type Call struct {
-	CallKey
-	// Fragments ascend strictly by seq.
+	// Key is a hash that tells the call from all others, and names nothing.
+	Key     string
+	Service string
+	// ID is empty once every holder is deleted.
+	ID string
+	// Fragments ascend strictly by holder and seq.
 	Fragments []Fragment
 	Version   Version
 }
 
-// Set makes f the fragment of a seq, or withdraws that seq if f is nil.
-func (c *Call) Set(seq int64, f *Fragment) {
-	switch i, found := slices.BinarySearchFunc(c.Fragments, seq, func(f Fragment, seq int64) int { return cmp.Compare(f.Seq, seq) }); {
-	case found && f == nil:
-		c.Fragments = slices.Delete(c.Fragments, i, i+1)
-	case found:
-		c.Fragments[i] = *f
-	case f != nil:
-		c.Fragments = slices.Insert(c.Fragments, i, *f)
-	}
+// KeyOf names a holder in full.
+func (c *Call) KeyOf(h Holder) SessionKey {
+	return SessionKey{Sender{c.Service, h.Instance}, h.Session}
 }
 
-// Outcome is the fragment that the call is counted from. If that names no model,
-// it gets the last model that another fragment names.
-func (c *Call) Outcome() Fragment {
-	var best Fragment
+// Find returns the place of a holder's fragment from one seq, and whether it is there.
+func (c *Call) Find(h Holder, seq int64) (int, bool) {
+	return slices.BinarySearchFunc(c.Fragments, seq, func(f Fragment, seq int64) int {
+		return cmp.Or(cmp.Compare(f.Session, h.Session), cmp.Compare(f.Instance, h.Instance), cmp.Compare(f.Seq, seq))
+	})
+}
+
+// Set puts f in the place of any fragment from the same holder and seq, whose Since it keeps.
+func (c *Call) Set(f Fragment) {
+	i, found := c.Find(f.Holder, f.Seq)
+	if !found {
+		c.Fragments = slices.Insert(c.Fragments, i, f)
+		return
+	}
+	f.Since = min(f.Since, c.Fragments[i].Since)
+	c.Fragments[i] = f
+}
+
+// Outcome is what the call counts as. It does not depend on any arrival. If its record names
+// no model, it gets the last that another names.
+func (c *Call) Outcome() (outcome Figures) {
 	var model string
-	for _, f := range c.Fragments {
+	var best *Fragment
+	for i := range c.Fragments {
+		f := &c.Fragments[i]
 		model = cmp.Or(f.Model, model)
-		if f.Outranks(&best) {
+		if best == nil || f.Outranks(best) {
 			best = f
 		}
-	}
-	best.Model = cmp.Or(best.Model, model)
-	return best
-}
-
-// UpdateCalls is UpdateHeads for calls.
-func UpdateCalls(ctx context.Context, s CallWriter, keys []CallKey, change func(*Call) bool) ([]Call, error) {
-	return update(ctx, keys, s.GetCalls, s.PutCalls, change, func(c *Call, v Version) { c.Version = v })
-}
-
-// UsageQuery selects calls by the time of their Outcome.
-type UsageQuery struct {
-	Scope
-	Span Span
-	// Days, if not nil, is the zone whose days divide the sums. It comes from ParseZone.
-	Days *time.Location
-}
-
-// ParseZone returns a zone by which every adapter can divide days: one with an IANA
-// name, or an offset of whole quarter hours.
-func ParseZone(text string) (*time.Location, error) {
-	const quarterHour, farthest = 15 * 60, 18 * 60 * 60
-	for _, layout := range []string{"-07:00", "-0700"} {
-		t, err := time.Parse(layout, text)
-		if _, offset := t.Zone(); err == nil && offset%quarterHour == 0 && max(offset, -offset) <= farthest {
-			return time.FixedZone(t.Format("-07:00"), offset), nil
+		if next := i + 1; next == len(c.Fragments) || c.Fragments[next].Session != f.Session {
+			if c.Fragments[0].Session == f.Session || best.compare(&outcome) > 0 {
+				outcome = best.Figures
+			}
+			best = nil
 		}
 	}
-	// A zone's name starts with a capital, as the other files beside the zones do not.
-	if zone, err := time.LoadLocation(text); err == nil && "A" <= text && text < "a" && text != "Local" && text != "Factory" {
-		return zone, nil
-	}
-	return nil, fmt.Errorf("%q is neither a name such as Asia/Kolkata nor an offset in quarter hours such as +05:30", text)
+	outcome.Model = cmp.Or(outcome.Model, model)
+	return outcome
 }
 
-// UsageSum is the outcomes of some calls of one session and model.
-type UsageSum struct {
-	SessionKey
-	Model string
-	// Day is a date such as 2026-03-10, if the query asked for days.
-	Day string
-	// Calls counts the finished ones, and Unknown the others.
-	Calls, Unknown int64
-	Tokens
-	Credits Credits
-	// MaxPrompt is the largest prompt of any of the calls, in tokens, cached ones included.
-	MaxPrompt int64
-	// Inexact means that a sum is too large for the engine to add up exactly.
-	// Tokens is then zero, and the calls must be read one by one.
-	Inexact bool
+// Owner returns the fragment that arrived first, whose holder is charged for the call. A
+// deleted owner yields only to a file that arrived after its deletion, as after an undelete.
+func (c *Call) Owner() *Fragment {
+	firstAfter := func(t int64) (first *Fragment) {
+		for i := range c.Fragments {
+			if f := &c.Fragments[i]; f.Since > t && (first == nil || f.Since < first.Since) {
+				first = f
+			}
+		}
+		return first
+	}
+	owner := firstAfter(math.MinInt64)
+	if owner != nil && owner.Holder == (Holder{}) {
+		return cmp.Or(firstAfter(max(owner.Deleted, owner.Since)), owner)
+	}
+	return owner
 }
 
-// SetTokens takes sums that an engine made in floating point.
-func (u *UsageSum) SetTokens(in, out, cacheRead, cacheWrite float64) {
-	const exact = 1 << 53
-	u.Tokens, u.Inexact = Tokens{}, max(in, out, cacheRead, cacheWrite) >= exact || min(in, out, cacheRead, cacheWrite) <= -exact
-	if !u.Inexact {
-		u.Tokens = Tokens{int64(in), int64(out), int64(cacheRead), int64(cacheWrite)}
+// Blank takes out the fragments of the deleted holders, and keeps their figures in one
+// without a name. It reports whether there were any.
+func (c *Call) Blank(deleted func(Holder) bool, now time.Time) bool {
+	goes := func(f Fragment) bool { return f.Holder != Holder{} && deleted(f.Holder) }
+	if !slices.ContainsFunc(c.Fragments, goes) {
+		return false
 	}
+	blank := Fragment{Since: math.MaxInt64}
+	if i, found := c.Find(Holder{}, 0); found {
+		blank = c.Fragments[i]
+	}
+	blank.Figures = c.Outcome()
+	if owner := c.Owner(); goes(*owner) {
+		blank.Since, blank.Deleted = owner.Since, now.UnixMicro()
+	}
+	c.Fragments = slices.DeleteFunc(c.Fragments, goes)
+	if c.Set(blank); len(c.Fragments) == 1 {
+		c.ID = ""
+	}
+	return true
+}
+
+// Merge takes in what another store's row of the same call has and this one lacks.
+func (c *Call) Merge(from *Call) {
+	c.Service, c.ID = from.Service, cmp.Or(c.ID, from.ID)
+	for _, f := range from.Fragments {
+		// The other store may have deleted what this one still holds.
+		stillHeld := f.Holder == Holder{} && slices.ContainsFunc(c.Fragments, func(own Fragment) bool {
+			_, there := from.Find(own.Holder, own.Seq)
+			return !there && own.Since <= f.Since
+		})
+		if i, found := c.Find(f.Holder, f.Seq); found {
+			c.Fragments[i].Since = min(c.Fragments[i].Since, f.Since)
+			c.Fragments[i].Deleted = max(c.Fragments[i].Deleted, f.Deleted)
+		} else if !stillHeld {
+			c.Set(f)
+		}
+	}
+}
+
+// Tag finds rows of the ledger by any of their holders.
+type Tag string
+
+// Kept tags the rows that files alone would not give again: those with an expired or a deleted holder.
+const Kept Tag = "kept"
+
+// HeldBy tags the calls of a session, or with "" those that have a deleted holder.
+func HeldBy(session string) Tag { return Tag("session:" + session) }
+
+// ExpiredFrom tags an instance's calls whose files retention has removed.
+func ExpiredFrom(instance string) Tag { return Tag("instance:" + instance) }
+
+// ExpiredIn is ExpiredFrom for a conversation.
+func ExpiredIn(conversation string) Tag { return Tag("conversation:" + conversation) }
+
+// Tags returns the call's, sorted.
+func (c *Call) Tags() (tags []Tag) {
+	for i := range c.Fragments {
+		f := &c.Fragments[i]
+		tags = append(tags, HeldBy(f.Session))
+		if f.Expired != nil {
+			tags = append(tags, Kept, ExpiredFrom(f.Instance), ExpiredIn(f.Expired.Conversation))
+		} else if f.Holder == (Holder{}) {
+			tags = append(tags, Kept)
+		}
+	}
+	slices.Sort(tags)
+	return slices.Compact(tags)
+}
+
+// Sum is the call as the ledger adds it up. It needs a fragment.
+func (c *Call) Sum() UsageSum {
+	owner, o := c.Owner(), c.Outcome()
+	sum := UsageSum{
+		SessionKey: c.KeyOf(owner.Holder),
+		Model:      o.Model, Tokens: o.Tokens, Credits: o.Credits, MaxPrompt: o.Prompt(),
+	}
+	if owner.Expired != nil {
+		sum.Expired = *owner.Expired
+	}
+	if !o.Finished {
+		sum.Unknown = 1
+	} else if o.Credits == 0 {
+		sum.Calls = 1
+	}
+	return sum
 }

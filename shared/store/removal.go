@@ -46,8 +46,8 @@ type Remover interface {
 	// DeleteRounds removes every round of the heads, but not the heads.
 	DeleteRounds(ctx context.Context, heads ...Head) error
 	// DeleteSessionFiles removes every data file of each session, then its rows in every
-	// derived table, then its tasks with no attempts, but not the session's own
-	// document. The indexer relies on that order.
+	// derived table but the usage ledger, then its tasks with no attempts, but not the
+	// session's own document. The indexer relies on that order.
 	DeleteSessionFiles(ctx context.Context, sessions ...Session) error
 	// DeleteHeads removes each head that is still at its Version.
 	DeleteHeads(ctx context.Context, heads ...Head) error

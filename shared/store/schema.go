@@ -117,7 +117,9 @@ type Status struct {
 	// Newer is true once a later release has migrated the store. It may then have
 	// tables that this build would neither fill nor empty.
 	Newer bool
-	Gaps  []Gap
+	// Migrated is the format of the last migration.
+	Migrated int
+	Gaps     []Gap
 }
 
 // ErrUpgraded is for work that Status.Newer forbids.
@@ -129,6 +131,11 @@ const NotUpgraded = "start this release's parley-ingest first, which upgrades th
 // Lacks reports whether the table may lack rows for which the backlog has no task.
 func (s Status) Lacks(table Part) bool {
 	return slices.ContainsFunc(s.Gaps, func(g Gap) bool { return g.Part == table || g.Part == PartBacklog || g.Part == PartMeta })
+}
+
+// Awaits reports whether an upgrade has yet to put the table of this build in place.
+func (s Status) Awaits(t Table) bool {
+	return s.Migrated < t.Version || slices.ContainsFunc(s.Gaps, func(g Gap) bool { return g.Part == t.Name && !g.Lost })
 }
 
 // Unfilled returns the error of a vital gap that is not among the parts being filled.

@@ -8,6 +8,11 @@ type SessionKey struct {
 	Session string
 }
 
+// ForEveryInstance is the key of the tombstone that bars the session in its whole service.
+func (k SessionKey) ForEveryInstance() SessionKey {
+	return SessionKey{k.ServiceWide(), k.Session}
+}
+
 // Session records the arrivals of a session's files and of the rounds that name it.
 type Session struct {
 	SessionKey

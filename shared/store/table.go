@@ -21,7 +21,7 @@ type RowKind int
 const (
 	// EntryRows are of the type Entry. Any number of tables may have them.
 	EntryRows RowKind = iota
-	// CallRows are of the type Call. Only PartUsage has them.
+	// CallRows are of the type Call. Only PartUsage has them, and no removal takes them.
 	CallRows
 	// ProjectRows are of the type Project. Only PartProjects has them.
 	ProjectRows
@@ -32,7 +32,7 @@ type TableWriter interface {
 	EntryWriter
 	CallWriter
 	ProjectWriter
-	// DeleteDerived removes the sessions' rows from every derived table.
+	// DeleteDerived removes the sessions' rows from every derived table but the usage ledger.
 	DeleteDerived(ctx context.Context, keys ...SessionKey) error
 }
 

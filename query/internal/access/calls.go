@@ -3,58 +3,61 @@ package access
 import (
 	"context"
 	"fmt"
-	"iter"
-	"time"
+	"slices"
 
 	"parley/shared/store"
 )
 
-// PeriodSum is a sum of calls within one period.
-type PeriodSum struct {
-	store.UsageSum
-	Period store.Span
+// HeldCall is a call of the ledger, as one session holds it.
+type HeldCall struct {
+	ID string
+	// Seq and Row are those of the session's own record, which may have Expired.
+	Seq, Row int64
+	Expired  bool
+	// Time and Sum are the call's, whichever holder gives them. Sum names no owner.
+	Time int64
+	Sum  store.UsageSum
+	// Elsewhere is true if the call is charged to another session, or to a sender that was not selected.
+	Elsewhere bool
 }
 
-// Usage sums up the calls of each period by session and model, and by day in a zone
-// unless days is nil.
-func (x *Index) Usage(ctx context.Context, periods []store.Span, days *time.Location) ([]PeriodSum, error) {
-	if x.scope == nil {
-		return nil, nil
+// Calls gives use each call that one of the conversation's sessions holds.
+func (l *Listing) Calls(ctx context.Context, session string, use func(HeldCall) error) (*Index, error) {
+	x, err := l.Index(ctx, store.PartUsage)
+	if err != nil {
+		return nil, err
 	}
-	var sums []PeriodSum
-	for _, period := range periods {
-		for sum, err := range x.reader.gate.store.Usage(ctx, store.UsageQuery{Scope: *x.scope, Span: period, Days: days}) {
-			if err != nil {
-				return nil, fmt.Errorf("sum up usage: %w", err)
+	if ready, err := x.ledgerReady(ctx); !ready || x.scope == nil || !slices.Contains(l.Sessions(), session) {
+		return x, err
+	}
+	r, asked := x.reader, l.c.ref
+	sessions, err := r.ledgerSessions(ctx, asked.Service, []string{session})
+	if err != nil {
+		return nil, err
+	}
+	selected := func(f *store.Fragment) bool {
+		key := store.SessionKey{Sender: store.Sender{Service: asked.Service, Instance: f.Instance}, Session: f.Session}
+		return f.Session == session && (asked.Instance == "" || f.Instance == asked.Instance) && r.grant.Allows(key.Sender) && !sessions.deleted(key)
+	}
+	for c, err := range r.gate.store.Calls(ctx, asked.Service, store.HeldBy(session)) {
+		if err != nil {
+			return nil, fmt.Errorf("read calls: %w", err)
+		}
+		var own *store.Fragment
+		for i := range c.Fragments {
+			if f := &c.Fragments[i]; selected(f) && (own == nil || f.Outranks(own) || own.Expired != nil && !own.Outranks(f)) {
+				own = f
 			}
-			x.reader.maskAll(&sum.Model)
-			sums = append(sums, PeriodSum{sum, period})
+		}
+		if own == nil {
+			continue
+		}
+		held := HeldCall{ID: c.ID, Seq: own.Seq, Row: own.Row, Expired: own.Expired != nil, Time: c.Outcome().Time, Sum: c.Sum(), Elsewhere: !selected(c.Owner())}
+		held.Sum.SessionKey, held.Sum.Expired = store.SessionKey{}, store.Names{}
+		r.maskAll(&held.ID, &held.Sum.Model)
+		if err := use(held); err != nil {
+			return nil, err
 		}
 	}
-	return keepVisible(ctx, x, sums, func(s *PeriodSum) store.SessionKey { return s.SessionKey })
-}
-
-// Calls yields the calls of the sessions with these ids, by session, service, id
-// and instance. It takes at most [store.MaxTerms] ids.
-func (x *Index) Calls(ctx context.Context, sessions []string) iter.Seq2[store.Call, error] {
-	if x.scope == nil {
-		return nothing
-	}
-	return func(yield func(store.Call, error) bool) {
-		if err := x.resolve(ctx, sessions); err != nil {
-			yield(store.Call{}, err)
-			return
-		}
-		scope := *x.scope
-		scope.Sessions = sessions
-		filter("read calls", x.reader.gate.store.Calls(ctx, scope), masking(x.reader,
-			func(c *store.Call) bool { return x.sees(c.SessionKey) },
-			func(c *store.Call) []*string {
-				texts := []*string{&c.ID}
-				for i := range c.Fragments {
-					texts = append(texts, &c.Fragments[i].Model)
-				}
-				return texts
-			}))(yield)
-	}
+	return x, nil
 }

@@ -97,7 +97,7 @@ func (r *Reader) locate(ctx context.Context, ref Ref) (*Conversation, error) {
 	c := &Conversation{reader: r, ref: ref, heads: heads, owners: newOwners(), borrowed: map[store.SessionKey]bool{}}
 	for i := range heads {
 		c.round = max(c.round, heads[i].Round)
-		c.owners.add(&heads[i])
+		c.owners.Add(&heads[i])
 	}
 	return c, nil
 }

@@ -2,11 +2,11 @@
 package usage
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"parley/query/api"
 	"parley/query/internal/access"
@@ -24,158 +24,148 @@ func New(table func() *prices.Table) *Service {
 	return &Service{prices: table}
 }
 
-// Report sums up calls in groups. A call that several instances of a service pushed counts
-// for each of them in rows by instance, and once in other rows and in the total.
-//
-// The store adds up each session, so the work here grows with sessions, not with calls.
-// Two kinds of session are read call by call: one that several instances hold, and one
-// whose sums the store cannot make exactly.
+// group is one row of a report.
+type group struct {
+	// values has one for each dimension asked for.
+	values []string
+	bill   prices.Bill
+	parts  []*access.Spending
+	// figures is the finished bill.
+	figures api.Bill
+}
+
+// Report sums up calls in groups. Each call is in one of them.
 func (s *Service) Report(ctx context.Context, r *access.Reader, req api.UsageRequest) (api.UsageReport, error) {
-	t, err := newTally(&req, s.prices())
+	q, err := parse(&req)
 	if err != nil {
 		return api.UsageReport{}, err
 	}
-	t.index, err = r.Index(ctx, store.PartUsage, req.Selection)
+	ledger, err := r.Ledger(ctx, req.Selection)
 	if err != nil {
 		return api.UsageReport{}, err
 	}
-	if err := t.count(ctx); err != nil {
+	// No price changes within a period, so each sum is priced as of its period's start.
+	table := s.prices()
+	sums, err := ledger.Sums(ctx, table.Periods(q.span), q.days(), table.Tiers)
+	if err != nil {
 		return api.UsageReport{}, err
 	}
-	report := api.UsageReport{Behind: t.index.Behind, Problems: t.index.Problems(), Rows: make([]api.UsageRow, 0, len(t.rows)), Total: t.total.Figures()}
-	for _, key := range slices.SortedFunc(maps.Keys(t.rows), func(a, b groupKey) int { return slices.Compare(a[:], b[:]) }) {
-		report.Rows = append(report.Rows, api.NewUsageRow(t.by, key[:len(t.by)], t.rows[key].Figures()))
+	sums = slices.DeleteFunc(sums, func(s access.Spending) bool { return !access.Selects(req.Model, s.Model) })
+	groups, total := tally(sums, q.by, table)
+	if req.Sort == api.SortByCost {
+		slices.SortStableFunc(groups, dearestFirst)
+	}
+	report := api.UsageReport{Behind: ledger.Behind, Problems: ledger.Problems(), Total: total, Timezone: q.zone.String(), Prices: table.Describe()}
+	if req.Limit > 0 && len(groups) > req.Limit {
+		groups, report.MoreRows = groups[:req.Limit], len(groups)-req.Limit
+	}
+	report.Rows = make([]api.UsageRow, len(groups))
+	for i, g := range groups {
+		report.Rows[i] = api.NewUsageRow(q.by, g.values, g.figures)
 	}
 	// Other sums say nothing of any one conversation.
-	if !slices.Contains(t.by, api.ByConversation) && len(req.Conversations) == 0 {
-		clear(t.counted)
+	r.Disclose("usage")
+	if len(req.Conversations) > 0 {
+		for i := range sums {
+			disclose(r, &sums[i])
+		}
 	}
-	r.Disclose("usage", slices.Collect(maps.Keys(t.counted))...)
-	if len(report.Rows) == 0 {
+	switch {
+	case len(groups) == 0:
 		report.Hint, err = r.Hint(ctx, req.Selection)
+	case slices.Contains(q.by, api.ByConversation):
+		err = describeConversations(ctx, r, req.Service, groups, report.Rows)
 	}
 	return report, err
 }
 
-// groupKey starts with a value for each dimension asked for, and has room for all of them.
-type groupKey [5]string
-
-type tally struct {
-	index  *access.Index
-	prices *prices.Table
-	span   store.Span
-	// by names each dimension at most once.
-	by []api.Dimension
-	// zone divides the days.
-	zone *time.Location
-
-	rows  map[groupKey]*prices.Bill
-	total prices.Bill
-	// counted holds the conversations behind the rows.
-	counted map[access.Disclosure]bool
+// tally returns the groups by key, and their total.
+func tally(sums []access.Spending, by []api.Dimension, table *prices.Table) ([]*group, api.Bill) {
+	// A key has room for every dimension.
+	byKey := map[[9]string]*group{}
+	var total prices.Bill
+	for i := range sums {
+		var key [9]string
+		s := &sums[i]
+		for j, dimension := range by {
+			key[j] = valueOf(s, dimension)
+		}
+		g := byKey[key]
+		if g == nil {
+			g = &group{values: slices.Clone(key[:len(by)])}
+			byKey[key] = g
+		}
+		g.parts = append(g.parts, s)
+		g.bill.Add(table, s.From, &s.UsageSum)
+		total.Add(table, s.From, &s.UsageSum)
+	}
+	for _, g := range byKey {
+		g.figures = g.bill.Figures()
+	}
+	return slices.SortedFunc(maps.Values(byKey), func(a, b *group) int { return slices.Compare(a.values, b.values) }), total.Figures()
 }
 
-func newTally(req *api.UsageRequest, table *prices.Table) (*tally, error) {
-	t := &tally{prices: table, rows: map[groupKey]*prices.Bill{}, counted: map[access.Disclosure]bool{}}
-	t.span.From, t.span.To = req.Bounds()
-	for name := range strings.SplitSeq(strings.Join(req.GroupBy, ","), ",") {
-		by := api.Dimension(strings.TrimSpace(name))
-		if !slices.Contains(api.Dimensions(), by) {
-			return nil, access.Invalid("groupBy %s is none of %v", by, api.Dimensions())
-		}
-		if !slices.Contains(t.by, by) {
-			t.by = append(t.by, by)
-		}
+func valueOf(s *access.Spending, d api.Dimension) string {
+	switch d {
+	case api.ByConversation:
+		return s.Conversation
+	case api.ByPerson:
+		return s.Person
+	case api.ByTeam:
+		return s.Team
+	case api.ByProject:
+		return s.Project
+	case api.ByService:
+		return s.Service
+	case api.ByInstance:
+		return s.Instance
+	case api.ByModel:
+		return s.Model
+	case api.ByMonth:
+		return s.Day[:len("2026-03")]
+	default:
+		return s.Day
 	}
-	zone, err := req.Zone()
-	if err != nil {
-		return nil, access.Invalid("%v", err)
-	}
-	t.zone = zone
-	return t, nil
 }
 
-func (t *tally) count(ctx context.Context) error {
-	var days *time.Location
-	if slices.Contains(t.by, api.ByDay) {
-		days = t.zone
+// dearestFirst puts the groups without a price last, by their tokens.
+func dearestFirst(a, b *group) int {
+	cost := func(g *group) float64 { return *cmp.Or(g.figures.Cost, new(-1.0)) }
+	tokens := func(g *group) float64 {
+		return float64(g.figures.In) + float64(g.figures.Out) + float64(g.figures.CacheRead) + float64(g.figures.CacheWrite)
 	}
-	// No price changes within a period, so each sum is priced as of its period's start.
-	sums, err := t.index.Usage(ctx, t.prices.Periods(t.span), days)
+	return cmp.Or(cmp.Compare(cost(b), cost(a)), cmp.Compare(tokens(b), tokens(a)))
+}
+
+func disclose(r *access.Reader, s *access.Spending) {
+	if s.Session != "" {
+		r.Disclose("usage", access.Disclosure{Sender: s.Sender, Conversation: s.Conversation})
+	}
+}
+
+// describeConversations gives each row by conversation its person and its title.
+func describeConversations(ctx context.Context, r *access.Reader, service string, groups []*group, rows []api.UsageRow) error {
+	var stored []string
+	for _, g := range groups {
+		if s := g.parts[0]; s.Session != "" && s.Conversation != "" {
+			stored = append(stored, s.Conversation)
+		}
+	}
+	titles, err := r.Titles(ctx, service, stored)
 	if err != nil {
 		return err
 	}
-	byCall := t.sessionsToReadByCall(sums)
-	for i := range sums {
-		if sum := &sums[i]; !byCall[sum.Session] {
-			t.addToRow(sum.Period.From, &sum.UsageSum)
-			t.total.Add(t.prices, sum.Period.From, &sum.UsageSum)
+	for i, g := range groups {
+		row := &rows[i]
+		var persons []string
+		row.Expired = true
+		for _, s := range g.parts {
+			disclose(r, s)
+			persons, row.Expired = append(persons, s.Person), row.Expired && s.Gone
+			row.Title = max(row.Title, titles[store.HeadKey{Sender: store.Sender{Service: s.Service}, Conversation: s.Conversation}])
 		}
-	}
-	for ids := range slices.Chunk(slices.Collect(maps.Keys(byCall)), store.MaxTerms) {
-		if err := eachCall(ctx, t.index, ids, t.addCall); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (t *tally) sessionsToReadByCall(sums []access.PeriodSum) map[string]bool {
-	ids := map[string]bool{}
-	inService := map[store.SessionKey]bool{}
-	for key := range t.index.Sessions() {
-		key.Instance = ""
-		if inService[key] {
-			ids[key.Session] = true
-		}
-		inService[key] = true
-	}
-	for i := range sums {
-		if sums[i].Inexact {
-			ids[sums[i].Session] = true
-		}
-	}
-	return ids
-}
-
-func (t *tally) addCall(copies []call) error {
-	for i := range copies {
-		c := &copies[i]
-		if !t.span.Contains(c.Time) {
-			continue
-		}
-		sum := c.sum()
-		sum.Day = time.UnixMilli(c.Time).In(t.zone).Format(time.DateOnly)
-		if i == 0 {
-			t.total.Add(t.prices, c.Time, &sum)
-		}
-		if i == 0 || slices.Contains(t.by, api.ByInstance) {
-			t.addToRow(c.Time, &sum)
-		}
+		slices.Sort(persons)
+		row.Person = new(strings.Join(slices.Compact(persons), ", "))
 	}
 	return nil
-}
-
-// addToRow adds a sum to its group, at the prices of a time.
-func (t *tally) addToRow(at int64, sum *store.UsageSum) {
-	t.counted[access.Disclosure{Sender: sum.Sender, Conversation: t.index.Owner(sum.SessionKey)}] = true
-	var key groupKey
-	for i, by := range t.by {
-		switch by {
-		case api.ByConversation:
-			key[i] = t.index.Owner(sum.SessionKey)
-		case api.ByService:
-			key[i] = sum.Service
-		case api.ByInstance:
-			key[i] = sum.Instance
-		case api.ByModel:
-			key[i] = sum.Model
-		case api.ByDay:
-			key[i] = sum.Day
-		}
-	}
-	if t.rows[key] == nil {
-		t.rows[key] = &prices.Bill{}
-	}
-	t.rows[key].Add(t.prices, at, sum)
 }

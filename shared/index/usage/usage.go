@@ -1,20 +1,24 @@
-// Package usage is the derived table of model calls and their tokens.
+// Package usage is the ledger of what was billed. It is filled from files as the other
+// derived tables are, but its rows outlive them.
 package usage
 
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"parley/shared/format/sessiondata"
 	"parley/shared/index/names"
 	"parley/shared/store"
 )
 
-// Table has one row for each call of a session.
-var Table = store.Table{Name: store.PartUsage, Version: 1, Rows: store.CallRows}
+// Table has one row for each billed call.
+var Table = store.Table{Name: store.PartUsage, Version: 2, Rows: store.CallRows}
 
 const (
 	// maxModels bounds the models of one file, since a report has a group for each.
@@ -22,13 +26,28 @@ const (
 	maxModels   = 100
 	otherModels = "(over 100 models in a file)"
 	// rowBytes is what a change takes beside its call's id, until it is written.
-	rowBytes = 1024
+	rowBytes = 1536
 )
 
-// Rows holds, for each call, what the files read so far change in it.
+// Key returns that of a call's row. Anthropic's ids are unique everywhere, and a fork repeats
+// them in another session. Other ids recur in unrelated sessions.
+func Key(service, session, id string) string {
+	if strings.HasPrefix(id, "msg_") {
+		session = ""
+	}
+	sum := sha256.Sum256(fmt.Appendf(nil, "%d:%s%d:%s%s", len(service), service, len(session), session, id))
+	return hex.EncodeToString(sum[:16])
+}
+
+// Rows holds, for each call's key, what the files read so far change in it.
 type Rows struct {
-	changes map[store.CallKey][]change
-	size    int
+	calls map[string]*pending
+	size  int
+}
+
+type pending struct {
+	service, id string
+	changes     []change
 }
 
 // change adds a fragment to a call, or withdraws the one that the same copy of a file gave.
@@ -38,36 +57,37 @@ type change struct {
 }
 
 // NewRows returns an empty batch.
-func NewRows() *Rows { return &Rows{changes: map[store.CallKey][]change{}} }
+func NewRows() *Rows { return &Rows{calls: map[string]*pending{}} }
 
 // Add keeps, for each call in a file, the record that outranks the others.
 func (rows *Rows) Add(f *store.File, first string) func(*sessiondata.Header, *sessiondata.Record, int64) {
-	models := modelNames{}
-	return func(_ *sessiondata.Header, r *sessiondata.Record, at int64) {
-		if !r.Call.HasText() {
+	models, holder, arrived := modelNames{}, store.Holder{Instance: f.Instance, Session: f.Session}, f.Arrived.UnixMicro()
+	return func(h *sessiondata.Header, r *sessiondata.Record, at int64) {
+		id, figures := billed(h, r)
+		if id == "" {
 			return
 		}
-		next := change{store.Fragment{Seq: f.Number, Row: r.Row, Arrived: f.Arrived.UnixMicro(), Time: at, Model: models.of(r)}, f.Digest != first}
-		if tokens, ok := r.Tokens(); ok && r.HasFlag("finished") {
-			next.Finished, next.Tokens = true, store.Tokens(tokens)
-		}
-		key := store.CallKey{SessionKey: f.SessionKey(), ID: names.Bounded(r.Call.Text())}
-		changes := rows.changes[key]
-		if n := len(changes); n > 0 && changes[n-1].withdraw == next.withdraw && sameCopy(&changes[n-1].Fragment, &next.Fragment) {
-			changes[n-1].Fragment = better(changes[n-1].Fragment, next.Fragment)
+		id, figures.Time, figures.Model = names.Bounded(id), at, models.bounded(figures.Model)
+		next := change{store.Fragment{Holder: holder, Seq: f.Number, Row: r.Row, Arrived: arrived, Since: arrived, Figures: figures}, f.Digest != first}
+		key := Key(f.Service, f.Session, id)
+		p := rows.calls[key]
+		if p == nil {
+			p = &pending{service: f.Service, id: id}
+			rows.calls[key] = p
+		} else if last := &p.changes[len(p.changes)-1]; last.withdraw == next.withdraw && sameCopy(&last.Fragment, &next.Fragment) {
+			last.Fragment = better(last.Fragment, next.Fragment)
 			return
 		}
-		rows.changes[key] = append(changes, next)
-		rows.size += rowBytes + len(key.ID)
+		p.changes = append(p.changes, next)
+		rows.size += rowBytes + len(id)
 	}
 }
 
 // modelNames holds the models of one file.
 type modelNames map[string]bool
 
-func (m modelNames) of(r *sessiondata.Record) string {
-	name := names.Bounded(r.Model.Text())
-	if name == "" || m[name] {
+func (m modelNames) bounded(name string) string {
+	if name = names.Bounded(name); name == "" || m[name] {
 		return name
 	}
 	if len(m) == maxModels {
@@ -77,11 +97,13 @@ func (m modelNames) of(r *sessiondata.Record) string {
 	return name
 }
 
-func sameCopy(a, b *store.Fragment) bool { return a.Seq == b.Seq && a.Arrived == b.Arrived }
+func sameCopy(a, b *store.Fragment) bool {
+	return a.Holder == b.Holder && a.Seq == b.Seq && a.Arrived == b.Arrived
+}
 
-// better returns the fragment that outranks the other, with the other's model if it has none.
+// better returns a, unless b is a later or more complete record. Either lends the other a model.
 func better(a, b store.Fragment) store.Fragment {
-	if b.Outranks(&a) {
+	if b.Row != a.Row && b.Outranks(&a) {
 		a, b = b, a
 	}
 	a.Model = cmp.Or(a.Model, b.Model)
@@ -90,14 +112,15 @@ func better(a, b store.Fragment) store.Fragment {
 
 // apply keeps what earlier records of the same file gave, since those may have been written already.
 func (c change) apply(to *store.Call) {
-	i := slices.IndexFunc(to.Fragments, func(f store.Fragment) bool { return sameCopy(&f, &c.Fragment) })
-	switch {
-	case i >= 0 && c.withdraw:
-		to.Set(c.Seq, nil)
-	case i >= 0:
-		to.Fragments[i] = better(c.Fragment, to.Fragments[i])
+	i, found := to.Find(c.Holder, c.Seq)
+	switch same := found && sameCopy(&to.Fragments[i], &c.Fragment); {
+	case same && c.withdraw:
+		to.Fragments = slices.Delete(to.Fragments, i, i+1)
+	case same:
+		c.Expired = to.Fragments[i].Expired
+		to.Set(better(c.Fragment, to.Fragments[i]))
 	case !c.withdraw:
-		to.Set(c.Seq, &c.Fragment)
+		to.Set(c.Fragment)
 	}
 }
 
@@ -106,18 +129,20 @@ func (rows *Rows) Size() int { return rows.size }
 
 // Write merges the changes into the stored calls.
 func (rows *Rows) Write(ctx context.Context, w store.TableWriter) error {
-	_, err := store.UpdateCalls(ctx, w, slices.Collect(maps.Keys(rows.changes)), func(c *store.Call) bool {
+	_, err := store.UpdateCalls(ctx, w, slices.Collect(maps.Keys(rows.calls)), func(c *store.Call) bool {
 		// A call that looks right is written too, since only the write proves that the read was not stale.
-		stored := len(c.Fragments) > 0
-		for _, change := range rows.changes[c.CallKey] {
-			change.apply(c)
+		stored, p := len(c.Fragments) > 0, rows.calls[c.Key]
+		for _, change := range p.changes {
+			if change.apply(c); !change.withdraw {
+				c.Service, c.ID = p.service, p.id
+			}
 		}
 		return stored || len(c.Fragments) > 0
 	})
 	if err != nil {
 		return fmt.Errorf("update calls: %w", err)
 	}
-	clear(rows.changes)
+	clear(rows.calls)
 	rows.size = 0
 	return nil
 }

@@ -99,6 +99,9 @@ func (s *Settings) Open(o Options) (store.Store, error) {
 	if s.Store == "" {
 		return nil, errors.New("--store is required: " + storeForms)
 	}
+	if o.Tables == nil {
+		o.Tables = index.Tables()
+	}
 	cfg, err := s.config(o)
 	if err != nil {
 		return nil, err
@@ -118,14 +121,14 @@ func (s *Settings) Open(o Options) (store.Store, error) {
 		if err != nil {
 			return nil, err
 		}
-		return store.Owing(file, store.Deleted, store.Expiring), nil
+		return index.KeepingUsage(store.Owing(file, store.Deleted, store.Expiring), o.Tables), nil
 	}
 	cluster, err := s.openCluster(cfg)
 	if err != nil {
 		return nil, err
 	}
 	// An erasure rewrites whole segments, which is too much for every sweep.
-	return store.Owing(cluster, store.Deleted), nil
+	return index.KeepingUsage(store.Owing(cluster, store.Deleted), o.Tables), nil
 }
 
 // config has all but the cluster's address and credentials.
@@ -133,9 +136,6 @@ func (s *Settings) config(o Options) (elastic.Config, error) {
 	cfg, err := s.indices()
 	if err != nil {
 		return cfg, err
-	}
-	if o.Tables == nil {
-		o.Tables = index.Tables()
 	}
 	cfg.Options = store.Options{ReadOnly: o.ReadOnly, Observer: newObserver(o.Metrics, o.Log)}
 	for _, t := range o.Tables {

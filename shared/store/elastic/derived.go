@@ -37,7 +37,7 @@ func (s *Store) DeleteDerived(ctx context.Context, keys ...store.SessionKey) err
 
 func (s *Store) removeDerived(ctx context.Context, owned []filter, marks map[ref]store.Version) error {
 	for _, d := range s.schema {
-		if d.rowOrder == nil {
+		if d.rowOrder == nil || d.kept {
 			continue
 		}
 		if err := s.removeAll(ctx, search{index: d.index, sort: d.rowOrder}, owned, marks); err != nil {

@@ -35,7 +35,7 @@ func (s *Store) Holds(ctx context.Context, heads []store.Head, sessions []store.
 		owned := inSessions
 		if d.index == roundsIndex {
 			owned = ofHeads(heads)
-		} else if d.index != filesIndex && d.rowOrder == nil {
+		} else if d.index != filesIndex && d.rowOrder == nil || d.kept {
 			continue
 		}
 		for _, where := range owned {

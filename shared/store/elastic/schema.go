@@ -68,6 +68,8 @@ type definition struct {
 	holdsEntries bool
 	// rowOrder tells any two rows of a derived table apart, and is nil for other indices.
 	rowOrder []any
+	// kept marks the derived table whose rows outlive their session.
+	kept bool
 	// small indices have one shard, whatever the setting.
 	small bool
 }

@@ -3,65 +3,82 @@ package sqlite
 import (
 	"context"
 	"iter"
+	"slices"
 	"time"
 
 	"parley/shared/store"
 )
 
-const callIs = sessionIs + ` AND call = ?`
-
-func callKey(c *store.Call) []any { return []any{c.Service, c.Instance, c.Session, c.ID} }
+const callIs = `calls WHERE key = ?`
 
 func callColumns() columns[store.Call] {
-	return columns[store.Call]{`service, instance, session, call, fragments, version`, func(c *store.Call) []any {
-		return []any{&c.Service, &c.Instance, &c.Session, &c.ID, jsonList[store.Fragment]{&c.Fragments}, &c.Version}
+	return columns[store.Call]{`key, service, call, fragments, version`, func(c *store.Call) []any {
+		return []any{&c.Key, &c.Service, &c.ID, jsonList[store.Fragment]{&c.Fragments}, &c.Version}
 	}}
 }
 
 // Calls implements [store.CallReader].
-func (s *Store) Calls(ctx context.Context, in store.Scope) iter.Seq2[store.Call, error] {
-	return listing[store.Call]{
-		columns: callColumns(),
-		part:    store.PartUsage,
-		table:   "calls",
-		where:   inScope(in),
-		order:   "ORDER BY session, service, call, instance",
-		growing: true,
-		after: func(where filter, c *store.Call) filter {
-			return where.and("(session, service, call, instance) > (?, ?, ?, ?)", c.Session, c.Service, c.ID, c.Instance)
-		},
-	}.rows(ctx, s)
+func (s *Store) Calls(ctx context.Context, service string, tags ...store.Tag) iter.Seq2[store.Call, error] {
+	return func(yield func(store.Call, error) bool) {
+		for _, tag := range tags {
+			for c, err := range (listing[store.Call]{
+				columns: callColumns(),
+				part:    store.PartUsage,
+				table:   "call_tags CROSS JOIN calls USING (key)",
+				where:   filter{}.and("tag = ?", tag).equal("service", service),
+				order:   "ORDER BY call_tags.key",
+				after:   func(where filter, c *store.Call) filter { return where.and("call_tags.key > ?", c.Key) },
+			}).rows(ctx, s) {
+				if !yield(c, err) || err != nil {
+					return
+				}
+			}
+		}
+	}
 }
 
 // GetCalls implements [store.CallWriter].
-func (s *Store) GetCalls(ctx context.Context, keys []store.CallKey) ([]store.Call, error) {
+func (s *Store) GetCalls(ctx context.Context, keys []string) ([]store.Call, error) {
 	calls := make([]store.Call, len(keys))
 	for i, key := range keys {
-		calls[i].CallKey = key
+		calls[i].Key = key
 	}
-	return callColumns().fill(ctx, s, store.PartUsage, calls, "calls WHERE "+callIs, callKey)
+	return callColumns().fill(ctx, s, store.PartUsage, calls, callIs, func(c *store.Call) []any { return []any{c.Key} })
 }
 
 // PutCalls implements [store.CallWriter].
 func (s *Store) PutCalls(ctx context.Context, calls []store.Call) ([]store.Version, error) {
 	kept := callColumns()
-	row := columns[store.Call]{kept.names + `, time_ms, model, finished, tokens_in, tokens_out, cache_read, cache_write`, func(c *store.Call) []any {
-		o := c.Outcome()
-		return append(kept.fields(c), o.Time, o.Model, o.Finished, o.In, o.Out, o.CacheRead, o.CacheWrite)
-	}}
-	const fragmentBytes = 200
+	row := columns[store.Call]{
+		kept.names + `, instance, session, conversation, project, time_ms, model, finished, unknown,
+		tokens_in, tokens_out, cache_read, cache_write, nanocredits, prompt, tags`,
+		func(c *store.Call) []any {
+			u := c.Sum()
+			return append(kept.fields(c), u.Instance, u.Session, u.Expired.Conversation, u.Expired.Project, c.Outcome().Time, u.Model, u.Calls, u.Unknown,
+				u.In, u.Out, u.CacheRead, u.CacheWrite, u.Credits, u.MaxPrompt, jsonList[store.Tag]{new(c.Tags())})
+		},
+	}
+	insert := "INSERT" + row.into("calls")
+	const fragmentBytes = 300
 	size := func(c store.Call) int64 { return int64(len(c.ID) + fragmentBytes*len(c.Fragments)) }
 	return putMany(ctx, s, store.PartUsage, calls, size, func(tx *prepared, c store.Call, next store.Version) (bool, error) {
-		key := callKey(&c)
-		ok, err := isAt(ctx, tx, c.Version, "calls WHERE "+callIs, key...)
-		c.Version = next
-		if ok && len(c.Fragments) == 0 {
-			_, err = tx.ExecContext(ctx, "DELETE FROM calls WHERE "+callIs, key...)
-		} else if ok {
-			_, err = tx.ExecContext(ctx, "REPLACE"+row.into("calls"), row.fields(&c)...)
+		ok, err := isAt(ctx, tx, c.Version, callIs, c.Key)
+		// A REPLACE would not fire the trigger that takes the old tags away.
+		if ok && c.Version != "" {
+			_, err = tx.ExecContext(ctx, "DELETE FROM "+callIs, c.Key)
+		}
+		if c.Version = next; ok && err == nil && len(c.Fragments) > 0 {
+			_, err = tx.ExecContext(ctx, insert, row.fields(&c)...)
 		}
 		return ok, err
 	})
+}
+
+// Spenders implements [store.CallReader].
+func (s *Store) Spenders(ctx context.Context, in store.Scope) iter.Seq2[store.Sender, error] {
+	row := columns[store.Sender]{`DISTINCT service, instance`, func(d *store.Sender) []any { return []any{&d.Service, &d.Instance} }}
+	where := inScope(in)
+	return whole(ctx, s, store.PartUsage, row, "calls"+where.String(), where.args...)
 }
 
 // Usage implements [store.CallReader]. SQLite knows no zones, so for days it sums
@@ -70,24 +87,40 @@ func (s *Store) PutCalls(ctx context.Context, calls []store.Call) ([]store.Versi
 func (s *Store) Usage(ctx context.Context, q store.UsageQuery) iter.Seq2[store.UsageSum, error] {
 	type group struct {
 		store.UsageSum
-		time   int64
-		tokens [4]float64
+		time    int64
+		amounts [6]float64
 	}
+	const by = `session, service, instance, conversation, project, model`
 	row := columns[group]{
-		`service, instance, session, model, min(time_ms), sum(finished), sum(NOT finished),
-		total(tokens_in), total(tokens_out), total(cache_read), total(cache_write)`,
+		by + `, min(time_ms), sum(finished), sum(unknown),
+		total(tokens_in), total(tokens_out), total(cache_read), total(cache_write), total(nanocredits), max(prompt)`,
 		func(g *group) []any {
-			return []any{&g.Service, &g.Instance, &g.Session, &g.Model, &g.time, &g.Calls, &g.Unknown, &g.tokens[0], &g.tokens[1], &g.tokens[2], &g.tokens[3]}
+			a := &g.amounts
+			return []any{
+				&g.Session, &g.Service, &g.Instance, &g.Expired.Conversation, &g.Expired.Project, &g.Model,
+				&g.time, &g.Calls, &g.Unknown, &a[0], &a[1], &a[2], &a[3], &a[4], &a[5],
+			}
 		},
 	}
-	where := inScope(q.Scope).within("time_ms", &q.Span)
-	rest := "calls" + where.String() + " GROUP BY session, service, instance, model"
+	where := inScope(q.Scope)
+	if len(q.Conversations) > 0 {
+		live, expired := filter{}.in("session IN (%s)", q.Sessions), filter{}.in("conversation != '' AND conversation IN (%s)", q.Conversations)
+		where = inScope(store.Scope{Services: q.Services, Instances: q.Instances}).and("("+live.terms[0]+" OR "+expired.terms[0]+")", slices.Concat(live.args, expired.args)...)
+	}
+	when := "time_ms"
+	if len(q.Sessions) > 0 || q.Span == store.Always {
+		// The plus keeps the planner off the index by time, which would not narrow the search.
+		when = "+time_ms"
+	}
+	where = where.within(when, &q.Span).within("prompt", q.Prompt)
+	rest := "calls" + where.String() + " GROUP BY " + by
 	if q.Days != nil {
 		rest += ", floor(time_ms / 900000.0)"
 	}
 	return func(yield func(store.UsageSum, error) bool) {
 		for g, err := range whole(ctx, s, store.PartUsage, row, rest, where.args...) {
-			g.SetTokens(g.tokens[0], g.tokens[1], g.tokens[2], g.tokens[3])
+			a := &g.amounts
+			g.SetAmounts(a[0], a[1], a[2], a[3], a[4], a[5])
 			if q.Days != nil {
 				g.Day = time.UnixMilli(g.time).In(q.Days).Format(time.DateOnly)
 			}

@@ -23,7 +23,7 @@ var rowKinds = map[store.RowKind]rowKind{
 		`DELETE FROM {T}entries WHERE id IN (SELECT e.id FROM {T}entry_files f JOIN {T}entries e ON e.file = f.id WHERE ` + sessionIs + ` LIMIT ?)`,
 		`DELETE FROM {T}entry_files WHERE id IN (SELECT id FROM {T}entry_files WHERE ` + sessionIs + ` LIMIT ?)`,
 	}},
-	store.CallRows:    {"calls", []string{`DELETE FROM calls WHERE rowid IN (SELECT rowid FROM calls WHERE ` + sessionIs + ` LIMIT ?)`}},
+	store.CallRows:    {"calls", nil},
 	store.ProjectRows: {"projects", []string{`DELETE FROM projects WHERE rowid IN (SELECT rowid FROM projects WHERE ` + sessionIs + ` LIMIT ?)`}},
 }
 

@@ -103,7 +103,7 @@ func (s *Store) survey(ctx context.Context, db querier) (v survey, err error) {
 	}
 	v.empty, v.missing = true, map[store.Part]object{}
 	for _, p := range s.parts {
-		for _, o := range p.objects(min(max(v.migrated, 1), s.format)) {
+		for _, o := range p.objects(min(max(v.Migrated, 1), s.format)) {
 			if slices.Contains(present, o) {
 				v.empty = false
 			} else if v.missing[p.Name] == (object{}) {

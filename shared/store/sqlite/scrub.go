@@ -51,7 +51,9 @@ func (s *Store) Holds(ctx context.Context, heads []store.Head, sessions []store.
 		key := sessionKey(&sessions[i])
 		look(store.PartFiles, ownedFiles, append(key, store.SessionData)...)
 		for _, t := range s.options.Tables {
-			look(t.Name, inTable(t.Name, rowKinds[t.Rows].keyed)+` WHERE `+sessionIs, key...)
+			if t.Rows != store.CallRows {
+				look(t.Name, inTable(t.Name, rowKinds[t.Rows].keyed)+` WHERE `+sessionIs, key...)
+			}
 		}
 	}
 	return held, err

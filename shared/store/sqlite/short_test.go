@@ -42,7 +42,7 @@ func TestTheIndexersTransactionsAreShort(t *testing.T) {
 	var tasks []store.Task
 	for i := range int64(2000) {
 		entries = append(entries, store.Entry{Row: i + 2, Terms: "a"})
-		calls = append(calls, store.Call{CallKey: store.CallKey{ID: fmt.Sprint(i)}, Fragments: []store.Fragment{{Seq: 1}}})
+		calls = append(calls, store.Call{Key: fmt.Sprint(i), Fragments: []store.Fragment{{Seq: 1}}})
 		tasks = append(tasks, store.Task{SeqKey: store.SeqKey{Seq: i}})
 	}
 	check := func(table string, all, most int, write func(store.Store) error) {

@@ -62,6 +62,9 @@ func EveryRead(ctx context.Context, r store.Reader, from store.Sender) map[strin
 		"GetProjects":         errorOf(r.GetProjects(ctx, []store.SessionKey{{Sender: from, Session: "s"}})),
 		"ProjectNames":        drain(r.ProjectNames(ctx, store.Scope{})),
 		"ProjectSessions":     drain(r.ProjectSessions(ctx, store.Scope{}, []string{"shop"})),
+		"Calls":               drain(r.Calls(ctx, from.Service, store.Kept)),
+		"Usage":               drain(r.Usage(ctx, store.UsageQuery{Span: store.Always})),
+		"Spenders":            drain(r.Spenders(ctx, store.Scope{})),
 		"Rejections":          drain(r.Rejections(ctx, from.Service)),
 	}
 }

@@ -2,9 +2,7 @@ package storetest
 
 import (
 	"fmt"
-	"math"
 	"strings"
-	"time"
 
 	"parley/shared/store"
 )
@@ -16,15 +14,14 @@ func indexTests() []test {
 		{"entries that share a time are each read once", testEntryPages},
 		{"an entry replaces its like, and another copy's can be withdrawn", testEntryCopies},
 		{"a call is written only at its version", testCallVersions},
+		{"calls are found by any holder, and summed under their owner", testCallHolders},
 		{"usage is summed by the days of a zone", testUsageDays},
 		{"a project is written only at its version, found by its name, and removed with its session", testProjects},
 		{"a task is changed and removed only at its version", testTasks},
 		{"a task that is set aside is counted and listed apart", testSetAside},
-		{"the removal of a session takes its derived rows and untouched tasks", testDerivedRemoval},
+		{"the removal of a session takes its derived rows and untouched tasks, but not its usage", testDerivedRemoval},
 	}
 }
-
-func always() store.Span { return store.Span{From: math.MinInt64, To: math.MaxInt64} }
 
 func (x *fixture) scope() store.Scope { return store.Scope{Services: []string{x.service}} }
 
@@ -39,20 +36,8 @@ func (x *fixture) entry(session string, row int64, terms string) store.Entry {
 // rows finds the entries that hold a phrase.
 func (x *fixture) rows(phrase string, choices ...[]string) []int64 {
 	x.Helper()
-	q := store.EntryQuery{Scope: x.scope(), Span: always(), Phrases: [][]string{strings.Fields(phrase)}, Choices: choices}
+	q := store.EntryQuery{Scope: x.scope(), Span: store.Always, Phrases: [][]string{strings.Fields(phrase)}, Choices: choices}
 	return each(all(x, x.r.Entries(x.Context(), store.PartSearch, q)), func(e store.Entry) int64 { return e.Row })
-}
-
-func (x *fixture) call(session, id string, f store.Fragment) store.Call {
-	f.Seq, f.Row = 1, 1
-	return store.Call{CallKey: store.CallKey{SessionKey: x.seqKey(session, 0).SessionKey, ID: id}, Fragments: []store.Fragment{f}}
-}
-
-func (x *fixture) putCalls(calls ...store.Call) []store.Version {
-	x.Helper()
-	versions, err := x.w.PutCalls(x.Context(), calls)
-	x.ok(err)
-	return versions
 }
 
 func (x *fixture) backlog() (files int64) {
@@ -126,52 +111,6 @@ func testEntryCopies(x *fixture) {
 	x.equal("what stays", x.rows("any"), []int64{3, 1})
 }
 
-func testCallVersions(x *fixture) {
-	c := x.call("s", "a\x00b", store.Fragment{Time: noon, Model: "m", Finished: true, Tokens: store.Tokens{In: math.MaxInt64}})
-	version := x.putCalls(c)[0]
-	x.equal("a second creation", x.putCalls(c), []store.Version{""})
-	c.Version = version
-	x.equal("calls", all(x, x.r.Calls(x.Context(), x.scope())), []store.Call{c})
-	x.equal("a sum beyond floats", all(x, x.r.Usage(x.Context(), store.UsageQuery{Scope: x.scope(), Span: always()})),
-		[]store.UsageSum{{SessionKey: c.SessionKey, Model: "m", Calls: 1, Inexact: true}})
-	version, c.Fragments = x.putCalls(c)[0], nil
-	x.equal("a stale removal", x.putCalls(c), []store.Version{""})
-	c.Version = version
-	x.putCalls(c)
-	gone, err := x.w.GetCalls(x.Context(), []store.CallKey{c.CallKey})
-	x.ok(err)
-	x.equal("a call without fragments", gone, []store.Call{{CallKey: c.CallKey}})
-}
-
-func testUsageDays(x *fixture) {
-	// New York's clocks go forward on 8 March.
-	for i, at := range []string{"1969-12-31T23:59:59Z", "2026-03-08T04:59:59Z", "2026-03-08T05:00:00Z", "2026-03-08T18:15:00Z", "2026-03-09T04:00:00Z"} {
-		t, err := time.Parse(time.RFC3339, at)
-		x.ok(err)
-		x.putCalls(x.call("s", at, store.Fragment{Time: t.UnixMilli(), Finished: true, Tokens: store.Tokens{CacheRead: 1 << (32 + i)}}))
-	}
-	for name, want := range map[string]map[string]int64{
-		"UTC":              {"1969-12-31": 1, "2026-03-08": 14, "2026-03-09": 16},
-		"America/New_York": {"1969-12-31": 1, "2026-03-07": 2, "2026-03-08": 12, "2026-03-09": 16},
-		// Java lacks some names, or knows them otherwise.
-		"EST":               {"1969-12-31": 1, "2026-03-07": 2, "2026-03-08": 28},
-		"MST":               {"1969-12-31": 1, "2026-03-07": 6, "2026-03-08": 24},
-		"HST":               {"1969-12-31": 1, "2026-03-07": 6, "2026-03-08": 24},
-		"ROC":               {"1970-01-01": 1, "2026-03-08": 6, "2026-03-09": 24},
-		"America/Coyhaique": {"1969-12-31": 1, "2026-03-08": 14, "2026-03-09": 16},
-		"Africa/Monrovia":   {"1969-12-31": 1, "2026-03-08": 14, "2026-03-09": 16},
-		"+05:45":            {"1970-01-01": 1, "2026-03-08": 6, "2026-03-09": 24},
-	} {
-		zone, err := store.ParseZone(name)
-		x.ok(err)
-		got := map[string]int64{}
-		for _, sum := range all(x, x.r.Usage(x.Context(), store.UsageQuery{Scope: x.scope(), Span: always(), Days: zone})) {
-			got[sum.Day] += sum.CacheRead >> 32
-		}
-		x.equal(name, got, want)
-	}
-}
-
 func testTasks(x *fixture) {
 	ctx := x.Context()
 	tasks := []store.Task{
@@ -213,17 +152,17 @@ func testDerivedRemoval(x *fixture) {
 	ctx := x.Context()
 	for i, session := range []string{"gone", "kept"} {
 		x.ok(x.w.PutEntries(ctx, store.PartSearch, []store.Entry{x.entry(session, int64(i), "word")}))
-		x.putCalls(x.call(session, "c", store.Fragment{Time: noon}))
+		x.putCalls(x.call(session, "c", store.Figures{Time: noon}))
 		_, err := x.w.PutTasks(ctx, []store.Task{{SeqKey: x.seqKey(session, 1), Due: arrival(9)}, {SeqKey: x.seqKey(session, 2), Due: arrival(9), Attempts: 1}})
 		x.ok(err)
 	}
 	x.put(x.data("i", "filed", 1, "a"), x.round("i", "c", 1, "b"))
 	x.ok(x.w.DeleteSessionFiles(ctx, x.session("i", "gone")))
 	x.equal("entries", x.rows("word"), []int64{1})
-	x.equal("calls", each(all(x, x.r.Calls(ctx, x.scope())), func(c store.Call) string { return c.Session }), []string{"kept"})
+	x.equal("the calls of the session that went", len(all(x, x.r.Calls(ctx, x.service, store.HeldBy("gone")))), 1)
 	x.equal("backlog", x.backlog(), int64(3))
 	for parts, want := range map[[2]store.Part][]string{
-		{store.PartFiles, store.PartSearch}: {"filed 1", "kept 0"}, {store.PartFiles, store.PartUsage}: {"filed 1", "kept 0"}, {store.PartRounds, store.PartHeads}: {"c 1"},
+		{store.PartFiles, store.PartSearch}: {"filed 1", "kept 0"}, {store.PartRounds, store.PartHeads}: {"c 1"},
 	} {
 		var names []string
 		for _, o := range all(x, x.r.Owners(ctx, parts[:]...)) {

@@ -11,7 +11,8 @@
 //     target learns from them what belongs together, and how long it has been idle.
 //  3. Data files, with the indexer's tasks.
 //  4. Rounds, and then the heads' list fields, which show each conversation whole.
-//  5. Rejections.
+//  5. The usage of what was removed, which no file gives again.
+//  6. Rejections.
 package transfer
 
 import (
@@ -131,6 +132,9 @@ func (c *copier) pass(ctx context.Context) error {
 				return err
 			}
 		}
+	}
+	if err := c.copyKeptUsage(ctx); err != nil {
+		return err
 	}
 	return c.copyRejections(ctx)
 }
