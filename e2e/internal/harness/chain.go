@@ -14,8 +14,8 @@ import (
 // and byte; package sample writes lifelike ones. Its fields may change between calls.
 type Chain struct {
 	Conversation, Session, Title string
-	// Kind is that of the next data file.
-	Kind string
+	// Kind, Dialect and Src are those of the next data file.
+	Kind, Dialect, Src string
 	// Now is the time of whatever is written next. It does not advance by itself.
 	Now time.Time
 	// Data and Rounds are what has been written, in order.
@@ -29,7 +29,7 @@ type Chain struct {
 
 // NewChain starts a conversation whose session has the same id.
 func NewChain(id string) *Chain {
-	return &Chain{Conversation: id, Session: id, Kind: "transcript", Now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)}
+	return &Chain{Conversation: id, Session: id, Kind: "transcript", Dialect: "e2e/1", Src: "e2e", Now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)}
 }
 
 // Talk is a conversation with one file and one round for each text.
@@ -54,8 +54,8 @@ func (c *Chain) Say(text string) File {
 // Land writes a data file with these lines as its records.
 func (c *Chain) Land(records ...string) File {
 	seq := len(c.Data) + 1
-	body := fmt.Appendf(nil, `{"h":1,"schema":"sd/1","seq":%d,"at":%q,"kind":%q,"dialect":"e2e/1","src":"e2e","session":%s,"stream":"main"}`+"\n",
-		seq, c.stamp(), c.Kind, quote(c.Session))
+	body := fmt.Appendf(nil, `{"h":1,"schema":"sd/1","seq":%d,"at":%q,"kind":%q,"dialect":%q,"src":%s,"session":%s,"stream":"main"}`+"\n",
+		seq, c.stamp(), c.Kind, c.Dialect, quote(c.Src), quote(c.Session))
 	for _, record := range records {
 		body = append(append(body, record...), '\n')
 	}
