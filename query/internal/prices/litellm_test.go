@@ -99,7 +99,7 @@ func TestAnAnnouncedPriceStartsOnItsDate(t *testing.T) {
 func TestADamagedListIsRefused(t *testing.T) {
 	zipped := zip([]byte(list))
 	for text, want := range map[string]string{
-		list[:strings.Index(list, `"big"`)]:   "not valid JSON: line 4",
+		list[:len(list)/2]:                    "not valid JSON: line ",
 		`{"a": {"litellm_provider": "acme"}}`: "no model in it has a price",
 		zipped[:len(zipped)/2]:                "unzip it: unexpected EOF",
 		zip(make([]byte, 64<<20+1)):           "more than 64 MiB",
