@@ -46,6 +46,7 @@ func pushSecret(t *testing.T, s *harness.Stack) *secret {
 		c.Title = title
 		c.Say(word + " " + secretstest.GitHub(word))
 		c.Land(fmt.Sprintf(`{"from":"agent","call":"msg_%s","model":%q,"flags":["finished"],"usage":{"in":1,"out":1}}`, id, model))
+		c.Land(workedIn("/" + word))
 		c.Round()
 		files = append(files, c.Files()...)
 	}
@@ -68,7 +69,7 @@ func pushSecret(t *testing.T, s *harness.Stack) *secret {
 	}
 	if s.Store.Kind == harness.Elastic {
 		s.Store.Ask(t, http.MethodPost, "/"+s.Store.Prefix+"-*/_forcemerge?max_num_segments=1", "", nil)
-		harness.Equal(t, "the indices that hold it", x.holders(t), []string{"files", "heads", "rounds", "search", "secrets", "usage"})
+		harness.Equal(t, "the indices that hold it", x.holders(t), []string{"files", "heads", "projects", "rounds", "search", "secrets", "usage"})
 	} else if x.holders(t) == nil {
 		t.Fatal("no file holds it to begin with")
 	}

@@ -93,8 +93,8 @@ func TestAStoreOfAnEarlierReleaseGivesTheSameAnswers(t *testing.T) {
 		wantSame := func(q *harness.Query) {
 			t.Helper()
 			for _, path := range paths {
-				// Rows have gained their person, which is the instance without a people file.
-				got := strings.ReplaceAll(q.Get(t, path).Want(t, http.StatusOK).Text(), `"person":"`+demo.Instance+`",`, "")
+				// Rows have gained their person, which is the instance without a people file, and their project.
+				got := strings.NewReplacer(`"person":"`+demo.Instance+`",`, "", `"project":"workspace",`, "").Replace(q.Get(t, path).Want(t, http.StatusOK).Text())
 				harness.Equal(t, path, got, answers[path])
 			}
 			wantAbsent(t, q, demo, deleted)
@@ -104,9 +104,14 @@ func TestAStoreOfAnEarlierReleaseGivesTheSameAnswers(t *testing.T) {
 		q := current.Query(t, s)
 		wantSame(q)
 		harness.Equal(t, "the findings are behind", findingsNow(t, q.Client, leaky).Behind, true)
+		ofProject := func() projectPage { return projectsNow(t, q.Client, "conversations", demo, "project", "workspace") }
+		harness.Equal(t, "a project's list is behind", ofProject().Behind, true)
 		in := current.Ingest(t, s)
 		awaitIndexed(t, q)
 		wantSame(q)
+		if page := ofProject(); page.Behind || len(page.Conversations) == 0 {
+			t.Errorf("the upgrade derived no project: %+v", page)
+		}
 		harness.Equal(t, "the findings", allFindings(t, q.Client, leaky).holders(), map[string]string{printOf(key): "leaky"})
 		wantWhole(t, q, waiting)
 		wantBarred(t, in, demo, deleted.Files()...)

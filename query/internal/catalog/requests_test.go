@@ -19,11 +19,13 @@ import (
 )
 
 // putFleet stores a service of n conversations, of which a third have no title, and a
-// session without a round for every hundredth. Only the oldest is that of the instance "old".
+// session without a round for every hundredth. Only the oldest is that of the instance "old",
+// and of the project "old". The others are of "shop", but for those without a title.
 func putFleet(t *testing.T, s store.Store, service string, n int) {
 	var heads []store.Head
 	var sessions []store.Session
 	var files []store.Upload
+	var projects []store.Project
 	arrived := time.UnixMilli(1000).UTC()
 	for i := range n {
 		id, from := fmt.Sprint("c", i), store.Sender{Service: service, Instance: fmt.Sprint("host-", i/3)}
@@ -35,6 +37,9 @@ func putFleet(t *testing.T, s store.Store, service string, n int) {
 		h.HeadKey = store.HeadKey{Sender: from, Conversation: id}
 		h.Merge(&store.File{Number: 1, Session: id, Time: int64(1 + i), Arrived: arrived, Summary: store.Summary{Title: title}})
 		heads = append(heads, h)
+		if i == 0 || title != "" {
+			projects = append(projects, store.Project{SessionKey: store.SessionKey{Sender: from, Session: id}, Name: []string{"old", "shop"}[min(i, 1)]})
+		}
 		sessions = append(sessions, store.Session{SessionKey: store.SessionKey{Sender: from, Session: id}, FirstArrival: arrived, LastArrival: arrived})
 		if i%100 == 0 {
 			sessions = append(sessions, store.Session{SessionKey: store.SessionKey{Sender: from, Session: "new-" + id}, FirstArrival: arrived, LastArrival: arrived})
@@ -43,6 +48,7 @@ func putFleet(t *testing.T, s store.Store, service string, n int) {
 	}
 	must(t)(s.PutHeads(t.Context(), heads))
 	must(t)(s.PutSessions(t.Context(), sessions))
+	must(t)(s.PutProjects(t.Context(), projects))
 	must(t)(s.PutFiles(t.Context(), files))
 }
 
@@ -111,6 +117,12 @@ func TestAFirstPageTakesNoMoreRequestsInATenTimesLargerService(t *testing.T) {
 			page, err := Browse(t.Context(), r, api.ListRequest{SenderFilter: api.SenderFilter{Service: service}, Span: api.Span{To: new(api.Time(5))}, Limit: 200})
 			return len(page.Conversations), err
 		})
+		for project, want := range map[string]int{"old": 1, "unknown": 0, api.None: 50} {
+			check("a page of the project "+project, nil, want, want, func(r *access.Reader, service string) (int, error) {
+				page, err := Browse(t.Context(), r, api.ListRequest{SenderFilter: api.SenderFilter{Service: service}, Project: project, Limit: 50})
+				return len(page.Conversations), err
+			})
+		}
 		check("sessions without a round", nil, 4, 36, func(r *access.Reader, service string) (roundless int, err error) {
 			list, err := Senders(t.Context(), r, api.SendersRequest{SenderFilter: api.SenderFilter{Service: service}})
 			for _, sender := range list.Senders {
