@@ -203,7 +203,7 @@ func (x *Index) headsOfProject(ctx context.Context, q store.HeadQuery, read head
 			if batch = append(batch, h); len(batch) < size {
 				continue
 			}
-			if size = mostBatch; !flush() {
+			if size = min(2*size, mostBatch); !flush() {
 				return
 			}
 		}
