@@ -46,7 +46,7 @@ func pushSecret(t *testing.T, s *harness.Stack) *secret {
 		c.Title = title
 		c.Say(word + " " + secretstest.GitHub(word))
 		c.Land(fmt.Sprintf(`{"from":"agent","call":"msg_%s","model":%q,"flags":["finished"],"usage":{"in":1,"out":1}}`, id, model))
-		c.Land(workedIn("/" + word))
+		c.Land(workedIn("/" + word + "/shop"))
 		c.Round()
 		files = append(files, c.Files()...)
 	}

@@ -113,7 +113,7 @@ func sometimes(sender harness.Sender, c *Conversation) map[string][]string {
 		"id": {c.Node}, "offset": {"0", "1"}, "limit": {"1"}, "groupBy": {"model", "conversation,service,instance,model,day", "person,team,project,month"},
 		"tool": {"Bash"}, "kind": {"message", "reasoning", "call", "result", "change"}, "rule": {"github-pat"}, "fingerprint": {"a"},
 		"copies": {"first"}, "person": {sender.Instance}, "team": {"payments"},
-		"project": {"shop", "shops", "(none)"}, "model": {"(none)"}, "day": {"2026-03-10"}, "month": {"2026-03"}, "sort": {"cost"},
+		"project": {"shop", "shops", "(none)"}, "model": {"(none)"}, "day": {"2026-03-10"}, "month": {"2026-03"}, "sort": {"cost"}, "talk": {"*"},
 		// The walk itself sets these.
 		"conversation": nil, "seq": nil, "row": nil, "cursor": nil, "reveal": nil,
 	}
