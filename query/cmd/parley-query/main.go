@@ -94,7 +94,7 @@ func (s *settings) run(ctx context.Context, svc *service.Service) error {
 		Gate:      gate,
 		Hide:      s.hide.Names,
 		Documents: documents,
-		Usage:     usage.New(priced),
+		Usage:     usage.New(priced, documents),
 		Graph: graph.New(documents, graph.Settings{
 			ListMaxLimit: int(s.listMaxLimit),
 			Zone:         s.zone.Location,

@@ -8,6 +8,7 @@ import (
 	"parley/query/api"
 	"parley/query/internal/access"
 	"parley/query/internal/prices"
+	"parley/query/internal/view"
 )
 
 // maxCalls bounds a list of calls, which is built in memory.
@@ -17,6 +18,13 @@ const maxCalls = 100_000
 func (s *Service) Calls(ctx context.Context, r *access.Reader, req api.CallsRequest) (api.CallList, error) {
 	table := s.prices()
 	list := api.CallList{Calls: []api.Call{}, Prices: table.Describe()}
+	var places *view.Places
+	if req.Talk != "" {
+		var err error
+		if places, err = s.documents.Places(ctx, r, req.Selector); err != nil {
+			return api.CallList{}, err
+		}
+	}
 	_, err := r.Open(ctx, access.Ref{Selector: req.Selector}, "calls", func(l *access.Listing) error {
 		session, err := l.Session(ctx, req.Session)
 		if err != nil {
@@ -25,7 +33,13 @@ func (s *Service) Calls(ctx context.Context, r *access.Reader, req api.CallsRequ
 		var total prices.Bill
 		list.Calls = list.Calls[:0]
 		index, err := l.Calls(ctx, session, func(c access.HeldCall) error {
+			var place view.Place
+			if places != nil && !c.Expired {
+				place = places.Of(session, c.ID, c.Seq, c.Row)
+			}
 			switch {
+			case req.Talk != api.EveryTalk && req.Talk != place.Talk:
+				return nil
 			case c.Seq < int64(req.FromSeq), req.ToSeq != 0 && c.Seq > int64(req.ToSeq):
 				return nil
 			case len(list.Calls) == maxCalls:
@@ -33,7 +47,7 @@ func (s *Service) Calls(ctx context.Context, r *access.Reader, req api.CallsRequ
 			case !c.Elsewhere:
 				total.Add(table, c.Time, &c.Sum)
 			}
-			list.Calls = append(list.Calls, priced(table, session, &c))
+			list.Calls = append(list.Calls, priced(table, session, &c, place))
 			return nil
 		})
 		if err == nil {
@@ -50,13 +64,13 @@ func (s *Service) Calls(ctx context.Context, r *access.Reader, req api.CallsRequ
 	return list, nil
 }
 
-func priced(table *prices.Table, session string, c *access.HeldCall) api.Call {
+func priced(table *prices.Table, session string, c *access.HeldCall, place view.Place) api.Call {
 	var own prices.Bill
 	own.Add(table, c.Time, &c.Sum)
 	b := own.Figures()
 	return api.Call{
 		Call: c.ID, Session: session, Seq: c.Seq, Row: c.Row, Time: c.Time, Model: c.Sum.Model, Finished: b.Unknown == 0,
 		In: b.In, Out: b.Out, CacheRead: b.CacheRead, CacheWrite: b.CacheWrite, Credits: b.Credits, Cost: b.Cost, LowerBound: b.LowerBound,
-		CountedElsewhere: c.Elsewhere, Expired: c.Expired,
+		CountedElsewhere: c.Elsewhere, Expired: c.Expired, Talk: place.Talk, Step: place.Step,
 	}
 }

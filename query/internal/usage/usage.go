@@ -10,18 +10,20 @@ import (
 
 	"parley/query/api"
 	"parley/query/internal/access"
+	"parley/query/internal/document"
 	"parley/query/internal/prices"
 	"parley/shared/store"
 )
 
 // Service reads usage.
 type Service struct {
-	prices func() *prices.Table
+	prices    func() *prices.Table
+	documents *document.Service
 }
 
-// New returns a service that prices by the table in force.
-func New(table func() *prices.Table) *Service {
-	return &Service{prices: table}
+// New returns a service that prices by the table in force. The documents say which talk shows a call.
+func New(table func() *prices.Table, documents *document.Service) *Service {
+	return &Service{prices: table, documents: documents}
 }
 
 // group is one row of a report.
@@ -143,12 +145,15 @@ func disclose(r *access.Reader, s *access.Spending) {
 	}
 }
 
+// isNamed reports whether a group by conversation has one that was not deleted.
+func isNamed(g *group) bool { return g.parts[0].Session != "" && g.parts[0].Conversation != "" }
+
 // describeConversations gives each row by conversation its person and its title.
 func describeConversations(ctx context.Context, r *access.Reader, service string, groups []*group, rows []api.UsageRow) error {
 	var stored []string
 	for _, g := range groups {
-		if s := g.parts[0]; s.Session != "" && s.Conversation != "" {
-			stored = append(stored, s.Conversation)
+		if isNamed(g) {
+			stored = append(stored, g.parts[0].Conversation)
 		}
 	}
 	titles, err := r.Titles(ctx, service, stored)
@@ -159,11 +164,14 @@ func describeConversations(ctx context.Context, r *access.Reader, service string
 		row := &rows[i]
 		var persons []string
 		row.Expired = true
+		readable := false
 		for _, s := range g.parts {
 			disclose(r, s)
 			persons, row.Expired = append(persons, s.Person), row.Expired && s.Gone
-			row.Title = max(row.Title, titles[store.HeadKey{Sender: store.Sender{Service: s.Service}, Conversation: s.Conversation}])
+			title, ok := titles[store.HeadKey{Sender: store.Sender{Service: s.Service}, Conversation: s.Conversation}]
+			row.Title, readable = max(row.Title, title), readable || ok
 		}
+		row.Unreadable = isNamed(g) && !row.Expired && !readable
 		slices.Sort(persons)
 		row.Person = new(strings.Join(slices.Compact(persons), ", "))
 	}
