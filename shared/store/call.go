@@ -215,7 +215,8 @@ func (c *Call) Merge(from *Call) {
 // Tag finds rows of the ledger by any of their holders.
 type Tag string
 
-// Kept tags the rows that files alone would not give again: those with an expired or a deleted holder.
+// Kept tags the rows that files alone would not give again: those with an expired or a deleted
+// holder, or one that expired and came again, and so keeps its place among the arrivals.
 const Kept Tag = "kept"
 
 // HeldBy tags the calls of a session, or with "" those that have a deleted holder.
@@ -234,7 +235,7 @@ func (c *Call) Tags() (tags []Tag) {
 		tags = append(tags, HeldBy(f.Session))
 		if f.Expired != nil {
 			tags = append(tags, Kept, ExpiredFrom(f.Instance), ExpiredIn(f.Expired.Conversation))
-		} else if f.Holder == (Holder{}) {
+		} else if f.Holder == (Holder{}) || f.Since < f.Arrived {
 			tags = append(tags, Kept)
 		}
 	}
