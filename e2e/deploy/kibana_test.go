@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"parley/e2e/internal/harness"
 	"parley/shared/format/sessiondata"
@@ -74,7 +75,7 @@ func TestTheReadersRoleIsEnoughForTheDashboard(t *testing.T) {
 	for _, panel := range objects["parley-overview"].References {
 		shown = append(shown, objects[objects[panel.ID].References[0].ID].Attributes.Title)
 	}
-	harness.Equal(t, "the dashboard's indices", slices.Sorted(slices.Values(shown)), slices.Sorted(slices.Values(readable)))
+	harness.Equal(t, "the dashboard's indices", slices.Compact(slices.Sorted(slices.Values(shown))), slices.Sorted(slices.Values(readable)))
 }
 
 func TestOfAConversationsTextTheReadersRoleReachesOnlyTheTitle(t *testing.T) {
@@ -185,40 +186,9 @@ func (v dataView) discover(t *testing.T, query any, sort [][2]string) (hits []ma
 	return hits
 }
 
-// pushSample returns once the conversation is indexed.
-func pushSample(t *testing.T, ingest *harness.Ingest, sender harness.Sender, w *sample.Writer) {
-	ingest.PushSample(t, sender, w.Finish())
-	harness.Eventually(t, "the indexer", func() bool { return ingest.Metric(t, "parley_index_backlog_files") == 0 })
-}
-
-// fillForKibana stores a conversation with usage, 300 more files of 2 MiB, and a rejection.
-func fillForKibana(t *testing.T) harness.Store {
-	s := harness.NewStore(t, harness.Elastic)
-	ingest, sender := suite.Ingest(t, s), harness.Sender{Service: "common", Instance: "laptop"}
-	w := sample.New(sample.Options{ID: "priced"})
-	w.Input("hello")
-	w.Call(sample.Turn{Text: "hi", Usage: sessiondata.Tokens{In: 1, Out: 20, CacheRead: 300, CacheWrite: 4000}})
-	pushSample(t, ingest, sender, w)
-
-	// No data view is over the search index, and the rest has no usage.
-	ingest.Stop(t)
-	ingest = suite.Ingest(t, s, "--index=false")
-	long := harness.NewChain("long")
-	for range 300 {
-		long.Say(strings.Repeat("common ", 300_000))
-	}
-	long.Round()
-	for files := range slices.Chunk(long.Files(), 10) {
-		ingest.Push(t, sender, files...)
-	}
-	spoiled := long.Data[1].With("asz.file.digest", strings.Repeat("0", 64))
-	harness.Equal(t, "rejected", ingest.Send(t.Context(), harness.Transport{}, sender.Logs(spoiled)).Rejected, 1)
-	return s
-}
-
 func TestEverySavedObjectWorksOnTheRealIndices(t *testing.T) {
 	onCluster(t)
-	s := fillForKibana(t)
+	s, day := fillForKibana(t)
 	objects := savedObjects(t, s.Prefix)
 	readable := slices.Concat(readRole(t, "kibana-reader").Indices[0].Names, readRole(t, "kibana-files").Indices[0].Names)
 	found := map[string]string{}
@@ -242,12 +212,18 @@ func TestEverySavedObjectWorksOnTheRealIndices(t *testing.T) {
 		}
 	}
 	harness.Equal(t, "what each found", found, map[string]string{
-		"arrivals":           "2 hits",
-		"conversation-files": "301 hits, with seq from 1 to 300",
-		"largest":            "2 hits, with steps from 300 to 3",
+		"arrivals":           "4 hits",
+		"conversation-files": "303 hits, with seq from 1 to 300",
+		"largest":            "4 hits, with steps from 300 to 1",
 		"rejected":           "1 hits",
-		"tokens-by-day":      "2026-01-01 map[cache_read:300 cache_write:4000 in:1 out:20]",
+		"tokens-by-day":      "2026-01-01 map[cache_read:50300 cache_write:4000 in:111 out:620]",
+		"credits-by-day":     "2026-01-01 map[credits:0.25]",
 	})
+	for chart, fields := range map[string][]string{"tokens-by-day": {"in", "out", "cache_read", "cache_write"}, "credits-by-day": {"credits"}} {
+		figures := maps.Clone(day)
+		maps.DeleteFunc(figures, func(field string, _ any) bool { return !slices.Contains(fields, field) })
+		harness.Equal(t, chart+" in the API", fmt.Sprint(day["day"], " ", figures), found[chart])
+	}
 }
 
 func runSearch(t *testing.T, v dataView, o savedObject) string {
@@ -275,7 +251,7 @@ func runSearch(t *testing.T, v dataView, o savedObject) string {
 	return fmt.Sprintf("%d hits", len(hits))
 }
 
-// runChart makes the aggregation of a chart by day, and returns its first bar.
+// runChart makes the aggregation of a chart by day, within the time picker's range, and returns its first bar.
 func runChart(t *testing.T, v dataView, o savedObject) string {
 	metrics, day := map[string]any{}, ""
 	for id, layer := range o.Attributes.State.DatasourceStates.FormBased.Layers {
@@ -294,10 +270,11 @@ func runChart(t *testing.T, v dataView, o savedObject) string {
 		}
 	}
 	v.store.Ask(t, http.MethodPost, "/"+v.index+"/_search", fmt.Sprintf(
-		`{"size": 0, "aggs": {"days": {"date_histogram": {"field": %q, "calendar_interval": "1d"}, "aggs": %s}}}`, day, toJSON(t, metrics)), &answer)
+		`{"size": 0, "query": {"range": {%[1]q: {"gte": "2025-12-01T00:00:00.000Z", "format": "strict_date_optional_time"}}},
+		"aggs": {"days": {"date_histogram": {"field": %[1]q, "calendar_interval": "1d"}, "aggs": %s}}}`, day, toJSON(t, metrics)), &answer)
 	bar := answer.Aggregations.Days.Buckets[0]
 	for name := range metrics {
 		metrics[name] = bar[name].(map[string]any)["value"]
 	}
-	return fmt.Sprintf("%.10s %v", bar["key_as_string"], metrics)
+	return fmt.Sprint(time.UnixMilli(int64(bar["key"].(float64))).UTC().Format(time.DateOnly), " ", metrics)
 }

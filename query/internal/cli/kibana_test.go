@@ -30,7 +30,7 @@ func TestKibanaImportsWhatItPrints(t *testing.T) {
 		if exit != 0 {
 			t.Fatalf("exit %d: %s", exit, stderr)
 		}
-		wantInOrder(t, stdout, "Imported 15 saved objects", "Parley (team.a)")
+		wantInOrder(t, stdout, "Imported 16 saved objects", "Parley (team.a)")
 		wantInOrder(t, <-requests, "POST "+path+"/api/saved_objects/_import?overwrite=true true parley.ndjson true "+authorization+"\n")
 	}
 	f(server.URL, "", "")

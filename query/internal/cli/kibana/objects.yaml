@@ -184,7 +184,7 @@
           - meta: {type: exists, key: removal, alias: being removed, negate: true, disabled: false}
             query: {exists: {field: removal}}
 
-# The chart and the dashboard.
+# The charts and the dashboard.
 - id: PREFIX-tokens-by-day
   type: lens
   coreMigrationVersion: 8.8.0
@@ -193,7 +193,7 @@
     - {type: index-pattern, id: PREFIX-usage-by-event, name: indexpattern-datasource-layer-tokens}
   attributes:
     title: Tokens by day (PREFIX)
-    description: Tokens of finished model calls.
+    description: Each billed call once, also after its conversation is removed. Output is a lower bound, since an unfinished call has only its input.
     visualizationType: lnsXY
     state:
       query: {language: kuery, query: ""}
@@ -205,7 +205,7 @@
               columnOrder: [day, in, out, cache_read, cache_write]
               incompleteColumns: {}
               columns:
-                day:
+                day: &day
                   label: Day
                   customLabel: true
                   operationType: date_histogram
@@ -237,6 +237,35 @@
             xAccessor: day
             accessors: [in, out, cache_read, cache_write]
 
+- id: PREFIX-credits-by-day
+  type: lens
+  coreMigrationVersion: 8.8.0
+  typeMigrationVersion: 8.9.0
+  references:
+    - {type: index-pattern, id: PREFIX-usage-by-event, name: indexpattern-datasource-layer-credits}
+  attributes:
+    title: Credits by day (PREFIX)
+    description: The usage of Kiro, which reports no tokens.
+    visualizationType: lnsXY
+    state:
+      query: {language: kuery, query: ""}
+      filters: []
+      datasourceStates:
+        formBased:
+          layers:
+            credits:
+              columnOrder: [day, credits]
+              incompleteColumns: {}
+              columns:
+                day: *day
+                credits: {<<: *sum, label: Credits, sourceField: credits}
+      visualization:
+        preferredSeriesType: bar_stacked
+        legend: {isVisible: false, position: right}
+        valueLabels: hide
+        layers:
+          - {layerId: credits, layerType: data, seriesType: bar_stacked, xAccessor: day, accessors: [credits]}
+
 - id: PREFIX-overview
   type: dashboard
   coreMigrationVersion: 8.8.0
@@ -246,6 +275,7 @@
     - {type: search, id: PREFIX-arrivals, name: "2:panel_2"}
     - {type: search, id: PREFIX-rejected, name: "3:panel_3"}
     - {type: search, id: PREFIX-largest, name: "4:panel_4"}
+    - {type: lens, id: PREFIX-credits-by-day, name: "5:panel_5"}
   attributes:
     title: Parley (PREFIX)
     description: What arrived, what was rejected, and what the agents used.
@@ -257,7 +287,8 @@
     kibanaSavedObjectMeta:
       searchSourceJSON: {query: {language: kuery, query: ""}, filter: []}
     panelsJSON:
-      - {version: 8.9.0, type: lens, panelIndex: "1", panelRefName: panel_1, embeddableConfig: {}, gridData: {i: "1", x: 0, "y": 0, w: 48, h: 12}}
+      - {version: 8.9.0, type: lens, panelIndex: "1", panelRefName: panel_1, embeddableConfig: {}, gridData: {i: "1", x: 0, "y": 0, w: 32, h: 12}}
       - {version: 8.9.0, type: search, panelIndex: "2", panelRefName: panel_2, embeddableConfig: {}, gridData: {i: "2", x: 0, "y": 12, w: 24, h: 16}}
       - {version: 8.9.0, type: search, panelIndex: "3", panelRefName: panel_3, embeddableConfig: {}, gridData: {i: "3", x: 24, "y": 12, w: 24, h: 16}}
       - {version: 8.9.0, type: search, panelIndex: "4", panelRefName: panel_4, embeddableConfig: {}, gridData: {i: "4", x: 0, "y": 28, w: 48, h: 16}}
+      - {version: 8.9.0, type: lens, panelIndex: "5", panelRefName: panel_5, embeddableConfig: {}, gridData: {i: "5", x: 32, "y": 0, w: 16, h: 12}}
