@@ -39,25 +39,25 @@ type secret struct {
 func pushSecret(t *testing.T, s *harness.Stack) *secret {
 	t.Helper()
 	x := &secret{Stack: s, sender: harness.NewSender(), places: placesOf(t, s.Store)}
-	title, word, model := noisyText(1, 24), "zz"+strings.ToLower(noisyText(2, 16)), noisyText(3, 24)
+	title, word, call := noisyText(1, 24), "zz"+strings.ToLower(noisyText(2, 16)), noisyText(3, 24)
 	var files []harness.File
-	add := func(id, title, word, model string) {
+	add := func(id, title, word, call string) {
 		c := harness.NewChain(id)
 		c.Title = title
 		c.Say(word + " " + secretstest.GitHub(word))
-		c.Land(fmt.Sprintf(`{"from":"agent","call":"msg_%s","model":%q,"flags":["finished"],"usage":{"in":1,"out":1}}`, id, model))
+		c.Land(fmt.Sprintf(`{"from":"agent","call":"msg_%s","model":"m","flags":["finished"],"usage":{"in":1,"out":1}}`, call))
 		c.Land(workedIn("/" + word + "/shop"))
 		c.Round()
 		files = append(files, c.Files()...)
 	}
-	add("c", title, word, model)
+	add("c", title, word, call)
 	for i := range 30 {
-		add(fmt.Sprint("beside-", i), "title", "word", "model")
+		add(fmt.Sprint("beside-", i), "title", "word", fmt.Sprint(i))
 	}
 	s.Ingest.Push(t, x.sender, files...)
 	harness.Eventually(t, "its words to be found", func() bool { return len(searchAll(t, s.Query.Client, x.sender, word)) > 0 })
 
-	x.traces = []string{title, word[2:], model, printOf(secretstest.GitHub(word))[4:]}
+	x.traces = []string{title, word[2:], call, printOf(secretstest.GitHub(word))[4:]}
 	r := s.Store.Reader(t)
 	stored, err := store.Collect(r.Files(t.Context(), store.FileQuery{Service: x.sender.Service, Format: store.SessionData, Owner: "c"}))
 	harness.Check(t, err)

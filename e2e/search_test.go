@@ -3,7 +3,6 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -30,11 +29,12 @@ type searchPage struct {
 
 // senderQuery is a query string for a sender, with more names and values in turn.
 func senderQuery(s harness.Sender, more ...string) string {
-	params := url.Values{"service": {s.Service}, "instance": {s.Instance}}
-	for pair := range slices.Chunk(more, 2) {
-		params.Add(pair[0], pair[1])
+	params := url.Values{}
+	for pair := range slices.Chunk(append([]string{"service", s.Service, "instance", s.Instance}, more...), 2) {
+		if pair[1] != "" {
+			params.Add(pair[0], pair[1])
+		}
 	}
-	maps.DeleteFunc(params, func(_ string, values []string) bool { return values[0] == "" })
 	return "?" + params.Encode()
 }
 
@@ -260,7 +260,7 @@ func TestOnlyTheBacklogCanFailAPush(t *testing.T) {
 	wantHits(t, searchAll(t, q.Client, sender, "word"), "c 1/1 message [word]")
 }
 
-func TestADeletedConversationStaysOutOfSearchAndUsage(t *testing.T) {
+func TestADeletedConversationStaysOutOfSearchAndIsNamedInNoUsage(t *testing.T) {
 	harness.OnEachKind(t, func(t *testing.T, kind harness.Kind) {
 		s := suite.Stack(t, harness.NewStore(t, kind))
 		sender, gone, kept := harness.NewSender(), harness.NewChain("gone"), harness.NewChain("kept")
@@ -276,7 +276,8 @@ func TestADeletedConversationStaysOutOfSearchAndUsage(t *testing.T) {
 		wantGone := func() {
 			t.Helper()
 			wantHits(t, searchNow(t, s.Query.Client, sender, "done").Hits, "kept 1/1 message [done]")
-			harness.Equal(t, "calls", usageNow(t, s.Query.Client, sender).Total.Calls, 1)
+			wantUsage(t, usageNow(t, s.Query.Client, sender.As("")),
+				"(deleted): 2000+0 calls, 0/0/2000/0 tokens, cost null [m]", "kept: 1+0 calls, 0/0/1/0 tokens, cost null [m]")
 		}
 
 		killDeletion(t, s.Store, sender, gone)

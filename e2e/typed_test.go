@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"hash/crc32"
 	"net/http"
 	"net/url"
 	"os/exec"
@@ -17,13 +18,14 @@ import (
 )
 
 // usingTool is a conversation in which a model calls one tool.
+// usingTool has calls of its own, which would otherwise count as copies.
 func usingTool(id, tool string, start time.Time) *sample.Conversation {
-	w := sample.New(sample.Options{ID: id, Start: start, Bodies: sample.JoinedBodies})
+	w := sample.New(sample.Options{ID: id, Seed: uint64(crc32.ChecksumIEEE([]byte(id))), Start: start, Bodies: sample.JoinedBodies})
 	w.Input("tidy up")
 	call := sample.Bash("rm old", "removed")
 	call.Name = tool
 	w.Use(call)
-	w.Call(sample.Turn{ID: "msg_1", Text: "Done."})
+	w.Call(sample.Turn{ID: "reply", Text: "Done."})
 	return w.Finish()
 }
 
@@ -159,7 +161,7 @@ func TestTheToolTakesAUniqueBeginningOfAnIDAndTheAPIOnlyAWholeOne(t *testing.T) 
 		}
 		usageOf(t, s.Query.Client, sender)
 		searchAll(t, s.Query.Client, sender, "tidy")
-		for _, command := range []string{"view ID", "prompt ID msg_1", "verify ID --json", "usage --conversation ID", "search tidy --conversation ID", "export --conversation ID --out " + harness.TempDir(t)} {
+		for _, command := range []string{"view ID", "prompt ID reply", "verify ID --json", "usage --conversation ID", "search tidy --conversation ID", "export --conversation ID --out " + harness.TempDir(t)} {
 			line := func(id string) []string {
 				return append(strings.Fields(strings.Replace(command, " ID", " "+id, 1)), "--url", s.Query.URL, "--service", sender.Service)
 			}

@@ -66,7 +66,9 @@ func TestAStoreOfAnEarlierReleaseGivesTheSameAnswers(t *testing.T) {
 		wantBarred(t, before.Ingest, demo, deleted.Files()...)
 		leaky, key := harness.NewSender(), secretstest.GitHub("upgrade")
 		before.Ingest.Push(t, leaky, harness.Talk("leaky", key).Files()...)
+		billing := pushBillingCases(t, before.Ingest)
 		awaitIndexed(t, before.Query)
+		demoCalls := usageNow(t, before.Query.Client, demo).Total
 		before.Ingest.Stop(t)
 		old.Ingest(t, s, "--index=false").Push(t, waiting, streamedCall().Files()...)
 		harness.Equal(t, "there is a backlog", usageNow(t, before.Query.Client, waiting).Behind, true)
@@ -74,7 +76,7 @@ func TestAStoreOfAnEarlierReleaseGivesTheSameAnswers(t *testing.T) {
 		paths := []string{
 			"/api/v1/conversations?stage=hot", "/api/v1/conversations?stage=cold", "/api/v1/senders",
 			"/api/v1/search" + senderQuery(demo, "q", "the", "limit", "100"), "/api/v1/search" + senderQuery(demo, "q", "go", "tool", "Bash"),
-			"/api/v1/usage" + senderQuery(demo, "groupBy", "conversation,model"), demo.FilesPath("hot", "hot", 1, 2), demo.ViewPath("hot"),
+			demo.FilesPath("hot", "hot", 1, 2), demo.ViewPath("hot"),
 		}
 		var cold struct {
 			Conversations []struct{ Conversation string }
@@ -101,7 +103,8 @@ func TestAStoreOfAnEarlierReleaseGivesTheSameAnswers(t *testing.T) {
 		}
 
 		// A rollout may bring the query pods first.
-		q := current.Query(t, s)
+		q := current.Query(t, s, "--prices-file", harness.TempFile(t, "prices.yaml", billingPrices))
+		harness.Equal(t, "usage is behind", usageNow(t, q.Client, demo).Behind, true)
 		wantSame(q)
 		harness.Equal(t, "the findings are behind", findingsNow(t, q.Client, leaky).Behind, true)
 		ofProject := func() projectPage { return projectsNow(t, q.Client, "conversations", demo, "project", "workspace") }
@@ -114,6 +117,9 @@ func TestAStoreOfAnEarlierReleaseGivesTheSameAnswers(t *testing.T) {
 		}
 		harness.Equal(t, "the findings", allFindings(t, q.Client, leaky).holders(), map[string]string{printOf(key): "leaky"})
 		wantWhole(t, q, waiting)
+		total := usageOf(t, q.Client, demo).Total
+		harness.Equal(t, "the demo's calls and output", []int64{total.Calls, total.Out}, []int64{demoCalls.Calls, demoCalls.Out})
+		wantBilled(t, s, q, billing)
 		wantBarred(t, in, demo, deleted.Files()...)
 		wantNoAlarm(t, in)
 		in.AwaitLog(t, "upgraded the store from format 1")
@@ -148,7 +154,7 @@ func wantFormat2Indices(t *testing.T, s harness.Store) {
 	var indices []struct{ Index, Pri string }
 	s.Ask(t, http.MethodGet, "/_cat/indices/"+s.Prefix+"*?format=json&h=index,pri&s=index", "", &indices)
 	harness.Equal(t, "the indices and their shards", strings.ReplaceAll(fmt.Sprint(indices), s.Prefix+"-", ""),
-		"[{backlog-v2 1} {expiries-v2 1} {files-v1 4} {heads-v1 4} {meta-v1 1} {projects-v2 1} {rejections-v1 1} {rounds-v1 4} {search-v2 2} {secrets-v2 2} {sessions-v1 4} {usage-v1 4}]")
+		"[{backlog-v2 1} {expiries-v2 1} {files-v1 4} {heads-v1 4} {meta-v1 1} {projects-v2 1} {rejections-v1 1} {rounds-v1 4} {search-v2 2} {secrets-v2 2} {sessions-v1 4} {usage-v2 4}]")
 	var found struct {
 		Hits struct {
 			Hits []struct {

@@ -16,98 +16,16 @@ import (
 	"parley/shared/sample"
 )
 
-const testPrices = `prices:
-  - {model: "example-*", in: 3, out: 15, cacheRead: 0.30, cacheWrite: 3.75}
-`
-
-type tokenCounts struct {
-	In, Out    int64
-	CacheRead  int64 `json:"cache_read"`
-	CacheWrite int64 `json:"cache_write"`
-}
-
-type usageRow struct {
-	Key            string
-	Calls, Unknown int64
-	In, Out        int64
-	CacheRead      int64 `json:"cache_read"`
-	CacheWrite     int64 `json:"cache_write"`
-	Cost           *float64
-	Unpriced       []string
-}
-
-func (r usageRow) String() string {
-	cost := "null"
-	if r.Cost != nil {
-		cost = fmt.Sprint(*r.Cost)
-	}
-	return fmt.Sprintf("%s: %d+%d calls, %d/%d/%d/%d tokens, cost %s %v", r.Key, r.Calls, r.Unknown, r.In, r.Out, r.CacheRead, r.CacheWrite, cost, r.Unpriced)
-}
-
-type usageAnswer struct {
-	Rows     []usageRow
-	Total    usageRow
-	Behind   bool
-	Problems []string
-}
-
-func usageNow(t *testing.T, q harness.Client, s harness.Sender, more ...string) (u usageAnswer) {
-	t.Helper()
-	q.Get(t, "/api/v1/usage"+senderQuery(s, more...)).Want(t, http.StatusOK).Decode(t, &u)
-	return u
-}
-
-// usageOf is the first answer that is not behind.
-func usageOf(t *testing.T, q harness.Client, s harness.Sender, more ...string) (u usageAnswer) {
-	t.Helper()
-	harness.Eventually(t, "the index to catch up", func() bool {
-		u = usageNow(t, q, s, more...)
-		return !u.Behind
-	})
-	return u
-}
-
-func wantUsage(t *testing.T, u usageAnswer, want ...string) {
-	t.Helper()
-	var got []string
-	for _, row := range u.Rows {
-		got = append(got, row.String())
-	}
-	harness.Equal(t, "the rows", got, want)
-}
-
-// finishedCall is a whole call in one record, which has its file's time and says "done".
-func finishedCall(id, model string, cacheRead int64) string {
-	return fmt.Sprintf(`{"call":%q,"model":%q,"flags":["finished"],"usage":{"cache_read":%d},"parts":[{"k":"text","text":"done"}]}`, id, model, cacheRead)
-}
-
-func streamedCall() *harness.Chain {
-	const fragment = `{"call":"a","model":"example-1","flags":[%s],"usage":{"in":200,"out":%d,"cache_read":5000,"cache_write":1000},"parts":[{"k":"text","text":"piece"}]}`
-	c := harness.NewChain("c")
-	c.Land(fmt.Sprintf(fragment, "", 9), fmt.Sprintf(fragment, "", 9))
-	c.Round()
-	c.Land(fmt.Sprintf(fragment, `"finished"`, 159))
-	c.Round()
-	c.Land(`{"call":"cut","model":"example-1","usage":{"out":9}}`, `{"call":"bare","model":"example-2","flags":["finished"]}`, finishedCall("b", "other", 7))
-	c.Round()
-	return c
-}
-
-func pricedQuery(t *testing.T, s *harness.Stack) (q *harness.Query, pricesFile string) {
-	pricesFile = harness.TempFile(t, "prices.yaml", testPrices)
-	return suite.Query(t, s.Store, "--prices-file", pricesFile), pricesFile
-}
-
 func TestAStreamedCallCountsOnceAndWhatIsUnknownIsNotZero(t *testing.T) {
 	suite.OnEachStore(t, func(t *testing.T, s *harness.Stack) {
 		q, _ := pricedQuery(t, s)
 		sender := harness.NewSender()
 		s.Ingest.Push(t, sender, streamedCall().Files()...)
 		wantUsage(t, usageOf(t, q.Client, sender, "groupBy", "model"),
-			"example-1: 1+1 calls, 200/159/5000/1000 tokens, cost 0.008235 []",
+			"example-1: 1+1 calls, 200/159/5000/1000 tokens, cost at least 0.008235 []",
 			"example-2: 0+1 calls, 0/0/0/0 tokens, cost null []",
 			"other: 1+0 calls, 0/0/7/0 tokens, cost null [other]")
-		wantUsage(t, usageOf(t, q.Client, sender, "groupBy", "conversation"), "c: 2+2 calls, 200/159/5007/1000 tokens, cost 0.008235 [other]")
+		wantUsage(t, usageOf(t, q.Client, sender, "groupBy", "conversation"), "c: 2+2 calls, 200/159/5007/1000 tokens, cost at least 0.008235 [other]")
 
 		type call struct {
 			Call     string
@@ -186,17 +104,13 @@ func TestTotalsEqualTheViewsAlsoWhenTwoInstancesPushTheSameCalls(t *testing.T) {
 		sender, whole := harness.NewSender(), sample.Typical(sample.Options{ID: "c", CutBytes: 20_000}, 0.07)
 		begun := *whole
 		begun.Rounds = whole.Rounds[:1]
-		for instance, c := range map[string]*sample.Conversation{"old": &begun, "new": whole} {
-			cliOK(t, "push", cliRoot(t, c), "--endpoint", s.Ingest.URL, "--service", sender.Service, "--instance", instance)
-		}
-		for _, instance := range []string{"old", "new", ""} {
+		s.Ingest.PushSample(t, sender.As("old"), &begun)
+		s.Ingest.PushSample(t, sender.As("new"), whole)
+		for _, instance := range []string{"old", ""} {
 			wantTokensOfView(t, s.Query, sender.As(instance), "c")
 		}
 		byInstance := usageOf(t, s.Query.Client, sender.As(""), "groupBy", "instance")
-		for _, row := range byInstance.Rows {
-			harness.Equal(t, row.Key, row, usageOf(t, s.Query.Client, sender.As(row.Key), "groupBy", "instance").Rows[0])
-		}
-		harness.Equal(t, "calls in all", byInstance.Total.Calls, byInstance.Rows[0].Calls)
+		harness.Equal(t, "calls in all", byInstance.Total.Calls, byInstance.Rows[0].Calls+byInstance.Rows[1].Calls)
 	})
 }
 
@@ -253,7 +167,7 @@ func TestUsageKeepsToATokensScopeAndToTheConversationsAsked(t *testing.T) {
 		sender := harness.NewSender()
 		for i, instance := range []string{"outsider", "team-a", "team-b", "team-b"} {
 			c := harness.NewChain([]string{"a", "a", "b", "c"}[i])
-			s.Ingest.Push(t, sender.As(instance), c.Land(finishedCall("x", "m", 1<<i)), c.Round())
+			s.Ingest.Push(t, sender.As(instance), c.Land(finishedCall(instance, "m", 1<<i)), c.Round())
 		}
 		tokens := fmt.Sprintf(`tokens: [{name: team, secret: team-secret, can: [read], services: [%q], instances: ["team-*"]}]`, sender.Service)
 		q := suite.Query(t, s.Store, "--tokens-file", harness.TempFile(t, "tokens.yaml", tokens)).WithToken("team-secret")
@@ -266,12 +180,13 @@ func TestUsageKeepsToATokensScopeAndToTheConversationsAsked(t *testing.T) {
 }
 
 func TestUsageAsCSVHoldsNoFormula(t *testing.T) {
-	s, sender, c := onAnyStore(t), harness.NewSender(), harness.NewChain("@c")
+	s, sender, c := onAnyStore(t), harness.NewSender().As("+me"), harness.NewChain("@c")
+	c.Title = "=title"
 	s.Ingest.Push(t, sender, c.Land(finishedCall("a", `=HYPERLINK("x",1)`, 5)), c.Round())
 	usageOf(t, s.Query.Client, sender)
 	harness.Equal(t, "the CSV", cliOK(t, "usage", "--csv", "--by", "conversation,model", "--url", s.Query.URL, "--service", sender.Service),
-		"conversation,model,calls,unknown,in,out,cache_read,cache_write,estimated_cost,unpriced\n"+
-			`'@c,"'=HYPERLINK(""x"",1)",1,0,0,0,5,0,,"'=HYPERLINK(""x"",1)"`+"\n")
+		"conversation,model,calls,unknown,in,out,cache_read,cache_write,estimated_cost,unpriced,credits,lower_bound,person,title,expired\n"+
+			`'@c,"'=HYPERLINK(""x"",1)",1,0,0,0,5,0,,"'=HYPERLINK(""x"",1)",0,false,'+me,'=title,false`+"\n")
 }
 
 func TestAMistakeInThePricesStopsStartup(t *testing.T) {
