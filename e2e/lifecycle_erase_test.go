@@ -59,7 +59,8 @@ func pushSecret(t *testing.T, s *harness.Stack) *secret {
 
 	x.traces = []string{title, word[2:], call, printOf(secretstest.GitHub(word))[4:]}
 	r := s.Store.Reader(t)
-	stored, err := store.Collect(r.Files(t.Context(), store.FileQuery{Service: x.sender.Service, Format: store.SessionData, Owner: "c"}))
+	// The third file is so plain that its frame can end as another conversation's does.
+	stored, err := store.Collect(r.Files(t.Context(), store.FileQuery{Service: x.sender.Service, Format: store.SessionData, Owner: "c", Numbers: []int64{1, 2}}))
 	harness.Check(t, err)
 	for body, err := range r.Bodies(t.Context(), stored, store.Window{Files: 2, Bytes: mib}) {
 		harness.Check(t, err)
