@@ -48,6 +48,8 @@ func TestCopyMovesAnInstallationToAClusterToMoreShardsAndBack(t *testing.T) {
 	first, sender := suite.Stack(t, harness.NewStore(t, harness.SQLite)), harness.NewSender()
 	resumed, deleted, forked := harness.Talk("resumed", "the first"), harness.Talk("deleted", "the secret"), harness.Talk("forked", "the one")
 	first.Ingest.Push(t, sender, resumed.Files()...)
+	spent := harness.NewChain("spent")
+	first.Ingest.Push(t, sender, spent.Land(finishedCall("a", "only-kept", 7)), spent.Round())
 	cliOK(t, onStore("sweep", first.Store, "--delete-after", "0.001s")...)
 	cliOK(t, "push", cliRoot(t, sample.Demo(time.Now())...), "--endpoint", first.Ingest.URL, "--service", sender.Service, "--instance", sender.Instance)
 	cliOK(t, onStore("sweep", first.Store, "--cold-after", "0.001s")...)
@@ -87,6 +89,7 @@ func TestCopyMovesAnInstallationToAClusterToMoreShardsAndBack(t *testing.T) {
 	cliOK(t, copyArgs(wide, last)...)
 	third := suite.Stack(t, last)
 	wantSameAnswers(t, third.Query, second.Query)
+	harness.Equal(t, "the usage of what had expired", usageOf(t, third.Query.Client, sender, "conversation", "spent").Total.CacheRead, 7)
 	wantBarred(t, second.Ingest, sender.As("new"), deleted.Files()...)
 	harness.Equal(t, "the files", last.CountFiles(t, ""), first.Store.CountFiles(t, ""))
 

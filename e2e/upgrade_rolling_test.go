@@ -180,13 +180,15 @@ func TestARollingUpgradeKeepsServing(t *testing.T) {
 		// These are the steps of a rollback, after which it indexes again.
 		lose(t, s, "backlog")
 		if s.Kind == harness.Elastic {
-			harness.Equal(t, "the status of the earlier reindex on the later search index", old.Parley(t, onStore("reindex", s)...).Exit, 1)
 			lose(t, s, "search")
 		}
+		harness.Equal(t, "the status of the earlier reindex on the ledger", old.Parley(t, onStore("reindex", s)...).Exit, 1)
+		lose(t, s, "usage")
 		harness.Equal(t, "the status of the earlier reindex", old.Parley(t, onStore("reindex", s)...).Exit, 0)
 		before.Ingest.AwaitReady(t)
 		harness.Check(t, tr.push(before.Ingest))
-		tr.wantAll(q, before.Query)
+		tr.wantAll(before.Query)
+		harness.Equal(t, "without a ledger, this query is behind", usageNow(t, q.Client, tr.sender).Behind, true)
 		harness.Equal(t, "the status of a delete that knows no findings", old.Parley(t, onService("delete", s, leaker, "--yes", "--instance", leaker.Instance)...).Exit, 0)
 
 		again := current.Ingest(t, s)

@@ -116,7 +116,7 @@ func TestEachAlertIsRaisedByItsTroubleAndHasARunbookEntry(t *testing.T) {
 
 	index := func(method, part, body string) { s.Store.Ask(t, method, "/"+s.Store.Prefix+part, body, nil) }
 	index(http.MethodPut, "-rejections/_settings", `{"number_of_replicas":9}`)
-	index(http.MethodDelete, "-usage-v1", "")
+	index(http.MethodDelete, "-usage-v2", "")
 	raise("ParleyReplicaMissing", func() {})
 	raise("ParleyIndexLost", func() {})
 	alias := func(action string) {

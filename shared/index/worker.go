@@ -146,17 +146,17 @@ func (w *Worker) fill(ctx context.Context, gaps []store.Gap) error {
 		return err
 	}
 	if slices.Contains(parts, store.PartBacklog) {
-		if err := w.dropStrayFindings(ctx); err != nil {
+		if err := w.dropStrayRows(ctx); err != nil {
 			return err
 		}
 	}
 	return w.Store.CloseGaps(ctx, gaps)
 }
 
-// dropStrayFindings deletes the findings of sessions that a build without that table has
-// removed, as during a rollback. They would keep a key that leaks again from counting as new.
-func (w *Worker) dropStrayFindings(ctx context.Context) error {
-	found, err := owners(ctx, w.Store, store.PartSecrets)
+// dropStrayRows deletes the findings and projects of sessions that a build without those tables
+// has removed, as during a rollback. A finding would keep a key that leaks again from counting as new.
+func (w *Worker) dropStrayRows(ctx context.Context) error {
+	found, err := owners(ctx, w.Store, store.PartSecrets, store.PartProjects)
 	if err != nil {
 		return err
 	}

@@ -20,6 +20,9 @@ type Selector struct {
 
 // withExpired adds the sessions that retention has removed, and whose usage still has their names.
 func (sel Selector) withExpired(ctx context.Context, r Reader) (Selector, error) {
+	if has, err := r.HasLedger(ctx); !has || err != nil {
+		return sel, err
+	}
 	tags := []store.Tag{store.ExpiredFrom(sel.Instance)}
 	if sel.Conversation != "" {
 		tags = []store.Tag{store.ExpiredIn(sel.Conversation), store.HeldBy(sel.Conversation)}

@@ -91,7 +91,7 @@ func (c *cluster) nextVersion() store.Version {
 type client struct {
 	*cluster
 	store.FileReader // For Bodies, which no removal calls.
-	store.CallReader // For the sums, likewise.
+	store.CallReader // Likewise, but for HasLedger.
 	step             func(label string) error
 	note             func(outcome string)
 	// flip chooses between the two orders of a request's items.
@@ -311,7 +311,5 @@ func (c client) PutExpiries(_ context.Context, expiries []store.Expiry) error {
 	})
 }
 
-// Calls yields none: the ledger is not simulated.
-func (client) Calls(context.Context, string, ...store.Tag) iter.Seq2[store.Call, error] {
-	return func(func(store.Call, error) bool) {}
-}
+// HasLedger is false, since the ledger is not simulated.
+func (client) HasLedger(context.Context) (bool, error) { return false, nil }

@@ -10,6 +10,8 @@ import (
 
 // CallReader reads the usage ledger. It knows nothing of removal marks or of heads.
 type CallReader interface {
+	// HasLedger is false while the table of format 1 stands in its place, which the others cannot read.
+	HasLedger(ctx context.Context) (bool, error)
 	// Calls yields the calls that have one of the tags, in a service or, if that is empty, in
 	// any. A call may come once for each of its tags. It takes at most MaxTerms.
 	Calls(ctx context.Context, service string, tags ...Tag) iter.Seq2[Call, error]

@@ -79,6 +79,8 @@ func (p Part) Gone(name string) error {
 	switch p {
 	case PartFiles, PartRounds:
 		remedy = "restore a backup, or go on without what it held with parley reindex --accept-loss"
+	case PartUsage:
+		remedy += ", but only a backup has the usage of removed files"
 	case PartHeads, PartSessions:
 		remedy = "restore a backup, or make it again with parley reindex, which cannot bring back its tombstones"
 	}
@@ -109,6 +111,9 @@ func (g Gap) Err() error {
 	if !g.Part.Vital() {
 		until = "an indexer or parley reindex has filled them again"
 	}
+	if g.Part == PartUsage {
+		until += "; only a backup has those of removed files"
+	}
 	return fmt.Errorf("%w: its %s records were gone, and are incomplete until %s", ErrLost, g.Part, until)
 }
 
@@ -117,9 +122,7 @@ type Status struct {
 	// Newer is true once a later release has migrated the store. It may then have
 	// tables that this build would neither fill nor empty.
 	Newer bool
-	// Migrated is the format of the last migration.
-	Migrated int
-	Gaps     []Gap
+	Gaps  []Gap
 }
 
 // ErrUpgraded is for work that Status.Newer forbids.
@@ -131,11 +134,6 @@ const NotUpgraded = "start this release's parley-ingest first, which upgrades th
 // Lacks reports whether the table may lack rows for which the backlog has no task.
 func (s Status) Lacks(table Part) bool {
 	return slices.ContainsFunc(s.Gaps, func(g Gap) bool { return g.Part == table || g.Part == PartBacklog || g.Part == PartMeta })
-}
-
-// Awaits reports whether an upgrade has yet to put the table of this build in place.
-func (s Status) Awaits(t Table) bool {
-	return s.Migrated < t.Version || slices.ContainsFunc(s.Gaps, func(g Gap) bool { return g.Part == t.Name && !g.Lost })
 }
 
 // Unfilled returns the error of a vital gap that is not among the parts being filled.

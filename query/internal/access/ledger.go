@@ -20,6 +20,8 @@ type Ledger struct {
 	// in holds every row that was selected, and perhaps more. It is nil if there can be none.
 	in    *store.UsageQuery
 	asked api.Selection
+	// withProjects is false if nobody will look at them.
+	withProjects bool
 }
 
 // Spending is a sum of calls, and who and what they are charged to. Each name is api.Deleted
@@ -35,7 +37,7 @@ type Spending struct {
 }
 
 // Ledger opens the selected rows of the usage ledger.
-func (r *Reader) Ledger(ctx context.Context, asked api.Selection) (*Ledger, error) {
+func (r *Reader) Ledger(ctx context.Context, asked api.Selection, byProject bool) (*Ledger, error) {
 	waiting := asked
 	if waiting.Project = ""; slices.Contains(asked.Conversations, api.None) {
 		waiting.Conversations = nil
@@ -47,7 +49,7 @@ func (r *Reader) Ledger(ctx context.Context, asked api.Selection) (*Ledger, erro
 	if err != nil {
 		return nil, err
 	}
-	l := &Ledger{Index: x, asked: asked}
+	l := &Ledger{Index: x, asked: asked, withProjects: byProject || asked.Project != ""}
 	if ready, err := x.ledgerReady(ctx); !ready || !r.CanMatch(asked.Service, asked.Instance) {
 		return l, err
 	}
@@ -57,10 +59,18 @@ func (r *Reader) Ledger(ctx context.Context, asked api.Selection) (*Ledger, erro
 
 // ledgerReady is false, and sets Behind, until an upgrade has put the ledger in place.
 func (x *Index) ledgerReady(ctx context.Context) (bool, error) {
-	status, err := x.reader.gate.store.Status(ctx)
-	ready := err == nil && !status.Awaits(usage.Table)
-	x.Behind = x.Behind || !ready || status.Lacks(store.PartUsage)
-	return ready, err
+	s := x.reader.gate.store
+	if ready, err := s.HasLedger(ctx); !ready || err != nil {
+		x.Behind = true
+		return false, err
+	}
+	if x.scope != nil {
+		return true, nil
+	}
+	// No stored session is selected, so the backlog was not read.
+	status, err := s.Status(ctx)
+	x.Behind = x.Behind || status.Lacks(store.PartUsage)
+	return err == nil, err
 }
 
 // narrow lets the store skip what the selection or the grant rules out.
@@ -161,7 +171,7 @@ func (l *Ledger) keeps(s *Spending) bool {
 		return id != "" && id == s.Conversation || id == api.None && s.Conversation == ""
 	}
 	return l.all.grant.Allows(sender) && (asked.Instance == "" || asked.Instance == s.Instance) && l.selectsWhose(s.Whose) &&
-		Selects(asked.Project, s.Project) && (len(asked.Conversations) == 0 || slices.ContainsFunc(asked.Conversations, named))
+		IsProject(asked.Project, s.Project) && (len(asked.Conversations) == 0 || slices.ContainsFunc(asked.Conversations, named))
 }
 
 // name takes the names that a session has now, and else those that it expired with.
@@ -177,9 +187,11 @@ func (l *Ledger) name(ctx context.Context, all []Spending) error {
 	if err != nil {
 		return err
 	}
-	projects, err := r.Projects(ctx, slices.Collect(maps.Keys(owners)))
-	if err != nil {
-		return err
+	var projects map[store.SessionKey]string
+	if l.withProjects {
+		if projects, err = r.Projects(ctx, slices.Collect(maps.Keys(owners))); err != nil {
+			return err
+		}
 	}
 	for i := range all {
 		s := &all[i]

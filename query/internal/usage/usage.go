@@ -42,7 +42,7 @@ func (s *Service) Report(ctx context.Context, r *access.Reader, req api.UsageReq
 	if err != nil {
 		return api.UsageReport{}, err
 	}
-	ledger, err := r.Ledger(ctx, req.Selection)
+	ledger, err := r.Ledger(ctx, req.Selection, slices.Contains(q.by, api.ByProject))
 	if err != nil {
 		return api.UsageReport{}, err
 	}

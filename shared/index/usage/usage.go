@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"encoding/binary"
 	"encoding/hex"
 	"fmt"
 	"maps"
@@ -17,7 +18,8 @@ import (
 	"parley/shared/store"
 )
 
-// Table has one row for each billed call.
+// Table has one row for each billed call. A higher Version would empty it, and lose the usage
+// of removed files, so a later change needs a migration that carries the rows.
 var Table = store.Table{Name: store.PartUsage, Version: 2, Rows: store.CallRows}
 
 const (
@@ -35,7 +37,11 @@ func Key(service, session, id string) string {
 	if strings.HasPrefix(id, "msg_") {
 		session = ""
 	}
-	sum := sha256.Sum256(fmt.Appendf(nil, "%d:%s%d:%s%s", len(service), service, len(session), session, id))
+	var parts []byte
+	for _, part := range [...]string{service, session, id} {
+		parts = append(binary.BigEndian.AppendUint64(parts, uint64(len(part))), part...)
+	}
+	sum := sha256.Sum256(parts)
 	return hex.EncodeToString(sum[:16])
 }
 

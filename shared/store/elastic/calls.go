@@ -64,6 +64,15 @@ func (s *Store) callRef(key string) ref {
 	return ref{Index: s.name(usageIndex), ID: key}
 }
 
+// HasLedger implements [store.CallReader]. Any answer names the index behind the alias.
+func (s *Store) HasLedger(ctx context.Context) (bool, error) {
+	docs, err := get[struct{}](ctx, s, []ref{s.callRef(formatID)})
+	if err != nil {
+		return false, wrap("read "+s.name(usageIndex), err)
+	}
+	return versionOf(docs[0].Index) > 1, nil
+}
+
 // Calls implements [store.CallReader].
 func (s *Store) Calls(ctx context.Context, service string, tags ...store.Tag) iter.Seq2[store.Call, error] {
 	matching := search{

@@ -22,7 +22,8 @@ type meta struct {
 	store.Status
 	// oldest is the oldest format whose builds can serve the store, or 0 if none is recorded.
 	oldest int
-	// migratedAt is the revision of the document that gives Migrated.
+	// migrated is the format of the last migration, and migratedAt the revision of its document.
+	migrated   int
 	migratedAt revision
 }
 
@@ -52,12 +53,11 @@ func (s *Store) metaRefs() []ref {
 
 // metaOf takes the documents of metaRefs.
 func (s *Store) metaOf(docs []fetched[metaDoc]) meta {
-	m := meta{oldest: docs[0].Source.Format}
-	m.Migrated = max(m.oldest, docs[1].Source.Format)
+	m := meta{oldest: docs[0].Source.Format, migrated: max(docs[0].Source.Format, docs[1].Source.Format)}
 	if docs[1].found() {
 		m.migratedAt = docs[1].revision
 	}
-	m.Newer = m.Migrated > s.format
+	m.Newer = m.migrated > s.format
 	for n, doc := range docs[2:] {
 		if doc.found() {
 			m.Gaps = append(m.Gaps, store.Gap{Part: s.schema[n].index, Lost: doc.Source.Format == 0, Version: doc.version()})
@@ -82,7 +82,7 @@ func (s *Store) Status(ctx context.Context) (store.Status, error) {
 
 // stamp records this build's formats. The condition keeps it from lowering a rival's.
 func (s *Store) stamp(ctx context.Context, m meta) (err error) {
-	for m.Migrated < s.format {
+	for m.migrated < s.format {
 		w := &write{action: replace, ref: s.metaRef(migratedID), at: m.migratedAt, doc: encode(metaDoc{s.format}), raced: true}
 		if m.migratedAt == (revision{}) {
 			w.action = create
@@ -91,7 +91,7 @@ func (s *Store) stamp(ctx context.Context, m meta) (err error) {
 			return err
 		}
 		if !w.conflicted() {
-			store.ReportUpgrade(s.cfg.Observer, m.Migrated, s.format)
+			store.ReportUpgrade(s.cfg.Observer, m.migrated, s.format)
 		}
 		if m, err = s.readMeta(ctx); err != nil {
 			return err

@@ -107,7 +107,7 @@ var viewsNeed = []index{filesIndex, roundsIndex, headsIndex, sessionsIndex, meta
 
 // isNew reports whether the index is one that an upgrade has yet to add.
 func (s *Store) isNew(v *survey, i index) bool {
-	return v.stamped() && s.definitionOf(i).version > v.Migrated
+	return v.stamped() && s.definitionOf(i).version > v.migrated
 }
 
 // failure is the first error of any of the indices.

@@ -127,7 +127,7 @@ func (s *Store) confirmEmpty(ctx context.Context, x *described) error {
 	switch empty, err := s.isEmpty(ctx, x.name); {
 	case err != nil, empty:
 		return err
-	case x.index.Vital():
+	case x.index.Vital(), x.kept:
 		return errors.New("holds documents; unless that can be undone, export what can be read, and push it to a new --index-prefix")
 	}
 	return errors.New("holds documents; delete the index, and ingest fills a new one")

@@ -9,12 +9,23 @@ import (
 	"parley/shared/store"
 )
 
-const callIs = `calls WHERE key = ?`
+const (
+	callIs = `calls WHERE key = ?`
+	// isLedger tells the callsTable from that of format 1.
+	callsTable = `sqlite_schema WHERE name = 'calls'`
+	isLedger   = `instr(sql, 'nanocredits')`
+)
 
 func callColumns() columns[store.Call] {
 	return columns[store.Call]{`key, service, call, fragments, version`, func(c *store.Call) []any {
 		return []any{&c.Key, &c.Service, &c.ID, jsonList[store.Fragment]{&c.Fragments}, &c.Version}
 	}}
+}
+
+// HasLedger implements [store.CallReader]. Without either table, it leaves the error to the next read.
+func (s *Store) HasLedger(ctx context.Context) (bool, error) {
+	old, err := nameColumn.read(ctx, s, store.PartUsage, callsTable+` AND NOT `+isLedger)
+	return len(old) == 0, err
 }
 
 // Calls implements [store.CallReader].

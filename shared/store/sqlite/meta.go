@@ -20,8 +20,9 @@ const (
 // meta is all that the meta table holds.
 type meta struct {
 	store.Status
-	// oldest is the oldest format whose builds can serve the store. It is 0, as Migrated is, if none is recorded.
-	oldest int
+	// oldest is the oldest format whose builds can serve the store, and migrated that of
+	// its last migration. Both are 0 if none is recorded.
+	oldest, migrated int
 }
 
 func gapKey(g store.Gap) string {
@@ -44,11 +45,11 @@ func (s *Store) readMeta(ctx context.Context, db querier) (m meta, err error) {
 		case r.key == oldestKey:
 			m.oldest = r.value
 		case r.key == migratedKey:
-			m.Migrated = r.value
+			m.migrated = r.value
 		}
 	}
-	m.Migrated = max(m.Migrated, m.oldest)
-	m.Newer = m.Migrated > s.format
+	m.migrated = max(m.migrated, m.oldest)
+	m.Newer = m.migrated > s.format
 	return m, err
 }
 
@@ -64,7 +65,7 @@ func (s *Store) Inspect(ctx context.Context) ([]store.Problem, error) {
 	problems := v.Problems()
 	for _, p := range s.parts {
 		// Check reports the vital ones.
-		if o := v.missing[p.Name]; o.kind == "table" && v.oldest > 0 && !p.Name.Vital() && p.Version <= v.Migrated {
+		if o := v.missing[p.Name]; o.kind == "table" && v.oldest > 0 && !p.Name.Vital() && p.Version <= v.migrated {
 			problems = append(problems, store.ProblemOf(p.Name.Gone("the table "+o.name), store.ProblemLost))
 		}
 	}

@@ -25,7 +25,7 @@ func (s *Store) Migrate(ctx context.Context, remake ...store.Part) error {
 	}
 	// A sound store is only read, so that a look at it never waits behind a write.
 	v, err := s.survey(ctx, s.readers)
-	if s.writable.Load() && err == nil && len(v.missing)+len(v.unclaimed) == 0 && v.Migrated >= s.format && s.vitalLoss(&v, remake...) == nil {
+	if s.writable.Load() && err == nil && len(v.missing)+len(v.unclaimed) == 0 && v.migrated >= s.format && s.vitalLoss(&v, remake...) == nil {
 		return nil
 	}
 	err = s.do(ctx, "migrate", "schema", func() error {
@@ -60,7 +60,7 @@ func (s *Store) migrate(ctx context.Context, tx *sql.Tx, remake []store.Part) er
 	_, err = tx.ExecContext(ctx, `INSERT INTO meta VALUES (?, ?), (?, ?) ON CONFLICT DO UPDATE SET value = max(value, excluded.value)`,
 		oldestKey, store.OldestCompatible, migratedKey, s.format)
 	if err == nil {
-		store.ReportUpgrade(s.options.Observer, v.Migrated, s.format)
+		store.ReportUpgrade(s.options.Observer, v.migrated, s.format)
 	}
 	return err
 }
@@ -68,11 +68,16 @@ func (s *Store) migrate(ctx context.Context, tx *sql.Tx, remake []store.Part) er
 // migratePart changes a part in place where it can, and else makes it anew with a gap.
 func (s *Store) migratePart(ctx context.Context, tx *sql.Tx, p part, v *survey) error {
 	lacked, gone := v.missing[p.Name]
+	if p.Name == store.PartUsage && v.hasLedger {
+		// No file would give its kept rows again, so it is only mended.
+		_, err := tx.ExecContext(ctx, p.script(0, s.format))
+		return err
+	}
 	// Without the meta table, nothing tells which format the other parts have.
-	unknown := v.Migrated == 0 && !p.Name.Vital() && p.script(0, 1) != "" && p.script(1, s.format) != ""
-	outdated := p.Version > max(v.Migrated, 1)
+	unknown := v.migrated == 0 && !p.Name.Vital() && p.script(0, 1) != "" && p.script(1, s.format) != ""
+	outdated := p.Version > max(v.migrated, 1)
 	if !gone && !outdated && !unknown {
-		_, err := tx.ExecContext(ctx, p.script(max(v.Migrated, 1), s.format))
+		_, err := tx.ExecContext(ctx, p.script(max(v.migrated, 1), s.format))
 		return err
 	}
 	for _, o := range slices.Backward(p.objects(s.format)) {

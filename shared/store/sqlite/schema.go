@@ -85,7 +85,11 @@ type survey struct {
 	missing map[store.Part]object
 	// unclaimed lists the tables that lack the column claimed_us, as those of format 1 do.
 	unclaimed []string
+	// hasLedger is true if the table calls is the usage ledger, as it is not in format 1.
+	hasLedger bool
 }
+
+var nameColumn = columns[string]{"name", func(name *string) []any { return []any{name} }}
 
 func (s *Store) survey(ctx context.Context, db querier) (v survey, err error) {
 	present, err := columns[object]{"type, name", func(o *object) []any { return []any{&o.kind, &o.name} }}.all(ctx, db, "sqlite_schema")
@@ -97,13 +101,17 @@ func (s *Store) survey(ctx context.Context, db querier) (v survey, err error) {
 			return v, err
 		}
 	}
-	name := columns[string]{"name", func(name *string) []any { return []any{name} }}
-	if v.unclaimed, err = name.all(ctx, db, `sqlite_schema WHERE name IN ('heads', 'sessions') AND NOT instr(sql, 'claimed_us')`); err != nil {
+	if v.unclaimed, err = nameColumn.all(ctx, db, `sqlite_schema WHERE name IN ('heads', 'sessions') AND NOT instr(sql, 'claimed_us')`); err != nil {
 		return v, err
 	}
+	ledger, err := nameColumn.all(ctx, db, callsTable+` AND `+isLedger)
+	if err != nil {
+		return v, err
+	}
+	v.hasLedger = len(ledger) > 0
 	v.empty, v.missing = true, map[store.Part]object{}
 	for _, p := range s.parts {
-		for _, o := range p.objects(min(max(v.Migrated, 1), s.format)) {
+		for _, o := range p.objects(min(max(v.migrated, 1), s.format)) {
 			if slices.Contains(present, o) {
 				v.empty = false
 			} else if v.missing[p.Name] == (object{}) {

@@ -100,3 +100,22 @@ func TestDeletedBytesLeaveTheFile(t *testing.T) {
 		t.Error("the deleted body is still in the file")
 	}
 }
+
+func TestTheLedgerOutlivesTheLossOfTheTablesBesideIt(t *testing.T) {
+	target := teststore.SQLite(t)
+	s := target.Open(t, connect.Options{})
+	_, err := s.PutCalls(t.Context(), []store.Call{{Key: "k", Fragments: []store.Fragment{{Since: 1}}}})
+	db, opening := sql.Open("sqlite", pathOf(target))
+	if err = errors.Join(err, opening); err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	for _, table := range []string{"meta", "call_tags"} {
+		_, err := db.Exec("DROP TABLE " + table)
+		migration := s.Migrate(t.Context())
+		kept, reading := store.Collect(s.Calls(t.Context(), "", store.Kept))
+		if err = errors.Join(err, migration, reading); err != nil || len(kept) != 1 {
+			t.Errorf("without %s, %d calls are kept: %v", table, len(kept), err)
+		}
+	}
+}

@@ -62,6 +62,7 @@ func EveryRead(ctx context.Context, r store.Reader, from store.Sender) map[strin
 		"GetProjects":         errorOf(r.GetProjects(ctx, []store.SessionKey{{Sender: from, Session: "s"}})),
 		"ProjectNames":        drain(r.ProjectNames(ctx, store.Scope{})),
 		"ProjectSessions":     drain(r.ProjectSessions(ctx, store.Scope{}, []string{"shop"})),
+		"HasLedger":           errorOf(r.HasLedger(ctx)),
 		"Calls":               drain(r.Calls(ctx, from.Service, store.Kept)),
 		"Usage":               drain(r.Usage(ctx, store.UsageQuery{Span: store.Always})),
 		"Spenders":            drain(r.Spenders(ctx, store.Scope{})),

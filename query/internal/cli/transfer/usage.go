@@ -8,14 +8,13 @@ import (
 	"slices"
 	"time"
 
-	"parley/shared/index/usage"
 	"parley/shared/store"
 )
 
 // copyKeptUsage merges the calls that have an expired or a deleted holder into the target's ledger.
 func (c *copier) copyKeptUsage(ctx context.Context) error {
 	// Before its upgrade, a store keeps no usage without its files.
-	if status, err := c.from.Status(ctx); err != nil || status.Awaits(usage.Table) {
+	if has, err := c.from.HasLedger(ctx); !has || err != nil {
 		return err
 	}
 	page := map[string]store.Call{}

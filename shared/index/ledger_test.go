@@ -1,0 +1,62 @@
+package index_test
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+
+	"parley/shared/store"
+	"parley/shared/store/storetest/teststore"
+)
+
+// mark gives the session's document a removal mark.
+func (s *scene) mark(removal store.Removal) store.Session {
+	docs, err := store.UpdateSessions(s.Context(), s.store, []store.SessionKey{s.key}, func(d *store.Session) bool {
+		d.Removal = removal
+		return true
+	})
+	s.ok(err)
+	return docs[0]
+}
+
+func (s *scene) wantKept(want string) {
+	s.Helper()
+	var got string
+	for c, err := range s.store.Calls(s.Context(), s.key.Service, store.Kept) {
+		s.ok(err)
+		sum := c.Sum()
+		got += fmt.Sprintf("%q of %q: %d", c.ID, sum.Expired.Conversation, sum.Out)
+	}
+	if got != want {
+		s.Errorf("the kept usage is %s, not %s", got, want)
+	}
+}
+
+func TestARemovalKeepsUsageThatWasNotIndexedYet(t *testing.T) {
+	teststore.Each(t, func(t *testing.T, target teststore.Target) {
+		s := newScene(t, target)
+		head := store.Head{ListRow: store.ListRow{HeadKey: store.HeadKey{Sender: s.key.Sender, Conversation: "c"}, Round: 1}, Sessions: []string{s.key.Session}}
+		_, err := s.store.PutHeads(t.Context(), []store.Head{head})
+		s.ok(err)
+		s.push(s.file(1, "old", 7, "a"))
+		stalled := s.mark(store.Deleted)
+
+		// A deletion that was lifted meanwhile takes no name off what was pushed since.
+		s.mark(store.Live)
+		if err := s.store.DeleteSessionFiles(t.Context(), stalled); !errors.Is(err, store.ErrMarkChanged) {
+			t.Errorf("the stalled deletion says %v", err)
+		}
+		s.wantKept("")
+
+		s.push(s.file(2, "old", 8, "a"))
+		s.ok(s.store.DeleteSessionFiles(t.Context(), s.mark(store.Expiring)))
+		s.wantKept(`"a" of "c": 8`)
+		if err := s.store.DeleteSessionFiles(t.Context(), stalled); !errors.Is(err, store.ErrMarkChanged) {
+			t.Errorf("with no file left, the stalled deletion says %v", err)
+		}
+		s.wantKept(`"a" of "c": 8`)
+
+		s.ok(s.store.DeleteSessionFiles(t.Context(), s.mark(store.Deleted)))
+		s.wantKept(`"" of "": 8`)
+	})
+}
