@@ -246,11 +246,16 @@ func (s ledgerSessions) deleted(key store.SessionKey) bool {
 	return s.tombstones[key] || s.tombstones[key.ForEveryInstance()] || s.removed(key) && s.marked[key] == store.Deleted
 }
 
-// Titles returns those of the conversations that the caller may read, by service and id.
-func (r *Reader) Titles(ctx context.Context, service string, conversations []string) (map[store.HeadKey]string, error) {
+// Titles returns a function that gives the title of a sender's conversation, and whether the
+// caller may read it. Two senders may have different conversations under one id.
+func (r *Reader) Titles(ctx context.Context, service string, conversations []string) (func(store.Sender, string) (string, bool), error) {
 	titles, readable := map[store.HeadKey]string{}, r.grantFor(auth.Read)
+	// A sender that pushed no round has the conversation of its service.
+	keys := func(sender store.Sender, id string) []store.HeadKey {
+		return []store.HeadKey{{Sender: sender, Conversation: id}, {Sender: store.Sender{Service: sender.Service}, Conversation: id}}
+	}
 	if !r.caller.Can(auth.Read) {
-		return titles, nil
+		conversations = nil
 	}
 	for ids := range slices.Chunk(conversations, namesPerRead) {
 		for h, err := range r.Heads(ctx, store.HeadQuery{Service: service, Conversations: ids}) {
@@ -258,10 +263,19 @@ func (r *Reader) Titles(ctx context.Context, service string, conversations []str
 				return nil, err
 			}
 			// The latest head comes first.
-			if key := (store.HeadKey{Sender: store.Sender{Service: h.Service}, Conversation: h.Conversation}); readable.Allows(h.Sender) && titles[key] == "" {
-				titles[key] = h.Summary.Title
+			for _, key := range keys(h.Sender, h.Conversation) {
+				if readable.Allows(h.Sender) && titles[key] == "" {
+					titles[key] = h.Summary.Title
+				}
 			}
 		}
 	}
-	return titles, nil
+	return func(sender store.Sender, id string) (string, bool) {
+		for _, key := range keys(sender, id) {
+			if title, ok := titles[key]; ok && readable.Allows(sender) {
+				return title, true
+			}
+		}
+		return "", false
+	}, nil
 }

@@ -12,7 +12,6 @@ import (
 	"parley/query/internal/access"
 	"parley/query/internal/document"
 	"parley/query/internal/prices"
-	"parley/shared/store"
 )
 
 // Service reads usage.
@@ -156,7 +155,7 @@ func describeConversations(ctx context.Context, r *access.Reader, service string
 			stored = append(stored, g.parts[0].Conversation)
 		}
 	}
-	titles, err := r.Titles(ctx, service, stored)
+	titleOf, err := r.Titles(ctx, service, stored)
 	if err != nil {
 		return err
 	}
@@ -168,7 +167,7 @@ func describeConversations(ctx context.Context, r *access.Reader, service string
 		for _, s := range g.parts {
 			disclose(r, s)
 			persons, row.Expired = append(persons, s.Person), row.Expired && s.Gone
-			title, ok := titles[store.HeadKey{Sender: store.Sender{Service: s.Service}, Conversation: s.Conversation}]
+			title, ok := titleOf(s.Sender, s.Conversation)
 			row.Title, readable = max(row.Title, title), readable || ok
 		}
 		row.Unreadable = isNamed(g) && !row.Expired && !readable
