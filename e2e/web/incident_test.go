@@ -208,6 +208,10 @@ func TestANarrowScreenShowsOnePaneAtATime(t *testing.T) {
 	p.open(s.link("page", "usage"))
 	p.see(".bars")
 	fits()
+	p.click(".bars a[href]", "")
+	p.click(".groups a", "Tidy")
+	p.see(".talks")
+	fits()
 }
 
 func TestTheThemeFollowsTheSystemUntilOneIsChosen(t *testing.T) {

@@ -81,7 +81,13 @@ func (s site) push(files []sample.File) {
 // pushLines pushes a conversation of one data file and one round, spelled by hand.
 func (s site) pushLines(id, kind string, records, nodes []string) {
 	s.t.Helper()
-	header := fmt.Sprintf(`{"h":1,"schema":"sd/1","seq":1,"kind":%q,"dialect":"test/1","src":".","session":%q}`, kind, id)
+	s.pushHeaded(id, fmt.Sprintf(`"kind":%q,"dialect":"test/1","src":"."`, kind), records, nodes)
+}
+
+// pushHeaded is like pushLines, with further members of the data file's header.
+func (s site) pushHeaded(id, members string, records, nodes []string) {
+	s.t.Helper()
+	header := fmt.Sprintf(`{"h":1,"schema":"sd/1","seq":1,%s,"session":%q}`, members, id)
 	data := closed(`{"t":"end","records":%d,"digest":%q}`, len(records), append([]string{header}, records...))
 
 	header = fmt.Sprintf(`{"t":"header","schema":"sf/1","conversation":%q,"session":%[1]q,"round":1,"from_seq":1,"through_seq":1,"input_digest":%q,"parser":"v1","policy":"v1"}`,

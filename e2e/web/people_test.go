@@ -17,9 +17,9 @@ import (
 func company(t *testing.T, tokens map[string]string, args ...string) site {
 	t.Helper()
 	s := newSite(t).alone()
-	for _, instance := range []string{"ann@laptop", "ann@desktop", "bob@tower", "ci@runner"} {
+	for i, instance := range []string{"ann@laptop", "ann@desktop", "bob@tower", "ci@runner"} {
 		_, host, _ := strings.Cut(instance, "@")
-		w := sample.New(sample.Options{ID: host, Title: "About " + host})
+		w := sample.New(sample.Options{ID: host, Title: "About " + host, Seed: uint64(i)})
 		w.Input("hello " + secretstest.GitHub(t.Name()))
 		w.Reply("Done.")
 		s.sender.Instance = instance
@@ -124,9 +124,11 @@ func TestAUsageOnlyCallerSeesOnlyUsageAndAsksForNothingElse(t *testing.T) {
 
 	p.open(s.Query.URL + "/?team=payments")
 	p.seeOnly(instancesBilled, "ann@laptop", "ann@desktop")
-	p.click("[name=person]", "")
-	p.press("bob@example.com")
-	p.see("main", "No model calls")
+	p.pick("[name=team]", "search")
+	p.click(".by-sender tbody a", "")
+	p.click(".groups tr", "you can see only its usage")
+	p.see(".groups", "By day and model")
+	p.see(".within", "tower")
 	p.open(s.Query.URL + "/?person=bob@example.com")
 	p.seeOnly(instancesBilled, "bob@tower")
 

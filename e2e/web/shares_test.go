@@ -176,6 +176,11 @@ func (v viewer) share(r walk.Request) (names []string, refusal int) {
 	return nil, http.StatusForbidden
 }
 
+// shareOf narrows a share for a title, which usage gives only to those who may read.
+func (v viewer) shareOf(m *mark, share []string) []string {
+	return slices.DeleteFunc(slices.Clone(share), func(name string) bool { return m.kind == title && !slices.Contains(v.read, name) })
+}
+
 // judge holds each answer to the auditor's for the same request, less what is not the viewer's.
 func (f *firm) judge(t *testing.T, w walked, whole []walk.Answer) {
 	t.Helper()
@@ -190,7 +195,7 @@ func (f *firm) judge(t *testing.T, w walked, whole []walk.Answer) {
 		maps.Copy(seen, data)
 		maps.Copy(words, data)
 		for word, m := range words {
-			if word != w.name && (!m.in(share) || m.kind == key && !m.in(w.reveals) || a.Route == usageRoute && m.kind.isContent()) {
+			if word != w.name && (!m.in(w.shareOf(m, share)) || m.kind == key && !m.in(w.reveals) || a.Route == usageRoute && m.kind.isContent() && m.kind != title) {
 				faults.Add(a.Route, "%s is given away", word)
 			}
 		}
@@ -239,7 +244,7 @@ func (f *firm) compare(v viewer, share []string, a, full walk.Answer, faults wal
 	got, _ := f.read(a)
 	all, _ := f.read(full)
 	for word, m := range all {
-		if m.kind != key && m.in(share) && got[word] == nil {
+		if m.kind != key && m.in(v.shareOf(m, share)) && got[word] == nil {
 			faults.Add(a.Route, "%s is left out", word)
 		}
 	}

@@ -31,7 +31,7 @@ func priced(t *testing.T) site {
 	w.Input("A lot.")
 	w.Call(sample.Turn{Text: "Dear.", Usage: sessiondata.Tokens{In: 1_000_000, Out: 100_000}})
 	w.Call(sample.Turn{Text: "Local.", Model: "homemade", Usage: sessiondata.Tokens{In: 700, Out: 30}})
-	w.Call(sample.Turn{Text: "Cut off", Unfinished: true})
+	w.Call(sample.Turn{Text: "Cut off", Unfinished: true, Usage: sessiondata.Tokens{In: 100, Out: 1}})
 	s.push(w.Finish().Files())
 	s.awaitIndex()
 	return s
@@ -60,7 +60,8 @@ func TestCostIsEstimatedForEachCallTalkConversationAndRow(t *testing.T) {
 	p.click(".work > button", "")
 	p.see(".call-line", "est. cost")
 	harness.Equal(t, "calls", p.texts(".call-line .tokens"), []string{
-		"1M tokens in, 100K out · est. cost 4.50", "700 tokens in, 30 out · no price", "usage unknown",
+		"1M tokens in, 100K out · est. cost 4.50", "700 tokens in, 30 out · no price",
+		"100 tokens in, output unknown · est. cost 0.00030+",
 	})
 }
 
@@ -68,19 +69,19 @@ func TestTheUsagePageSumsByDayInAZoneAndBySenderAndModel(t *testing.T) {
 	s := priced(t)
 	p := visit(t, s.link("page", "usage"))
 	p.see(".totals", "Estimated cost4.51+", "Model calls3 and 1 unknown")
-	p.see(".notice", "No price is set for homemade.", "The usage of 1 call is unknown.")
+	p.see(".notice", "No price is set for homemade.", "The output of 1 unfinished call is unknown.")
 	sender := s.sender.Service + "|" + s.sender.Instance
 	harness.Equal(t, "senders", p.rows(".by-sender"), []string{
-		sender + "|example-large|4.51|2|1|1,000,200|5,000|1,000|100,159",
+		sender + "|example-large|4.51+|2|1|1,000,300|5,000|1,000|100,159",
 		sender + "|homemade|no price|1|0|700|0|0|30",
-		"Total|4.51+|3|1|1,000,900|5,000|1,000|100,189",
+		"Total|4.51+|3|1|1,001,000|5,000|1,000|100,189",
 	})
-	p.see(`[role=img][aria-label^="Estimated cost by day. The highest is 4.50, on 13 Mar 2026."]`)
+	p.see(`[role=img][aria-label^="Estimated cost by day. The highest is at least 4.50, on 13 Mar 2026."]`)
 	const height = `Math.round(100 * shown(%s)[0].offsetHeight / shown(".bars")[0].clientHeight)`
 	harness.Equal(t, "percent of an axis that ends at 6", eval[int](p, height, `[data-day="2026-03-13"] i`), 75)
 	p.click(".by-day button", "")
 	harness.Equal(t, "days", p.rows(".by-day table"), []string{
-		"11 Mar 2026|0.0082|1|0|200|5,000|1,000|159", "13 Mar 2026|4.50+|2|1|1,000,700|0|0|100,030",
+		"11 Mar 2026|0.0082|1|0|200|5,000|1,000|159", "13 Mar 2026|4.50+|2|1|1,000,800|0|0|100,030",
 	})
 
 	// A range ends with its last day in the zone, not in UTC.
@@ -113,6 +114,7 @@ func TestAConversationIsReadThoughItsUsageCannotBe(t *testing.T) {
 	p.click(".name a", "Spend")
 	p.see(".conversation-head", "cost unavailable")
 	p.see(".reply", "Done.")
+	p.see(".talk > .facts", "as recorded")
 	harness.Equal(t, "the talk's tokens", p.texts(".talk .tokens"), []string{"6.2K tokens in, 159 out"})
 	p.click(".top-bar a", "Usage")
 	p.see("[role=alert]", "503")

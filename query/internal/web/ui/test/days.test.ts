@@ -1,6 +1,6 @@
-import { equal, throws } from "node:assert/strict";
+import { deepEqual, equal, throws } from "node:assert/strict";
 import { test } from "node:test";
-import { addDays, dayAt, dayName, daysBetween, isDay } from "../src/usage/days";
+import { addDays, dateName, dayAt, daysBetween, daysOf, isDay } from "../src/usage/days";
 
 // No answer may depend on the zone of the reader's machine.
 process.env.TZ = "America/Los_Angeles";
@@ -31,7 +31,14 @@ test("an instant's day depends on the zone", () => {
   throws(() => dayAt(instant, "Nowhere/Else"), RangeError);
 });
 
-test("a day is named in words, and other text is left as it is", () => {
-  equal(dayName("2026-03-01"), "1 Mar 2026");
-  equal(dayName("unknown"), "unknown");
+test("a day or a month is named in words, and other text is left as it is", () => {
+  equal(dateName("2026-03-01"), "1 Mar 2026");
+  equal(dateName("2026-03"), "Mar 2026");
+  equal(dateName("unknown"), "unknown");
+});
+
+test("a month has all its days", () => {
+  deepEqual(daysOf("2028-02"), { from: "2028-02-01", to: "2028-02-29" });
+  deepEqual(daysOf("2026-12"), { from: "2026-12-01", to: "2026-12-31" });
+  throws(() => daysOf("2026-13"), /neither a day/);
 });

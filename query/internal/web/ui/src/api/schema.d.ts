@@ -327,6 +327,8 @@ export interface components {
         Person: string;
         /** @description The person's, if the people file gives one. */
         Team: string;
+        /** @description The directory that the agent worked in, after the people file's rules. It is absent if no indexed file tells. */
+        Project: string;
         /** @enum {string} */
         Stage: "hot" | "cold";
         /** Format: int64 */
@@ -343,6 +345,7 @@ export interface components {
             instance: string;
             person: components["schemas"]["Person"];
             team?: components["schemas"]["Team"];
+            project?: components["schemas"]["Project"];
             conversation: string;
             title: string;
             round: components["schemas"]["Count"];
@@ -375,6 +378,7 @@ export interface components {
             instance: string;
             person: components["schemas"]["Person"];
             team?: components["schemas"]["Team"];
+            project?: components["schemas"]["Project"];
             /** @description Null while no round names the session. */
             conversation: string | null;
             session: string;
@@ -425,7 +429,23 @@ export interface components {
         Cost: number | null;
         /** @description The models with tokens that the cost leaves out. */
         Unpriced: string[];
-        /** @description `calls` counts the calls with a final usage, and `unknown` the others. */
+        /** @description The usage of a runtime that reports no tokens. It is absent if there is none. */
+        Credits: number;
+        /** @description True if there is a cost, and it lacks unknown output or something unpriced. */
+        LowerBound: boolean;
+        /** @description The unpriced models that have a price, each with the rates that it lacks. */
+        MissingRates: {
+            [key: string]: string[];
+        };
+        Prices: {
+            /** @description The same from every replica for the same prices, and empty without a prices file. */
+            id: string;
+            /** @description What is wrong with each file whose last edit is not in force. */
+            rejected?: string[];
+            /** @description What the estimate assumes. */
+            notes?: string[];
+        };
+        /** @description `calls` counts the finished calls, and `unknown` the others, of which only the input is counted. */
         Bill: {
             calls: components["schemas"]["Count"];
             unknown: components["schemas"]["Count"];
@@ -434,9 +454,12 @@ export interface components {
             cache_read: components["schemas"]["Count"];
             cache_write: components["schemas"]["Count"];
             cost: components["schemas"]["Cost"];
+            credits?: components["schemas"]["Credits"];
+            lower_bound: components["schemas"]["LowerBound"];
             unpriced: components["schemas"]["Unpriced"];
+            missing_rates?: components["schemas"]["MissingRates"];
         };
-        /** @description A Bill with its key, and a field for each name in `groupBy`. */
+        /** @description A Bill with its key, and a field for each name in `groupBy`. A name that a deletion took is `(deleted)`. */
         UsageRow: {
             /** @description The value grouped by, or several joined by ` / `. */
             key: string | null;
@@ -447,6 +470,17 @@ export interface components {
             model?: string;
             /** Format: date */
             day?: string;
+            month?: string;
+            /** @description Also in every row by conversation. Several are joined by commas. */
+            person?: string;
+            team?: string;
+            project?: string;
+            /** @description The conversation's, for a caller who may read it. */
+            title?: string;
+            /** @description True for a conversation that retention has removed. */
+            expired?: boolean;
+            /** @description True for a stored conversation of which the caller may see only the usage. */
+            unreadable?: boolean;
             calls: components["schemas"]["Count"];
             unknown: components["schemas"]["Count"];
             in: components["schemas"]["Count"];
@@ -454,9 +488,12 @@ export interface components {
             cache_read: components["schemas"]["Count"];
             cache_write: components["schemas"]["Count"];
             cost: components["schemas"]["Cost"];
+            credits?: components["schemas"]["Credits"];
+            lower_bound: components["schemas"]["LowerBound"];
             unpriced: components["schemas"]["Unpriced"];
+            missing_rates?: components["schemas"]["MissingRates"];
         };
-        /** @description `seq`, `row` and `time` are those of the record that the call counts from. Unless `finished`, its usage is unknown. */
+        /** @description A model call, or a turn's credits. `seq` and `row` are those of the record that gives its usage. Unless `finished`, its output is unknown. */
         Call: {
             call: string;
             session: string;
@@ -465,6 +502,16 @@ export interface components {
             time: components["schemas"]["Time"];
             model: string;
             finished: boolean;
+            credits?: components["schemas"]["Credits"];
+            lower_bound: components["schemas"]["LowerBound"];
+            /** @description True for a copy of a call that another session or sender held first. */
+            counted_elsewhere?: boolean;
+            /** @description True if retention has removed the call's record. */
+            expired?: boolean;
+            /** @description With the parameter `talk`, the talk or loose tree that shows the call, if one does. */
+            talk?: string;
+            /** @description Its step there. */
+            step?: string;
             in: components["schemas"]["Count"];
             out: components["schemas"]["Count"];
             cache_read: components["schemas"]["Count"];
@@ -551,6 +598,8 @@ export interface components {
         Person: string;
         /** @description A team in the people file, in any case. */
         Team: string;
+        /** @description A project, in any case, or `(none)`. */
+        Project: string;
         /** @description Without it, the session that the document is built from. */
         Session: string;
         /** @description Included. A time such as `2026-03-10T12:00:00Z`, `2026-03-10 12:00`, `2026-03` or `yesterday`, Unix seconds or milliseconds, or a length of time ago such as `2h` or `30 days`. */
@@ -649,6 +698,8 @@ export interface operations {
                 };
                 content: {
                     "application/json": {
+                        /** @description The projects of these senders. */
+                        projects: string[];
                         /** @description Those of the people file who have one of these senders. */
                         people: {
                             name: string;
@@ -676,6 +727,8 @@ export interface operations {
                 person?: components["parameters"]["Person"];
                 /** @description A team in the people file, in any case. */
                 team?: components["parameters"]["Team"];
+                /** @description A project, in any case, or `(none)`. */
+                project?: components["parameters"]["Project"];
                 conversation?: components["parameters"]["ConversationFilter"];
                 /** @description Only the conversations whose id begins with this. */
                 idPrefix?: string;
@@ -708,6 +761,8 @@ export interface operations {
                 content: {
                     "application/json": {
                         conversations: components["schemas"]["Conversation"][];
+                        /** @description True if `project` is given and selected files are not yet indexed, so that rows may be missing or have no project yet. */
+                        behind?: boolean;
                         hint?: components["schemas"]["Hint"];
                         next_cursor: string | null;
                     };
@@ -1090,6 +1145,8 @@ export interface operations {
                 fromSeq?: number;
                 /** @description The greatest `seq` to give. */
                 toSeq?: number;
+                /** @description Gives only the calls of this talk or loose tree, or all for `*`, each with its `talk` and `step`. */
+                talk?: string;
             };
             header?: never;
             path: {
@@ -1100,7 +1157,7 @@ export interface operations {
         };
         requestBody?: never;
         responses: {
-            /** @description The calls by position, and their total. */
+            /** @description The calls by position, and the total of those that are not counted elsewhere. */
             200: {
                 headers: {
                     [name: string]: unknown;
@@ -1108,6 +1165,7 @@ export interface operations {
                 content: {
                     "application/json": {
                         calls: components["schemas"]["Call"][];
+                        prices: components["schemas"]["Prices"];
                         total: components["schemas"]["Bill"];
                         behind: components["schemas"]["Behind"];
                         problems?: components["schemas"]["LeftOut"];
@@ -1170,6 +1228,8 @@ export interface operations {
                 team?: components["parameters"]["Team"];
                 /** @description Only these conversations. Repeat it for each. */
                 conversation?: components["parameters"]["Conversations"];
+                /** @description A project, in any case, or `(none)`. */
+                project?: components["parameters"]["Project"];
                 /** @description Included. A time such as `2026-03-10T12:00:00Z`, `2026-03-10 12:00`, `2026-03` or `yesterday`, Unix seconds or milliseconds, or a length of time ago such as `2h` or `30 days`. */
                 from?: components["parameters"]["From"];
                 /** @description As `from`, and not before it. A month, a day or a minute is included whole. */
@@ -1224,6 +1284,8 @@ export interface operations {
                 team?: components["parameters"]["Team"];
                 /** @description Only these conversations. Repeat it for each. */
                 conversation?: components["parameters"]["Conversations"];
+                /** @description A project, in any case, or `(none)`. */
+                project?: components["parameters"]["Project"];
                 /** @description Included. A time such as `2026-03-10T12:00:00Z`, `2026-03-10 12:00`, `2026-03` or `yesterday`, Unix seconds or milliseconds, or a length of time ago such as `2h` or `30 days`. */
                 from?: components["parameters"]["From"];
                 /** @description As `from`, and not before it. A month, a day or a minute is included whole. */
@@ -1265,7 +1327,7 @@ export interface operations {
             query?: {
                 /** @description Gives secrets as they are stored. It is a 403 unless the token has `reveal`, or the service has no tokens. */
                 reveal?: components["parameters"]["Reveal"];
-                /** @description One or more of `conversation`, `service`, `instance`, `model` and `day`, separated by commas. */
+                /** @description One or more of `conversation`, `person`, `team`, `project`, `service`, `instance`, `model`, `day` and `month`, separated by commas. */
                 groupBy?: string;
                 service?: components["parameters"]["ServiceFilter"];
                 /** @description Without it, every instance. */
@@ -1276,6 +1338,8 @@ export interface operations {
                 team?: components["parameters"]["Team"];
                 /** @description Only these conversations. Repeat it for each. */
                 conversation?: components["parameters"]["Conversations"];
+                /** @description A project, in any case, or `(none)`. */
+                project?: components["parameters"]["Project"];
                 /** @description Included. A time such as `2026-03-10T12:00:00Z`, `2026-03-10 12:00`, `2026-03` or `yesterday`, Unix seconds or milliseconds, or a length of time ago such as `2h` or `30 days`. */
                 from?: components["parameters"]["From"];
                 /** @description As `from`, and not before it. A month, a day or a minute is included whole. */
@@ -1284,6 +1348,16 @@ export interface operations {
                 timezone?: components["parameters"]["Timezone"];
                 /** @description Short for `timezone`. */
                 tz?: components["parameters"]["TZ"];
+                /** @description A model's name, or `(none)`. */
+                model?: string;
+                /** @description One day in the zone, such as `2026-03-10`. */
+                day?: string;
+                /** @description One month in the zone, such as `2026-03`. */
+                month?: string;
+                /** @description `cost` puts the dearest rows first. */
+                sort?: "key" | "cost";
+                /** @description The most rows to give. The total has the others too. */
+                limit?: number;
             };
             header?: never;
             path?: never;
@@ -1291,7 +1365,7 @@ export interface operations {
         };
         requestBody?: never;
         responses: {
-            /** @description The groups that have calls, by key. A call that several instances of a service pushed counts for each in rows by instance, and else once. */
+            /** @description The groups that have usage. Each call is in one of them, so they add up to the total. */
             200: {
                 headers: {
                     [name: string]: unknown;
@@ -1300,6 +1374,11 @@ export interface operations {
                     "application/json": {
                         hint?: components["schemas"]["Hint"];
                         rows: components["schemas"]["UsageRow"][];
+                        /** @description How many rows the limit left out. */
+                        more_rows?: number;
+                        /** @description The zone of the days and months. */
+                        timezone: string;
+                        prices: components["schemas"]["Prices"];
                         total: components["schemas"]["Bill"];
                         behind: components["schemas"]["Behind"];
                         problems?: components["schemas"]["LeftOut"];

@@ -1,8 +1,8 @@
 import type { Params } from "../app/route";
 import { get, getJSON } from "./client";
-import { isCall, Tree } from "./tree";
+import { isOutdated } from "./prices";
+import { Tree } from "./tree";
 import type { Calls, Listing, Outline, Ref, Row, Stream, TalkPage, ViewNode } from "./types";
-import { addBills, recordsOf } from "./usage";
 
 /** Enough talks to fill the list, and few enough to draw at once. */
 const firstTalks = 200;
@@ -54,7 +54,7 @@ function at(address: Address, reveal: boolean, route: string, params: Params = {
 export class Source {
   #trees: Tree[] = [];
   #talks?: Promise<ViewNode[]>;
-  readonly #calls = new WeakMap<Tree, Promise<Calls>>();
+  readonly #calls = new WeakMap<Tree, { asked: Promise<Calls>; answer?: Calls }>();
   readonly #streams: Map<string, Stream>;
   readonly #started = new Map<string, Stream[]>();
 
@@ -132,19 +132,21 @@ export class Source {
     return { tree, node: tree.nodes.get(answer.node) ?? tree.root };
   }
 
-  /** The priced calls of the files that a tree's calls are in. All who ask share an answer, if it is complete. */
-  async calls(tree: Tree): Promise<Calls> {
-    const seqs = tree.steps
-      .filter(isCall)
-      .flatMap(recordsOf)
-      .map((ref) => ref.seq)
-      .sort((a, b) => a - b);
-    if (seqs.length === 0) return { calls: [], total: addBills([]), behind: false };
-    const asked =
-      this.#calls.get(tree) ?? getJSON<Calls>(...this.#at("usage", { fromSeq: seqs[0], toSeq: seqs.at(-1) }));
-    this.#calls.set(tree, asked);
-    const forget = () => this.#calls.delete(tree);
-    asked.then(({ behind }) => behind && forget(), forget);
+  /** The priced calls of a talk, or all of the session, each with its place. */
+  calls(talk = "*", signal?: AbortSignal): Promise<Calls> {
+    return getJSON(...this.#at("usage", { talk }), signal);
+  }
+
+  /** Those of a tree's talk. All who ask share an answer, while it is complete and has the latest prices. */
+  callsOf(tree: Tree): Promise<Calls> {
+    const kept = this.#calls.get(tree);
+    if (kept && !(kept.answer && (kept.answer.behind || isOutdated(kept.answer)))) return kept.asked;
+    const asked = this.calls(tree.root.id);
+    this.#calls.set(tree, { asked });
+    asked.then(
+      (answer) => this.#calls.set(tree, { asked, answer }),
+      () => this.#calls.delete(tree),
+    );
     return asked;
   }
 

@@ -26,17 +26,18 @@ export type Secret = Schemas["Secret"];
 export type SecretPlace = Schemas["SecretPlace"];
 export type Range = Answer<"readRange">;
 export type Calls = Answer<"getCalls">;
+export type Call = Schemas["Call"];
+export type UsageReport = Answer<"getUsage">;
+export type UsageRow = Schemas["UsageRow"];
 export type Bill = Schemas["Bill"];
 
 /** An answer from the index. */
 export type Indexed = { behind: Schemas["Behind"]; problems?: Schemas["LeftOut"] };
 
-export type Dimension = Exclude<keyof Schemas["UsageRow"], keyof Bill | "key">;
+/** An answer with costs. */
+export type Priced = Indexed & { prices: Schemas["Prices"] };
 
-export type UsageRows<By extends Dimension> = Narrowed<
-  Answer<"getUsage">,
-  { rows: (Bill & Required<Pick<Schemas["UsageRow"], By>>)[] }
->;
+export type Dimension = Exclude<keyof UsageRow, keyof Bill | "key" | "title" | "expired" | "unreadable">;
 
 export type Outline = Narrowed<
   Answer<"getOutline">,

@@ -1,43 +1,67 @@
 import type { Params } from "../app/route";
 import { sum } from "../text/format";
 import { getJSON } from "./client";
-import type { Bill, Calls, Dimension, UsageRows, ViewNode } from "./types";
+import type { Bill, Call, Dimension, UsageReport } from "./types";
 
-export function usageBy<By extends Dimension>(by: By[], params: Params, signal: AbortSignal): Promise<UsageRows<By>> {
+/** As a filter's value, selects what has no conversation, team, project or model. */
+export const none = "(none)";
+/** Stands for each name that a deletion took from calls. */
+export const deleted = "(deleted)";
+
+export function usageBy(by: Dimension[], params: Params, signal?: AbortSignal): Promise<UsageReport> {
   return getJSON("usage", { ...params, groupBy: by.join() }, signal);
 }
 
 /** All that a model read: fresh, served by its cache, and stored in it. */
 export const tokensIn = (bill: Bill) => bill.in + bill.cache_read + bill.cache_write;
 
-export const isEmpty = (bill: Bill) => bill.calls + bill.unknown === 0;
+export const isEmpty = (bill: Bill) => bill.calls + bill.unknown === 0 && !bill.credits;
 
-export function addBills(bills: Partial<Bill>[]): Bill {
-  const total = (key: Exclude<keyof Bill, "unpriced">) => sum(bills.map((bill) => bill[key] ?? 0));
+type Amount = "calls" | "unknown" | "in" | "out" | "cache_read" | "cache_write" | "credits" | "cost";
+
+function combine(bills: Partial<Bill>[], amount: (key: Amount) => number): Bill {
+  const cost = bills.some((bill) => typeof bill.cost === "number") ? amount("cost") : null;
+  const unpriced = [...new Set(bills.flatMap((bill) => bill.unpriced ?? []))].sort();
   return {
-    calls: total("calls"),
-    unknown: total("unknown"),
-    in: total("in"),
-    out: total("out"),
-    cache_read: total("cache_read"),
-    cache_write: total("cache_write"),
-    cost: bills.some((bill) => typeof bill.cost === "number") ? total("cost") : null,
-    unpriced: [...new Set(bills.flatMap((bill) => bill.unpriced ?? []))].sort(),
+    calls: amount("calls"),
+    unknown: amount("unknown"),
+    in: amount("in"),
+    out: amount("out"),
+    cache_read: amount("cache_read"),
+    cache_write: amount("cache_write"),
+    credits: amount("credits"),
+    cost,
+    lower_bound: cost !== null && (amount("unknown") > 0 || unpriced.length > 0),
+    unpriced,
+    missing_rates: Object.fromEntries(bills.flatMap((bill) => Object.entries(bill.missing_rates ?? {}))),
   };
 }
 
-export const recordsOf = (call: ViewNode) => call.refs ?? (call.ref ? [call.ref] : []);
+export const addBills = (bills: Partial<Bill>[]) => combine(bills, (key) => sum(bills.map((bill) => bill[key] ?? 0)));
 
-/** The bill of each call node, by id. Tokens that the index does not have yet come from the view. */
-export function billsOf(calls: ViewNode[], answer?: Calls): Map<string, Bill> {
-  const indexed = new Map(answer?.calls.map((call) => [`${call.seq}/${call.row}`, call]));
-  const billOf = (node: ViewNode): Partial<Bill> => {
-    const call = recordsOf(node)
-      .map(({ seq, row }) => indexed.get(`${seq}/${row}`))
-      .find(Boolean);
-    if (!call) return node.usage ? { ...node.usage, calls: 1 } : { unknown: 1 };
-    if (!call.finished) return { unknown: 1 };
-    return { ...call, calls: 1, unpriced: answer?.total.unpriced.filter((model) => model === call.model) };
-  };
-  return new Map(calls.map((node) => [node.id, addBills([billOf(node)])]));
+/** What a whole has beyond a part of it. Any model that the whole cannot price may be in the rest. */
+export function restOf(whole: Bill, part: Bill): Bill {
+  return combine([whole], (key) => {
+    const [all, some] = [whole[key] ?? 0, part[key] ?? 0];
+    // Two sums of the same fractions differ in their last digits.
+    return Math.abs(all - some) < all * 1e-12 ? 0 : all - some;
+  });
 }
+
+/** The bill of one entry of a list of calls, whose total knows which rates are missing. */
+export function billOf(call: Call, total: Bill): Bill {
+  const used = call.in + call.out + call.cache_read + call.cache_write + (call.credits ?? 0) > 0;
+  const lacks = Object.entries(total.missing_rates ?? {}).filter(([model]) => model === call.model);
+  const unpriced = call.cost === null ? used : call.lower_bound && (call.finished || lacks.length > 0);
+  return {
+    ...call,
+    calls: Number(call.finished && !call.credits),
+    unknown: Number(!call.finished && !call.credits),
+    unpriced: unpriced ? [call.model] : [],
+    missing_rates: Object.fromEntries(unpriced ? lacks : []),
+  };
+}
+
+/** Orders bills with the dearest first, and those without a price last. */
+export const dearestFirst = (a: Bill, b: Bill) =>
+  (b.cost ?? -1) - (a.cost ?? -1) || tokensIn(b) - tokensIn(a) || (b.credits ?? 0) - (a.credits ?? 0);

@@ -40,6 +40,19 @@ export function useShortcut(key: string, act: () => void) {
   }, [key]);
 }
 
+/** Handles the keys that move among the links of a list that is one stop for Tab. */
+export function moveByArrow(back: string, forward: string) {
+  return (event: KeyboardEvent & { currentTarget: HTMLElement }) => {
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    const links = [...event.currentTarget.querySelectorAll<HTMLElement>("a[href]")];
+    const from = links.indexOf(event.target as HTMLElement);
+    const to = { [forward]: from + 1, [back]: from - 1, Home: 0, End: links.length - 1 }[event.key];
+    if (to === undefined) return;
+    event.preventDefault();
+    links[to]?.focus();
+  };
+}
+
 /**
  * Properties for a scrolling pane. Whenever its content is replaced, it goes to the top or, if
  * Back led here, to where the reader left it. A browser does that only for the window.

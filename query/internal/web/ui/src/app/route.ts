@@ -11,8 +11,14 @@ export function queryString(params: Params): string {
   return `?${new URLSearchParams(pairs.flatMap(([name, values]) => [values].flat().map((value) => [name, String(value)])))}`;
 }
 
-/** The filters by who sent a conversation, which every list takes. */
-export const senderFilters = ({ service, instance, person, team }: Route) => ({ service, instance, person, team });
+/** The filters by who sent a conversation and for what, which every list takes. */
+export const senderFilters = ({ service, instance, person, team, project }: Route) => ({
+  service,
+  instance,
+  person,
+  team,
+  project,
+});
 
 export function integer(param: string | undefined): number | undefined {
   return param !== undefined && /^-?\d{1,15}$/.test(param) ? Number(param) : undefined;

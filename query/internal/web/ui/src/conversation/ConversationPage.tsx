@@ -3,6 +3,7 @@ import { hasStatus } from "../api/client";
 import { type Address, Source } from "../api/source";
 import { useLoad, useTitle } from "../app/hooks";
 import { queryString, type Route } from "../app/route";
+import { Cost } from "../cost/TalksByCost";
 import { Hint } from "../parts/Hint";
 import { Icon } from "../parts/Icon";
 import { MarkerHint } from "../parts/Marked";
@@ -87,7 +88,7 @@ function Conversation({ address, route, revealing, reveal, mask }: Props & Revea
   }
   return (
     <MarkerHint.Provider value={opened.value.revealed ? "" : hint}>
-      <Header source={opened.value} reload={opened.reload} reveal={revealing ? undefined : reveal} />
+      <Header source={opened.value} route={route} reload={opened.reload} reveal={revealing ? undefined : reveal} />
       <NewRound source={opened.value} reload={opened.reload} />
       <Panes source={opened.value} route={route} />
     </MarkerHint.Provider>
@@ -188,6 +189,8 @@ function Content({ place }: { place: Place }) {
           <Changes changes={source.outline.workspace_changes} />
         </>
       );
+    case "cost":
+      return <Cost />;
     case "empty":
       return <Notice>This conversation has no talks or steps yet.</Notice>;
   }

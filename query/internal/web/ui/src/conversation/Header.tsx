@@ -1,16 +1,16 @@
 import { useState } from "preact/hooks";
 import type { Source } from "../api/source";
 import type { Outline } from "../api/types";
-import { usageBy } from "../api/usage";
+import { isEmpty, usageBy } from "../api/usage";
 import { useMe } from "../app/Caller";
-import { queryString } from "../app/route";
+import { queryString, type Route } from "../app/route";
 import { Icon } from "../parts/Icon";
 import { Marked } from "../parts/Marked";
 import { isNamed } from "../parts/Sender";
 import { SecretsMark, useSecretCount } from "../secrets/SecretsMark";
 import { count } from "../text/format";
 import { date, span } from "../text/time";
-import { useIndexed } from "../usage/hooks";
+import { usePriced } from "../usage/hooks";
 import { Tokens } from "../usage/Tokens";
 
 const meanings = {
@@ -28,12 +28,13 @@ function health({ summary, expired }: Outline) {
 
 interface Props {
   source: Source;
+  route: Route;
   reload: () => void;
   /** Absent while secrets are revealed. */
   reveal?: () => void;
 }
 
-export function Header({ source, reload, reveal }: Props) {
+export function Header({ source, route, reload, reveal }: Props) {
   const me = useMe();
   const { keys, doubt } = useSecretCount(source);
   const { address, outline } = source;
@@ -43,6 +44,7 @@ export function Header({ source, reload, reveal }: Props) {
   const open = toggled ?? state !== "verified";
   const subagents = outline.streams.filter((stream) => stream.role === "child").length;
   const people = new Map(source.senders.filter(isNamed).map(({ person, team }) => [person, team]));
+  const projects = new Set(source.senders.flatMap(({ project }) => project || []));
   const hidden = Object.keys(summary.withheld).filter((name) => name !== "provider_bodies");
   return (
     <header class="conversation-head">
@@ -83,6 +85,11 @@ export function Header({ source, reload, reveal }: Props) {
             )}
           </span>
         ))}
+        {[...projects].map((project) => (
+          <a key={project} href={queryString({ project })}>
+            project {project}
+          </a>
+        ))}
         <a href={queryString({ service: address.service, instance: address.instance })}>
           {[address.service, address.instance].filter(Boolean).join(" / ")}
         </a>
@@ -90,7 +97,7 @@ export function Header({ source, reload, reveal }: Props) {
         <span>{count(summary.talks, "talk")}</span>
         <span>{count(summary.steps, "step")}</span>
         {subagents > 0 && <span>{count(subagents, "subagent")}</span>}
-        <Total source={source} />
+        <Total source={source} route={route} />
         {hidden.length > 0 && <span>This server withholds {hidden.join(" and ")}</span>}
         {doubt && <a href={queryString({ page: "secrets", ...address })}>{doubt}</a>}
       </p>
@@ -99,15 +106,31 @@ export function Header({ source, reload, reveal }: Props) {
   );
 }
 
-function Total({ source }: { source: Source }) {
+/** The cost of the whole conversation. It is read again whenever its talks' costs are, so that the two agree. */
+function Total({ source, route }: Pick<Props, "source" | "route">) {
   const { address } = source;
-  const { value, error } = useIndexed((signal) => usageBy(["service"], { ...address }, signal), [source]);
+  const { value, error } = usePriced(
+    (signal) => usageBy(["service"], { ...address }, signal),
+    [source, route.view === "cost" && queryString(route)],
+  );
   if (error) return <span title={error.message}>cost unavailable</span>;
-  if (!value?.rows.length) return null;
+  if (!value) return null;
+  const href = queryString({ ...address, view: "cost" });
   return (
-    <a href={queryString({ page: "usage", ...address, days: "all" })}>
-      <Tokens bill={value.total} suffix={value.behind ? "so far" : value.problems && "or more"} />
-    </a>
+    <>
+      {isEmpty(value.total) ? (
+        value.behind && <span>cost not counted yet</span>
+      ) : (
+        <a class="total" href={href}>
+          <Tokens bill={value.total} suffix={value.behind ? "so far" : value.problems && "or more"} />
+        </a>
+      )}
+      {value.prices.rejected && (
+        <a href={href} title={value.prices.rejected.join("\n")}>
+          <span class="tag bad">an edit of the prices was rejected</span>
+        </a>
+      )}
+    </>
   );
 }
 

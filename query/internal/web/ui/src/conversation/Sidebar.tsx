@@ -1,7 +1,7 @@
 import { type ComponentChildren, Fragment } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { ViewNode } from "../api/types";
-import { useShortcut } from "../app/hooks";
+import { moveByArrow, useShortcut } from "../app/hooks";
 import { navigate, queryString } from "../app/route";
 import { Fold } from "../parts/Fold";
 import { Icon } from "../parts/Icon";
@@ -78,6 +78,10 @@ export function Sidebar({ current, wantAll, children }: Props) {
         )}
         {children}
       </div>
+      <a class="by-cost fold-head" href={link({ view: "cost" })} aria-current={route.view === "cost" && !current}>
+        <Icon name="chart" />
+        Talks by cost
+      </a>
       {loose.length > 0 && (
         <Fold
           class="outside"
@@ -99,16 +103,6 @@ export function Sidebar({ current, wantAll, children }: Props) {
       )}
     </aside>
   );
-}
-
-/** Moves among the entries by arrow key, since the list is one stop for Tab. */
-function onArrow(event: KeyboardEvent & { currentTarget: HTMLElement }) {
-  const links = [...event.currentTarget.querySelectorAll("a")];
-  const from = links.indexOf(event.target as HTMLAnchorElement);
-  const to = { ArrowDown: from + 1, ArrowUp: from - 1, Home: 0, End: links.length - 1 }[event.key];
-  if (to === undefined) return;
-  event.preventDefault();
-  links[to]?.focus();
 }
 
 function Entries({ nodes, current }: { nodes: ViewNode[]; current?: string }) {
@@ -150,7 +144,7 @@ function Entries({ nodes, current }: { nodes: ViewNode[]; current?: string }) {
     ));
   }, [source, nodes, current, stop, zoneName()]);
   return (
-    <nav ref={list} onKeyDown={onArrow}>
+    <nav ref={list} onKeyDown={moveByArrow("ArrowUp", "ArrowDown")}>
       {entries}
     </nav>
   );

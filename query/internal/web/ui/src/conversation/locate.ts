@@ -9,11 +9,13 @@ export type Place =
   | { kind: "tree"; tree: Tree; selected?: Found; trail: ViewNode[]; prompt?: string }
   | { kind: "record"; ref: Ref; session?: string; talk?: string }
   | { kind: "changes" }
+  | { kind: "cost" }
   | { kind: "empty" };
 
 export async function locate(source: Source, route: Route, signal: AbortSignal): Promise<Place> {
   const [seq, row, at] = [integer(route.seq), integer(route.row), integer(route.at)];
   if (route.view === "unexplained") return { kind: "changes" };
+  if (route.view === "cost" && !route.talk) return { kind: "cost" };
   if (seq !== undefined && row !== undefined) {
     // Steps stand only on records of the document's own session.
     const { session } = route;

@@ -8,17 +8,26 @@ import { Hint } from "../parts/Hint";
 import { Marked } from "../parts/Marked";
 import { Pager } from "../parts/Pager";
 import { SenderCell } from "../parts/Sender";
-import { Pending } from "../parts/Status";
+import { Notice, Pending } from "../parts/Status";
 import { countSecrets, SecretsMark } from "../secrets/SecretsMark";
-import { compact, count, number } from "../text/format";
+import { compact, count, credits, number } from "../text/format";
 import { ago, dateTime, duration, span } from "../text/time";
-import { useIndexed } from "../usage/hooks";
-import { costOf, detail } from "../usage/Tokens";
+import { Assumptions, Rejected } from "../usage/Caveats";
+import { dayAt } from "../usage/days";
+import { useIndexed, usePriced } from "../usage/hooks";
+import { zoneOf } from "../usage/report";
+import { costOf, detail, hasTokens } from "../usage/Tokens";
 import { readBills, rowKey } from "./bills";
 import { Filters } from "./Filters";
 import { Welcome } from "./Welcome";
 
 const pageSize = 100;
+
+/** A link to the same senders' conversations by what they cost on the days of the list's range. */
+function byCost(route: Route): string {
+  const [from, to] = [route.from, route.to].map(integer).map((ms) => (ms ? dayAt(ms, zoneOf({})) : undefined));
+  return queryString({ page: "usage", ...senderFilters(route), groupBy: "conversation", from, to, days: "all" });
+}
 
 export function ListPage({ route }: { route: Route }) {
   const { conversation, title, from, to, stage, cursor } = route;
@@ -27,7 +36,7 @@ export function ListPage({ route }: { route: Route }) {
   const listing = useLoad(
     async (signal) => {
       const page = await getJSON<Listing>("conversations", { ...filters, cursor, limit: pageSize }, signal);
-      return { ...page, nothingAtAll: page.conversations.length === 0 && !filtered && !cursor };
+      return { ...page, range: { from, to }, nothingAtAll: page.conversations.length === 0 && !filtered && !cursor };
     },
     [queryString(filters), cursor],
   );
@@ -40,6 +49,14 @@ export function ListPage({ route }: { route: Route }) {
       <h1>Conversations</h1>
       <Filters filters={filters} />
       {!page && <Pending of={listing} />}
+      {page?.behind && (
+        <Notice icon="clock">
+          The index is behind, so some conversations of this project may be missing.{" "}
+          <button type="button" class="inline" onClick={listing.reload}>
+            Look again
+          </button>
+        </Notice>
+      )}
       {page?.conversations.length === 0 && (
         <div class="card nothing stack tight" role="status">
           <h2>No conversation matches</h2>
@@ -49,7 +66,13 @@ export function ListPage({ route }: { route: Route }) {
       )}
       {!!page?.conversations.length && (
         <>
-          <Table key={cursor} rows={page.conversations} from={integer(from)} busy={listing.loading} />
+          <Table
+            key={cursor}
+            rows={page.conversations}
+            range={page.range}
+            dearest={byCost(route)}
+            busy={listing.loading}
+          />
           <Pager
             holds={count(page.conversations.length, "conversation")}
             params={filters}
@@ -62,8 +85,11 @@ export function ListPage({ route }: { route: Route }) {
   );
 }
 
-function Table({ rows, from, busy }: { rows: Row[]; from?: number; busy: boolean }) {
-  const usage = useIndexed((signal) => readBills(rows, signal), [rows]);
+function Table({ rows, range, dearest, busy }: { rows: Row[]; range: Route; dearest: string; busy: boolean }) {
+  const loaded = usePriced(async (signal) => ({ rows, ...(await readBills(rows, range, signal)) }), [rows]);
+  // The figures of the range before must not stand under this one's heading.
+  const usage = loaded.value?.rows === rows ? loaded : { ...loaded, value: undefined };
+  const ranged = range.from || range.to;
   const secrets = useIndexed((signal) => countSecrets(rows, signal), [rows]);
   return (
     <>
@@ -75,11 +101,17 @@ function Table({ rows, from, busy }: { rows: Row[]; from?: number; busy: boolean
           </button>
         </p>
       )}
+      <p class="sub period">
+        Tokens and cost are those of {ranged ? "the calls in this range" : "each conversation's whole life"}.{" "}
+        <a href={dearest}>Order by cost</a>
+      </p>
+      {usage.value && <Rejected prices={usage.value.prices} />}
       <table class="card table conversations" aria-busy={busy}>
         <thead>
           <tr>
             <th>Conversation</th>
             <th>Sender</th>
+            <th>Project</th>
             <th>Last activity</th>
             <th class="figure">Span</th>
             <th class="figure">Talks</th>
@@ -87,7 +119,7 @@ function Table({ rows, from, busy }: { rows: Row[]; from?: number; busy: boolean
             <th class="figure minor">Subagents</th>
             <th class="figure">Lines</th>
             <th class="figure">Tokens</th>
-            <th class="figure">Est. cost</th>
+            <th class="figure">{ranged ? "Cost in range" : "Lifetime cost"}</th>
           </tr>
         </thead>
         <tbody>
@@ -97,7 +129,7 @@ function Table({ rows, from, busy }: { rows: Row[]; from?: number; busy: boolean
               bill={usage.value?.bills.get(rowKey(row))}
               keys={secrets.value?.keys.get(rowKey(row))}
               row={row}
-              from={from}
+              from={integer(range.from)}
             />
           ))}
         </tbody>
@@ -121,6 +153,7 @@ function Table({ rows, from, busy }: { rows: Row[]; from?: number; busy: boolean
           Some files could not be indexed, so tokens and cost may be short.
         </p>
       )}
+      {!!usage.value?.prices.id && <Assumptions prices={usage.value.prices} />}
     </>
   );
 }
@@ -142,6 +175,9 @@ function TableRow({ row, bill, keys = 0, from }: { row: Row; bill?: Bill; keys?:
         </span>
       </td>
       <SenderCell of={row} />
+      <td class={row.project ? "project" : "project muted blank"}>
+        <span class="cut">{row.project || "–"}</span>
+      </td>
       <td class="when">
         <span class="cut">{dateTime(last)}</span>
         <span class="cut sub">{ago(last)}</span>
@@ -165,7 +201,7 @@ function TableRow({ row, bill, keys = 0, from }: { row: Row; bill?: Bill; keys?:
 }
 
 function BillCells({ bill }: { bill?: Bill }) {
-  if (!bill?.calls) {
+  if (!bill || !(hasTokens(bill) || bill.credits)) {
     return (
       <>
         <td class="figure muted blank">{bill ? "unknown" : "–"}</td>
@@ -175,8 +211,8 @@ function BillCells({ bill }: { bill?: Bill }) {
   }
   return (
     <>
-      <td class="figure billed" data-unit="tokens" title={detail(bill)}>
-        {compact(tokensIn(bill) + bill.out)}
+      <td class="figure billed" data-unit={hasTokens(bill) ? "tokens" : undefined} title={detail(bill)}>
+        {hasTokens(bill) ? compact(tokensIn(bill) + bill.out) : `${credits(bill.credits ?? 0)} credits`}
       </td>
       <td class={bill.cost === null ? "figure billed muted" : "figure billed cost"} title={detail(bill)}>
         {costOf(bill)}

@@ -25,17 +25,34 @@ export function CopyLink({ href }: { href: string }) {
   );
 }
 
+interface Saved {
+  name: string;
+  /** The bytes, or how to fetch them. */
+  content: Blob | string | (() => Promise<string>);
+  children?: string;
+}
+
 /** Saves bytes as a file, under a type that no browser renders. */
-export function Download({ name, content }: { name: string; content: Blob | string }) {
-  const save = () => {
-    const href = URL.createObjectURL(new Blob([content], { type: "application/octet-stream" }));
+export function Download({ name, content, children = "Download" }: Saved) {
+  const [failure, setFailure] = useState<Error>();
+  const save = async () => {
+    setFailure(undefined);
+    const bytes = typeof content === "function" ? await content() : content;
+    const href = URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" }));
     Object.assign(document.createElement("a"), { href, download: name }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
   };
   return (
-    <button type="button" class="quiet" onClick={save}>
-      <Icon name="download" />
-      Download
-    </button>
+    <>
+      {failure && (
+        <span class="sub bad" role="alert">
+          {failure.message}
+        </span>
+      )}
+      <button type="button" class="quiet" onClick={() => save().catch(setFailure)}>
+        <Icon name="download" />
+        {children}
+      </button>
+    </>
   );
 }

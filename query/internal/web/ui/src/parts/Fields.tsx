@@ -65,7 +65,10 @@ export function Within({ route }: { route: Route }) {
   return (
     <span class="within">
       Only in
-      <a class="cut" href={me.can_read ? queryString({ service, instance, conversation }) : undefined}>
+      <a
+        class="cut"
+        href={typeof title.value === "string" ? queryString({ service, instance, conversation }) : undefined}
+      >
         {title.value || conversation}
       </a>
       <a class="quiet" href={queryString(wider)} aria-label="Include every conversation">

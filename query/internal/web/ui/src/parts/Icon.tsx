@@ -1,6 +1,7 @@
 const paths = {
   agent: "M4 2v5a3 3 0 0 0 3 3h6M10 7l3 3-3 3",
   alert: "M8 2 1.5 13.5h13zM8 6.5v3M8 11.5v.1",
+  chart: "M3.5 13.5v-5M8 13.5v-11M12.5 13.5v-8",
   check: "m3 8.5 3.5 3.5L13 4.5",
   chevron: "m6 4 4 4-4 4",
   clock: "M8 2a6 6 0 1 0 0 12A6 6 0 0 0 8 2M8 5v3l2 1.5",

@@ -1,85 +1,73 @@
-// The filters by who sent a conversation.
-import { useRef } from "preact/hooks";
+// The filters by who sent a conversation, and for which project.
 import { getJSON } from "../api/client";
-import type { Row, Services } from "../api/types";
+import type { Services, UsageRow } from "../api/types";
+import { none } from "../api/usage";
 import { useMe } from "../app/Caller";
 import { useLoad } from "../app/hooks";
-import { Choice, type Filtering, TextField } from "./Fields";
+import { Choice, type Filtering } from "./Fields";
 
-type Sender = Pick<Row, "service" | "instance">;
+type Named = Pick<UsageRow, "service" | "instance" | "person" | "team" | "project">;
 
-const sendersOf = (known?: Services): Sender[] =>
-  known?.services.flatMap(({ name, instances }) => instances.map((instance) => ({ service: name, instance }))) ?? [];
-
-/** All the senders that were ever given. A filter narrows a bill, and must not take the other choices away. */
-function useSeen(senders: Sender[]): Sender[] {
-  const seen = useRef(new Map<string, Sender>()).current;
-  for (const sender of senders) seen.set(JSON.stringify([sender.service, sender.instance]), sender);
-  return [...seen.values()];
-}
+const namesIn = (known?: Services): Named[] => [
+  ...(known?.services.flatMap(({ name, instances }) => instances.map((instance) => ({ service: name, instance }))) ??
+    []),
+  ...(known?.people?.map(({ name, team }) => ({ person: name, team })) ?? []),
+  ...(known?.projects?.map((project) => ({ project })) ?? []),
+];
 
 /** Offers the senders that the caller can read, and those billed, since usage may reach further. */
-export function SenderFields({ route, set, billed = [] }: Filtering & { billed?: Sender[] }) {
+export function SenderFields({ route, set, billed = [] }: Filtering & { billed?: Named[] }) {
   const { can_read, has_people } = useMe();
   const known = useLoad(async (signal) => (can_read ? getJSON<Services>("services", {}, signal) : undefined), []).value;
-  const senders = useSeen([...sendersOf(known), ...billed]);
-  const ofService = senders.filter(({ service }) => !route.service || service === route.service);
-  // A filter that a link has set is shown in any case, so that it can be lifted.
-  const byPeople = has_people || route.person || route.team;
+  const all = [
+    ...namesIn(known),
+    ...billed.map((row) => ({ ...row, team: row.team || none, project: row.project || none })),
+  ];
+  const options = (name: keyof Named, among = all) => among.flatMap((named) => named[name] ?? []).sort();
+  const members = all.filter(({ team }) => !route.team || team?.toLowerCase() === route.team.toLowerCase());
+  const ofService = all.filter(({ service }) => !route.service || service === route.service);
   return (
     <>
-      {byPeople &&
-        (can_read ? (
-          <PeopleChoices route={route} set={set} people={known?.people} />
-        ) : (
-          <PeopleNames route={route} set={set} />
-        ))}
+      {/* A filter that a link has set is shown in any case, so that it can be lifted. */}
+      {(has_people || route.person || route.team) && (
+        <>
+          <Choice
+            label="Team"
+            name="team"
+            value={route.team}
+            options={options("team")}
+            onChange={(team) => set({ team, person: undefined })}
+          />
+          <Choice
+            label="Person"
+            name="person"
+            value={route.person}
+            options={options("person", members)}
+            onChange={(person) => set({ person })}
+          />
+        </>
+      )}
+      <Choice
+        label="Project"
+        name="project"
+        value={route.project}
+        options={options("project")}
+        onChange={(project) => set({ project })}
+      />
       <Choice
         label="Service"
         name="service"
         value={route.service}
-        options={senders.map(({ service }) => service).sort()}
+        options={options("service")}
         onChange={(service) => set({ service, instance: undefined })}
       />
       <Choice
         label="Instance"
         name="instance"
         value={route.instance}
-        options={ofService.map(({ instance }) => instance).sort()}
+        options={options("instance", ofService)}
         onChange={(instance) => set({ instance })}
       />
-    </>
-  );
-}
-
-function PeopleChoices({ route, set, people = [] }: Filtering & { people?: Services["people"] }) {
-  const members = people.filter(({ team }) => !route.team || team?.toLowerCase() === route.team.toLowerCase());
-  return (
-    <>
-      <Choice
-        label="Team"
-        name="team"
-        value={route.team}
-        options={people.flatMap(({ team }) => team ?? []).sort()}
-        onChange={(team) => set({ team, person: undefined })}
-      />
-      <Choice
-        label="Person"
-        name="person"
-        value={route.person}
-        options={members.map(({ name }) => name)}
-        onChange={(person) => set({ person })}
-      />
-    </>
-  );
-}
-
-/** For a caller who may not list the people, and so types a name. */
-function PeopleNames({ route, set }: Filtering) {
-  return (
-    <>
-      <TextField label="Team" hint="All" value={route.team} onChange={(team) => set({ team })} />
-      <TextField label="Person" hint="All" value={route.person} onChange={(person) => set({ person })} />
     </>
   );
 }

@@ -5,6 +5,7 @@ import type { ViewNode } from "../api/types";
 import { useShortcut } from "../app/hooks";
 import { navigate } from "../app/route";
 import { useReading } from "../conversation/reading";
+import { StepCost, useFigures } from "../cost/StepCost";
 import { CopyLink, Download } from "../parts/Actions";
 import { Icon } from "../parts/Icon";
 import { Notice } from "../parts/Status";
@@ -14,8 +15,6 @@ import { useMark } from "../search/mark";
 import { count } from "../text/format";
 import { parse } from "../text/json";
 import { clock } from "../text/time";
-import { useBills } from "../usage/hooks";
-import { Tokens } from "../usage/Tokens";
 import { ChangeView } from "./ChangeView";
 import { bodyRef } from "./previous";
 import { Request, Response } from "./Sections";
@@ -30,7 +29,7 @@ export function PromptPanel({ tree, call, step }: { tree: Tree; call: ViewNode; 
   const { route, stepLink } = useReading();
   const current = Object.keys(tabs).find((tab) => tab === route.prompt) ?? "request";
   const closed = stepLink(step, { prompt: undefined });
-  const bills = useBills(tree);
+  const figuresOf = useFigures(tree);
   const panel = useRef<HTMLElement>(null);
   useEffect(() => panel.current?.focus(), []);
   useMark(panel, route.mark);
@@ -42,7 +41,7 @@ export function PromptPanel({ tree, call, step }: { tree: Tree; call: ViewNode; 
           <h2>Prompt</h2>
           <p class="facts">
             <span>Model call {call.at ? `at ${clock(call.at)}` : ""}</span>
-            <Tokens bill={bills.get(call.id)} />
+            <StepCost {...figuresOf(call)} />
           </p>
           <span class="spacer" />
           <a class="quiet" href={closed} aria-label="Close the prompt">

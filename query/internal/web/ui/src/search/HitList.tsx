@@ -63,6 +63,11 @@ export function HitList({ hits, busy }: { hits: Hit[]; busy: boolean }) {
               <h2 class="cut">
                 <Marked text={titles?.get(origin(first)) || (first.conversation ?? `Session ${first.session}`)} />
               </h2>
+              {first.project && (
+                <span class="tag project cut" title="Project">
+                  {first.project}
+                </span>
+              )}
               <SenderLine of={first} />
               {first.conversation === null && (
                 <p class="sub">No round names this session yet, so there is no conversation to open.</p>

@@ -1,9 +1,10 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import { isCall, isTool, type Tree } from "../api/tree";
-import type { Bill, ViewNode } from "../api/types";
+import type { ViewNode } from "../api/types";
 import { navigate } from "../app/route";
 import { useReading } from "../conversation/reading";
+import { type Figures, StepCost } from "../cost/StepCost";
 import { CopyLink } from "../parts/Actions";
 import { Fold } from "../parts/Fold";
 import { Icon } from "../parts/Icon";
@@ -11,7 +12,6 @@ import { Value } from "../parts/Value";
 import { useMark } from "../search/mark";
 import { size } from "../text/format";
 import { clock, date, duration } from "../text/time";
-import { Tokens } from "../usage/Tokens";
 import { ChangeStat, Changes } from "./Changes";
 import { StepResult, StepText } from "./Content";
 import { gist, stepIcon, stepName } from "./names";
@@ -83,7 +83,13 @@ export function Message({ tree, step }: Props) {
 }
 
 /** One step of the work. Reasoning and words are shown outright, the rest opens on request. */
-export function Step({ tree, step, within, sameTime, bill }: Props & TreeProps & { sameTime: boolean; bill?: Bill }) {
+export function Step({
+  tree,
+  step,
+  within,
+  sameTime,
+  figures,
+}: Props & TreeProps & { sameTime: boolean; figures: Figures }) {
   const { source } = useReading();
   const spoken = step.kind === "thinking" || step.kind === "message.assistant";
   return (
@@ -97,7 +103,7 @@ export function Step({ tree, step, within, sameTime, bill }: Props & TreeProps &
         {isCall(step) ? (
           <div class="call-line">
             {stepName(step)}
-            <Tokens bill={bill} />
+            <StepCost {...figures} />
             <span class="spacer" />
             <PromptLink tree={tree} step={step} />
           </div>
@@ -111,7 +117,7 @@ export function Step({ tree, step, within, sameTime, bill }: Props & TreeProps &
             </div>
           </div>
         ) : (
-          <Openable tree={tree} step={step} />
+          <Openable tree={tree} step={step} figures={figures} />
         )}
         {source.startedBy(step).map((stream) => (
           <Subagent key={stream.name} stream={stream} within={[...within, tree.root.stream]} />
@@ -121,7 +127,7 @@ export function Step({ tree, step, within, sameTime, bill }: Props & TreeProps &
   );
 }
 
-function Openable({ tree, step }: Props) {
+function Openable({ tree, step, figures }: Props & { figures: Figures }) {
   const { step: selection, route, stepLink } = useReading();
   const took = tree.duration(step);
   const summary = (
@@ -132,6 +138,7 @@ function Openable({ tree, step }: Props) {
       {tree.failed(step) && <span class="tag bad">failed</span>}
       {(step.result_bytes ?? 0) >= 100_000 && <span class="tag">{size(step.result_bytes ?? 0)}</span>}
       <ChangeStat changes={tree.changesOf(step)} />
+      <StepCost {...figures} />
       {took !== undefined && <span class="took">{duration(took)}</span>}
     </>
   );

@@ -1,13 +1,13 @@
 import { isTool, type Tree } from "../api/tree";
-import { addBills } from "../api/usage";
 import { useReading } from "../conversation/reading";
+import { CallsByCost } from "../cost/CallsByCost";
+import { TalkCost } from "../cost/StepCost";
+import { scopeOf } from "../cost/scope";
 import { CopyLink } from "../parts/Actions";
 import { Notice } from "../parts/Status";
 import { Tabs } from "../parts/Tabs";
 import { count, number } from "../text/format";
 import { clock, dateTime, duration } from "../text/time";
-import { useBills } from "../usage/hooks";
-import { Tokens } from "../usage/Tokens";
 import { Changes, changedFiles } from "./Changes";
 import { gist, stepName, talkName } from "./names";
 import { Timeline } from "./Timeline";
@@ -16,7 +16,8 @@ import { Transcript } from "./Transcript";
 export function TalkView({ tree }: { tree: Tree }) {
   const { route, link } = useReading();
   const here = { talk: tree.root.id, offset: tree.page.offset || undefined };
-  const view = route.view === "timeline" || route.view === "changes" ? route.view : undefined;
+  const view = ["timeline", "changes", "cost"].find((name) => name === route.view);
+  const costing = view === "cost";
   const tab = (name: string, to: typeof view, count?: number) => ({
     name,
     count,
@@ -33,15 +34,16 @@ export function TalkView({ tree }: { tree: Tree }) {
             tab("Transcript", undefined),
             tab("Timeline", "timeline"),
             tab("Changes", "changes", changedFiles(tree.changes).length),
+            tab("Cost", "cost"),
           ]}
         />
-        <CopyLink href={link({ ...here, view })} />
+        <CopyLink href={link({ ...here, view, ...(costing && scopeOf(route)) })} />
       </div>
-      <Pages tree={tree} />
+      {costing ? <CallsByCost talk={tree.root.id} /> : <Pages tree={tree} />}
       {view === undefined && <Transcript tree={tree} within={[]} />}
       {view === "timeline" && <Timeline tree={tree} />}
       {view === "changes" && <TalkChanges tree={tree} />}
-      <Pages tree={tree} />
+      {!costing && <Pages tree={tree} />}
       <Neighbours tree={tree} />
     </article>
   );
@@ -65,24 +67,11 @@ function Heading({ tree }: { tree: Tree }) {
         <span>{dateTime(root.from ?? root.at)}</span>
         {!!root.from && <span>{duration((root.to ?? root.from) - root.from)}</span>}
         {!!root.tools && <span>{count(root.tools, "tool call")}</span>}
-        <Total tree={tree} />
+        <TalkCost tree={tree} />
         {origin && <a href={link({ step: origin.step })}>Go to the step that started this subagent</a>}
       </p>
     </>
   );
-}
-
-function Total({ tree }: { tree: Tree }) {
-  const { source } = useReading();
-  const bills = [...useBills(tree).values()];
-  const total = addBills(bills);
-  const unindexed = bills.some((bill) => bill.calls > 0 && bill.cost === null && bill.unpriced.length === 0);
-  const limits = [
-    unindexed && total.cost !== null && "so far",
-    tree.page.total > tree.page.limit && "in this part",
-    tree.steps.some((step) => source.startedBy(step).length > 0) && "without subagents",
-  ];
-  return <Tokens bill={total} suffix={limits.filter(Boolean).join(", ")} />;
 }
 
 function Pages({ tree: { root, page, steps } }: { tree: Tree }) {

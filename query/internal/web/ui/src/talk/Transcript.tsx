@@ -3,11 +3,11 @@ import { useMemo } from "preact/hooks";
 import { isTool, type Tree } from "../api/tree";
 import type { ViewNode } from "../api/types";
 import { useReading } from "../conversation/reading";
+import { useFigures } from "../cost/StepCost";
 import { Fold } from "../parts/Fold";
 import { Notice } from "../parts/Status";
 import { count } from "../text/format";
 import { clock } from "../text/time";
-import { useBills } from "../usage/hooks";
 import { ChangeStat } from "./Changes";
 import { stepName } from "./names";
 import { Message, Step } from "./Step";
@@ -63,14 +63,14 @@ export function Transcript({ tree, within }: TreeProps) {
 }
 
 function Steps({ steps, ...rest }: TreeProps & { steps: ViewNode[] }) {
-  const bills = useBills(rest.tree);
+  const figuresOf = useFigures(rest.tree);
   return (
     <ol class="steps">
       {steps.map((step, i) => (
         <Step
           key={step.id}
           step={step}
-          bill={bills.get(step.id)}
+          figures={figuresOf(step)}
           sameTime={i > 0 && clock(step.at) === clock(steps[i - 1]?.at ?? 0)}
           {...rest}
         />

@@ -1,14 +1,20 @@
 import type { Bill } from "../api/types";
 import { isEmpty, tokensIn } from "../api/usage";
-import { compact, count, money, number } from "../text/format";
+import { compact, count, credits, money, number } from "../text/format";
 
-export const modelName = (model: string) => model || "unnamed model";
+export const modelName = (model = "") => model || "unnamed model";
 
-/** What a bill's cost leaves out, in sentences. */
-export function omissions({ unpriced, unknown }: Bill): string[] {
+const either = new Intl.ListFormat("en", { type: "disjunction" });
+
+/** What a bill's cost lacks, in sentences. */
+export function omissions({ unpriced, missing_rates = {}, unknown }: Bill): string[] {
+  const priceless = unpriced.filter((model) => !Object.hasOwn(missing_rates, model));
   return [
-    unpriced.length > 0 && `No price is set for ${unpriced.map(modelName).join(", ")}.`,
-    unknown > 0 && `The usage of ${count(unknown, "call")} is unknown.`,
+    priceless.length > 0 && `No price is set for ${priceless.map(modelName).join(", ")}.`,
+    ...Object.entries(missing_rates).map(
+      ([model, rates]) => `The price of ${modelName(model)} has no ${either.format(rates)} rate.`,
+    ),
+    unknown > 0 && `The output of ${count(unknown, "unfinished call")} is unknown.`,
   ].filter((sentence) => sentence !== false);
 }
 
@@ -16,31 +22,43 @@ export function omissions({ unpriced, unknown }: Bill): string[] {
 export function detail(bill: Bill): string {
   return [
     `Tokens: ${number(bill.in)} in, ${number(bill.cache_read)} cache read, ${number(bill.cache_write)} cache write, ${number(bill.out)} out.`,
-    bill.cost !== null && `Estimated cost: ${Number(bill.cost.toPrecision(10))}, in the currency of the prices file.`,
+    bill.credits && `Credits: ${Number(bill.credits.toPrecision(10))}.`,
+    bill.cost !== null &&
+      `Estimated cost: ${bill.lower_bound ? "at least " : ""}${Number(bill.cost.toPrecision(10))}, in the currency of the prices file.`,
     ...omissions(bill),
   ]
     .filter(Boolean)
     .join("\n");
 }
 
-/** The cost as a figure, with a plus if it leaves models out. What has no price is never 0. */
-export function costOf({ cost, unpriced }: Bill): string {
+/** The cost as a figure, with a plus if it is a lower bound. What has no price is never 0. */
+export function costOf({ cost, unpriced, lower_bound }: Bill): string {
   if (cost === null) return unpriced.length > 0 ? "no price" : "–";
-  return `${money(cost)}${unpriced.length > 0 ? "+" : ""}`;
+  return `${money(cost)}${lower_bound ? "+" : ""}`;
 }
 
-/** The tokens and the estimated cost of one or more model calls, as a phrase. */
+/** Whether any tokens were reported. Some runtimes give only credits, and some calls nothing. */
+export const hasTokens = (bill: Bill) => bill.calls > 0 || tokensIn(bill) > 0;
+
+/** The usage and the estimated cost of one or more model calls, as a phrase. */
+export function phrase(bill: Bill): string {
+  if (!hasTokens(bill) && !bill.credits) return isEmpty(bill) ? "no calls" : "usage unknown";
+  const output = bill.calls > 0 ? `${compact(bill.out)} out` : "output unknown";
+  return [
+    hasTokens(bill) && `${compact(tokensIn(bill))} tokens in, ${output}`,
+    bill.credits && `${credits(bill.credits)} credits`,
+    bill.cost !== null ? `est. cost ${costOf(bill)}` : bill.unpriced.length > 0 && costOf(bill),
+    bill.unknown > 0 && bill.calls > 0 && `${count(bill.unknown, "call")} unknown`,
+  ]
+    .filter(Boolean)
+    .join(" · ");
+}
+
 export function Tokens({ bill, suffix }: { bill?: Bill; suffix?: string }) {
   if (!bill || isEmpty(bill)) return null;
-  if (bill.calls === 0) return <span class="tokens">usage unknown</span>;
-  const phrases = [
-    `${compact(tokensIn(bill))} tokens in, ${compact(bill.out)} out`,
-    bill.cost !== null ? `est. cost ${costOf(bill)}` : bill.unpriced.length > 0 && costOf(bill),
-    bill.unknown > 0 && `${count(bill.unknown, "call")} unknown`,
-  ];
   return (
     <span class="tokens" title={detail(bill)}>
-      {phrases.filter(Boolean).join(" · ")}
+      {phrase(bill)}
       {suffix && ` (${suffix})`}
     </span>
   );

@@ -1,9 +1,7 @@
-import { useEffect, useMemo, useRef } from "preact/hooks";
-import { isCall, type Tree } from "../api/tree";
-import type { Bill, Indexed } from "../api/types";
-import { billsOf } from "../api/usage";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { isOutdated, notePrices, repricedEvent } from "../api/prices";
+import type { Indexed, Priced } from "../api/types";
 import { type Loaded, useLoad } from "../app/hooks";
-import { useReading } from "../conversation/reading";
 
 const firstWait = 1000;
 const longestWait = 60_000;
@@ -24,9 +22,32 @@ export function useIndexed<T extends Indexed>(load: (signal: AbortSignal) => Pro
   return loaded;
 }
 
-/** The bills of a tree's calls, by id. They have no cost until the index answers, nor if it fails to. */
-export function useBills(tree: Tree): Map<string, Bill> {
-  const { source } = useReading();
-  const { value } = useIndexed(() => source.calls(tree), [source, tree]);
-  return useMemo(() => billsOf(tree.steps.filter(isCall), value), [tree, value]);
+const longestPause = 5000;
+
+/**
+ * Like useIndexed, for an answer with costs. Once any answer has other prices, this one is
+ * withdrawn and asked for again, so that figures of two sets of prices are never shown together.
+ */
+export function usePriced<T extends Priced>(load: (signal: AbortSignal) => Promise<T>, keys: unknown[]): Loaded<T> {
+  const loaded = useIndexed(async (signal) => {
+    const answer = await load(signal);
+    if (!signal.aborted) notePrices(answer);
+    return answer;
+  }, keys);
+  const [, setChanges] = useState(0);
+  useLayoutEffect(() => {
+    const redraw = () => setChanges((n) => n + 1);
+    addEventListener(repricedEvent, redraw);
+    return () => removeEventListener(repricedEvent, redraw);
+  }, []);
+  const outdated = loaded.value && isOutdated(loaded.value);
+  // Replicas that disagree would otherwise be asked without pause.
+  const pause = useRef(0);
+  useEffect(() => {
+    if (!outdated) return;
+    const timer = setTimeout(loaded.reload, pause.current);
+    pause.current = Math.min(longestPause, 2 * pause.current + 100);
+    return () => clearTimeout(timer);
+  }, [outdated, loaded.value]);
+  return outdated ? { loading: true, reload: loaded.reload } : loaded;
 }
