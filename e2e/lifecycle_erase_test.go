@@ -57,7 +57,7 @@ func pushSecret(t *testing.T, s *harness.Stack) *secret {
 	s.Ingest.Push(t, x.sender, files...)
 	harness.Eventually(t, "its words to be found", func() bool { return len(searchAll(t, s.Query.Client, x.sender, word)) > 0 })
 
-	x.traces = []string{title, word[2:], call, printOf(secretstest.GitHub(word))[4:]}
+	x.traces = []string{call, title, word[2:], printOf(secretstest.GitHub(word))[4:]}
 	r := s.Store.Reader(t)
 	// The third file is so plain that its frame can end as another conversation's does.
 	stored, err := store.Collect(r.Files(t.Context(), store.FileQuery{Service: x.sender.Service, Format: store.SessionData, Owner: "c", Numbers: []int64{1, 2}}))
@@ -140,6 +140,7 @@ func TestRetentionErasesFromSQLitesFiles(t *testing.T) {
 	t.Parallel()
 	x := pushSecret(t, suite.Stack(t, harness.NewStore(t, harness.SQLite)))
 	wantWords(t, "the report", cliOK(t, onStore("sweep", x.Store, "--delete-after=0.001s")...), erased)
+	x.traces = x.traces[1:] // Retention keeps the call's id with its usage.
 	harness.Equal(t, "the files that hold it", x.holders(t), nil)
 }
 

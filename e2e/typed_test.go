@@ -86,13 +86,13 @@ func TestOnlyParleysOwnRoutesRefuseAParameterThatTheyWouldIgnore(t *testing.T) {
 			path := "/api/v1/" + route + "?service=" + url.QueryEscape(sender.Service)
 			s.Query.Get(t, path).Want(t, http.StatusOK)
 			for parameter, cause := range map[string]string{
-				"model=x": `unknown parameter "model"`, "instnace=x": `did you mean "instance"?`, "instance=": "instance is empty", "service=x": "takes one value",
+				"colour=x": `unknown parameter "colour"`, "instnace=x": `did you mean "instance"?`, "instance=": "instance is empty", "service=x": "takes one value",
 			} {
 				wantWords(t, route, s.Query.Get(t, path+"&"+parameter).Problem(t, http.StatusBadRequest), cause)
 			}
 		}
 		for _, path := range []string{sender.ViewPath("c"), sender.As("").ViewPath("c"), sender.FilesPath("c", "c", 1)} {
-			s.Query.Get(t, path+"&model=x&instance=&service=x").Want(t, http.StatusOK)
+			s.Query.Get(t, path+"&colour=x&instance=&service=x").Want(t, http.StatusOK)
 		}
 	})
 }
