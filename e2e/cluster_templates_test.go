@@ -24,12 +24,13 @@ func withTemplate(t *testing.T, s harness.Store, pattern, template string) (lift
 func remakeIndex(t *testing.T, s harness.Store, part, source, nodes string) {
 	t.Helper()
 	name := s.Prefix + "-" + part
+	index := indexOf(t, s, part)
 	var indices map[string]struct{ Mappings map[string]json.RawMessage }
 	s.Ask(t, http.MethodGet, "/"+name+"/_mapping", "", &indices)
 	dropIndex(t, s, part)
-	s.Ask(t, http.MethodPut, "/"+name+"-v1?timeout=2s", fmt.Sprintf(
+	s.Ask(t, http.MethodPut, "/"+index+"?timeout=2s", fmt.Sprintf(
 		`{"aliases":{%q:{}},"settings":{"number_of_replicas":0,"routing.allocation.require._name":%q},"mappings":{"_source":%s,"properties":%s}}`,
-		name, nodes, source, indices[name+"-v1"].Mappings["properties"]), nil)
+		name, nodes, source, indices[index].Mappings["properties"]), nil)
 }
 
 const withoutBodies = `{"mappings":{"_source":{"excludes":["body"]}}}`
@@ -52,7 +53,7 @@ func TestNoIndexTemplateLosesAFile(t *testing.T) {
 			rival := suite.StartIngest(t, store)
 			wantWorking(t, suite.Stack(t, store))
 			rival.AwaitReady(t)
-			harness.Equal(t, "indices that a snapshot would take", len(store.Indices(t)), 11)
+			harness.Equal(t, "indices that a snapshot would take", len(store.Indices(t)), 12)
 			store.Ask(t, http.MethodDelete, "/"+strings.Join(store.Indices(t), ","), "", nil)
 		})
 	}

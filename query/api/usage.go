@@ -26,7 +26,7 @@ func Dimensions() []Dimension {
 const (
 	// Deleted stands for each name that a deletion took from calls. It is also a filter's value.
 	Deleted = "(deleted)"
-	// None, as a filter's value, selects what has no conversation, team, project or model.
+	// None is the filter's value that selects what has no conversation, team, project or model.
 	None = "(none)"
 )
 

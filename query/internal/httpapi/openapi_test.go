@@ -151,6 +151,8 @@ func declaredShape(t reflect.Type) shape {
 		return s
 	case reflect.Slice:
 		return shape{Type: "array", Items: new(declaredShape(t.Elem()))}
+	case reflect.Map:
+		return shape{Type: "object", Properties: map[string]shape{}}
 	case reflect.Struct:
 		s := shape{Type: "object", Properties: map[string]shape{}}
 		for _, field := range reflect.VisibleFields(t) {
