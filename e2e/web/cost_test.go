@@ -84,7 +84,7 @@ func spiked(t *testing.T) (s site, cause sample.Call, prices string) {
 // seeCosts waits until a table's rows have these first names and costs, in order.
 func (p *page) seeCosts(table string, want ...string) {
 	p.t.Helper()
-	p.await(`shown(%s).map((row) => (row.querySelector("a") ?? row.cells[0]).textContent + " " + row.querySelector("td").textContent).join("|") === %s`,
+	p.await(`shown(%s).map((row) => (row.querySelector(".cut") ?? row.cells[0]).textContent + " " + row.querySelector("td").textContent).join("|") === %s`,
 		table+" :is(tbody, tfoot) tr", strings.Join(want, "|"))
 }
 
@@ -121,8 +121,9 @@ func TestASpikeInTheChartLeadsToTheCallThatCausedIt(t *testing.T) {
 
 	p.open(usage + "&groupBy=team")
 	p.seeCosts(".groups", "(none) 84.50", "payments 69.00+", "(deleted) 1.00", "Total 154.50+")
-	p.click(".groups tbody a", "(none)")
+	p.click(".groups td", "84.50")
 	p.seeCosts(".groups", "Steady work 83.00", "old 1.00", "credited 0.50", "Total 84.50")
+	p.await(`document.activeElement.matches(".groups") && shown(".groups tbody tr")[0].getBoundingClientRect().bottom < innerHeight`)
 	p.click(".filters a", "Clear filters")
 	p.see(".groups tr:not(.opens)", "Expired", "Deleted")
 	eval[bool](p, `HTMLAnchorElement.prototype.click = () => {}, URL.createObjectURL = (blob) => (window.saved = blob, ""), true`)

@@ -69,10 +69,18 @@ func TestHostileTextStaysText(t *testing.T) {
 	p.click(".hit", "Result")
 	inert(selected)
 	p.click(".conversation-head a", "tokens in")
+	inert(".talks")
+	p.click(".talks a", "")
+	inert(".calls")
+	p.back()
+	p.click("main a", "By day and model")
 	inert(".within")
 	inert(".notice")
 	inert(".legend")
-	inert(".by-sender")
+	inert(".groups tbody")
+	p.click(".groups .choices a", "Conversation")
+	p.see("h2", "By conversation")
+	inert(".groups tbody a")
 }
 
 func TestClippedTextSaysSoAndOpensInFull(t *testing.T) {

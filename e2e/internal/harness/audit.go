@@ -32,8 +32,14 @@ type AuditLine struct {
 // ReadAudit needs a file of whole JSON lines.
 func ReadAudit(t T, file string) (lines []AuditLine) {
 	t.Helper()
-	text, err := os.ReadFile(file)
-	Check(t, err)
+	var text []byte
+	// A read can overtake the write of a line.
+	Eventually(t, "the audit log to end with a whole line", func() bool {
+		var err error
+		text, err = os.ReadFile(file)
+		Check(t, err)
+		return len(text) == 0 || text[len(text)-1] == '\n'
+	})
 	for text := range strings.Lines(string(text)) {
 		line := AuditLine{Text: text}
 		if err := json.Unmarshal([]byte(text), &line); err != nil {

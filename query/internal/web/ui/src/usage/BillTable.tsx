@@ -1,7 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import type { Bill } from "../api/types";
-import { navigate } from "../app/route";
 import { Marked } from "../parts/Marked";
 import { count, credits, number } from "../text/format";
 import { costOf, detail, hasTokens } from "./Tokens";
@@ -43,9 +42,10 @@ interface Props {
 }
 
 /** The whole row opens its link, unless the reader is selecting a figure. */
-function open(event: MouseEvent, href?: string) {
-  const onLink = event.target instanceof Element && event.target.closest("a");
-  if (href && !onLink && !getSelection()?.toString()) navigate(href);
+function open(event: MouseEvent & { currentTarget: HTMLElement }) {
+  if ((event.target instanceof Element && event.target.closest("a")) || getSelection()?.toString()) return;
+  event.stopPropagation();
+  event.currentTarget.querySelector("a")?.click();
 }
 
 export function BillTable({ name, headings, rows, beside = [], total, single, children }: Props) {
@@ -70,11 +70,17 @@ export function BillTable({ name, headings, rows, beside = [], total, single, ch
         </thead>
         <tbody>
           {[...rows.slice(0, shown), ...beside].map(({ names: [first = "", ...others], note, href, bill }, i) => (
-            <tr key={i} class={href && "opens"} onClick={(event) => open(event, href)}>
+            <tr key={i} class={href && "opens"} onClick={href ? open : undefined}>
               <th scope="row">
-                <a class="cut" href={href} title={first}>
-                  <Marked text={first} />
-                </a>
+                {href ? (
+                  <a class="cut" href={href} title={first}>
+                    <Marked text={first} />
+                  </a>
+                ) : (
+                  <span class="cut" title={first}>
+                    <Marked text={first} />
+                  </span>
+                )}
                 {note && <span class="sub">{note}</span>}
               </th>
               {others.map((text, i) => (

@@ -104,24 +104,28 @@ export function Chart({ route, report }: { route: Route; report: Report }) {
           onKeyDown={moveByArrow("ArrowLeft", "ArrowRight")}
           onPointerLeave={(event) => event.pointerType === "mouse" && point(undefined)}
         >
-          {bars.map(({ date, models: used, total }) => (
-            <a
-              key={date}
-              data-day={date}
-              href={used.length > 0 ? behind(drawn, [unit], { [unit]: date }) : undefined}
-              aria-label={used.length > 0 ? `${dateName(date)}: ${phrase(total)}` : undefined}
-              tabIndex={date === peak.date ? 0 : -1}
-              onPointerEnter={() => point(date)}
-              onFocus={() => point(date)}
-              onBlur={() => point(undefined)}
-            >
-              {series.map(({ models }, i) => {
-                const value = share(used, models);
-                return value > 0 && <i key={i} class={`series-${i}`} style={{ height: percent(value / top) }} />;
-              })}
-              {measure === cost && isShort(total) && <i class="short">+</i>}
-            </a>
-          ))}
+          {bars.map(({ date, models: used, total }) =>
+            used.length === 0 ? (
+              <div key={date} onPointerEnter={() => point(date)} />
+            ) : (
+              <a
+                key={date}
+                data-day={date}
+                href={behind(drawn, [unit], { [unit]: date })}
+                aria-label={`${dateName(date)}: ${phrase(total)}`}
+                tabIndex={date === peak.date ? 0 : -1}
+                onPointerEnter={() => point(date)}
+                onFocus={() => point(date)}
+                onBlur={() => point(undefined)}
+              >
+                {series.map(({ models }, i) => {
+                  const value = share(used, models);
+                  return value > 0 && <i key={i} class={`series-${i}`} style={{ height: percent(value / top) }} />;
+                })}
+                {measure === cost && isShort(total) && <i class="short">+</i>}
+              </a>
+            ),
+          )}
         </nav>
         <div class="axis">
           {bars.map(({ date }, i) => {
