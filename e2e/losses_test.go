@@ -37,7 +37,7 @@ func TestAnswersSayBehindUntilIngestHasFilledALostIndex(t *testing.T) {
 		for _, tc := range []struct {
 			part                   string
 			usage, search, secrets bool
-		}{{"usage", true, false, false}, {"search", false, true, false}, {"secrets", false, false, true}, {"backlog", true, true, true}} {
+		}{{"usage", true, false, false}, {"search", false, true, false}, {"secrets", false, false, true}, {"projects", false, false, false}, {"backlog", true, true, true}} {
 			s.Ingest.Stop(t)
 			lose(t, s.Store, tc.part)
 			s.Query.Get(t, "/readyz").Want(t, http.StatusOK)
@@ -48,6 +48,7 @@ func TestAnswersSayBehindUntilIngestHasFilledALostIndex(t *testing.T) {
 			awaitProblem(t, &idle.Service, "lost", `"level":"error"`, tc.part, "an indexer")
 			harness.Equal(t, "without "+tc.part+", usage is behind", usageNow(t, s.Query.Client, sender).Behind, tc.usage)
 			harness.Equal(t, "without "+tc.part+", search is behind", searchNow(t, s.Query.Client, sender, "piece").Behind, tc.search)
+			harness.Equal(t, "without "+tc.part+", usage by project is behind", usageNow(t, s.Query.Client, sender, "groupBy", "project").Behind, tc.usage || tc.part == "projects")
 			if tc.secrets {
 				harness.Equal(t, "without "+tc.part+", the findings are behind", findingsNow(t, s.Query.Client, leaky).Behind, true)
 			}

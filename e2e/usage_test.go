@@ -197,3 +197,28 @@ func TestAMistakeInThePricesStopsStartup(t *testing.T) {
 		t.Error("it exited with 0")
 	}
 }
+
+func TestExpiredUsageKeepsItsNames(t *testing.T) {
+	suite.OnEachStore(t, func(t *testing.T, s *harness.Stack) {
+		sender, kept, deleted := harness.NewSender(), harness.NewChain("kept"), harness.NewChain("deleted")
+		deleted.Session, kept.Src, deleted.Src = kept.Session, "-Users-ann-my-shop/s.jsonl", "-Users-ann-my-shop/s.jsonl"
+		for _, c := range []*harness.Chain{kept, deleted} {
+			s.Ingest.Push(t, sender, c.Land(finishedCall("a", "m", 1), workedIn("/Users/ann/my/shop")), c.Round())
+		}
+		keys := func(more ...string) (keys []string) {
+			for _, row := range usageOf(t, s.Query.Client, sender, append(more, "groupBy", "conversation,project")...).Rows {
+				keys = append(keys, strings.SplitN(row.String(), ":", 2)[0])
+			}
+			return keys
+		}
+		// The deletion spares the session, though its tombstone names it.
+		cliOK(t, onService("delete", s.Store, sender, "--conversation", "deleted", "--yes")...)
+		expire(t, s.Store, sender.Service, "kept")
+		harness.Equal(t, "the rows", keys(), []string{"kept / shop"})
+		empty := s.Query.Get(t, "/api/v1/usage"+senderQuery(sender, "conversation", "kept", "project", "shop", "month", "2001-01")).Want(t, http.StatusOK).Text()
+		harness.Equal(t, "whether an empty month doubts the names", strings.Contains(empty, "hint"), false)
+
+		s.Ingest.Push(t, sender, kept.Land(finishedCall("b", "m", 1)), kept.Round())
+		harness.Equal(t, "the rows once it has gone on without its directory", keys(), []string{"kept / my-shop", "kept / shop"})
+	})
+}

@@ -36,7 +36,7 @@ func (s *keeping) DeleteSessionFiles(ctx context.Context, sessions ...store.Sess
 		}
 	}
 	confirm := func() error { return confirmMarks(ctx, s, sessions) }
-	if err := s.enterWaiting(ctx, slices.Concat(expiring, deleted)); err != nil {
+	if err := s.enterWaiting(ctx, slices.Concat(expiring, deleted), confirm); err != nil {
 		return fmt.Errorf("enter the usage of files that are not indexed yet: %w", err)
 	}
 	if err := noteExpired(ctx, s, expiring, confirm); err != nil {
@@ -70,8 +70,8 @@ func confirmDeleted(ctx context.Context, s Store, key store.SessionKey) error {
 }
 
 // enterWaiting gives the ledger, and the table of projects, the files of each session that has a task.
-func (s *keeping) enterWaiting(ctx context.Context, keys []store.SessionKey) error {
-	w := &Worker{Store: s.Store, Tables: slices.DeleteFunc(slices.Clone(s.tables), func(t Table) bool { return t.Rows == store.EntryRows })}
+func (s *keeping) enterWaiting(ctx context.Context, keys []store.SessionKey, confirm func() error) error {
+	w := &Worker{Store: confirming{s.Store, confirm}, Tables: slices.DeleteFunc(slices.Clone(s.tables), func(t Table) bool { return t.Rows == store.EntryRows })}
 	status, err := s.Status(ctx)
 	if gaps := slices.DeleteFunc(slices.Clone(status.Gaps), isVital); slices.ContainsFunc(w.Tables, func(t Table) bool { return status.Lacks(t.Name) }) {
 		err = w.fill(ctx, gaps)
@@ -148,7 +148,7 @@ func noteExpired(ctx context.Context, s store.Store, keys []store.SessionKey, co
 	}
 	known := map[store.SessionKey]*store.Names{}
 	for i, key := range keys {
-		known[key] = &store.Names{Conversation: owners.Of(key), Project: projects[i].Name}
+		known[key] = &store.Names{Conversation: owners.Of(key), Project: projects[i].Name, Borrowed: !owners.NamedBySender(key)}
 	}
 	return changeCalls(ctx, s, keys, confirm, func(c *store.Call) (changed bool) {
 		for i := range c.Fragments {
@@ -224,8 +224,9 @@ func changeCalls(ctx context.Context, s Store, keys []store.SessionKey, confirm 
 	return nil
 }
 
+// confirming is a store that calls confirm before it writes calls or projects.
 type confirming struct {
-	store.CallWriter
+	Store
 	confirm func() error
 }
 
@@ -233,5 +234,12 @@ func (w confirming) PutCalls(ctx context.Context, calls []store.Call) ([]store.V
 	if err := w.confirm(); err != nil {
 		return nil, err
 	}
-	return w.CallWriter.PutCalls(ctx, calls)
+	return w.Store.PutCalls(ctx, calls)
+}
+
+func (w confirming) PutProjects(ctx context.Context, projects []store.Project) ([]store.Version, error) {
+	if err := w.confirm(); err != nil {
+		return nil, err
+	}
+	return w.Store.PutProjects(ctx, projects)
 }

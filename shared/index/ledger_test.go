@@ -1,10 +1,13 @@
 package index_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"testing"
 
+	"parley/shared/index"
 	"parley/shared/store"
 	"parley/shared/store/storetest/teststore"
 )
@@ -59,4 +62,27 @@ func TestARemovalKeepsUsageThatWasNotIndexedYet(t *testing.T) {
 		s.ok(s.store.DeleteSessionFiles(t.Context(), s.mark(store.Deleted)))
 		s.wantKept(`"" of "": 8`)
 	})
+}
+
+// overtaken is a store on which something happens before the first read of calls.
+type overtaken struct {
+	store.Store
+	meanwhile func()
+}
+
+func (o overtaken) GetCalls(ctx context.Context, keys []string) ([]store.Call, error) {
+	o.meanwhile()
+	return o.Store.GetCalls(ctx, keys)
+}
+
+func TestASweepThatADeletionOvertakesWritesNoNameBack(t *testing.T) {
+	s := newScene(t, teststore.SQLite(t))
+	s.push(s.file(1, "old", 7, "a"))
+	slow := index.KeepingUsage(overtaken{s.store, sync.OnceFunc(func() {
+		s.ok(s.store.DeleteSessionFiles(t.Context(), s.mark(store.Deleted)))
+	})}, s.tables)
+	if err := slow.DeleteSessionFiles(t.Context(), s.mark(store.Expiring)); !errors.Is(err, store.ErrMarkChanged) {
+		t.Errorf("the sweep says %v", err)
+	}
+	s.wantKept(`"" of "": 7`)
 }

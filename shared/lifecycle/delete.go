@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -23,17 +24,26 @@ func Delete(ctx context.Context, s Store, sel Selector, progress Progress) error
 	if err := cmp.Or(ctx.Err(), beforeWrite(ctx, s)); err != nil {
 		return err
 	}
-	sel, err := sel.withExpired(ctx, s)
-	if err != nil {
-		return err
-	}
 	var tombstones docSet
-	// An interrupt must not leave claims behind, since they hold up pushes.
-	marking := context.WithoutCancel(ctx)
-	err = persist(marking, func() (err error) {
-		tombstones, err = markDeleted(marking, s, sel)
-		return err
-	})
+	mark := func() error {
+		// An interrupt must not leave claims behind, since they hold up pushes.
+		marking := context.WithoutCancel(ctx)
+		return persist(marking, func() (err error) {
+			tombstones, err = markDeleted(marking, s, sel)
+			return err
+		})
+	}
+	err := mark()
+	if err == nil || errors.Is(err, ErrNoMatch) {
+		// This comes second, so that a session which expires meanwhile is found by one or the other.
+		var looking error
+		if sel, looking = sel.withExpired(ctx, s); looking != nil {
+			return looking
+		}
+		if len(sel.expired) > 0 {
+			err = mark()
+		}
+	}
 	if err != nil {
 		return err
 	}

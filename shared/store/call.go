@@ -71,6 +71,9 @@ type Holder struct {
 type Names struct {
 	Conversation string `json:"conversation,omitempty"`
 	Project      string `json:"project,omitempty"`
+	// Borrowed means that only another instance's rounds named the session. A reader of
+	// this one may have no right to that name, so only a deletion goes by it.
+	Borrowed bool `json:"borrowed,omitempty"`
 }
 
 // Fragment is a call as one file gives it. Adapters store its JSON.
@@ -154,22 +157,28 @@ func (c *Call) Outcome() (outcome Figures) {
 	return outcome
 }
 
-// Owner returns the fragment that arrived first, whose holder is charged for the call. A
-// deleted owner yields only to a file that arrived after its deletion, as after an undelete.
+// Owner returns the fragment that arrived first, whose holder is charged for the call. A deleted
+// owner yields only to a session that has the call since after the deletion, as after an undelete.
 func (c *Call) Owner() *Fragment {
-	firstAfter := func(t int64) (first *Fragment) {
+	first := func(among func(*Fragment) bool) (first *Fragment) {
 		for i := range c.Fragments {
-			if f := &c.Fragments[i]; f.Since > t && (first == nil || f.Since < first.Since) {
+			if f := &c.Fragments[i]; among(f) && (first == nil || f.Since < first.Since) {
 				first = f
 			}
 		}
 		return first
 	}
-	owner := firstAfter(math.MinInt64)
-	if owner != nil && owner.Holder == (Holder{}) {
-		return cmp.Or(firstAfter(max(owner.Deleted, owner.Since)), owner)
+	owner := first(func(*Fragment) bool { return true })
+	if owner == nil || owner.Holder != (Holder{}) {
+		return owner
 	}
-	return owner
+	earlier := map[string]bool{}
+	for i := range c.Fragments {
+		if f := &c.Fragments[i]; f.Since <= max(owner.Deleted, owner.Since) {
+			earlier[f.Session] = true
+		}
+	}
+	return cmp.Or(first(func(f *Fragment) bool { return !earlier[f.Session] }), owner)
 }
 
 // Blank takes out the fragments of the deleted holders, and keeps their figures in one
@@ -251,7 +260,9 @@ func (c *Call) Sum() UsageSum {
 		Model:      o.Model, Tokens: o.Tokens, Credits: o.Credits, MaxPrompt: o.Prompt(),
 	}
 	if owner.Expired != nil {
-		sum.Expired = *owner.Expired
+		if sum.Expired.Project = owner.Expired.Project; !owner.Expired.Borrowed {
+			sum.Expired.Conversation = owner.Expired.Conversation
+		}
 	}
 	if !o.Finished {
 		sum.Unknown = 1

@@ -2,6 +2,7 @@ package store_test
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -65,6 +66,7 @@ func TestWhoIsChargedForACall(t *testing.T) {
 	}{
 		{"the parent expired and came again", func() { c.Set(fragment("i", "parent", 1, 3, finished)) }, "parent"},
 		{"the parent was deleted", func() { blank(c, "parent", 10) }, ""},
+		{"the fork's laptop was renamed", func() { c.Set(fragment("j", "fork", 1, 15, finished)) }, ""},
 		{"a slow indexer entered it again", func() { c.Set(parent) }, ""},
 		{"that indexer took its names back", func() { blank(c, "parent", 11) }, ""},
 		{"it was undeleted and pushed", func() { c.Set(fragment("i", "parent", 1, 20, finished)) }, "parent"},
@@ -85,5 +87,13 @@ func TestWhoIsChargedForACall(t *testing.T) {
 	blank(source, "parent", 10)
 	if target.Merge(source); target.Owner().Session != "parent" {
 		t.Errorf("a store that still holds the call charges %+v", target.Owner())
+	}
+}
+
+func TestASumDoesNotNameAnotherSendersConversation(t *testing.T) {
+	f := fragment("i", "s", 1, 1, finished)
+	f.Expired = &store.Names{Conversation: "c", Project: "shop", Borrowed: true}
+	if c := callOf(f); c.Sum().Expired != (store.Names{Project: "shop"}) || !slices.Contains(c.Tags(), store.ExpiredIn("c")) {
+		t.Errorf("the sum is %+v, and the tags are %v", c.Sum(), c.Tags())
 	}
 }

@@ -58,10 +58,7 @@ func (r *Reader) Index(ctx context.Context, table store.Part, asked api.Selectio
 		}
 		x.keepSessions(sessions)
 	}
-	// The ledger also has the projects of removed sessions, so its reader selects by project itself.
-	if table != store.PartUsage {
-		x.project = asked.Project
-	}
+	x.project = asked.Project
 	x.Behind, err = x.readBacklog(ctx, *scope)
 	if err == nil && x.project != "" && x.scope != nil {
 		err = x.narrowToProject(ctx)

@@ -38,6 +38,13 @@ type Spending struct {
 
 // Ledger opens the selected rows of the usage ledger.
 func (r *Reader) Ledger(ctx context.Context, asked api.Selection, byProject bool) (*Ledger, error) {
+	l := &Ledger{asked: asked, withProjects: byProject || asked.Project != ""}
+	// This comes before the backlog is read, since a gap closes only once that has its tasks.
+	lacking, err := r.lacksUsage(ctx, l.withProjects)
+	if err != nil {
+		return nil, err
+	}
+	// The ledger also has the names of removed sessions, so the index only says what is waiting.
 	waiting := asked
 	if waiting.Project = ""; slices.Contains(asked.Conversations, api.None) {
 		waiting.Conversations = nil
@@ -45,32 +52,33 @@ func (r *Reader) Ledger(ctx context.Context, asked api.Selection, byProject bool
 	if asked.Team == api.None {
 		waiting.Team = ""
 	}
-	x, err := r.Index(ctx, store.PartUsage, waiting)
-	if err != nil {
+	if l.Index, err = r.Index(ctx, store.PartUsage, waiting); err != nil {
 		return nil, err
 	}
-	l := &Ledger{Index: x, asked: asked, withProjects: byProject || asked.Project != ""}
-	if ready, err := x.ledgerReady(ctx); !ready || !r.CanMatch(asked.Service, asked.Instance) {
+	l.Behind = l.Behind || lacking
+	if ready, err := l.ledgerReady(ctx); !ready || !r.CanMatch(asked.Service, asked.Instance) {
 		return l, err
 	}
 	l.in, err = l.narrow(ctx)
 	return l, err
 }
 
+// lacksUsage reports whether a table has yet to be filled, which matters even if no stored session is selected.
+func (r *Reader) lacksUsage(ctx context.Context, withProjects bool) (bool, error) {
+	status, err := r.gate.store.Status(ctx)
+	if err != nil || !withProjects {
+		return status.Lacks(store.PartUsage), err
+	}
+	// No session has this service, so the answer only tells whether the table is there.
+	projects, err := r.projectsIn(ctx, store.Scope{Services: []string{""}})
+	return projects == nil || status.Lacks(store.PartUsage) || status.Lacks(store.PartProjects), err
+}
+
 // ledgerReady is false, and sets Behind, until an upgrade has put the ledger in place.
 func (x *Index) ledgerReady(ctx context.Context) (bool, error) {
-	s := x.reader.gate.store
-	if ready, err := s.HasLedger(ctx); !ready || err != nil {
-		x.Behind = true
-		return false, err
-	}
-	if x.scope != nil {
-		return true, nil
-	}
-	// No stored session is selected, so the backlog was not read.
-	status, err := s.Status(ctx)
-	x.Behind = x.Behind || status.Lacks(store.PartUsage)
-	return err == nil, err
+	ready, err := x.reader.gate.store.HasLedger(ctx)
+	x.Behind = x.Behind || !ready
+	return ready && err == nil, err
 }
 
 // narrow lets the store skip what the selection or the grant rules out.
@@ -162,6 +170,21 @@ func (l *Ledger) Sums(ctx context.Context, periods []store.Span, days *time.Loca
 	return slices.DeleteFunc(all, func(s Spending) bool { return !l.keeps(&s) }), nil
 }
 
+// Hint is Reader.Hint, which knows only what is stored. So it doubts no name that has usage at another time.
+func (l *Ledger) Hint(ctx context.Context) (string, error) {
+	asked := l.asked
+	if len(asked.Conversations) > 0 || asked.SenderFilter != (api.SenderFilter{}) || asked.PeopleFilter != (api.PeopleFilter{}) || asked.Project != "" {
+		ever, err := l.Sums(ctx, []store.Span{store.Always}, nil, func(string) []int64 { return nil })
+		if err != nil {
+			return "", err
+		}
+		if len(ever) > 0 {
+			asked = api.Selection{}
+		}
+	}
+	return l.all.Hint(ctx, asked)
+}
+
 func (l *Ledger) keeps(s *Spending) bool {
 	asked, sender := &l.asked, s.Sender
 	if s.Session == "" {
@@ -174,7 +197,8 @@ func (l *Ledger) keeps(s *Spending) bool {
 		IsProject(asked.Project, s.Project) && (len(asked.Conversations) == 0 || slices.ContainsFunc(asked.Conversations, named))
 }
 
-// name takes the names that a session has now, and else those that it expired with.
+// name gives each sum the conversation that its session has now, or else had when it expired.
+// An expired call keeps its project, since what comes later may tell less.
 func (l *Ledger) name(ctx context.Context, all []Spending) error {
 	r, owners := l.all, map[store.SessionKey]bool{}
 	var ids []string
@@ -206,7 +230,7 @@ func (l *Ledger) name(ctx context.Context, all []Spending) error {
 		if s.Conversation == "" && expired.Conversation != "" {
 			s.Conversation, s.Gone = expired.Conversation, true
 		}
-		if s.Project == "" && expired.Project != "" {
+		if expired.Project != "" {
 			s.Project = r.ProjectName(expired.Project)
 		}
 	}
@@ -219,11 +243,11 @@ const namesPerRead = 900
 // ledgerSessions is what heads and tombstones say of the sessions that the ledger names.
 type ledgerSessions struct {
 	*Owners
-	tombstones map[store.SessionKey]bool
+	marks map[store.SessionKey]store.Removal
 }
 
 func (r *Reader) ledgerSessions(ctx context.Context, service string, ids []string) (ledgerSessions, error) {
-	found := ledgerSessions{newOwners(), map[store.SessionKey]bool{}}
+	found := ledgerSessions{newOwners(), map[store.SessionKey]store.Removal{}}
 	slices.Sort(ids)
 	for ids := range slices.Chunk(slices.Compact(ids), namesPerRead) {
 		if err := r.addOwners(ctx, found.Owners, store.HeadQuery{Service: service, Sessions: ids}); err != nil {
@@ -233,8 +257,8 @@ func (r *Reader) ledgerSessions(ctx context.Context, service string, ids []strin
 			if err != nil {
 				return found, fmt.Errorf("read sessions: %w", err)
 			}
-			if d.Removal == store.Deleted {
-				found.tombstones[d.SessionKey] = true
+			if d.Removal != store.Live {
+				found.marks[d.SessionKey] = d.Removal
 			}
 		}
 	}
@@ -243,7 +267,8 @@ func (r *Reader) ledgerSessions(ctx context.Context, service string, ids []strin
 
 // deleted holds from the first mark of a deletion, which takes the names off the ledger last.
 func (s ledgerSessions) deleted(key store.SessionKey) bool {
-	return s.tombstones[key] || s.tombstones[key.ForEveryInstance()] || s.removed(key) && s.marked[key] == store.Deleted
+	return s.marks[key] == store.Deleted || s.marks[key.ForEveryInstance()] == store.Deleted ||
+		s.marks[key] == store.Claimed && s.removed(key) && s.marked[key] == store.Deleted
 }
 
 // Titles returns a function that gives the title of a sender's conversation, and whether the

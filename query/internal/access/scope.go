@@ -22,17 +22,23 @@ func (r *Reader) person() *people.Person {
 // grantFor returns the senders that the caller reaches with a permission.
 func (r *Reader) grantFor(p auth.Permission) *auth.Grant {
 	me, directory := r.person(), r.people
+	personOf := func(s store.Sender) *people.Person {
+		if s.Instance == "" {
+			return nil // Deleted usage is nobody's, whatever the globs match.
+		}
+		return directory.Of(s)
+	}
 	return r.caller.Grant(p, func(g *auth.Grant, reach auth.Reach) *auth.Grant {
 		switch {
 		case me == nil:
 			return g.Where("nobody", func(store.Sender) bool { return false })
 		case reach == auth.Team && me.Team != "":
 			return g.Where(directory.ID()+" team "+me.Team, func(s store.Sender) bool {
-				owner := directory.Of(s)
+				owner := personOf(s)
 				return owner != nil && owner.Team == me.Team
 			})
 		}
-		return g.Where(directory.ID()+" person "+me.Name, func(s store.Sender) bool { return directory.Of(s) == me })
+		return g.Where(directory.ID()+" person "+me.Name, func(s store.Sender) bool { return personOf(s) == me })
 	})
 }
 

@@ -30,31 +30,36 @@ func signIn(t *testing.T) func(who string) *access.Reader {
 - {name: bob, team: pay, instances: [bob]}
 - {name: cat, instances: [cat]}
 - {name: dan, instances: [dan]}`))
-	path := filepath.Join(t.TempDir(), "tokens.yaml")
-	if err == nil {
-		err = os.WriteFile(path, []byte(`rules:
+	if err != nil {
+		t.Fatal(err)
+	}
+	const rules = `rules:
 - {group: own, can: [read], reach: own}
 - {group: team, can: [read], reach: team}
 - {group: reveal-own, can: [reveal], reach: own}
 - {group: reveal-team, can: [reveal], reach: team}
-- {group: strays, can: [read], reach: all, instances: ["s*"]}`), 0o600)
+- {group: strays, can: [read], reach: all, instances: ["s*"]}`
+	gate := access.NewGate(s, access.Settings{Secrets: secrets.Default, People: func() *people.Directory { return directory }}, zerolog.Nop(), nil)
+	return func(who string) *access.Reader {
+		words := strings.Split(who, " ")
+		return gate.Reader(admit(t, rules, words[0], words[1:]...), auth.Read, withhold.Names{})
 	}
-	if err != nil {
+}
+
+func admit(t *testing.T, rules, name string, groups ...string) *auth.Caller {
+	path := filepath.Join(t.TempDir(), "tokens.yaml")
+	if err := os.WriteFile(path, []byte(rules), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	guard, err := auth.NewGuard(auth.Config{TokensFile: path})
 	if err != nil {
 		t.Fatal(err)
 	}
-	gate := access.NewGate(s, access.Settings{Secrets: secrets.Default, People: func() *people.Directory { return directory }}, zerolog.Nop(), nil)
-	return func(who string) *access.Reader {
-		words := strings.Split(who, " ")
-		caller, err := guard.Admit(auth.Identity{Subject: "ann", Name: words[0], Groups: words[1:]}, auth.Cookie, auth.Read)
-		if err != nil {
-			t.Fatal(err)
-		}
-		return gate.Reader(caller, auth.Read, withhold.Names{})
+	caller, err := guard.Admit(auth.Identity{Subject: "ann", Name: name, Groups: groups}, auth.Cookie, auth.Read)
+	if err != nil {
+		t.Fatal(err)
 	}
+	return caller
 }
 
 func listed(t *testing.T, r *access.Reader) (ids []string) {
@@ -106,6 +111,28 @@ func TestSecretsAreRevealedOnlyWithinTheReachOfThatRight(t *testing.T) {
 		}
 		if got != c[2] {
 			t.Errorf("%q: got %s", c, got)
+		}
+	}
+}
+
+func TestDeletedUsageIsNobodysOwn(t *testing.T) {
+	_, s := newReader(t)
+	directory, err := people.Parse([]byte(`people: [{name: bots, team: ci, instances: ["*"]}]`))
+	if err == nil {
+		_, err = s.PutCalls(t.Context(), []store.Call{{Key: "k", Service: "s", Fragments: []store.Fragment{{Since: 1}}}})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	gate := access.NewGate(s, access.Settings{People: func() *people.Directory { return directory }}, zerolog.Nop(), nil)
+	for reach, want := range map[string]int{"own": 0, "team": 0, "all": 1} {
+		reader := gate.Reader(admit(t, "rules: [{group: g, can: [read], reach: "+reach+"}]", "bots", "g"), auth.Usage, withhold.Names{})
+		ledger, err := reader.Ledger(t.Context(), api.Selection{}, false)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if sums, err := ledger.Sums(t.Context(), []store.Span{store.Always}, nil, func(string) []int64 { return nil }); len(sums) != want || err != nil {
+			t.Errorf("a reach of %s gives %v, %v", reach, sums, err)
 		}
 	}
 }

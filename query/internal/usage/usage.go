@@ -73,7 +73,7 @@ func (s *Service) Report(ctx context.Context, r *access.Reader, req api.UsageReq
 	}
 	switch {
 	case len(groups) == 0:
-		report.Hint, err = r.Hint(ctx, req.Selection)
+		report.Hint, err = ledger.Hint(ctx)
 	case slices.Contains(q.by, api.ByConversation):
 		err = describeConversations(ctx, r, req.Service, groups, report.Rows)
 	}
