@@ -12,7 +12,8 @@ func TestOwnPricesOutrankAListAndARejectedEditIsShown(t *testing.T) {
 	list := harness.TempFile(t, "list.json", `{
 		"example-large": {"input_cost_per_token": 1, "output_cost_per_token": 1},
 		"example-small": {"output_cost_per_token": 1, "cache_read_input_token_cost": 0, "cache_creation_input_token_cost": 0}}`)
-	up := startUp(t, harness.NewStore(t, harness.SQLite), "--demo", "--prices-file", own, "--prices-file", list)
+	people := harness.TempFile(t, "people.yaml", "people: [{name: ann}]")
+	up := startUp(t, harness.NewStore(t, harness.SQLite), "--demo", "--people-file", people, "--prices-file", own, "--prices-file", list)
 	type answer struct {
 		Rows []struct {
 			Out          float64
@@ -34,8 +35,8 @@ func TestOwnPricesOutrankAListAndARejectedEditIsShown(t *testing.T) {
 		return a
 	}
 	before := read()
-	if len(before.Rows) != 2 || len(before.Prices.Notes) != 1 || before.Prices.ID == "" || before.Prices.Rejected != nil {
-		t.Fatalf("got %+v, want two models, an id and the list's note", before)
+	if len(before.Rows) != 2 || len(before.Prices.Notes) != 2 || before.Prices.ID == "" || before.Prices.Rejected != nil {
+		t.Fatalf("got %+v, want two models, an id and the list's notes", before)
 	}
 	large, small := before.Rows[0], before.Rows[1]
 	harness.Equal(t, "costs", []*float64{large.Cost, small.Cost}, []*float64{new(0.0), &small.Out})
@@ -44,4 +45,6 @@ func TestOwnPricesOutrankAListAndARejectedEditIsShown(t *testing.T) {
 	harness.Check(t, os.WriteFile(own, []byte("prices: [{in: 1}]"), 0o600))
 	before.Prices.Rejected = []string{"ours, 2026.yaml: the price at line 1: model is missing"}
 	harness.Equal(t, "the answer after a wrong edit", read(), before)
+	harness.Check(t, os.WriteFile(people, []byte("people: [{team: nameless}]"), 0o600))
+	wantWords(t, "the last note", read().Prices.Notes[2], "people file was rejected")
 }

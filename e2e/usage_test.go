@@ -220,5 +220,12 @@ func TestExpiredUsageKeepsItsNames(t *testing.T) {
 
 		s.Ingest.Push(t, sender, kept.Land(finishedCall("b", "m", 1)), kept.Round())
 		harness.Equal(t, "the rows once it has gone on without its directory", keys(), []string{"kept / my-shop", "kept / shop"})
+
+		// A renamed laptop's copies show in no row, so a deletion must name it.
+		s.Ingest.Push(t, sender.As("renamed"), kept.Files()...)
+		usageOf(t, s.Query.Client, sender.As("renamed"))
+		wantWords(t, "its usage", s.Query.Get(t, "/api/v1/usage"+senderQuery(sender.As("renamed"))).Text(), `"rows":[]`, "its calls are copies")
+		expire(t, s.Store, sender.Service, "kept")
+		wantWords(t, "the deletion", cliOK(t, onService("delete", s.Store, sender, "--instance", sender.Instance, "--yes")...), "1 expired session", "other instances: renamed", "--conversation kept")
 	})
 }

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -13,6 +14,10 @@ import (
 func OtherInstances(ctx context.Context, r Reader, sel Selector) (map[string][]string, error) {
 	if sel.Instance == "" {
 		return nil, nil
+	}
+	sel, err := sel.withExpired(ctx, r)
+	if err != nil {
+		return nil, err
 	}
 	found, err := sel.read(ctx, r)
 	if err != nil && !errors.Is(err, ErrNoMatch) {
@@ -56,5 +61,35 @@ func OtherInstances(ctx context.Context, r Reader, sel Selector) (map[string][]s
 			}
 		}
 	}
-	return others, nil
+	_, sessions := found.keys()
+	return others, expiredTwins(ctx, r, sel, slices.Concat(sessions, sel.expired), func(id string, from store.Sender) { note(id, from, store.Live) })
+}
+
+// expiredTwins tells note of each sender that holds a call under the id of one of the sessions,
+// where its files or the selected instance's have expired. Only the ledger knows of those.
+func expiredTwins(ctx context.Context, r Reader, sel Selector, sessions []store.SessionKey, note func(conversation string, from store.Sender)) error {
+	if has, err := r.HasLedger(ctx); !has || err != nil {
+		return err
+	}
+	for some := range slices.Chunk(sessions, removalBatch) {
+		var tags []store.Tag
+		for _, key := range some {
+			tags = append(tags, store.HeldBy(key.Session))
+		}
+		for c, err := range r.Calls(ctx, sel.Service, tags...) {
+			if err != nil {
+				return err
+			}
+			for _, f := range c.Fragments {
+				names := f.Expired
+				if own, held := c.Find(store.Holder{Instance: sel.Instance, Session: f.Session}, f.Seq); held {
+					names = cmp.Or(names, c.Fragments[own].Expired)
+				}
+				if names != nil && slices.Contains(tags, store.HeldBy(f.Session)) {
+					note(cmp.Or(names.Conversation, f.Session), c.KeyOf(f.Holder).Sender)
+				}
+			}
+		}
+	}
+	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"math"
+	"strings"
 	"time"
 )
 
@@ -55,6 +56,9 @@ type UsageQuery struct {
 // name, or an offset of whole quarter hours.
 func ParseZone(text string) (*time.Location, error) {
 	const quarterHour, farthest = 15 * 60, 18 * 60 * 60
+	if strings.EqualFold(text, "UTC") {
+		return time.UTC, nil
+	}
 	for _, layout := range []string{"-07:00", "-0700"} {
 		t, err := time.Parse(layout, text)
 		if _, offset := t.Zone(); err == nil && offset%quarterHour == 0 && max(offset, -offset) <= farthest {
@@ -65,7 +69,7 @@ func ParseZone(text string) (*time.Location, error) {
 	if zone, err := time.LoadLocation(text); err == nil && "A" <= text && text < "a" && text != "Local" && text != "Factory" {
 		return zone, nil
 	}
-	return nil, fmt.Errorf("%q is neither a name such as Asia/Kolkata nor an offset in quarter hours such as +05:30", text)
+	return nil, fmt.Errorf("%q is neither a name such as Asia/Kolkata, with its capitals, nor an offset in quarter hours such as +05:30, with two digits each", text)
 }
 
 // UsageSum is the outcomes of some calls of one owner and model.

@@ -84,7 +84,8 @@ func (s *settings) run(ctx context.Context, svc *service.Service) error {
 		MaxViewBytes:   int64(s.maxViewBytes),
 		ColdAfter:      time.Duration(s.coldAfter),
 		Secrets:        rules.Rules,
-		People:         directory,
+		People:         func() *people.Directory { return directory().Value },
+		PeopleRejected: func() bool { return directory().Err != nil },
 	}, svc.Log, svc.Metrics)
 	documents := document.New(svc.Metrics)
 	server := &httpapi.Server{

@@ -45,6 +45,8 @@ type Settings struct {
 	Secrets func() *secrets.Rules
 	// People gives the people file as it is now. If it is nil, nobody is known.
 	People func() *people.Directory
+	// PeopleRejected, if not nil, reports whether the file's last edit is not in force.
+	PeopleRejected func() bool
 }
 
 // Gate holds the store, and the memory that all readers share.

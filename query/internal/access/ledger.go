@@ -170,21 +170,6 @@ func (l *Ledger) Sums(ctx context.Context, periods []store.Span, days *time.Loca
 	return slices.DeleteFunc(all, func(s Spending) bool { return !l.keeps(&s) }), nil
 }
 
-// Hint is Reader.Hint, which knows only what is stored. So it doubts no name that has usage at another time.
-func (l *Ledger) Hint(ctx context.Context) (string, error) {
-	asked := l.asked
-	if len(asked.Conversations) > 0 || asked.SenderFilter != (api.SenderFilter{}) || asked.PeopleFilter != (api.PeopleFilter{}) || asked.Project != "" {
-		ever, err := l.Sums(ctx, []store.Span{store.Always}, nil, func(string) []int64 { return nil })
-		if err != nil {
-			return "", err
-		}
-		if len(ever) > 0 {
-			asked = api.Selection{}
-		}
-	}
-	return l.all.Hint(ctx, asked)
-}
-
 func (l *Ledger) keeps(s *Spending) bool {
 	asked, sender := &l.asked, s.Sender
 	if s.Session == "" {

@@ -82,6 +82,11 @@ func (r *Reader) Me() api.Me {
 	return me
 }
 
+// PeopleRejected reports whether the last edit of the people file is not in force.
+func (r *Reader) PeopleRejected() bool {
+	return r.gate.settings.PeopleRejected != nil && r.gate.settings.PeopleRejected()
+}
+
 // PersonOf returns a sender's entry in the people file, or nil.
 func (r *Reader) PersonOf(sender store.Sender) *people.Person {
 	return r.people.Of(sender)

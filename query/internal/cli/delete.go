@@ -168,7 +168,7 @@ func (c *deleteCommand) printPlan(plan lifecycle.Plan, rules *secrets.Rules) err
 		fmt.Fprintf(c.out, "Session %s stays, because %s.\n", terminal.SafeLine(session), why)
 	}
 	if plan.Expired > 0 {
-		fmt.Fprintf(c.out, "Retention has removed files of %s, and kept the usage. That loses its names too.\n", human.Count(plan.Expired, "session"))
+		fmt.Fprintf(c.out, "To take off the usage that retention kept: the names of %s.\n", human.Count(plan.Expired, "expired session"))
 	}
 	fmt.Fprintf(c.out, "To delete: %s, and %s of %s (%s).\n",
 		human.Count(plan.Rounds, "round"), human.Count(plan.DataFiles, "data file"), human.Count(plan.Sessions, "session"), human.Size(plan.Bytes))

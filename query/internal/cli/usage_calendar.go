@@ -39,7 +39,7 @@ func (v *calendarValue) Set(text string) error {
 	if err != nil && v.Time.Set(text+" month") == nil { // as in --month last
 		err = nil
 	}
-	if err == nil && v.In(time.UTC).Unit != v.unit {
+	if err != nil && !strings.ContainsAny(text, "0123456789") || err == nil && v.In(time.UTC).Unit != v.unit {
 		err = errors.New(map[when.Unit]string{
 			when.Day:   "want one day, such as 2026-03-10 or yesterday; --since and --to take any range",
 			when.Month: "want one month, such as 2026-03 or last; --since and --to take any range",

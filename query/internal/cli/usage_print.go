@@ -93,6 +93,17 @@ func amount(n float64) string {
 	return exact(rounded)
 }
 
+// roundedDown drops the digits that amount would round.
+func roundedDown(n float64) float64 {
+	whole, fraction, _ := strings.Cut(exact(n), ".")
+	digits := 2
+	if n < 1 {
+		digits = len(fraction) - len(strings.TrimLeft(fraction, "0")) + 4
+	}
+	down, _ := strconv.ParseFloat(whole+"."+fraction[:min(digits, len(fraction))], 64)
+	return down
+}
+
 func exact(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }
 
 // isLowerBound also holds for an earlier service, whose answers lack the field.
@@ -105,7 +116,7 @@ func costCell(b *api.Bill) string {
 	case b.Cost == nil:
 		return "no price"
 	case isLowerBound(b):
-		return "at least " + amount(*b.Cost)
+		return "at least " + amount(roundedDown(*b.Cost))
 	}
 	return amount(*b.Cost)
 }
@@ -137,9 +148,7 @@ func usageNotes(usage *api.UsageReport) (notes []string) {
 	for _, fault := range usage.Prices.Rejected {
 		say("An edit of the prices was rejected, so these figures use the prices before it: %s", fault)
 	}
-	if total.Cost != nil {
-		notes = append(notes, usage.Prices.Notes...)
-	}
+	notes = append(notes, usage.Prices.Notes...)
 	for _, problem := range usage.Problems {
 		say("Not counted: %s.", problem)
 	}

@@ -58,7 +58,7 @@ Cache writes cost the hour's rate.
 `
 	for flag, want := range map[string]string{
 		"--csv=false": `CONVERSATION  PERSON  CALLS  UNKNOWN     IN  OUT  CACHE READ  CACHE WRITE  CREDITS  ESTIMATED COST  TITLE
-a             ann         1        2  1,000    0           0            0        0  at least 12.35  =Fix it
+a             ann         1        2  1,000    0           0            0        0  at least 12.34  =Fix it
 b             bob         0        0      0    0           0            0   0.0355         0.00001  (expired)
 Total                     1        2  1,000    0           0            0   0.0355  at least 13.00
 `,

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 	"gopkg.in/yaml.v3"
 
+	"parley/query/api"
 	"parley/shared/auth"
 	"parley/shared/config/yamlfile"
 	"parley/shared/store"
@@ -148,6 +149,8 @@ func (p *parser) add(node *yaml.Node) error {
 		return err
 	case person.Name == "":
 		return errors.New("name is missing")
+	case isReserved(person.Name), isReserved(person.Team):
+		return fmt.Errorf("%s and %s have a meaning in usage, and cannot name a person or a team", api.None, api.Deleted)
 	case p.Named(person.Name) != nil:
 		return fmt.Errorf("%q is given twice; list all their instances in one entry", person.Name)
 	}
@@ -179,6 +182,8 @@ func (p *parser) add(node *yaml.Node) error {
 	}
 	return nil
 }
+
+func isReserved(name string) bool { return Same(name, api.None) || Same(name, api.Deleted) }
 
 func orAny(globs []string) []string {
 	if globs == nil {

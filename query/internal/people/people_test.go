@@ -64,6 +64,7 @@ func TestAMistakeIsNamed(t *testing.T) {
 		"people: [{name: a, instance: [x]}]":                             `unknown key "instance"`,
 		"people: [{name: a, instances: x@*}]":                            "want a list",
 		"people: [{name: a, left: soon}]":                                "want true or false",
+		"people: [{name: a, team: (Deleted)}]":                           "cannot name a person or a team",
 		"people:\n- name: a\n- name: A":                                  `line 3: "A" is given twice`,
 		"people:\n- name: a\n  instances:\n  - *@x":                      "must be in quotes",
 		"people: [{name: a, instances: [x]}, {name: b, instances: [x]}]": `already those of "a"`,

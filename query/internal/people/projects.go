@@ -10,7 +10,6 @@ import (
 	"golang.org/x/text/unicode/norm"
 	"gopkg.in/yaml.v3"
 
-	"parley/query/api"
 	"parley/shared/auth"
 	"parley/shared/config/yamlfile"
 )
@@ -78,7 +77,7 @@ func (rules *projectRules) add(node *yaml.Node) error {
 		return err
 	case name == "":
 		return errors.New("name is missing")
-	case Same(name, api.None), Same(name, api.Deleted):
+	case isReserved(name):
 		return fmt.Errorf("%s has a meaning of its own in filters; choose another name", name)
 	case Same(rules.named[Key(name)], name):
 		return fmt.Errorf("%q is given twice; list all that it is made from in one entry", name)

@@ -20,6 +20,8 @@ type Bill struct {
 	priced map[*rates]amounts
 	// unpriced has the models with usage that the cost leaves out, and which rates their prices lack.
 	unpriced map[string][len(rates{})]bool
+	// listed has the models that a list priced.
+	listed map[string]bool
 }
 
 // amounts are in the order of rates.
@@ -37,9 +39,13 @@ func (b *Bill) Add(t *Table, at int64, sum *store.UsageSum) {
 		*total = add(*total, used[i])
 	}
 	if b.priced == nil {
-		b.priced, b.unpriced = map[*rates]amounts{}, map[string][len(rates{})]bool{}
+		b.priced, b.unpriced, b.listed = map[*rates]amounts{}, map[string][len(rates{})]bool{}, map[string]bool{}
 	}
-	r, lacks := t.find(sum.Model, at, sum.MaxPrompt), b.unpriced[sum.Model]
+	r, listed := t.find(sum.Model, at, sum.MaxPrompt)
+	if listed {
+		b.listed[sum.Model] = true
+	}
+	lacks := b.unpriced[sum.Model]
 	if r == nil {
 		b.unpriced[sum.Model] = lacks
 		return

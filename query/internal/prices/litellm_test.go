@@ -85,7 +85,7 @@ func TestLiteLLMsListIsReadAsItIs(t *testing.T) {
 			equal(t, c.model, bill(table, c.model, 1, c.tokens).Cost(), c.cost)
 		}
 		equal(t, "tiers", table.Tiers("big"), []int64{200_000})
-		equal(t, "id", table.Describe().ID, parse(t, list).Describe().ID)
+		equal(t, "id", table.Describe(&prices.Bill{}).ID, parse(t, list).Describe(&prices.Bill{}).ID)
 	}
 }
 

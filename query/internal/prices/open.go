@@ -116,16 +116,23 @@ func spell(entries []*entry) string {
 	return text.String()
 }
 
-// Describe says which prices these are.
-func (t *Table) Describe() api.Prices {
+// Describe says which prices these are, and what they assume for a bill.
+func (t *Table) Describe(b *Bill) api.Prices {
 	if len(t.files) == 0 {
 		return api.Prices{}
 	}
 	about, digest := api.Prices{Rejected: t.rejected}, sha256.New()
 	for _, f := range t.files {
 		digest.Write(f.digest)
-		if f.list {
-			about.Notes = []string{listNote}
+		if f.perToken != "" {
+			about.Notes = append(about.Notes, fmt.Sprintf("The rates of %s look like those of one token, but are read as those of a million.", f.perToken))
+		}
+	}
+	if len(b.listed) > 0 {
+		about.Notes = append(about.Notes, listNote)
+		// Own files come first. A model that one of them misspells gets the list's price.
+		if !t.files[0].list {
+			about.Notes = append(about.Notes, "None of your own entries applies to "+strings.Join(slices.Sorted(maps.Keys(b.listed)), ", ")+", so the list's prices are used.")
 		}
 	}
 	about.ID = fmt.Sprintf("%.8x", digest.Sum(nil))

@@ -46,12 +46,16 @@ func TestOwnPricesOutrankAListAndThenTheLaterFileWins(t *testing.T) {
 		table := open(t, zerolog.Nop(), prometheus.NewRegistry(), strings.Fields(order)...)()
 		equal(t, order, bill(table, "big", 1, store.Tokens{In: 1000}).Cost(), &want)
 		equal(t, order+": a model of the list alone", bill(table, "agreed", 1, store.Tokens{In: 1000}).Cost(), new(0.001))
-		equal(t, order+": notes", len(table.Describe().Notes), 1)
 	}
 	table := open(t, zerolog.Nop(), prometheus.NewRegistry(), "exact", "list")()
 	equal(t, "a rate that only the list has", bill(table, "big", 1, store.Tokens{Out: 1}).Figures().MissingRates, map[string][]string{"big": {"out"}})
 	equal(t, "the tiers of an outranked price", len(table.Tiers("big")), 0)
-	equal(t, "without a file", open(t, zerolog.Nop(), prometheus.NewRegistry())().Describe(), api.Prices{})
+	equal(t, "the notes on own prices", len(table.Describe(bill(table, "big", 1, store.Tokens{In: 1})).Notes), 0)
+	notes := table.Describe(bill(table, "agreed", 1, store.Tokens{In: 1})).Notes
+	equal(t, "the notes on the list's", len(notes) == 2 && strings.Contains(notes[0], "five-minute") && strings.Contains(notes[1], "applies to agreed,"), true)
+	equal(t, "the note on rates for one token", parse(t, `prices: [{model: "m ", in: 3e-6, out: 0}, {model: free, in: 0}]`).Describe(&prices.Bill{}).Notes,
+		[]string{"The rates of m look like those of one token, but are read as those of a million."})
+	equal(t, "without a file", open(t, zerolog.Nop(), prometheus.NewRegistry())().Describe(&prices.Bill{}), api.Prices{})
 }
 
 func TestTheIDFollowsThePricesAndNotTheirSpelling(t *testing.T) {
@@ -61,11 +65,11 @@ func TestTheIDFollowsThePricesAndNotTheirSpelling(t *testing.T) {
 		`model: m, in: 1, out: 0`, `model: m, in: 1, from: 2026-01-01`, `model: m, in: 1, tiers: [{above: 1, in: 2}]`,
 		`model: m, in: 1, tiers: [{above: 2, in: 2}]`,
 	} {
-		id := parse(t, "prices: [{"+entry+"}]").Describe().ID
+		id := parse(t, "prices: [{"+entry+"}]").Describe(&prices.Bill{}).ID
 		equal(t, "another with the id of "+entry, seen[id], "")
 		seen[id] = entry
 	}
-	about := parse(t, "# ours\r\nprices:\r\n- in: 1.00\r\n  model: m\r\n").Describe()
+	about := parse(t, "# ours\r\nprices:\r\n- in: 1.00\r\n  model: m\r\n").Describe(&prices.Bill{})
 	equal(t, "respelled", seen[about.ID], `model: m, in: 1`)
 	equal(t, "notes without a list", len(about.Notes), 0)
 }
@@ -78,12 +82,12 @@ func TestAnEditAppliesAtOnceUnlessItIsWrong(t *testing.T) {
 		var log strings.Builder
 		registry := prometheus.NewRegistry()
 		table := open(t, zerolog.New(&log), registry, own, public)
-		cost, id := 1.0, table().Describe().ID
+		cost, id := 1.0, table().Describe(&prices.Bill{}).ID
 		want := func(wantCost float64, rejected ...string) {
 			t.Helper()
 			metrics, _ := registry.Gather()
 			equal(t, "broken before any read", metrics[0].GetMetric()[0].GetGauge().GetValue() == 1, rejected != nil)
-			about := table().Describe()
+			about := table().Describe(&prices.Bill{})
 			equal(t, "rejected", about.Rejected, rejected)
 			equal(t, "cost", bill(table(), "m", 1, store.Tokens{In: 1e6}).Cost(), &wantCost)
 			equal(t, "the list's cost", bill(table(), "big", 1, store.Tokens{In: 1000}).Cost(), new(0.003))

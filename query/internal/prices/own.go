@@ -52,6 +52,9 @@ func parseOwn(lines []string) (*file, error) {
 	})
 	f := &file{named: map[string][]*entry{}}
 	for _, e := range entries {
+		if e.looksPerToken() {
+			f.perToken = e.model
+		}
 		if e.matches == nil {
 			f.named[e.model] = append(f.named[e.model], e)
 		} else {
@@ -59,6 +62,17 @@ func parseOwn(lines []string) (*file, error) {
 		}
 	}
 	return f, nil
+}
+
+// looksPerToken reports whether a million tokens of any kind cost less than a thousandth, but are not all free.
+func (e *entry) looksPerToken() bool {
+	dearest := new(big.Rat)
+	for _, rate := range e.tiers[0].rates[:4] {
+		if rate != nil && rate.Cmp(dearest) > 0 {
+			dearest = rate
+		}
+	}
+	return dearest.Sign() > 0 && dearest.Cmp(big.NewRat(1, 1e9)) < 0
 }
 
 // spelledOut is how much of a model's name the entry gives.
@@ -70,7 +84,7 @@ func parseEntry(node *yaml.Node) (*entry, error) {
 	e := &entry{from: always}
 	var tiers []tier
 	base, err := parseFields(node, rateNames, map[string]func(*yaml.Node) error{
-		"model": plain("model", &e.model, func(text string) (string, error) { return text, nil }),
+		"model": plain("model", &e.model, func(text string) (string, error) { return strings.TrimSpace(text), nil }),
 		"from":  plain("from", &e.from, parseDate),
 		"tiers": func(list *yaml.Node) (err error) {
 			tiers, err = parseTiers(list)

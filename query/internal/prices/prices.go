@@ -26,6 +26,8 @@ type file struct {
 	patterns []*entry
 	// changes has the from of each entry that has one.
 	changes []int64
+	// perToken names a model whose rates are so small that they were likely meant for one token.
+	perToken string
 	// digest depends on the prices alone.
 	digest []byte
 }
@@ -124,17 +126,17 @@ func (t *Table) entries(model string) iter.Seq[*entry] {
 	}
 }
 
-// find returns the rates of a call, or nil. One entry gives them all: a rate taken from
+// find returns the rates of a call, or nil, and whether they are from a list. One entry gives them all: a rate taken from
 // another would mix a contract with a list price, or two currencies, and nobody would see it.
-func (t *Table) find(model string, at, prompt int64) *rates {
+func (t *Table) find(model string, at, prompt int64) (r *rates, listed bool) {
 	for e := range t.entries(model) {
 		if e.from <= at {
 			i := len(e.tiers) - 1
 			for i > 0 && prompt <= e.tiers[i].above {
 				i--
 			}
-			return &e.tiers[i].rates
+			return &e.tiers[i].rates, e.model == ""
 		}
 	}
-	return nil
+	return nil, false
 }

@@ -17,7 +17,7 @@ const maxCalls = 100_000
 // Calls returns the priced calls of one session of a conversation.
 func (s *Service) Calls(ctx context.Context, r *access.Reader, req api.CallsRequest) (api.CallList, error) {
 	table := s.prices()
-	list := api.CallList{Calls: []api.Call{}, Prices: table.Describe()}
+	list := api.CallList{Calls: []api.Call{}}
 	var places *view.Places
 	if req.Talk != "" {
 		var err error
@@ -51,7 +51,7 @@ func (s *Service) Calls(ctx context.Context, r *access.Reader, req api.CallsRequ
 			return nil
 		})
 		if err == nil {
-			list.Behind, list.Problems, list.Total = index.Behind, index.Problems(), total.Figures()
+			list.Behind, list.Problems, list.Total, list.Prices = index.Behind, index.Problems(), total.Figures(), table.Describe(&total)
 		}
 		return err
 	})

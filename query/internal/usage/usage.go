@@ -56,7 +56,10 @@ func (s *Service) Report(ctx context.Context, r *access.Reader, req api.UsageReq
 	if req.Sort == api.SortByCost {
 		slices.SortStableFunc(groups, dearestFirst)
 	}
-	report := api.UsageReport{Behind: ledger.Behind, Problems: ledger.Problems(), Total: total, Timezone: q.zone.String(), Prices: table.Describe()}
+	report := api.UsageReport{Behind: ledger.Behind, Problems: ledger.Problems(), Total: total.Figures(), Timezone: q.zone.String(), Prices: table.Describe(total)}
+	if r.PeopleRejected() {
+		report.Prices.Notes = append(report.Prices.Notes, "An edit of the people file was rejected, so people, teams and projects are as they were before it.")
+	}
 	if req.Limit > 0 && len(groups) > req.Limit {
 		groups, report.MoreRows = groups[:req.Limit], len(groups)-req.Limit
 	}
@@ -81,7 +84,7 @@ func (s *Service) Report(ctx context.Context, r *access.Reader, req api.UsageReq
 }
 
 // tally returns the groups by key, and their total.
-func tally(sums []access.Spending, by []api.Dimension, table *prices.Table) ([]*group, api.Bill) {
+func tally(sums []access.Spending, by []api.Dimension, table *prices.Table) ([]*group, *prices.Bill) {
 	// A key has room for every dimension.
 	byKey := map[[9]string]*group{}
 	var total prices.Bill
@@ -103,7 +106,7 @@ func tally(sums []access.Spending, by []api.Dimension, table *prices.Table) ([]*
 	for _, g := range byKey {
 		g.figures = g.bill.Figures()
 	}
-	return slices.SortedFunc(maps.Values(byKey), func(a, b *group) int { return slices.Compare(a.values, b.values) }), total.Figures()
+	return slices.SortedFunc(maps.Values(byKey), func(a, b *group) int { return slices.Compare(a.values, b.values) }), &total
 }
 
 func valueOf(s *access.Spending, d api.Dimension) string {

@@ -10,15 +10,15 @@ import (
 
 // OnUse opens the file of the setting --NAME-file. The function that it returns reads the file
 // again at each call, and gives the last good value. Without a path, that is a zero T.
-func OnUse[T any](name, path string, parse func([]byte) (*T, error), log zerolog.Logger, registry prometheus.Registerer) (func() *T, error) {
+func OnUse[T any](name, path string, parse func([]byte) (*T, error), log zerolog.Logger, registry prometheus.Registerer) (func() File[*T], error) {
 	if path == "" {
-		return func() *T { return new(T) }, nil
+		return func() File[*T] { return File[*T]{Value: new(T)} }, nil
 	}
 	current, err := EachOnUse(name, []string{path}, parse, log, registry)
 	if err != nil {
 		return nil, err
 	}
-	return func() *T { return current()[0].Value }, nil
+	return func() File[*T] { return current()[0] }, nil
 }
 
 // File is the last good value of a file, and why a later change was refused, if one was.

@@ -1,6 +1,6 @@
 import { deepEqual, equal, throws } from "node:assert/strict";
 import { test } from "node:test";
-import { addDays, dateName, dayAt, daysBetween, daysOf, isDay } from "../src/usage/days";
+import { addDays, dateName, dayAt, daysBetween, daysOf, isDay, monthBefore } from "../src/usage/days";
 
 // No answer may depend on the zone of the reader's machine.
 process.env.TZ = "America/Los_Angeles";
@@ -41,4 +41,8 @@ test("a month has all its days", () => {
   deepEqual(daysOf("2028-02"), { from: "2028-02-01", to: "2028-02-29" });
   deepEqual(daysOf("2026-12"), { from: "2026-12-01", to: "2026-12-31" });
   throws(() => daysOf("2026-13"), /neither a day/);
+});
+
+test("the month before a day's may be in another year", () => {
+  deepEqual(["2026-01-31", "2026-03-01"].map(monthBefore), ["2025-12", "2026-02"]);
 });

@@ -1,11 +1,13 @@
 import { equal } from "node:assert/strict";
 import { test } from "node:test";
-import { byteLength, compact, count, money, oneLine, size } from "../src/text/format";
+import { byteLength, compact, count, money, moneyAtLeast, oneLine, size } from "../src/text/format";
 
 test("a small cost is never shown as zero", () => {
   equal(money(0), "0.00");
   equal(money(0.0000123), "0.000012");
   equal(money(0.094), "0.094");
+  equal(moneyAtLeast(0.1655), "0.16");
+  equal(moneyAtLeast(0.29), "0.29");
   equal(money(0.096), "0.10");
   equal(money(1234.5), "1,234.50");
 });

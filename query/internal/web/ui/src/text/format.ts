@@ -1,11 +1,16 @@
 const plain = new Intl.NumberFormat("en");
 const short = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
-const cents = new Intl.NumberFormat("en", { minimumFractionDigits: 2, maximumFractionDigits: 2 });
-const small = new Intl.NumberFormat("en", { minimumSignificantDigits: 2, maximumSignificantDigits: 2 });
+const amounts = (roundingMode: "halfExpand" | "trunc") => {
+  const cents = new Intl.NumberFormat("en", { roundingMode, minimumFractionDigits: 2, maximumFractionDigits: 2 });
+  const small = new Intl.NumberFormat("en", { roundingMode, minimumSignificantDigits: 2, maximumSignificantDigits: 2 });
+  return (n: number) => (n > 0 && n < 0.095 ? small : cents).format(n);
+};
 const fine = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 });
 
 /** An amount in no currency. However small, it is never rounded to zero. */
-export const money = (n: number) => (n > 0 && n < 0.095 ? small : cents).format(n);
+export const money = amounts("halfExpand");
+/** The same for a lower bound, which is never rounded up. */
+export const moneyAtLeast = amounts("trunc");
 export const credits = (n: number) => (Math.abs(n) < 10 ? fine : plain).format(n);
 export const number = (n: number) => plain.format(n);
 export const compact = (n: number) => short.format(n);

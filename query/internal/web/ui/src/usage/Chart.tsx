@@ -3,7 +3,7 @@ import type { Bill, UsageRow } from "../api/types";
 import { addBills, isEmpty, tokensIn } from "../api/usage";
 import { moveByArrow } from "../app/hooks";
 import { queryString, type Route } from "../app/route";
-import { capitalised, compact, credits, money, percent, sum } from "../text/format";
+import { capitalised, compact, credits, money, moneyAtLeast, percent, sum } from "../text/format";
 import { addDays, dateName, daysBetween, isDay } from "./days";
 import type { Period, Report } from "./report";
 import { behind } from "./rows";
@@ -52,7 +52,8 @@ export function Chart({ route, report }: { route: Route; report: Report }) {
   const pointed = bars.find(({ date }) => date === pointedAt);
   const peak = report.periods.slice(-mostBars).reduce((a, b) => (measure.of(b.total) > measure.of(a.total) ? b : a));
   const top = ceiling(measure.of(peak.total));
-  const highest = `${measure === cost && peak.total.lower_bound ? "at least " : ""}${measure.write(measure.of(peak.total))}`;
+  const most = measure.of(peak.total);
+  const highest = measure === cost && peak.total.lower_bound ? `at least ${moneyAtLeast(most)}` : measure.write(most);
   // Ranked by tokens, so that a model keeps its colour in every chart.
   const uses = report.periods.flatMap((period) => period.models);
   const models = [...Map.groupBy(uses, (use) => use.model)]

@@ -3,7 +3,7 @@ import { useLoad } from "../app/hooks";
 import { navigate, type Params, queryString, type Route } from "../app/route";
 import { Choice, DateField, Within } from "../parts/Fields";
 import { SenderFields } from "../parts/SenderFields";
-import type { Days } from "./days";
+import { type Days, dayAt, monthBefore } from "./days";
 import { defaultDays, isDated, type Report, usageFilters, withRange, zoneOf } from "./report";
 
 const ranges = [
@@ -28,6 +28,7 @@ export function Filters({ route, report }: { route: Route; report?: Report }) {
   const { from, to } = route.from || route.to ? route : (report ?? {});
   const setDates = (change: Days) => set(withRange(route, { from, to, days: "all", ...change }));
   const billed = useBilled(report) ?? [];
+  const lastMonth = monthBefore(dayAt(Date.now(), report?.zone ?? "UTC"));
   const filters = usageFilters(route);
   const unfiltered = { ...route, ...Object.fromEntries(Object.keys(filters).map((name) => [name, undefined])) };
   return (
@@ -61,6 +62,9 @@ export function Filters({ route, report }: { route: Route; report?: Report }) {
               {name}
             </a>
           ))}
+          <a href={queryString({ ...withRange(route, {}), month: lastMonth })} aria-current={route.month === lastMonth}>
+            Last month
+          </a>
         </nav>
         <Within route={route} />
         {Object.values(filters).some(Boolean) && (

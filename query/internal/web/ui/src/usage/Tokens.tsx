@@ -1,6 +1,6 @@
 import type { Bill } from "../api/types";
 import { isEmpty, tokensIn } from "../api/usage";
-import { compact, count, credits, money, number } from "../text/format";
+import { compact, count, credits, money, moneyAtLeast, number } from "../text/format";
 
 export const modelName = (model = "") => model || "unnamed model";
 
@@ -34,7 +34,7 @@ export function detail(bill: Bill): string {
 /** The cost as a figure, with a plus if it is a lower bound. What has no price is never 0. */
 export function costOf({ cost, unpriced, lower_bound }: Bill): string {
   if (cost === null) return unpriced.length > 0 ? "no price" : "–";
-  return `${money(cost)}${lower_bound ? "+" : ""}`;
+  return lower_bound ? `${moneyAtLeast(cost)}+` : money(cost);
 }
 
 /** Whether any tokens were reported. Some runtimes give only credits, and some calls nothing. */

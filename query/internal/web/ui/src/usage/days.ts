@@ -16,6 +16,9 @@ export function dayAt(ms: number, timeZone: string): string {
   return new Date(ms).toLocaleDateString("sv", { timeZone });
 }
 
+/** The month before a day's, written YYYY-MM. */
+export const monthBefore = (date: string) => addDays(`${date.slice(0, 7)}-01`, -1).slice(0, 7);
+
 const isMonth = (text: string) => isDay(`${text}-01`);
 
 /** The first and the last day of a range, if it has them. */
