@@ -2,6 +2,7 @@ package elastic
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"time"
 
@@ -67,7 +68,9 @@ func (s *Store) callRef(key string) ref {
 // HasLedger implements [store.CallReader]. Any answer names the index behind the alias.
 func (s *Store) HasLedger(ctx context.Context) (bool, error) {
 	docs, err := get[struct{}](ctx, s, []ref{s.callRef(formatID)})
-	if err != nil {
+	if errors.Is(err, store.ErrNoSchema) {
+		return true, nil
+	} else if err != nil {
 		return false, wrap("read "+s.name(usageIndex), err)
 	}
 	return versionOf(docs[0].Index) > 1, nil

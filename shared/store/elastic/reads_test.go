@@ -157,7 +157,7 @@ func testSpoiltAnswers(t *testing.T, target teststore.Target) {
 	})
 
 	t.Run("lasting trouble is an error, never a shorter answer or a missing file", func(t *testing.T) {
-		gets := []string{"Check", "GetHeads", "GetSessions", "GetProjects", "SecretRules"}
+		gets := []string{"Check", "GetHeads", "GetSessions", "GetProjects", "HasLedger", "SecretRules"}
 		// Each read waits out its retries, so the faults run side by side.
 		var group sync.WaitGroup
 		for name, unaffected := range map[string][]string{"partial": nil, "emptied": nil, "timed out": gets} {

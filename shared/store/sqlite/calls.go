@@ -22,7 +22,7 @@ func callColumns() columns[store.Call] {
 	}}
 }
 
-// HasLedger implements [store.CallReader]. Without either table, it leaves the error to the next read.
+// HasLedger implements [store.CallReader].
 func (s *Store) HasLedger(ctx context.Context) (bool, error) {
 	old, err := nameColumn.read(ctx, s, store.PartUsage, callsTable+` AND NOT `+isLedger)
 	return len(old) == 0, err
