@@ -125,6 +125,7 @@ func TestAUsageOnlyCallerSeesOnlyUsageAndAsksForNothingElse(t *testing.T) {
 	p.open(s.Query.URL + "/?team=payments")
 	p.seeOnly(instancesBilled, "ann@laptop", "ann@desktop")
 	p.pick("[name=team]", "search")
+	p.seeOnly(instancesBilled, "bob@tower")
 	p.click(".by-sender tbody a", "")
 	p.click(".groups tr", "you can see only its usage")
 	p.see(".groups", "By day and model")

@@ -45,10 +45,10 @@ func (p *page) rows(table string) []string {
 
 func TestCostIsEstimatedForEachCallTalkConversationAndRow(t *testing.T) {
 	p := visit(t, priced(t).link())
-	p.see(".billed", "1.1M", "4.51+")
+	p.see(".billed", "1.1M", "4.50+")
 	p.see(".billed[title*='No price is set for homemade']")
 	p.click(".name a", "Spend")
-	p.see(".conversation-head", "1M tokens in, 100.2K out · est. cost 4.51+ · 1 call unknown")
+	p.see(".conversation-head", "1M tokens in, 100.2K out · est. cost 4.50+ · 1 call unknown")
 	p.see(".talk > .facts", "6.2K tokens in, 159 out · est. cost 0.0082")
 	p.see(".talk > .facts [title*='Estimated cost: 0.008235,']")
 	p.click(".reply a", "Prompt")
@@ -68,13 +68,13 @@ func TestCostIsEstimatedForEachCallTalkConversationAndRow(t *testing.T) {
 func TestTheUsagePageSumsByDayInAZoneAndBySenderAndModel(t *testing.T) {
 	s := priced(t)
 	p := visit(t, s.link("page", "usage"))
-	p.see(".totals", "Estimated cost4.51+", "Model calls3 and 1 unknown")
+	p.see(".totals", "Estimated cost4.50+", "Model calls3 and 1 unknown")
 	p.see(".notice", "No price is set for homemade.", "The output of 1 unfinished call is unknown.")
 	sender := s.sender.Service + "|" + s.sender.Instance
 	harness.Equal(t, "senders", p.rows(".by-sender"), []string{
-		sender + "|example-large|4.51+|2|1|1,000,300|5,000|1,000|100,159",
+		sender + "|example-large|4.50+|2|1|1,000,300|5,000|1,000|100,159",
 		sender + "|homemade|no price|1|0|700|0|0|30",
-		"Total|4.51+|3|1|1,001,000|5,000|1,000|100,189",
+		"Total|4.50+|3|1|1,001,000|5,000|1,000|100,189",
 	})
 	p.see(`[role=img][aria-label^="Estimated cost by day. The highest is at least 4.50, on 13 Mar 2026."]`)
 	const height = `Math.round(100 * shown(%s)[0].offsetHeight / shown(".bars")[0].clientHeight)`
