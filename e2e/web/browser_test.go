@@ -168,7 +168,16 @@ func (p *page) reload() {
 
 func (p *page) back() {
 	p.t.Helper()
-	eval[bool](p, "history.back(), true")
+	p.leaveBy("history.back()")
+}
+
+// leaveBy runs a script that may leave the document, and so lose its own answer.
+func (p *page) leaveBy(expression string, values ...any) {
+	p.t.Helper()
+	_, err := chromedp.Run(p.ctx, chromedp.Evaluate[bool](script(expression+", true", values...)))
+	if err != nil && !strings.Contains(err.Error(), "navigated or closed") {
+		p.t.Fatal(err)
+	}
 }
 
 func (p *page) url() string { return eval[string](p, "location.href") }

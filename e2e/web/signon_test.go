@@ -186,7 +186,7 @@ func TestAForeignPageCanDoNothingWithTheCookie(t *testing.T) {
 		for _, try := range [][2]string{{fetch, view}, {image, view}, {post, graph}, {post, logout}, {form, graph}, {form, logout}, {link, view}} {
 			p.open(origin + "/")
 			before := len(lines())
-			eval[bool](p, try[0]+", true", try[1])
+			p.leaveBy(try[0], try[1])
 			harness.Eventually(t, "the request's line", func() bool { return len(lines()) > before })
 			if try[0] == form || try[0] == link {
 				p.await(`location.href === %s && document.readyState === "complete"`, try[1])
@@ -201,7 +201,7 @@ func TestAForeignPageCanDoNothingWithTheCookie(t *testing.T) {
 		}
 		// She is still signed in, and a link to the page, as from a chat, opens it.
 		p.open(origin + "/")
-		eval[bool](p, link+", true", o.link())
+		p.leaveBy(link, o.link())
 		p.see("main", "Words of ann")
 	}
 }
