@@ -172,3 +172,15 @@ func wantFormat2Indices(t *testing.T, s harness.Store) {
 		t.Errorf("the entries of %d sessions are in the places %v", len(sessions), slices.Collect(maps.Keys(places)))
 	}
 }
+
+func TestASweepBeforeTheLedgerIsFilledKeepsTheUsage(t *testing.T) {
+	fromEachRelease(t, func(t *testing.T, old, current *harness.Suite, s harness.Store) {
+		sender, in := harness.NewSender(), old.Ingest(t, s)
+		in.Push(t, sender, streamedCall().Files()...)
+		in.Stop(t)
+		current.Ingest(t, s, "--index=false").Stop(t)
+		cliOK(t, onStore("sweep", s, "--delete-after", "0.001s")...)
+		current.Ingest(t, s)
+		wantUsage(t, usageOf(t, current.Query(t, s).Client, sender), "c: 2+2 calls, 200/159/5007/1000 tokens, cost null [example-1 other]")
+	})
+}

@@ -12,7 +12,6 @@ import (
 // CallReader reads the usage ledger. It knows nothing of removal marks or of heads.
 type CallReader interface {
 	// HasLedger is false while the table of format 1 stands in its place, which the others cannot read.
-	// If neither is there, it leaves the error to them.
 	HasLedger(ctx context.Context) (bool, error)
 	// Calls yields the calls that have one of the tags, in a service or, if that is empty, in
 	// any. A call may come once for each of its tags. It takes at most MaxTerms.

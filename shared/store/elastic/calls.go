@@ -2,7 +2,6 @@ package elastic
 
 import (
 	"context"
-	"errors"
 	"iter"
 	"time"
 
@@ -68,10 +67,8 @@ func (s *Store) callRef(key string) ref {
 // HasLedger implements [store.CallReader]. Any answer names the index behind the alias.
 func (s *Store) HasLedger(ctx context.Context) (bool, error) {
 	docs, err := get[struct{}](ctx, s, []ref{s.callRef(formatID)})
-	if errors.Is(err, store.ErrNoSchema) {
-		return true, nil
-	} else if err != nil {
-		return false, wrap("read "+s.name(usageIndex), err)
+	if err != nil {
+		return false, wrap("read "+s.name(usageIndex), s.orGone(err))
 	}
 	return versionOf(docs[0].Index) > 1, nil
 }

@@ -44,7 +44,11 @@ func (s *Store) read(ctx context.Context, req esapi.Request, out any) error {
 	if err := s.confirmMaster(ctx); err != nil {
 		return err
 	}
-	err := s.do(ctx, req, out)
+	return s.orGone(s.do(ctx, req, out))
+}
+
+// orGone tells an index that is lost from one that is yet to be made.
+func (s *Store) orGone(err error) error {
 	if errors.Is(err, store.ErrNoSchema) && s.established.Load() {
 		return store.MissingError{What: "an index is gone, or its alias is", Detail: refused(err).Reason}
 	}

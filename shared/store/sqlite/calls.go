@@ -22,7 +22,7 @@ func callColumns() columns[store.Call] {
 	}}
 }
 
-// HasLedger implements [store.CallReader].
+// HasLedger implements [store.CallReader]. If the table is lost, it leaves the error to the next read.
 func (s *Store) HasLedger(ctx context.Context) (bool, error) {
 	old, err := nameColumn.read(ctx, s, store.PartUsage, callsTable+` AND NOT `+isLedger)
 	return len(old) == 0, err
