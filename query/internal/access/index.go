@@ -2,8 +2,6 @@ package access
 
 import (
 	"context"
-	"iter"
-	"maps"
 	"slices"
 	"sync"
 
@@ -23,8 +21,6 @@ type Index struct {
 	reader, all *Reader
 	table       store.Part
 	asked       api.Selection
-	// project is the one that rows are selected by, if any.
-	project string
 	// scope holds every row that the reader selected and may see, and perhaps more.
 	// It is nil if there can be none.
 	scope *store.Scope
@@ -58,9 +54,8 @@ func (r *Reader) Index(ctx context.Context, table store.Part, asked api.Selectio
 		}
 		x.keepSessions(sessions)
 	}
-	x.project = asked.Project
 	x.Behind, err = x.readBacklog(ctx, *scope)
-	if err == nil && x.project != "" && x.scope != nil {
+	if err == nil && asked.Project != "" && x.scope != nil {
 		err = x.narrowToProject(ctx)
 	}
 	return x, err
@@ -128,6 +123,9 @@ func terms(names []string) []string {
 	return names
 }
 
+// namesPerRead fits one page, since the store is sent the whole list again for each.
+const namesPerRead = 900
+
 // resolve finds out which of the sessions with these ids the reader may see, and their owners.
 func (x *Index) resolve(ctx context.Context, ids []string) error {
 	var fresh []string
@@ -137,9 +135,7 @@ func (x *Index) resolve(ctx context.Context, ids []string) error {
 			fresh = append(fresh, id)
 		}
 	}
-	// The store is sent the whole list again for each page, so a list should fit one page.
-	const chunk = 900
-	for ids := range slices.Chunk(fresh, chunk) {
+	for ids := range slices.Chunk(fresh, namesPerRead) {
 		owners, err := x.all.Owners(ctx, store.HeadQuery{Service: x.asked.Service, Sessions: ids})
 		if err != nil {
 			return err
@@ -189,9 +185,4 @@ func (x *Index) sees(key store.SessionKey) bool {
 // round names that session.
 func (x *Index) Owner(key store.SessionKey) string {
 	return x.visible[key]
-}
-
-// Sessions yields every sender's part of the sessions that the returned rows name.
-func (x *Index) Sessions() iter.Seq[store.SessionKey] {
-	return maps.Keys(x.visible)
 }

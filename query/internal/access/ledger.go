@@ -222,9 +222,6 @@ func (l *Ledger) name(ctx context.Context, all []Spending) error {
 	return nil
 }
 
-// namesPerRead fits one page, since the store is sent the whole list again for each.
-const namesPerRead = 900
-
 // ledgerSessions is what heads and tombstones say of the sessions that the ledger names.
 type ledgerSessions struct {
 	*Owners

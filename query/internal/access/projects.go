@@ -130,8 +130,8 @@ func (r *Reader) projectHint(ctx context.Context, asked string) (string, error) 
 func (x *Index) narrowToProject(ctx context.Context) error {
 	names, err := x.reader.projectsIn(ctx, *x.scope)
 	x.Behind = x.Behind || names == nil
-	maps.DeleteFunc(names, func(_, name string) bool { return !IsProject(x.project, name) })
-	if err != nil || IsProject(x.project, "") || len(names) > store.MaxTerms {
+	maps.DeleteFunc(names, func(_, name string) bool { return !IsProject(x.asked.Project, name) })
+	if err != nil || IsProject(x.asked.Project, "") || len(names) > store.MaxTerms {
 		return err
 	}
 	var ids []string
@@ -151,12 +151,12 @@ func (x *Index) narrowToProject(ctx context.Context) error {
 
 // keepProject takes those of the sessions out of the visible ones that are not of the selected project.
 func (x *Index) keepProject(ctx context.Context, keys []store.SessionKey) error {
-	if x.project == "" {
+	if x.asked.Project == "" {
 		return nil
 	}
 	projects, err := x.reader.Projects(ctx, keys)
 	for _, key := range keys {
-		if !IsProject(x.project, projects[key]) {
+		if !IsProject(x.asked.Project, projects[key]) {
 			delete(x.visible, key)
 		}
 	}
@@ -173,7 +173,7 @@ type headReader = func(context.Context, store.HeadQuery) iter.Seq2[store.Head, e
 func (x *Index) headsOfProject(ctx context.Context, q store.HeadQuery, read headReader) iter.Seq2[store.Head, error] {
 	if x.scope == nil {
 		return nothing
-	} else if x.project == "" {
+	} else if x.asked.Project == "" {
 		return read(ctx, q)
 	}
 	q.Sessions = x.scope.Sessions
@@ -187,7 +187,7 @@ func (x *Index) headsOfProject(ctx context.Context, q store.HeadQuery, read head
 				return false
 			}
 			for i := range batch {
-				if IsProject(x.project, projects[i]) && !yield(batch[i], nil) {
+				if IsProject(x.asked.Project, projects[i]) && !yield(batch[i], nil) {
 					return false
 				}
 			}
