@@ -1,0 +1,41 @@
+package api
+
+import (
+	"net/url"
+	"strconv"
+)
+
+// Link is what an address of the web page names: a conversation, and perhaps a part of it.
+type Link struct {
+	Selector
+	// Seq and Row name a record of Session, and so the step that stands on it.
+	Session  string
+	Seq, Row int64
+	// Step and Talk are ids of nodes.
+	Step, Talk string
+}
+
+// Params are those of the page's address.
+func (l Link) Params() url.Values {
+	params := url.Values{}
+	for name, value := range map[string]string{
+		"service": l.Service, "instance": l.Instance, "conversation": l.Conversation, "session": l.Session, "step": l.Step, "talk": l.Talk,
+	} {
+		if value != "" {
+			params.Set(name, value)
+		}
+	}
+	if l.Row != 0 {
+		params.Set("seq", strconv.FormatInt(l.Seq, 10))
+		params.Set("row", strconv.FormatInt(l.Row, 10))
+	}
+	return params
+}
+
+// Link is where a hit opens. It reports false while no round names the session.
+func (h *Hit) Link() (Link, bool) {
+	if h.Conversation == nil {
+		return Link{}, false
+	}
+	return Link{Selector: Selector{h.Service, h.Instance, *h.Conversation}, Session: h.Session, Seq: h.Seq, Row: h.Row}, true
+}
