@@ -1,6 +1,6 @@
 import { equal } from "node:assert/strict";
 import { test } from "node:test";
-import { ago, clock, date, dateTime, duration, fromWallClock, span, wallClock } from "../src/text/time";
+import { ago, clock, clockBeside, date, dateTime, duration, fromWallClock, span, wallClock } from "../src/text/time";
 
 process.env.TZ = "America/New_York";
 
@@ -42,6 +42,16 @@ test("a span repeats the date only when the reader's day changes", () => {
   equal(span(winter, winter + 3 * hour), "15 Jan 2026, 03:04 – 06:04");
   choose("local");
   equal(span(winter, winter + 3 * hour), "14 Jan 2026, 22:04 – 15 Jan 2026, 01:04");
+});
+
+test("a time has its date unless the reader knows the day", () => {
+  choose("UTC");
+  equal(clockBeside(winter + 3 * hour, winter), "06:04:05");
+  equal(clockBeside(winter, winter + 365 * 24 * hour), "15 Jan 2026, 03:04:05");
+  equal(clockBeside(winter, 0), "15 Jan 2026, 03:04:05");
+  equal(clockBeside(0, winter), "");
+  choose("local");
+  equal(clockBeside(winter + 3 * hour, winter), "15 Jan 2026, 01:04:05");
 });
 
 test("a duration has at most two units, and rounding carries into the larger", () => {

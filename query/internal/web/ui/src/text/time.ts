@@ -33,6 +33,11 @@ export function date(ms: number): string {
 
 export const dateTime = (ms: number) => (ms ? `${date(ms)}, ${clock(ms).slice(0, 5)}` : "No time");
 
+/** A time to the second. It has its date too, unless that is the day of `known`, which the reader can see. */
+export function clockBeside(ms: number, known: number): string {
+  return !ms || date(ms) === date(known) ? clock(ms) : `${date(ms)}, ${clock(ms)}`;
+}
+
 export function span(from: number, to: number): string {
   if (!from || !to || dateTime(from) === dateTime(to)) return dateTime(from || to);
   return `${dateTime(from)} – ${date(from) === date(to) ? clock(to).slice(0, 5) : dateTime(to)}`;
