@@ -10,7 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"parley/query/api"
+	"parley/query/internal/cli/terminal"
 	"parley/query/internal/cli/transcript"
+	"parley/shared/format/providerbody"
 	"parley/shared/format/sessionflow"
 )
 
@@ -29,7 +31,10 @@ func newPrompt(a *app) *cobra.Command {
 'parley view' shows beside "Agent", with or without its "call/".
 
 A file or a pipe gets the body byte for byte, but for credentials, which need --reveal.
-A terminal gets it indented.`,
+A terminal gets it indented.
+
+A request that continues a provider's thread holds only the new messages.
+Standard error then names the call that it continues.`,
 		Example: `  parley prompt sample-flaky-test call/msg_af19f4e05ffa8d9b | jq .system
   parley prompt sample-flaky-test msg_af19f4e05ffa8d9b --response`,
 		Args: takes("CONVERSATION", "CALL"),
@@ -77,6 +82,10 @@ func (c *promptCommand) run(ctx context.Context, conversation, id string) error 
 			}
 		}
 		return err
+	}
+	if earlier := providerbody.Continues(body); earlier != "" && !c.response {
+		fmt.Fprintf(c.log, "This request continues %s and holds only what is new. The model also saw that call's prompt and reply.\n",
+			terminal.SafeLine(sessionflow.ID("call", earlier)))
 	}
 	var indented bytes.Buffer
 	if c.out.Terminal && json.Indent(&indented, body, "", "  ") == nil {
