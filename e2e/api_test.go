@@ -73,6 +73,7 @@ func TestTheOutlineAndTheTalksArePartsOfTheDocument(t *testing.T) {
 		want := parts{Talk: whole.Talks[1], Changes: whole.Changes}
 		harness.Equal(t, "the talk of a step", get("/talk?id=%s", url.QueryEscape(c.tool.ID)), want)
 		harness.Equal(t, "the talk of a record", get("/talk?seq=%d&row=%d", c.tool.Result.Seq, c.tool.Result.Row), want)
+		harness.Equal(t, "the talk of a time", get("/talk?at=2000-01-01+12:00").Talk, whole.Talks[0])
 
 		for _, talk := range whole.Talks {
 			delete(talk, "children")

@@ -11,8 +11,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"parley/query/internal/near"
+	"parley/shared/when"
 )
 
 // The tags of a request's fields declare its parameters:
@@ -101,11 +103,22 @@ func (r *CallsRequest) finish(url.Values) error {
 	return nil
 }
 
-// finish refuses two names for the node, of which one would be ignored.
-func (r *TalkRequest) finish(url.Values) error {
+// finish reads the time, and refuses two names for the node, of which one would be ignored.
+func (r *TalkRequest) finish(query url.Values) error {
 	if r.ID != "" && r.Seq+r.Row != 0 {
 		return errors.New("give id, or seq and row, but not both")
 	}
+	if !query.Has("at") {
+		return nil
+	}
+	if r.ID != "" || r.Seq+r.Row != 0 {
+		return errors.New("give at without id, seq or row")
+	}
+	period, err := when.Parse(query.Get("at"), time.Now().UTC())
+	if err != nil {
+		return fmt.Errorf("at %.100s: %w", query.Get("at"), err)
+	}
+	r.At = new(Time(period.First.UnixMilli()))
 	return nil
 }
 
@@ -149,7 +162,7 @@ func decodeField(target any, name string, tag reflect.StructTag, values []string
 		*target = new(int)
 		**target, err = parseInt(name, given, intTag(tag, "min", 0), most)
 	case **Time:
-		// Span.finish reads it, once the zone is known.
+		// A finish method reads it, once the zone is known.
 	default:
 		panic(fmt.Sprintf("the parameter %s has the unknown type %T", name, target))
 	}

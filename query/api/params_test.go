@@ -39,6 +39,9 @@ func TestARequestIsReadAsItWasSent(t *testing.T) {
 	roundTrip(t, api.TalkRequest{
 		Selector: api.Selector{Service: "s", Conversation: "c/1"}, Limit: 5, Offset: new(0), Seq: 2, Row: 3,
 	}, "limit=5&offset=0&row=3&seq=2&service=s")
+	roundTrip(t, api.TalkRequest{
+		Selector: api.Selector{Service: "s", Conversation: "c/1"}, Limit: 5, At: new(api.Time(0)),
+	}, "at=0000000000000&limit=5&service=s")
 }
 
 func TestOnlyWhatSelectsNothingMayBeEmpty(t *testing.T) {
@@ -80,6 +83,8 @@ func TestABadParameterIsNamed(t *testing.T) {
 	refuses[api.ListRequest](t, "service=a&service=b", "service is given 2 times, and takes one value")
 	refuses[api.CallsRequest](t, "service=s&fromSeq=3&toSeq=2", "the range is reversed: fromSeq 3 is after toSeq 2")
 	refuses[api.TalkRequest](t, "service=s&id=a&seq=1&row=1", "give id, or seq and row, but not both")
+	refuses[api.TalkRequest](t, "service=s&id=a&at=2026-03-10", "give at without id, seq or row")
+	refuses[api.TalkRequest](t, "service=s&at=3m", "at 3m: m could be minutes or months: write 3min, or days such as 90d")
 	refuses[api.TalkRequest](t, "offset=-1", "offset -1 is not a whole number from 0 to 2147483647")
 	refuses[api.TalkRequest](t, "seq=0", "seq 0 is not a positive whole number")
 	refuses[api.UsageRequest](t, strings.Repeat("conversation=c&", 101), "conversation is given 101 times; the limit is 100")

@@ -69,6 +69,8 @@ type TalkRequest struct {
 	ID  string `query:"id"`
 	Seq int64  `query:"seq"`
 	Row int64  `query:"row"`
+	// At, in place of those, names the first step from that time on, or else the last step.
+	At *Time `query:"at"`
 	Selector
 }
 

@@ -32,19 +32,25 @@ func (s *Service) Outline(ctx context.Context, r *access.Reader, req api.Outline
 // Talk returns one page of the talk or loose tree that holds a node. If none does, its
 // Write returns a NotFoundError and writes nothing.
 func (s *Service) Talk(ctx context.Context, r *access.Reader, req api.TalkRequest) (Part, error) {
-	if req.ID == "" && (req.Seq == 0 || req.Row == 0) {
-		return Part{}, access.Invalid("id, or seq and row, are required")
+	if req.ID == "" && req.At == nil && (req.Seq == 0 || req.Row == 0) {
+		return Part{}, access.Invalid("id, at, or seq and row, are required")
 	}
-	return s.part(ctx, r, req.Selector, "talk", func(_ *View, document *view.Document) (*view.Page, error) {
-		page, err := document.Talk(view.TalkQuery{ID: req.ID, Seq: req.Seq, Row: req.Row, Offset: req.Offset, Limit: req.Limit})
+	part, err := s.part(ctx, r, req.Selector, "talk", func(_ *View, document *view.Document) (*view.Page, error) {
+		page, err := document.Talk(view.TalkQuery{ID: req.ID, Seq: req.Seq, Row: req.Row, At: (*int64)(req.At), Offset: req.Offset, Limit: req.Limit})
 		switch {
 		case !errors.Is(err, view.ErrNoNode):
 			return page, err
+		case req.At != nil:
+			return nil, access.NotFound("no step of conversation %s has a time", req.Conversation)
 		case req.ID != "":
 			return nil, access.NotFound("no talk or loose step of conversation %s holds the node %s", req.Conversation, req.ID)
 		}
 		return nil, access.NotFound("no talk or loose step of conversation %s holds the record at seq %d row %d", req.Conversation, req.Seq, req.Row)
 	})
+	if req.At != nil { // The same URL names another instant later, if it has a time such as 2h.
+		part.Version += "-" + req.At.String()
+	}
+	return part, err
 }
 
 func (s *Service) part(ctx context.Context, r *access.Reader, of api.Selector, purpose string, choose func(*View, *view.Document) (*view.Page, error)) (Part, error) {

@@ -209,8 +209,8 @@ paths:
       operationId: getTalk
       summary: The talk or loose tree that holds a node
       description: >-
-        Name the node by `id`, or by the `seq` and `row` of a record that it
-        stands on. A tree of more than `limit` nodes is paged in depth-first
+        Name the node by `id`, by the `seq` and `row` of a record that it
+        stands on, or by a time. A tree of more than `limit` nodes is paged in depth-first
         order, and each page holds its nodes with their ancestors.
       parameters:
         - $ref: "#/components/parameters/Reveal"
@@ -220,6 +220,12 @@ paths:
         - {name: id, in: query, schema: {type: string}}
         - {name: seq, in: query, schema: {type: integer, format: int64, minimum: 1}}
         - {name: row, in: query, schema: {type: integer, format: int64, minimum: 1}}
+        - name: at
+          in: query
+          description: >-
+            Names the first step at or after this time in any stream, or else the last step.
+            It takes the forms of `from`, and is in UTC unless it has an offset.
+          schema: {type: string}
         - name: offset
           in: query
           description: The page's first node. Without it, the page that holds the node asked for.

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -134,6 +135,8 @@ type TalkQuery struct {
 	// ID names the node. If it is empty, Seq and Row name a record that the node points to.
 	ID       string
 	Seq, Row int64
+	// At, in Unix milliseconds, names a step in place of those: see stepFrom.
+	At *int64
 	// Offset and Limit page the tree's nodes in depth-first order. Without an
 	// Offset the page is the one that holds the node.
 	Offset *int
@@ -144,7 +147,9 @@ type TalkQuery struct {
 // steps shown, or ErrNoNode. A page holds its nodes and their ancestors.
 func (d *Document) Talk(q TalkQuery) (*Page, error) {
 	var n *node
-	if q.ID == "" {
+	if q.At != nil {
+		n = d.stepFrom(*q.At)
+	} else if q.ID == "" {
 		n = d.nodeOn(q.Seq, q.Row)
 	} else if i := slices.IndexFunc(d.nodes, func(n node) bool { return n.ID == q.ID }); i >= 0 {
 		n = &d.nodes[i]
@@ -227,6 +232,27 @@ func (d *Document) nodeOn(seq, row int64) (best *node) {
 		}
 	}
 	return best
+}
+
+// stepFrom returns the earliest step of any tree whose time is at least ms, or else the latest.
+// Streams run side by side and clocks go back, so the order of the trees does not tell.
+func (d *Document) stepFrom(ms int64) *node {
+	order := func(a, b *node) int { return cmp.Or(a.record.time().Compare(b.record.time()), recordOrder(a, b)) }
+	var first, last *node
+	for i := range d.nodes {
+		n := &d.nodes[i]
+		at := n.record.time().Millis()
+		if at == 0 || !n.isStep() {
+			continue
+		}
+		if at >= ms && (first == nil || order(n, first) < 0) {
+			first = n
+		}
+		if last == nil || order(n, last) > 0 {
+			last = n
+		}
+	}
+	return cmp.Or(first, last)
 }
 
 func anyRef(refs sessionflow.Refs, is func(sessionflow.Ref) bool) bool {

@@ -57,6 +57,26 @@ func TestARecordLeadsToItsMostSpecificStep(t *testing.T) {
 	}
 }
 
+func TestATimeLeadsToTheNextStepOfAnyTree(t *testing.T) {
+	step := func(id, parent, at string) string { return node(id, "tool", parent, ref(at)) }
+	doc := new(conversation).
+		transcript(timed(10), timed(50), timed(45), says("no time"), timed(35)).
+		transcript(timed(19), timed(20), timed(40)).
+		transcript(timed(30), timed(55)).
+		round(node("main", "talk", "", ref("1/1")), node("call", "llm.call", "main", ref("1/1")), step("agent", "call", "1/1/0"),
+			step("late", "main", "1/2"), step("clock went back", "main", "1/3"), step("untimed", "main", "1/4"), step("loose", "", "1/5"),
+			node("child", "talk", "", ref("2/1")), step("child 1", "child", "2/2"), step("child 2", "child", "2/3"),
+			node("beside", "talk", "", ref("3/1")), step("beside 1", "beside", "3/1"), step("beside 2", "beside", "3/2")).
+		build(t)
+	for ms, want := range map[int64]string{
+		-1: "call", 10_000: "call", 10_001: "child 1", 20_001: "beside 1", 30_001: "loose",
+		35_001: "child 2", 40_001: "clock went back", 45_001: "late", 99_000: "beside 2",
+	} {
+		talkPage(t, doc, view.TalkQuery{At: &ms}).has("node", `"`+want+`"`)
+	}
+	talkPage(t, doc, view.TalkQuery{At: new(int64(45_000)), Limit: 2}).has("page.offset", "4")
+}
+
 func TestAPageHoldsItsNodesAndTheirAncestors(t *testing.T) {
 	doc := paged(t)
 	talkPage(t, doc, view.TalkQuery{ID: "tool", Limit: 2}).has("page", `{"offset":4,"limit":2,"total":5,"next":null}`).
@@ -94,7 +114,7 @@ func TestDroppedEntriesKeepAboutTheirOwnBytes(t *testing.T) {
 }
 
 func TestANodeInNoTreeIsRefused(t *testing.T) {
-	for _, q := range []view.TalkQuery{{ID: "nothing"}, {ID: "stream"}, {Seq: 1, Row: 9}, {}} {
+	for _, q := range []view.TalkQuery{{ID: "nothing"}, {ID: "stream"}, {Seq: 1, Row: 9}, {At: new(int64(0))}, {}} {
 		if _, err := paged(t).Talk(q); !errors.Is(err, view.ErrNoNode) {
 			t.Errorf("%+v: %v", q, err)
 		}
