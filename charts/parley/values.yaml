@@ -142,7 +142,8 @@ query:
   peopleFile:
     existingConfigMap: ""
     key: people.yaml
-  # Where a browser opens Parley, for sign-on. Default: https:// and the host of gateway, or of ingress with a tlsSecret.
+  # Where a browser opens Parley, for sign-on and for the links in MCP's answers. Default: with sign-on, https://
+  # and the host of gateway, or of ingress with a tlsSecret; without it, the address of each request.
   publicUrl: ""
   # Sign-on by OpenID Connect, as in docs/reference/sign-on.md. It needs the first three.
   oidc:

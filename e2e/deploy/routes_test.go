@@ -121,7 +121,7 @@ func TestRoutesCarryPushesAndReadsButNotMetrics(t *testing.T) {
 		read.Get(t, "/"+regexp.MustCompile(`assets/[^"]+`).FindString(page)).Want(t, http.StatusOK)
 		paths := fromYAML[struct{ Paths map[string]any }](t, api)[0].Paths
 		harness.Equal(t, "the API's paths are found", len(paths) > 0, true)
-		for _, path := range append(slices.Collect(maps.Keys(paths)), "/auth/login", "/auth/callback", "/auth/logout") {
+		for _, path := range append(slices.Collect(maps.Keys(paths)), "/mcp", "/auth/login", "/auth/callback", "/auth/logout") {
 			harness.Equal(t, path+" is routed", read.Get(t, path).StatusCode != unrouted, true)
 		}
 

@@ -28,6 +28,7 @@ func TestValuesForPeopleThatCannotWorkAreRefusedByName(t *testing.T) {
 		{`query: {oidc: {issuer: "http://keycloak:8080"}}`, "/query/oidc/issuer"},
 		{`query: {oidc: {sessionLifetime: 8}}`, "/query/oidc/sessionLifetime"},
 		{`query: {publicUrl: parley.example.com}`, "/query/publicUrl"},
+		{`query: {` + provider + `, publicUrl: "http://parley.example.com"}`, "sign-on needs https in query.publicUrl"},
 		{on + `tokens: {allowAnonymous: true}`, "query.oidc or tokens.allowAnonymous, not both"},
 		{on + `tokens: {existingSecret: own, ` + rule + `}`, "put the rules in the key tokens.yaml of the Secret own"},
 		{on + `tokens: {` + rule + `}`, "cannot see the cluster"},
@@ -65,6 +66,8 @@ func TestThePublicAddressDefaultsToTheRoutesOnlyWhereTheyLeaveNoDoubt(t *testing
 	}
 	given := render(t, `{query: {`+provider+`, publicUrl: "https://front/parley/"}, `+ingress+`}`)
 	wantIn(t, commandLine(given["Deployment/query"]), "--public-url=https://front/parley ")
+	withoutSignOn := render(t, `query: {publicUrl: "http://parley.corp/"}`)
+	wantIn(t, commandLine(withoutSignOn["Deployment/query"]), "--public-url=http://parley.corp ")
 }
 
 func TestSignOnOpensOnlyWhatItNeeds(t *testing.T) {

@@ -9,6 +9,7 @@ read:
   - {path: /assets, part: query, port: http}
   - {path: /api, part: query, port: http}
   - {path: /graphql, part: query, port: http}
+  - {path: /mcp, part: query, port: http}
   - {path: /ai-agent, part: query, port: http}
   {{- if include "parley.issuer" . }}
   - {path: /auth, part: query, port: http}

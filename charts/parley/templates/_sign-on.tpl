@@ -24,6 +24,9 @@
 {{- if and $doubt (not .Values.query.publicUrl) -}}
 {{- fail (printf "sign-on needs query.publicUrl, the address at which a browser opens Parley. It has no default, because %s" $doubt) -}}
 {{- end -}}
+{{- if not (regexMatch `^($|https://|http://(localhost|127\.0\.0\.1|\[::1\])([:/]|$))` (.Values.query.publicUrl | default "")) -}}
+{{- fail "sign-on needs https in query.publicUrl; http will do only on loopback" -}}
+{{- end -}}
 {{- .Values.query.publicUrl | default (printf "https://%s" (first $hosts)) | trimSuffix "/" -}}
 {{- end -}}
 

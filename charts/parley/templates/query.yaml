@@ -7,6 +7,7 @@
 {{- if and .Values.sweep.enabled (not .Values.sweep.dryRun) -}}
 {{- $_ := merge $settings (pick .Values.sweep "coldAfter" "deleteAfter") -}}
 {{- end -}}
+{{- with .Values.query.publicUrl }}{{ $_ := set $settings "publicUrl" (trimSuffix "/" .) }}{{ end -}}
 {{- with include "parley.signOn" . | fromYaml -}}
 {{- $_ := merge $settings .settings -}}
 {{- $_ = set $part "env" .env -}}

@@ -47,7 +47,7 @@ const ballastBytes = 16 << 20
 
 func (s *settings) run(ctx context.Context, svc *service.Service) error {
 	defer runtime.KeepAlive(make([]byte, ballastBytes))
-	signOn, err := signon.New(s.signOn)
+	signOn, err := signon.New(s.signOn, s.publicURL.address)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,8 @@ package main
 
 import (
 	"errors"
+	"net/url"
+	"strings"
 	"time"
 	_ "time/tzdata" // so that --timezone works in an image without zone files
 
@@ -32,6 +34,7 @@ type settings struct {
 	zone             zoneValue
 	pricesFiles      config.Paths
 	peopleFile       string
+	publicURL        pageValue
 	signOn           signon.Settings
 }
 
@@ -73,6 +76,8 @@ func (s *settings) declare(fs *pflag.FlagSet) {
 		"`file` of prices from which cost is estimated: your own YAML, or LiteLLM's JSON list. Repeat it for both, and yours win. An edit applies at once, to the past too")
 	fs.StringVar(&s.peopleFile, "people-file", "",
 		"YAML `file` that says whose each sender is, and their team; an edit applies at once, to the past too")
+	fs.Var(&s.publicURL, "public-url",
+		"where people open the web page, for the links in MCP's answers (default: the request's own address); with sign-on, the provider must know ADDRESS/auth/callback as a redirect URI")
 	s.signOn.Declare(fs)
 	fs.Var(&s.coldAfter, "cold-after",
 		"the value given to parley sweep, to report in the TTL queries; it tells clients that there is a cold stage")
@@ -87,6 +92,31 @@ func (*hideValue) Type() string { return "names" }
 func (h *hideValue) Set(text string) (err error) {
 	h.Names, err = withhold.ParseNames(text)
 	return err
+}
+
+// pageValue is the web page's address, which ends in a slash, or nil.
+type pageValue struct{ address *url.URL }
+
+func (*pageValue) Type() string { return "address" }
+
+func (p *pageValue) String() string {
+	if p.address == nil {
+		return ""
+	}
+	return p.address.String()
+}
+
+func (p *pageValue) Set(text string) error {
+	if text = strings.TrimSpace(text); text == "" {
+		p.address = nil
+		return nil
+	}
+	u, err := url.Parse(strings.TrimRight(strings.TrimSuffix(text, "/auth/callback"), "/") + "/")
+	if err != nil || u.Host == "" || u.User != nil || strings.ContainsAny(text, "?#") || u.Scheme != "https" && u.Scheme != "http" {
+		return errors.New("want an https:// or http:// address without a query, such as https://parley.example.com")
+	}
+	p.address = u
+	return nil
 }
 
 type zoneValue struct{ *time.Location }

@@ -19,7 +19,6 @@ const minSecretBytes = 24
 
 // Settings configure sign-on, which is off without an issuer.
 type Settings struct {
-	publicURL                                string
 	issuer, clientID, clientSecret, audience string
 	scopes                                   string
 	nameClaim, groupsClaim                   string
@@ -29,7 +28,6 @@ type Settings struct {
 // Declare adds the flags.
 func (s *Settings) Declare(fs *pflag.FlagSet) {
 	s.lifetime = config.Duration(8 * time.Hour)
-	fs.StringVar(&s.publicURL, "public-url", "", "`address` at which people open the web page; the provider must know ADDRESS/auth/callback as a redirect URI")
 	fs.StringVar(&s.issuer, "oidc-issuer", "", "`address` of the OpenID Connect provider; turns on sign-on, for which the rules in --tokens-file give the rights")
 	fs.StringVar(&s.clientID, "oidc-client-id", "", "the `id` under which the provider knows Parley")
 	fs.StringVar(&s.clientSecret, "oidc-client-secret", "", "the client's `secret`, best given as a variable; it also seals the cookies, so a new one signs everyone out")
@@ -43,29 +41,25 @@ func (s *Settings) Declare(fs *pflag.FlagSet) {
 // On reports whether people sign in.
 func (s *Settings) On() bool { return s.issuer != "" }
 
-// check returns the page's address, which ends in a slash.
-func (s *Settings) check() (*url.URL, error) {
-	for _, value := range []*string{&s.publicURL, &s.issuer, &s.clientID, &s.clientSecret, &s.audience} {
+func (s *Settings) check(page *url.URL) error {
+	for _, value := range []*string{&s.issuer, &s.clientID, &s.clientSecret, &s.audience} {
 		*value = strings.TrimSpace(*value)
 	}
 	s.issuer = strings.TrimSuffix(s.issuer, "/.well-known/openid-configuration")
 	s.audience = cmp.Or(s.audience, s.clientID)
 	switch {
-	case s.clientID == "" || s.clientSecret == "" || s.publicURL == "":
-		return nil, errors.New("--oidc-issuer needs --oidc-client-id, --oidc-client-secret and --public-url")
+	case s.clientID == "" || s.clientSecret == "" || page == nil:
+		return errors.New("--oidc-issuer needs --oidc-client-id, --oidc-client-secret and --public-url")
 	case len(s.clientSecret) < minSecretBytes:
-		return nil, fmt.Errorf("--oidc-client-secret seals the cookies, so it needs %d characters or more", minSecretBytes)
+		return fmt.Errorf("--oidc-client-secret seals the cookies, so it needs %d characters or more", minSecretBytes)
 	}
-	if _, err := secureURL("--oidc-issuer", s.issuer); err != nil {
-		return nil, err
-	}
-	return secureURL("--public-url", strings.TrimRight(strings.TrimSuffix(s.publicURL, "/auth/callback"), "/")+"/")
+	return cmp.Or(checkSecure("--oidc-issuer", s.issuer), checkSecure("--public-url", page.String()))
 }
 
-func secureURL(flag, text string) (*url.URL, error) {
+func checkSecure(flag, text string) error {
 	u, err := url.Parse(text)
 	if err != nil || u.Host == "" || u.User != nil || strings.ContainsAny(text, "?#") || u.Scheme != "https" && (u.Scheme != "http" || !auth.IsLocal(u)) {
-		return nil, fmt.Errorf("%s must be an https:// address without a query; http:// will do only on loopback", flag)
+		return fmt.Errorf("%s must be an https:// address without a query; http:// will do only on loopback", flag)
 	}
-	return u, nil
+	return nil
 }

@@ -29,15 +29,15 @@ type SignOn struct {
 }
 
 // New checks the settings, and returns nil if sign-on is off. It does not need the provider.
-func New(s Settings) (*SignOn, error) {
+// The page's address ends in a slash, and is nil if the operator gave none.
+func New(s Settings, page *url.URL) (*SignOn, error) {
 	if !s.On() {
 		if s.clientID != "" || s.audience != "" {
 			return nil, errors.New("sign-on needs --oidc-issuer")
 		}
 		return nil, nil
 	}
-	page, err := s.check()
-	if err != nil {
+	if err := s.check(page); err != nil {
 		return nil, err
 	}
 	cookies, err := newCookies(s.clientSecret, fmt.Sprintf("%q", []string{s.issuer, s.clientID, s.nameClaim, s.groupsClaim}), page.Scheme == "https")

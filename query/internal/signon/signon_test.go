@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -18,11 +19,15 @@ func configured(args ...string) (*SignOn, error) {
 	var s Settings
 	fs := pflag.NewFlagSet("", pflag.PanicOnError)
 	s.Declare(fs)
+	address := fs.String("public-url", "https://example.com/parley/", "")
 	_ = fs.Parse(append([]string{
 		"--oidc-issuer=https://id.example.com", "--oidc-client-id=parley", "--oidc-client-secret=" + strings.Repeat("s", minSecretBytes),
-		"--public-url=https://example.com/parley",
 	}, args...))
-	return New(s)
+	if *address == "" {
+		return New(s, nil)
+	}
+	page, _ := url.Parse(*address)
+	return New(s, page)
 }
 
 func TestUnsafeOrIncompleteSettingsAreRefused(t *testing.T) {
