@@ -40,18 +40,20 @@ const (
 	// MaxEntryBytes bounds an entry's Terms.
 	MaxEntryBytes = 32 << 20
 	// AnyTerms stands for Terms that are too large, for MaxEntryBytes or for the engine.
-	// Such an entry matches any phrase and any choice.
+	// Such an entry matches any query.
 	AnyTerms = "entry:oversize"
 	// MaxPhraseTerms bounds a phrase of an EntryQuery.
 	MaxPhraseTerms = 8
 )
 
-// EntryQuery selects entries. It has at least one phrase or one choice.
+// EntryQuery selects entries. It has at least one phrase, beginning or choice.
 type EntryQuery struct {
 	Scope
 	Span Span
 	// Phrases must all occur, each with its terms side by side.
 	Phrases [][]string
+	// Beginnings must each begin a term. They are letters and digits.
+	Beginnings []string
 	// Choices must each have one of their terms occur.
 	Choices [][]string
 	// After keeps the entries that come after this one, by its time, key and row.

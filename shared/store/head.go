@@ -141,6 +141,8 @@ type HeadQuery struct {
 	Readable bool
 	// Title keeps the heads that it matches, and others that the store cannot rule out.
 	Title TitleFilter
+	// PlainTitle has Heads go by the Title's MatchesPlain.
+	PlainTitle bool
 	// Prefix keeps the conversations whose id begins with it. It is valid UTF-8.
 	Prefix string
 	// Latest and Earliest bound the fields of those names.

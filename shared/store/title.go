@@ -3,6 +3,8 @@ package store
 import (
 	"strings"
 	"unicode"
+
+	"parley/shared/letters"
 )
 
 // TitleFilter is a plain substring of titles, matched without regard to case. The empty one matches all.
@@ -16,6 +18,11 @@ func NewTitleFilter(text string) TitleFilter {
 // Matches reports whether the title holds the filter.
 func (f TitleFilter) Matches(title string) bool {
 	return f == "" || strings.Contains(strings.Map(LowerCase, title), string(f))
+}
+
+// MatchesPlain is Matches for a filter of [letters.Plain] characters, without regard to accents.
+func (f TitleFilter) MatchesPlain(title string) bool {
+	return strings.Contains(letters.PlainText(title), string(f))
 }
 
 // LowerCase is a letter as a filter has it. A capital sigma has two small forms, which count as one.

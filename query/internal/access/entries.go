@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"iter"
 	"maps"
-	"math"
 	"slices"
 
 	"parley/query/api"
@@ -51,14 +50,15 @@ func (x *Index) Entries(ctx context.Context, q store.EntryQuery, use func([]stor
 	return flush()
 }
 
-// Tagged yields the entries that have one of the tags, in a session that Entries gave.
-// Several goroutines may call it at once.
-func (x *Index) Tagged(ctx context.Context, key store.SessionKey, tags []string) iter.Seq2[store.Entry, error] {
-	return filter("look up tagged entries", x.reader.gate.store.Entries(ctx, x.table, store.EntryQuery{
-		Scope:   store.Scope{Services: []string{key.Service}, Instances: []string{key.Instance}, Sessions: []string{key.Session}},
-		Span:    store.Span{From: math.MinInt64, To: math.MaxInt64},
-		Choices: [][]string{tags},
-	}), func(e *store.Entry) bool {
+// Related yields the entries of any time that match a query, in the sessions of some that
+// Entries gave. Several goroutines may call it at once.
+func (x *Index) Related(ctx context.Context, to []store.Entry, q store.EntryQuery) iter.Seq2[store.Entry, error] {
+	var services, instances, sessions []string
+	for i := range to {
+		services, instances, sessions = append(services, to[i].Service), append(instances, to[i].Instance), append(sessions, to[i].Session)
+	}
+	q.Scope, q.Span = store.Scope{Services: terms(services), Instances: terms(instances), Sessions: terms(sessions)}, store.Always
+	return filter("look up related entries", x.reader.gate.store.Entries(ctx, x.table, q), func(e *store.Entry) bool {
 		x.maskValues(e)
 		return x.sees(e.SessionKey)
 	})

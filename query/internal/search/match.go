@@ -105,7 +105,7 @@ func (m matcher) nameTools(ctx context.Context, key store.SessionKey, candidates
 	slices.Sort(tags)
 	names := map[string]string{}
 	for tags := range slices.Chunk(slices.Compact(tags), maxCallTags) {
-		for call, err := range m.index.Tagged(ctx, key, tags) {
+		for call, err := range m.index.Related(ctx, []store.Entry{candidates[0].Entry}, store.EntryQuery{Choices: [][]string{tags}}) {
 			if err != nil {
 				return err
 			}

@@ -51,7 +51,33 @@ func newestEntryFirst() (order []any) {
 
 // Entries implements [store.EntryReader].
 func (s *Store) Entries(ctx context.Context, table store.Part, q store.EntryQuery) iter.Seq2[store.Entry, error] {
+	return func(yield func(store.Entry, error) bool) {
+		for e, err := range s.entries(ctx, table, q, prefixQuery) {
+			if strings.Contains(refused(err).Reason, "allow_expensive_queries") {
+				s.entries(ctx, table, q, expandedPrefixQuery)(yield)
+				return
+			}
+			if q.After = &e; !yield(e, err) {
+				return
+			}
+		}
+	}
+}
+
+func prefixQuery(beginning string) object { return object{"prefix": object{"terms": beginning}} }
+
+// expandedPrefixQuery is for a cluster that refuses prefixQuery. It never leaves a term
+// out: the cluster refuses it too if it has more of them than a query may have clauses.
+func expandedPrefixQuery(beginning string) object {
+	const aboveAnyClauseLimit = 1 << 20
+	return object{"match_phrase_prefix": object{"terms": object{"query": beginning, "max_expansions": aboveAnyClauseLimit}}}
+}
+
+func (s *Store) entries(ctx context.Context, table store.Part, q store.EntryQuery, begins func(string) object) iter.Seq2[store.Entry, error] {
 	var where filter
+	for _, beginning := range q.Beginnings {
+		where = where.and(begins(beginning))
+	}
 	for _, phrase := range q.Phrases {
 		where = where.and(object{"match_phrase": object{"terms": strings.Join(phrase, " ")}})
 	}

@@ -2,17 +2,19 @@ package elastic
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 	"unicode"
 
+	"parley/shared/letters"
 	"parley/shared/store"
 )
 
 const (
-	// patternRunes keeps a pattern within the default index.max_regex_length, of 1,000.
-	patternRunes = 64
+	// These keep a pattern within the default index.max_regex_length, of 1,000. A plain letter has up to 80 forms.
+	patternRunes, plainPatternRunes = 64, 10
 	// maxPatterns bounds the cluster's work. The rest of a longer filter is left to the caller.
 	maxPatterns = 8
 	// maxNamesBytes bounds the titles or the conversations that one query names.
@@ -21,7 +23,7 @@ const (
 
 // titled narrows a filter to the heads that the title may match, as far as the cluster allows.
 func (s *Store) titled(ctx context.Context, where filter, q *store.HeadQuery) (filter, error) {
-	matching, err := s.titleQuery(ctx, where, q.Title)
+	matching, err := s.titleQuery(ctx, where, q)
 	if matching == nil {
 		return where, err
 	}
@@ -30,7 +32,7 @@ func (s *Store) titled(ctx context.Context, where filter, q *store.HeadQuery) (f
 
 // titledConversations is titled as HeadKeys needs it.
 func (s *Store) titledConversations(ctx context.Context, where filter, q *store.HeadQuery) (filter, error) {
-	matching, err := s.titleQuery(ctx, where, q.Title)
+	matching, err := s.titleQuery(ctx, where, q)
 	if matching == nil {
 		return where, err
 	}
@@ -60,11 +62,11 @@ func (s *Store) unindexedTitle() object {
 
 // titleQuery matches the indexed titles that may hold the filter. It is nil if that is
 // empty, or if the cluster cannot select them.
-func (s *Store) titleQuery(ctx context.Context, where filter, title store.TitleFilter) (query object, err error) {
-	if title == "" {
+func (s *Store) titleQuery(ctx context.Context, where filter, q *store.HeadQuery) (query object, err error) {
+	if q.Title == "" {
 		return nil, nil
 	}
-	patterns := titlePatterns(title)
+	patterns := titlePatterns(q.Title, q.PlainTitle)
 	regexps := func(field string) object {
 		var all filter
 		for _, pattern := range patterns {
@@ -128,20 +130,26 @@ func anyTerm(field string, names []string) object {
 
 // titlePatterns returns Lucene regular expressions that every matching title fits. They
 // spell out each letter's cases, since case_insensitive knows only those of ASCII.
-func titlePatterns(title store.TitleFilter) (patterns []string) {
-	runes := []rune(string(title))
-	for piece := range slices.Chunk(runes[:min(len(runes), maxPatterns*patternRunes)], patternRunes) {
+func titlePatterns(title store.TitleFilter, plain bool) (patterns []string) {
+	runes, size, formsOf, accents := []rune(string(title)), patternRunes, casesOf, ""
+	if plain {
+		for _, r := range letters.Accents.R16 {
+			accents += fmt.Sprintf("%c-%c", r.Lo, r.Hi)
+		}
+		size, formsOf, accents = plainPatternRunes, letters.Forms, "["+accents+"]*"
+	}
+	for piece := range slices.Chunk(runes[:min(len(runes), maxPatterns*size)], size) {
 		pattern := []rune(".*")
 		for _, lower := range piece {
 			pattern = append(pattern, '[')
-			for _, r := range casesOf(lower) {
+			for _, r := range formsOf(lower) {
 				// Before a letter, a backslash would name a class.
 				if r <= unicode.MaxASCII && !unicode.IsLetter(r) {
 					pattern = append(pattern, '\\')
 				}
 				pattern = append(pattern, r)
 			}
-			pattern = append(pattern, ']')
+			pattern = append(pattern, []rune("]"+accents)...)
 		}
 		patterns = append(patterns, string(pattern)+".*")
 	}

@@ -73,6 +73,9 @@ func clauses(q *store.EntryQuery) (all []string) {
 	for _, phrase := range q.Phrases {
 		all = append(all, quote(strings.Join(phrase, " ")))
 	}
+	for _, beginning := range q.Beginnings {
+		all = append(all, quote(beginning)+"*")
+	}
 	for _, choice := range q.Choices {
 		terms := make([]string, len(choice))
 		for i, term := range choice {

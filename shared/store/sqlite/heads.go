@@ -54,14 +54,18 @@ func headFilter(q *store.HeadQuery) filter {
 	return where
 }
 
-// registerTitleMatches gives SQL the function title_matches(title, filter), since
+// registerTitleMatches gives SQL the function title_matches(title, filter, plain), since
 // SQLite's own know only the cases of ASCII. The driver keeps it for the whole process.
 var registerTitleMatches = sync.OnceValue(func() error {
 	return engine.RegisterFunction("title_matches", &engine.FunctionImpl{
 		// Volatile arguments are not copied for each row.
-		NArgs: 2, Deterministic: true, VolatileArgs: true,
+		NArgs: 3, Deterministic: true, VolatileArgs: true,
 		Scalar: func(_ *engine.FunctionContext, args []driver.Value) (driver.Value, error) {
-			return store.TitleFilter(args[1].(string)).Matches(args[0].(string)), nil
+			title, filter := args[0].(string), store.TitleFilter(args[1].(string))
+			if args[2].(int64) != 0 {
+				return filter.MatchesPlain(title), nil
+			}
+			return filter.Matches(title), nil
 		},
 	})
 })
@@ -70,7 +74,7 @@ var registerTitleMatches = sync.OnceValue(func() error {
 func (s *Store) Heads(ctx context.Context, q store.HeadQuery) iter.Seq2[store.Head, error] {
 	where := headFilter(&q)
 	if q.Title != "" {
-		where = where.and("title_matches(title, ?)", string(q.Title))
+		where = where.and("title_matches(title, ?, ?)", string(q.Title), q.PlainTitle)
 	}
 	return s.listHeads(ctx, headColumns(), where, &q)
 }
@@ -79,7 +83,7 @@ func (s *Store) Heads(ctx context.Context, q store.HeadQuery) iter.Seq2[store.He
 func (s *Store) HeadKeys(ctx context.Context, q store.HeadQuery) iter.Seq2[store.HeadKey, error] {
 	where := headFilter(&q)
 	if q.Title != "" {
-		candidates := where.and("(title_matches(title, ?) OR time_ms NOT BETWEEN ? AND ?)", string(q.Title), q.Latest.From, q.Latest.To)
+		candidates := where.and("(title_matches(title, ?, false) OR time_ms NOT BETWEEN ? AND ?)", string(q.Title), q.Latest.From, q.Latest.To)
 		// The plus keeps the planner on the index that gives the order.
 		where = where.and("+conversation IN (SELECT conversation FROM heads NOT INDEXED"+candidates.String()+")", candidates.args...)
 	}

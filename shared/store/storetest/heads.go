@@ -156,6 +156,7 @@ func testHeadQuery(x *fixture) {
 
 func testTitles(x *fixture) {
 	titles := []string{
+		"E\u0301cla\u0300ir",
 		"", "Fix the Build", "ÉCLAIR", "İSTANBUL ıi", "300 \u212a", "ΟΔΟΣ", "οδος", "ǅ ſ", "𐐀𐐁", "two\nlines", "a\x00b", "\ufffd",
 		"50% of_it", "a*b?c", "a.b", "axb", `C:\dir\w+`, `[a-z]{2}^(x|y)$`, `"@#&~<1-5>`, strings.Repeat("aB", 300) + "c", strings.Repeat("ka", 100),
 	}
@@ -174,6 +175,12 @@ func testTitles(x *fixture) {
 		want := slices.DeleteFunc(append(slices.Clone(titles), long), func(title string) bool { return !filter.Matches(title) })
 		got := each(x.heads(store.HeadQuery{Title: filter}), func(h store.Head) string { return h.Summary.Title })
 		x.equal(fmt.Sprintf("titles with %.40q", text), slices.DeleteFunc(got, func(title string) bool { return title == long && !filter.Matches(title) }), want)
+	}
+	for _, text := range []string{"eclair", "istanbul", "οδοσ", strings.Repeat("a", 100)} {
+		filter := store.TitleFilter(text)
+		got := each(x.heads(store.HeadQuery{Title: filter, PlainTitle: true}), func(h store.Head) string { return h.Summary.Title })
+		want := slices.DeleteFunc(slices.Clone(titles), func(title string) bool { return !filter.MatchesPlain(title) })
+		x.equal("titles with any form of "+text, slices.DeleteFunc(got, func(title string) bool { return title == long }), want)
 	}
 }
 

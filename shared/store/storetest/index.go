@@ -10,6 +10,7 @@ import (
 func indexTests() []test {
 	return []test{
 		{"terms match whole and side by side, whatever they hold", testTerms},
+		{"a beginning matches every term that has it, however many", testBeginnings},
 		{"a large entry matches as a small one does", testLargeEntry},
 		{"entries that share a time are each read once", testEntryPages},
 		{"an entry replaces its like, and another copy's can be withdrawn", testEntryCopies},
@@ -61,6 +62,19 @@ func testTerms(x *fixture) {
 	}
 	x.equal("terms apart", x.rows("a b"), []int64{})
 	x.equal("choices", x.rows("a", []string{"!", `"`, "#"}, []string{"#", "!"}), []int64{2, 0})
+}
+
+func testBeginnings(x *fixture) {
+	var many strings.Builder
+	for i := range 5000 {
+		fmt.Fprint(&many, "abc", i, " ")
+	}
+	entries := []store.Entry{x.entry("s", 1, many.String()), x.entry("s", 2, "abcz one"), x.entry("s", 3, "abc жуки"), x.entry("s", 4, "ab :abc zabc one")}
+	x.ok(x.w.PutEntries(x.Context(), store.PartSearch, entries))
+	for beginnings, want := range map[string][]int64{"abc": {3, 2, 1}, "abc one": {2}, "жук": {3}, "abcd": {}} {
+		q := store.EntryQuery{Scope: x.scope(), Span: store.Always, Beginnings: strings.Fields(beginnings)}
+		x.equal(beginnings, each(all(x, x.r.Entries(x.Context(), store.PartSearch, q)), func(e store.Entry) int64 { return e.Row }), want)
+	}
 }
 
 func testLargeEntry(x *fixture) {
