@@ -37,7 +37,7 @@ func TestAResumedConversationSaysThatItsBeginningExpired(t *testing.T) {
 		harness.Equal(t, "the document", append(summary.Problems, summary.State), []string{"rounds 1-2 are missing before round 3", "incomplete"})
 
 		push(c.Rounds[4])
-		const gap = "round 4 is missing before round 5"
+		const gap = "round 4 is missing"
 		wantWords(t, "the transcript with a gap", view(), "incomplete", "removed rounds 1-2", gap)
 		checked := suite.Parley(t, verify...)
 		harness.Equal(t, "the check's exit", checked.Exit, 1)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/url"
+	"slices"
 )
 
 const conversationsPath = "/api/v1/conversations"
@@ -45,6 +46,30 @@ func (c *Client) Node(ctx context.Context, s Selector, id string) (*Node, error)
 		}
 	}
 	return nil, fmt.Errorf("the talk that holds %s does not show it", id)
+}
+
+// MaxPartsRead is how many records [Client.ReadParts] reads.
+const MaxPartsRead = 1000
+
+// ReadParts sets the Parts of the document's steps that [Node.HidesParts], with a request for
+// each. Those of a record that cannot be had stay nil.
+func (c *Client) ReadParts(ctx context.Context, s Selector, doc *Document) error {
+	lacks, read := doc.Lacks(), 0
+	for _, root := range slices.Concat(doc.Talks, doc.Loose) {
+		for n := range root.All() {
+			if !n.HidesParts() || lacks(n.Ref) != "" || read == MaxPartsRead {
+				continue
+			}
+			read++
+			record, err := get[struct{ Parts []Part }](ctx, c, s.path(fmt.Sprintf("records/%d/%d", n.Ref.Seq, n.Ref.Row)), s)
+			if err == nil {
+				n.Parts = append([]Part{}, record.Parts...)
+			} else if ctx.Err() != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // Body returns the provider body at a ref, byte for byte.

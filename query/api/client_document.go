@@ -6,6 +6,8 @@ import "iter"
 type Document struct {
 	Conversation string
 	Summary      Summary
+	// Files are those that could be read. A round's Seq is 0.
+	Files        []struct{ Seq int64 }
 	Streams      []Stream
 	Talks, Loose []*Node
 	Changes      []Change `json:"workspace_changes"`
@@ -32,11 +34,15 @@ type Stream struct {
 type Node struct {
 	ID, Kind, Stream string
 	At, From, Steps  int64
+	// Ref is its record. A tool's Refs are that and then its results.
+	Ref  Ref
+	Refs []Ref
 
 	Text, State string
 	Bytes       int64
 	Flags       []string
 	Usage       Tokens
+	Dropped     []Dropped
 
 	Name, Result string
 	Failed       bool
@@ -46,6 +52,8 @@ type Node struct {
 
 	Bodies   []Body `json:"provider_bodies"`
 	Children []*Node
+	// Parts is no part of the format. See [Client.ReadParts].
+	Parts []Part `json:"-"`
 }
 
 // All yields the node and its descendants, each before its children.
@@ -63,6 +71,19 @@ func (n *Node) walk(yield func(*Node) bool) bool {
 		}
 	}
 	return true
+}
+
+// Dropped is content that a sender left out of a record on purpose.
+type Dropped struct {
+	What, Why string
+	Bytes     int64
+}
+
+// Part is a part of a record, without its content.
+type Part struct {
+	Kind         string `json:"k"`
+	Media, State string
+	Bytes        int64
 }
 
 // Tokens is a model call's usage.
@@ -83,15 +104,18 @@ type Ref struct{ Seq, Row int64 }
 
 // Change is what one step did to the workspace.
 type Change struct {
-	Step  string
-	Files []ChangedFile `json:"changes"`
+	Step, Coverage string
+	CapturedBy     string `json:"captured_by"`
+	// Changed counts the files, also those that are not listed.
+	Changed int64         `json:"changed_files"`
+	Files   []ChangedFile `json:"changes"`
 }
 
 // ChangedFile is one file of a [Change].
 type ChangedFile struct {
-	Path, Operation      string
-	Additions, Deletions *int64
-	Hunks                []struct {
+	Path, Operation, Diff string
+	Additions, Deletions  *int64
+	Hunks                 []struct {
 		OldStart int64 `json:"old_start"`
 		OldLines int64 `json:"old_lines"`
 		NewStart int64 `json:"new_start"`

@@ -47,6 +47,9 @@ func (c *viewCommand) run(ctx context.Context, id string) error {
 	}
 	if !c.json && !c.yaml {
 		doc, err := client.View(ctx, selector)
+		if err == nil {
+			err = client.ReadParts(ctx, selector, doc)
+		}
 		if err != nil {
 			return err
 		}

@@ -26,6 +26,9 @@ func (c *checker) problem(format string, args ...any) {
 	}
 }
 
+// strays reports whether a file failed in a way that gives it no place in the chain, as a second file of one number does.
+func strays(file view.Source) bool { return file.Err != nil && !errors.Is(file.Err, store.ErrCorrupt) }
+
 // Conversation checks the rounds, and all the data files of the session that they
 // name. The budget bounds the rebuild of one body. Damage is reported as problems, not as an error.
 // What the expiries account for is no damage. The builder counts the memory, and must hide nothing.
@@ -34,7 +37,7 @@ func Conversation(ctx context.Context, b *view.Builder, rounds Files, dataOf fun
 	var read []*view.Round
 	err := rounds(func(file view.Source) {
 		c.Rounds++
-		if file.Err != nil {
+		if strays(file) {
 			c.problem("%v", file.Err)
 			return
 		}
@@ -58,7 +61,7 @@ func Conversation(ctx context.Context, b *view.Builder, rounds Files, dataOf fun
 		return api.Verification{}, err
 	}
 	problems, expired := document.Problems(expiries)
-	for _, problem := range problems {
+	for _, problem := range api.PlainProblems(problems) {
 		c.problem("%s", problem)
 	}
 	if expired.Any() {
@@ -94,14 +97,16 @@ type checker struct {
 
 func (c *checker) addData(file view.Source) {
 	c.DataFiles++
-	if file.Err != nil {
-		c.problem("%v", file.Err)
-		return
-	}
-	if file.Number <= c.throughSeq {
+	switch {
+	case file.Number <= c.throughSeq && !strays(file):
 		c.data = append(c.data, c.builder.ReadStructure(file, view.Records{}))
-	} else {
+	case file.Err != nil:
+		c.problem("%v", file.Err)
+	default:
 		c.checkAlone(file)
+	}
+	if file.Err != nil {
+		return
 	}
 	header, _ := sessiondata.ReadHeader(file.Body)
 	if header.Kind == sessiondata.KindProviderBody && c.builder.Count(int64(len(file.Body))) {
@@ -115,7 +120,7 @@ func (c *checker) addData(file view.Source) {
 func (c *checker) checkAlone(file view.Source) {
 	reader, err := sessiondata.NewReader(file.Body)
 	if err != nil {
-		c.problem("file seq %d of session %s cannot be decoded: %v", file.Number, file.Owner, err)
+		c.problem("data file %d of session %s cannot be read: %v", file.Number, file.Owner, err)
 		return
 	}
 	records := 0
@@ -124,9 +129,9 @@ func (c *checker) checkAlone(file view.Source) {
 	}
 	switch closing := reader.Closing(); {
 	case closing == nil:
-		c.problem("file seq %d of session %s breaks off after %d records", file.Number, file.Owner, records)
+		c.problem("data file %d of session %s breaks off after %d records", file.Number, file.Owner, records)
 	case !closing.Counted || !closing.Verified():
-		c.problem("file seq %d of session %s does not match its closing line", file.Number, file.Owner)
+		c.problem("data file %d of session %s does not match its closing line", file.Number, file.Owner)
 	}
 }
 

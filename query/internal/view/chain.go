@@ -24,7 +24,7 @@ import (
 )
 
 // Revision changes whenever the same files would give other bytes.
-const Revision = "1"
+const Revision = "2"
 
 // Source is a stored file.
 type Source struct {

@@ -61,7 +61,7 @@ func (c *content) readRecord(n *node, t *recordText) {
 	switch p, ok := t.ownPart(n.Ref); {
 	case ok:
 		c.text, c.state, c.name, c.bytes, c.failed = p.text, p.state, p.name, p.bytes, p.failed
-		if p.isData {
+		if p.yields {
 			c.text = cmp.Or(t.readable, p.text)
 		}
 	case t.hidden:

@@ -75,8 +75,9 @@ type part struct {
 	text, state, name string
 	bytes             int64
 	block             int32
-	isData            bool
-	failed            tristate
+	// yields says that text is raw data, which the record's readable text replaces. A call's never is.
+	yields bool
+	failed tristate
 }
 
 type tristate uint8

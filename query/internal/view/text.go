@@ -82,7 +82,7 @@ func (r *dataReader) part(src *sessiondata.Part, hidden bool) part {
 		p.text = string(r.scratch)
 	case src.Data != nil:
 		p.text = clipRaw(src.Data)
-		p.isData = true
+		p.yields = !src.Kind.Is("call")
 	}
 	r.retain(textSize(p.text))
 	return p

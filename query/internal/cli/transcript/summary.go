@@ -30,11 +30,7 @@ func (t *transcript) summary(selector api.Selector, senders []api.Conversation, 
 		}
 		field("Person", terminal.SafeLine(who+", on "+sender.Instance))
 	}
-	if doc.Expired != nil {
-		if s.Problems = doc.Expired.Problems; len(s.Problems) == 0 {
-			s.State = "beginning expired"
-		}
-	}
+	s.State, s.Problems = doc.Health()
 	state := map[string]terminal.Style{"verified": terminal.Green, "incomplete": terminal.Yellow, "mismatch": terminal.Red}[s.State]
 	field("State", t.Paint(state, terminal.SafeLine(s.State))+", "+human.Count(s.Rounds, "round"))
 	if doc.Expired != nil {
@@ -76,7 +72,11 @@ func describeWork(doc *api.Document) string {
 			subagents++
 		}
 	}
+	var unlisted int64 // the count of the largest cut record, since several may mean the same files
 	for _, change := range doc.Changes {
+		if change.Unlisted() > 0 {
+			unlisted = max(unlisted, change.Changed)
+		}
 		for _, file := range change.Files {
 			paths[file.Path] = true
 		}
@@ -84,7 +84,9 @@ func describeWork(doc *api.Document) string {
 	if subagents > 0 {
 		work = append(work, human.Count(subagents, "subagent"))
 	}
-	if len(paths) > 0 {
+	if unlisted > 0 {
+		work = append(work, "at least "+human.Count(max(unlisted, int64(len(paths))), "file")+" changed")
+	} else if len(paths) > 0 {
 		work = append(work, human.Count(len(paths), "file")+" changed")
 	}
 	if doc.Summary.Unresolved > 0 {

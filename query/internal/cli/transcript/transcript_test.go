@@ -44,12 +44,12 @@ func TestATranscriptTellsTheWorkInOrder(t *testing.T) {
 
 	wantInOrder(t, transcriptOf(t, doc, 0, false),
 		"The title", "verified, 1 round", "2 talks", "1 subagent, 1 file changed, 1 unresolved",
-		"Talk 1", "User", "make it build", "call/m1", "~ try it first",
+		"Outside any talk", "Talk 1", "User", "make it build", "call/m1", "~ try it first",
 		"Bash  make all  (failed, 1.5s)", "    4\n    … 2 more lines",
 		"┌ Subagent  finder", "│   find the fault", "│   it is in a.go", "└",
-		"modify a.go  +1 -1", "… 5.0 KiB in all", "(no result)", "it builds", "Outside any talk")
+		"modify a.go  +1 -1", "… 5.0 KiB in all", "(no result)", "it builds")
 	wantInOrder(t, transcriptOf(t, doc, 0, true),
-		`{"command":"make all"}`, "    6\n", "@@ -1,1 +1,1 @@", "-old", "+new", "… clipped from 5.0 KiB", "before any talk")
+		"before any talk", `{"command":"make all"}`, "    6\n", "@@ -1,1 +1,1 @@", "-old", "+new", "… clipped from 5.0 KiB")
 }
 
 func TestATranscriptCarriesNoControlCharacter(t *testing.T) {
