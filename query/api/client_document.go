@@ -10,7 +10,7 @@ type Document struct {
 	Files        []struct{ Seq int64 }
 	Streams      []Stream
 	Talks, Loose []*Node
-	Changes      []Change `json:"workspace_changes"`
+	Changes      []ChangeRecord `json:"workspace_changes"`
 	// Expired is no part of the format. [Client.View] asks for it if the document is not verified.
 	Expired *Expired `json:"-"`
 }
@@ -102,8 +102,8 @@ type Body struct {
 // Ref is the position of a record.
 type Ref struct{ Seq, Row int64 }
 
-// Change is what one step did to the workspace.
-type Change struct {
+// ChangeRecord is what one step did to the workspace.
+type ChangeRecord struct {
 	Step, Coverage string
 	CapturedBy     string `json:"captured_by"`
 	// Changed counts the files, also those that are not listed.
@@ -111,7 +111,7 @@ type Change struct {
 	Files   []ChangedFile `json:"changes"`
 }
 
-// ChangedFile is one file of a [Change].
+// ChangedFile is one file of a [ChangeRecord].
 type ChangedFile struct {
 	Path, Operation, Diff string
 	Additions, Deletions  *int64

@@ -100,10 +100,10 @@ func (d *Document) Lacks() func(Ref) string {
 }
 
 // Unlisted is how many changed files a record counts and does not name, because its sender cut it.
-func (c *Change) Unlisted() int64 { return max(0, c.Changed-int64(len(c.Files))) }
+func (c *ChangeRecord) Unlisted() int64 { return max(0, c.Changed-int64(len(c.Files))) }
 
 // Caveat says what a change record leaves out, or is "".
-func (c *Change) Caveat() string {
+func (c *ChangeRecord) Caveat() string {
 	var caveats []string
 	if n := c.Unlisted(); n > 0 {
 		caveats = append(caveats, "the sender cut this change record: it does not name "+english.Plural(int(n), "changed file", ""))
@@ -121,7 +121,7 @@ func (f *ChangedFile) DiffNote() string { return diffStates[f.Diff] }
 
 // DistinctChanges is the document's change records by step, with each file once. Where the
 // runtime and the sender's plugin both saw a call, the runtime's entry is kept.
-func (d *Document) DistinctChanges() map[string][]Change {
+func (d *Document) DistinctChanges() map[string][]ChangeRecord {
 	type file struct{ step, path string }
 	byRuntime := map[file]bool{}
 	for _, c := range d.Changes {
@@ -131,7 +131,7 @@ func (d *Document) DistinctChanges() map[string][]Change {
 			}
 		}
 	}
-	steps := map[string][]Change{}
+	steps := map[string][]ChangeRecord{}
 	for _, c := range d.Changes {
 		if c.CapturedBy != "claude-code" {
 			unlisted := c.Unlisted()

@@ -9,7 +9,7 @@ import (
 	"parley/query/internal/cli/terminal"
 )
 
-func (t *transcript) changeRecords(records []api.Change) {
+func (t *transcript) changeRecords(records []api.ChangeRecord) {
 	for _, record := range records {
 		t.changedFiles(record.Files)
 		t.note("    ", record.Caveat())

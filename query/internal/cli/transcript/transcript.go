@@ -24,11 +24,11 @@ type transcript struct {
 	full   bool
 	margin string
 
-	labels    map[string]string       // of streams, by name
-	started   map[string][]*api.Node  // subagents' talks, by the step that started them
-	changes   map[string][]api.Change // by step
-	subagents map[string]bool         // the streams that are a subagent's, by name
-	printed   map[*api.Node]bool      // the talks printed so far
+	labels    map[string]string             // of streams, by name
+	started   map[string][]*api.Node        // subagents' talks, by the step that started them
+	changes   map[string][]api.ChangeRecord // by step
+	subagents map[string]bool               // the streams that are a subagent's, by name
+	printed   map[*api.Node]bool            // the talks printed so far
 	nesting   int
 
 	lacks func(api.Ref) string
