@@ -107,7 +107,8 @@ func TestARoughTimeLeadsToTheStep(t *testing.T) {
 	// The browser is five and a half hours ahead of UTC.
 	p := visit(t, s.link())
 	p.see(".conversations", "earlier")
-	p.pick("[type=datetime-local]", "2026-03-10T16:00")
+	p.pick("[name='active from']", "2026-03-10")
+	p.pick("[name='active from time']", "16:00")
 	p.miss(".conversations", "earlier")
 	p.click(".name a", "Tidy the server")
 	p.see(selected, "Free some space.", "16:30:0")

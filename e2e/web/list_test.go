@@ -98,7 +98,7 @@ func TestATimeTypedIntoALinkIsReadInTheReadersZoneOrRefused(t *testing.T) {
 	p := visit(t, s.link("from", "2026-03", "to", "March 2026"))
 	p.see(".conversations")
 	harness.Equal(t, "conversations", p.texts(".name code"), []string{"within"})
-	p.await(`document.querySelector("[name=until]").value == "2026-03-31T23:59"`)
+	p.await(`shown("[name^=until]").map((field) => field.value) == "2026-03-31,23:59"`)
 	p.open(s.link("page", "usage", "from", "2026-03", "to", "2026-03"))
 	p.await(`location.search.includes("from=2026-03-01") && location.search.includes("to=2026-03-31")`)
 

@@ -19,6 +19,9 @@ export function hasStatus(error: unknown, ...statuses: number[]): error is Probl
   return error instanceof Problem && statuses.includes(error.status);
 }
 
+/** Whether an error is the network's or the server's own, and so says nothing against an earlier answer. */
+export const mayPass = (error: unknown) => !(error instanceof Problem) || error.status >= 500 || error.status === 429;
+
 /** Fetches a URL, which is relative so that a proxy may add a prefix. */
 export async function send(url: string, init: RequestInit): Promise<Response> {
   const response = await fetch(url, init).catch((cause) => {

@@ -1,27 +1,43 @@
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { mayPass } from "../api/client";
+import { isReturning } from "./memory";
 
 export interface Loaded<T> {
-  /** The last value loaded. It stays while the next one loads. */
+  /** The last value loaded. It stays while the next one loads, so it may be that of other keys. */
   value?: T;
+  /** The value, if it is that of the present keys. Only this may stand under a filter. */
+  current?: T;
   error?: Error;
   loading: boolean;
   reload: () => void;
 }
 
-/** Runs load whenever a key changes, abandoning the run before. */
-export function useLoad<T>(load: (signal: AbortSignal) => Promise<T>, keys: unknown[]): Loaded<T> {
+/**
+ * Runs load whenever a key changes, abandoning the run before. A reload or another version asks the
+ * same question again: the answer stays current meanwhile, and beside an error that may pass.
+ */
+export function useLoad<T>(load: (signal: AbortSignal) => Promise<T>, keys: unknown[], version?: unknown): Loaded<T> {
   const [attempt, setAttempt] = useState(0);
-  const [state, setState] = useState<Omit<Loaded<T>, "reload">>({ loading: true });
+  const question = useMemo(Symbol, keys);
+  const request = useMemo(Symbol, [question, version, attempt]);
+  const [last, setLast] = useState<{ question?: symbol; request?: symbol; value?: T; error?: Error }>({});
   useEffect(() => {
     const run = new AbortController();
-    setState((before) => ({ value: before.value, loading: true }));
+    const fail = (error: Error) =>
+      setLast((before) => {
+        const value = before.question === question && mayPass(error) ? before.value : undefined;
+        return { question, request, value, error };
+      });
     load(run.signal).then(
-      (value) => run.signal.aborted || setState({ value, loading: false }),
-      (error) => run.signal.aborted || setState({ error, loading: false }),
+      (value) => run.signal.aborted || setLast({ question, request, value }),
+      (error) => run.signal.aborted || fail(error),
     );
     return () => run.abort();
-  }, [...keys, attempt]);
-  return { ...state, reload: () => setAttempt((n) => n + 1) };
+  }, [request]);
+  const loading = last.request !== request;
+  const current = last.question === question ? last.value : undefined;
+  const error = loading && current === undefined ? undefined : last.error;
+  return { value: last.value, current, error, loading, reload: () => setAttempt((n) => n + 1) };
 }
 
 /** Acts on a bare key, unless the reader is typing. */
@@ -53,14 +69,18 @@ export function moveByArrow(back: string, forward: string) {
   };
 }
 
-/**
- * Properties for a scrolling pane. Whenever its content is replaced, it goes to the top or, if
- * Back led here, to where the reader left it. A browser does that only for the window.
- */
-export function useScrollMemory(content: unknown) {
+/** A ref for a page of answers. Another question starts at its top, and takes the focus if that was lost. */
+export function useFreshStart(question: string) {
   const ref = useRef<HTMLElement>(null);
-  useLayoutEffect(() => ref.current?.scrollTo(0, history.state?.scroll ?? 0), [content]);
-  return { ref, onClick: () => history.replaceState({ scroll: ref.current?.scrollTop }, "") };
+  const shown = useRef(question);
+  useLayoutEffect(() => {
+    if (shown.current !== question && !isReturning()) {
+      ref.current?.scrollTo(0, 0);
+      if (document.activeElement === document.body) ref.current?.focus();
+    }
+    shown.current = question;
+  }, [question]);
+  return ref;
 }
 
 export function useTitle(title: string) {

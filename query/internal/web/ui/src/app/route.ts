@@ -1,6 +1,7 @@
 // All that a link must carry lives in the query string, so that the server has
 // one page to serve and any id survives a proxy.
 import { useEffect, useState } from "preact/hooks";
+import { followHistory } from "./memory";
 
 export type Params = Record<string, string | number | string[] | undefined>;
 export type Route = Record<string, string | undefined>;
@@ -30,7 +31,8 @@ export const timeParam = (ms: number) => String(Math.max(0, ms)).padStart(13, "0
 export function navigate(href: string, how: "push" | "replace" = "push") {
   const url = new URL(href === "?" ? location.pathname : href, location.href);
   if (url.href === location.href) return;
-  history[how === "push" ? "pushState" : "replaceState"](null, "", url);
+  if (how === "push") history.pushState(null, "", url);
+  else history.replaceState(history.state, "", url);
   dispatchEvent(new PopStateEvent("popstate"));
 }
 
@@ -49,7 +51,12 @@ export function useRoute(): Route {
   const [route, setRoute] = useState(current);
   useEffect(() => {
     const listening = new AbortController();
-    addEventListener("popstate", () => setRoute(current()), listening);
+    const moved = () => {
+      followHistory();
+      setRoute(current());
+    };
+    followHistory();
+    addEventListener("popstate", moved, listening);
     addEventListener("click", follow, listening);
     return () => listening.abort();
   }, []);

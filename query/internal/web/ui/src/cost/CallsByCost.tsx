@@ -19,10 +19,11 @@ export function CallsByCost({ talk, outside }: { talk?: string; outside?: Outsid
       const [answer, scope] = await Promise.all([source.calls(talk, signal), readScope(route, signal)]);
       return { ...answer, all: entriesOf(answer, {}), shown: entriesOf(answer, scope) };
     },
-    [source, talk, queryString(scopeOf(route))],
+    [talk, queryString(scopeOf(route))],
+    source,
   );
-  if (!loaded.value) return <Pending of={loaded} />;
-  const { all, shown, prices } = loaded.value;
+  if (!loaded.current) return <Pending of={loaded} />;
+  const { all, shown, prices } = loaded.current;
   const counted = ({ call }: Entry) => whyOutside(call) === outside;
   const listed = talk ? shown : shown.filter(counted);
   const total = totalOf(shown.filter(counted));
@@ -43,8 +44,9 @@ export function CallsByCost({ talk, outside }: { talk?: string; outside?: Outsid
   }));
   return (
     <div class="stack">
+      <Pending of={loaded} />
       <ScopeNotice of={talk ? "talk" : "list"} others={restOf(totalOf(all.filter(counted)), total)} />
-      <Doubts of={loaded.value} />
+      <Doubts of={loaded.current} />
       {rows.length === 0 ? (
         <Notice>No model calls are counted here.</Notice>
       ) : (

@@ -70,24 +70,20 @@ function describe(source: Source, root?: ViewNode, index = -1): Pick<BillRow, "n
 function TalksByCost() {
   const { source, route, link } = useReading();
   const scope = scopeOf(route);
-  const loaded = usePriced((signal) => read(source, route, signal), [source, queryString(scope)]);
+  const loaded = usePriced((signal) => read(source, route, signal), [queryString(scope)], source);
   const usage = { page: "usage", ...source.address, ...scope, days: "all", groupBy: "day,model" };
   const heading = (
-    <header class="title-row">
-      <h2>Talks by cost</h2>
-      <span class="spacer" />
-      <a href={queryString(usage)}>By day and model</a>
-    </header>
+    <>
+      <header class="title-row">
+        <h2>Talks by cost</h2>
+        <span class="spacer" />
+        <a href={queryString(usage)}>By day and model</a>
+      </header>
+      <Pending of={loaded} />
+    </>
   );
-  if (!loaded.value) {
-    return (
-      <>
-        {heading}
-        <Pending of={loaded} />
-      </>
-    );
-  }
-  const shares = loaded.value;
+  const shares = loaded.current;
+  if (!shares) return heading;
   const { talks, rest, copied, total, others, roots, prices } = shares;
   const indices = new Map(roots.map((root, i) => [root.id, i]));
   const trees = new Map([...roots, ...source.outline.loose].map((root) => [root.id, root]));
@@ -117,7 +113,7 @@ function TalksByCost() {
     <>
       {heading}
       <ScopeNotice of="conversation" others={others} />
-      <Doubts of={loaded.value} />
+      <Doubts of={shares} />
       {rows.length + beside.length === 0 ? (
         <Notice>No model calls are counted here.</Notice>
       ) : (

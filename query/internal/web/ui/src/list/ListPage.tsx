@@ -1,7 +1,8 @@
 import { getJSON } from "../api/client";
 import type { Bill, Listing, Row } from "../api/types";
 import { tokensIn } from "../api/usage";
-import { useLoad, useScrollMemory, useTitle } from "../app/hooks";
+import { useFreshStart, useLoad, useTitle } from "../app/hooks";
+import { usePolling } from "../app/polling";
 import { integer, queryString, type Route, senderFilters } from "../app/route";
 import { DiffStat } from "../parts/Diff";
 import { Hint } from "../parts/Hint";
@@ -33,29 +34,23 @@ export function ListPage({ route }: { route: Route }) {
   const { conversation, title, from, to, stage, cursor } = route;
   const filters = { ...senderFilters(route), conversation, title, from, to, stage };
   const filtered = Object.values(filters).some(Boolean);
+  const question = queryString({ ...filters, cursor });
   const listing = useLoad(
-    async (signal) => {
-      const page = await getJSON<Listing>("conversations", { ...filters, cursor, limit: pageSize }, signal);
-      return { ...page, range: { from, to }, nothingAtAll: page.conversations.length === 0 && !filtered && !cursor };
-    },
-    [queryString(filters), cursor],
+    (signal) => getJSON<Listing>("conversations", { ...filters, cursor, limit: pageSize }, signal),
+    [question],
   );
+  const page = listing.current;
+  usePolling(page && !listing.loading ? listing.reload : undefined, JSON.stringify(page));
   useTitle("Conversations");
-  const page = listing.value;
-  const memory = useScrollMemory(page);
-  if (page?.nothingAtAll) return <Welcome scope={page.hint} check={listing.reload} />;
+  const main = useFreshStart(question);
+  if (page?.conversations.length === 0 && !filtered && !cursor) return <Welcome scope={page.hint} />;
   return (
-    <main class="list-page" tabIndex={-1} {...memory}>
+    <main class="list-page" tabIndex={-1} ref={main}>
       <h1>Conversations</h1>
       <Filters filters={filters} />
-      {!page && <Pending of={listing} />}
+      <Pending of={listing} />
       {page?.behind && (
-        <Notice icon="clock">
-          The index is behind, so some conversations of this project may be missing.{" "}
-          <button type="button" class="inline" onClick={listing.reload}>
-            Look again
-          </button>
-        </Notice>
+        <Notice icon="clock">The index is behind, so some conversations of this project may be missing.</Notice>
       )}
       {page?.conversations.length === 0 && (
         <div class="card nothing stack tight" role="status">
@@ -66,13 +61,7 @@ export function ListPage({ route }: { route: Route }) {
       )}
       {!!page?.conversations.length && (
         <>
-          <Table
-            key={cursor}
-            rows={page.conversations}
-            range={page.range}
-            dearest={byCost(route)}
-            busy={listing.loading}
-          />
+          <Table rows={page.conversations} range={{ from, to }} dearest={byCost(route)} />
           <Pager
             holds={count(page.conversations.length, "conversation")}
             params={filters}
@@ -85,12 +74,12 @@ export function ListPage({ route }: { route: Route }) {
   );
 }
 
-function Table({ rows, range, dearest, busy }: { rows: Row[]; range: Route; dearest: string; busy: boolean }) {
-  const loaded = usePriced(async (signal) => ({ rows, ...(await readBills(rows, range, signal)) }), [rows]);
-  // The figures of the range before must not stand under this one's heading.
-  const usage = loaded.value?.rows === rows ? loaded : { ...loaded, value: undefined };
+function Table({ rows, range, dearest }: { rows: Row[]; range: Route; dearest: string }) {
+  // A poll that brings the same rows asks for nothing more.
+  const version = JSON.stringify(rows);
+  const usage = usePriced((signal) => readBills(rows, range, signal), [], version);
+  const secrets = useIndexed((signal) => countSecrets(rows, signal), [], version);
   const ranged = range.from || range.to;
-  const secrets = useIndexed((signal) => countSecrets(rows, signal), [rows]);
   return (
     <>
       {secrets.error && (
@@ -106,7 +95,7 @@ function Table({ rows, range, dearest, busy }: { rows: Row[]; range: Route; dear
         <a href={dearest}>Order by cost</a>
       </p>
       {usage.value && <Rejected prices={usage.value.prices} />}
-      <table class="card table conversations" aria-busy={busy}>
+      <table class="card table conversations">
         <thead>
           <tr>
             <th>Conversation</th>

@@ -1,13 +1,8 @@
-import { useEffect } from "preact/hooks";
 import { Hint } from "../parts/Hint";
 import { Verbatim } from "../parts/Value";
 
-/** Shows how to push, and gives way to the list once something lands. With a scope, the store may not be empty. */
-export function Welcome({ scope, check }: { scope?: string; check: () => void }) {
-  useEffect(() => {
-    const timer = setInterval(() => document.hidden || check(), 5000);
-    return () => clearInterval(timer);
-  }, [check]);
+/** Shows how to push. With a scope, the store may not be empty. */
+export function Welcome({ scope }: { scope?: string }) {
   return (
     <main class="centred" tabIndex={-1}>
       <div class="card welcome">{scope ? <OutOfScope scope={scope} /> : <HowToPush />}</div>

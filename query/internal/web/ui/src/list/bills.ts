@@ -16,7 +16,7 @@ function batchesOf(rows: Row[]): string[][] {
 
 const together = (answers: Indexed[]) => ({
   behind: answers.some((answer) => answer.behind),
-  problems: answers.flatMap((answer) => answer.problems ?? []),
+  problems: [...new Set(answers.flatMap((answer) => answer.problems ?? []))],
 });
 
 /** Asks the index about the conversations of a page of the list. */

@@ -1,6 +1,6 @@
 // The filters that the list, search and usage share.
 import type { Ref } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { titleOf } from "../api/source";
 import { useMe } from "../app/Caller";
 import { useLoad } from "../app/hooks";
@@ -19,6 +19,12 @@ interface FieldProps<T> {
   onChange: (value?: T) => void;
 }
 
+/** The words that stand in the page's own form, entered or not. A change of filter applies them too. */
+export function typedWords(): Params {
+  const fields = document.querySelectorAll<HTMLInputElement>("main form input[name]");
+  return Object.fromEntries([...fields].map(({ name, value }) => [name, value.trim()]));
+}
+
 const recent = [
   ["Last hour", 1],
   ["24 hours", 24],
@@ -32,12 +38,22 @@ export function TimeFields({ label, route, set }: Filtering & { label: string })
   };
   const instant = (value = "", within = 0) => {
     const ms = fromWallClock(value);
-    return ms !== undefined && ms > 0 ? timeParam(ms + within) : undefined;
+    return ms !== undefined ? timeParam(ms + within) : undefined;
   };
   return (
     <>
-      <DateField timed label={label} value={shown(route.from)} onChange={(from) => set({ from: instant(from) })} />
-      <DateField timed label="Until" value={shown(route.to)} onChange={(to) => set({ to: instant(to, 59_999) })} />
+      <DateField
+        time="00:00"
+        label={label}
+        value={shown(route.from)}
+        onChange={(from) => set({ from: instant(from) })}
+      />
+      <DateField
+        time="23:59"
+        label="Until"
+        value={shown(route.to)}
+        onChange={(to) => set({ to: instant(to, 59_999) })}
+      />
       {recent.map(([name, hours]) => (
         <button
           key={name}
@@ -67,9 +83,9 @@ export function Within({ route }: { route: Route }) {
       Only in
       <a
         class="cut"
-        href={typeof title.value === "string" ? queryString({ service, instance, conversation }) : undefined}
+        href={typeof title.current === "string" ? queryString({ service, instance, conversation }) : undefined}
       >
-        {title.value || conversation}
+        {title.current || conversation}
       </a>
       <a class="quiet" href={queryString(wider)} aria-label="Include every conversation">
         <Icon name="close" />
@@ -121,23 +137,51 @@ export function Choice(props: FieldProps<string> & { name: string; options: stri
   );
 }
 
-export function DateField({ label, value = "", timed, onChange }: FieldProps<string> & { timed?: boolean }) {
-  const field = useRef<HTMLInputElement>(null);
-  // Writing to the field while it is being typed in would wipe its unfinished parts.
-  useEffect(() => {
-    if (field.current && field.current !== document.activeElement) field.current.value = value;
+/** Why what is typed in a date's fields is no filter, if it is not. */
+function flawOf(day: HTMLInputElement, hour: HTMLInputElement | null): string | undefined {
+  // A year that is being typed passes through 0002 and 0202.
+  if (day.validity.badInput || day.value.startsWith("0")) return "Not applied: finish the date";
+  if (!day.validity.valid) return "Not applied: out of range";
+  if (hour?.validity.badInput) return day.value ? "The whole day: finish the time" : "Not applied: add a date";
+  return hour?.value && !day.value ? "Not applied: add a date" : undefined;
+}
+
+/** A day, as YYYY-MM-DD. With a time, it is YYYY-MM-DDThh:mm, and a day alone stands for that time of it. */
+export function DateField({ label, value = "", time, onChange }: FieldProps<string> & { time?: string }) {
+  const [day, hour] = [useRef<HTMLInputElement>(null), useRef<HTMLInputElement>(null)];
+  const [flaw, setFlaw] = useState<string>();
+  const check = () => setFlaw(day.current ? flawOf(day.current, hour.current) : undefined);
+  const typed = () => {
+    if (!day.current?.value || !day.current.validity.valid) return "";
+    return time ? `${day.current.value}T${hour.current?.value || time}` : day.current.value;
+  };
+  useLayoutEffect(() => {
+    // Writing to a field while it is being typed in would wipe its unfinished parts.
+    if (!day.current || value === typed() || (!typed() && day.current === document.activeElement)) return;
+    day.current.value = value.slice(0, 10);
+    if (hour.current) hour.current.value = value.slice(11);
+    check();
   }, [value]);
+  const change = () => {
+    onChange(typed());
+    check();
+  };
+  const id = useId();
+  const name = label.toLowerCase();
+  // An unfinished value raises no event of its own.
+  const shared = { onChange: change, onKeyUp: check, onBlur: check, "aria-describedby": `${id}-flaw` };
   return (
-    <label class="field">
-      {label}
-      <input
-        ref={field}
-        name={label.toLowerCase()}
-        class={value ? undefined : "unset"}
-        type={timed ? "datetime-local" : "date"}
-        max={timed ? "9999-12-31T23:59" : "9999-12-30"}
-        onChange={(e) => onChange(e.currentTarget.value)}
-      />
-    </label>
+    <div class={time ? "field date timed" : "field date"}>
+      <span>
+        <label for={id}>{label}</label>{" "}
+        <span id={`${id}-flaw`} class="flaw" role="status">
+          {flaw}
+        </span>
+      </span>
+      <div class={value ? undefined : "unset"}>
+        <input ref={day} id={id} name={name} type="date" min="1970-01-01" max="9999-12-30" {...shared} />
+        {time && <input ref={hour} name={`${name} time`} type="time" aria-label={`${label}, time`} {...shared} />}
+      </div>
+    </div>
   );
 }

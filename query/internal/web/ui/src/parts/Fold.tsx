@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
+import { isReturning } from "../app/memory";
 import { Icon } from "./Icon";
 
 interface Props {
@@ -20,7 +21,7 @@ export function Fold({ class: name, summary, reveal, onOpen, children }: Props) 
   }, [reveal]);
   const toggle = () => {
     setOpen(!open);
-    if (!open) onOpen?.();
+    if (!open && !isReturning()) onOpen?.();
   };
   return (
     <div class={`fold ${name}`}>

@@ -11,11 +11,14 @@ export function Notice({ icon = "note", children }: { icon?: IconName; children:
   );
 }
 
-export function Failure({ error, retry }: { error: Error; retry: () => void }) {
+export function Failure({ error, retry, outdated }: { error: Error; retry: () => void; outdated?: boolean }) {
   return (
     <div class="notice failure" role="alert">
       <Icon name="alert" />
-      <div>{error.message}</div>
+      <div>
+        {outdated && <b>What is shown may be out of date. </b>}
+        {error.message}
+      </div>
       <button type="button" class="button" onClick={retry}>
         Try again
       </button>
@@ -23,9 +26,10 @@ export function Failure({ error, retry }: { error: Error; retry: () => void }) {
   );
 }
 
-/** Stands in for a value that has not loaded. */
-export function Pending({ of }: { of: Loaded<unknown> }) {
-  if (of.error) return <Failure error={of.error} retry={of.reload} />;
+/** Stands in for a value that has not loaded, or says that the one on screen could not be renewed. */
+export function Pending({ of: { current, error, reload } }: { of: Loaded<unknown> }) {
+  if (error) return <Failure error={error} retry={reload} outdated={current !== undefined} />;
+  if (current !== undefined) return null;
   return (
     <p class="loading" role="status">
       Loading…

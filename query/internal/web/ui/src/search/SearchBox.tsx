@@ -1,4 +1,4 @@
-import { useLayoutEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { useShortcut } from "../app/hooks";
 import { navigate, type Params, queryString } from "../app/route";
 import { Icon } from "../parts/Icon";
@@ -14,11 +14,13 @@ interface Props {
 
 export function SearchBox({ label, filters, words = "", again }: Props) {
   const field = useRef<HTMLInputElement>(null);
+  const [typed, setTyped] = useState(words);
   const search = (q?: string) => navigate(queryString({ page: "search", q, ...filters }));
   // A narrow top bar has no room for the box.
   useShortcut("s", () => (field.current?.checkVisibility() ? field.current.select() : search()));
   useLayoutEffect(() => {
     if (field.current) field.current.value = words;
+    setTyped(words);
   }, [words]);
   useLayoutEffect(() => again && field.current?.focus({ preventScroll: true }), []);
   const submit = (event: Event) => {
@@ -40,8 +42,14 @@ export function SearchBox({ label, filters, words = "", again }: Props) {
         autocomplete="off"
         autocapitalize="off"
         spellcheck={false}
+        onInput={(event) => setTyped(event.currentTarget.value.trim())}
       />
       <kbd>s</kbd>
+      {again && typed && typed !== words && (
+        <button type="submit" class="button primary">
+          Search
+        </button>
+      )}
     </form>
   );
 }

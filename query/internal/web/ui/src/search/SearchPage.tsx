@@ -1,8 +1,8 @@
 import { getJSON } from "../api/client";
 import type { Hits } from "../api/types";
-import { useLoad, useScrollMemory, useTitle } from "../app/hooks";
+import { useFreshStart, useLoad, useTitle } from "../app/hooks";
 import { navigate, type Params, queryString, type Route, senderFilters } from "../app/route";
-import { Choice, TextField, TimeFields, Within } from "../parts/Fields";
+import { Choice, TextField, TimeFields, typedWords, Within } from "../parts/Fields";
 import { Hint } from "../parts/Hint";
 import { Pager } from "../parts/Pager";
 import { SenderFields } from "../parts/SenderFields";
@@ -21,12 +21,12 @@ export function SearchPage({ route }: { route: Route }) {
     [queryString(here), cursor],
   );
   useTitle(q ? `Search for ${q}` : "Search");
-  const memory = useScrollMemory(found.value);
-  const set = (change: Params) => navigate(queryString({ ...here, ...change }), "replace");
+  const main = useFreshStart(queryString({ ...here, cursor }));
+  const set = (change: Params) => navigate(queryString({ ...here, ...typedWords(), ...change }), "replace");
   const unfiltered = Object.values(filters).some(Boolean) && queryString({ page: "search", q });
-  const page = q ? found.value : undefined;
+  const page = found.current;
   return (
-    <main class="list-page search-page" tabIndex={-1} {...memory}>
+    <main class="list-page search-page" tabIndex={-1} ref={main}>
       <h1>Search</h1>
       <search class="filters">
         <SearchBox again={found.reload} label="A path, a command, an error" words={q} filters={filters} />
@@ -43,7 +43,7 @@ export function SearchPage({ route }: { route: Route }) {
         </div>
         <Within route={here} />
       </search>
-      {q && !page && <Pending of={found} />}
+      {q && <Pending of={found} />}
       {page?.behind && (
         <Notice icon="clock">
           The index is behind, so the newest records may be missing.{" "}

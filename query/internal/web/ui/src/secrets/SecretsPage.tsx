@@ -2,7 +2,7 @@ import { useState } from "preact/hooks";
 import { getJSON } from "../api/client";
 import type { Secret, Secrets } from "../api/types";
 import { useMe } from "../app/Caller";
-import { useScrollMemory, useTitle } from "../app/hooks";
+import { useFreshStart, useTitle } from "../app/hooks";
 import { navigate, type Params, queryString, type Route, senderFilters } from "../app/route";
 import { Choice, TextField, TimeFields, Within } from "../parts/Fields";
 import { Fold } from "../parts/Fold";
@@ -22,19 +22,15 @@ export function SecretsPage({ route }: { route: Route }) {
   const { conversation, rule, fingerprint, from, to } = route;
   const filters = { ...senderFilters(route), conversation, rule, fingerprint, from, to };
   const here = { page: "secrets", ...filters };
-  const found = useIndexed(
-    async (signal) => ({ ...(await getJSON<Secrets>("secrets", filters, signal)), asked: queryString(here) }),
-    [queryString(here)],
-  );
-  const answer = found.value;
+  const found = useIndexed((signal) => getJSON<Secrets>("secrets", filters, signal), [queryString(here)]);
+  const answer = found.current;
   const { masking } = useMe();
   useTitle("Secrets");
-  // An answer that is only fresher leaves the reader in place.
-  const memory = useScrollMemory(answer?.asked);
+  const main = useFreshStart(queryString(here));
   const set = (change: Params) => navigate(queryString({ ...here, ...change }), "replace");
   const filtered = Object.values(filters).some(Boolean);
   return (
-    <main class="list-page secrets-page" tabIndex={-1} {...memory}>
+    <main class="list-page secrets-page" tabIndex={-1} ref={main}>
       <h1>Secrets</h1>
       <search class="filters">
         <TextField
@@ -47,7 +43,7 @@ export function SecretsPage({ route }: { route: Route }) {
           label="Rule"
           name="rule"
           value={rule}
-          options={answer?.secrets.map((secret) => secret.rule).sort() ?? []}
+          options={found.value?.secrets.map((secret) => secret.rule).sort() ?? []}
           onChange={(rule) => set({ rule })}
         />
         <SenderFields route={filters} set={set} />
@@ -61,7 +57,7 @@ export function SecretsPage({ route }: { route: Route }) {
         </div>
         <Within route={here} />
       </search>
-      {!answer && <Pending of={found} />}
+      <Pending of={found} />
       {answer?.behind && (
         <Notice icon="clock">Some files are not scanned yet, so keys may be missing. The list updates itself.</Notice>
       )}
@@ -71,9 +67,7 @@ export function SecretsPage({ route }: { route: Route }) {
         </Notice>
       ))}
       {answer?.secrets.length === 0 && masking && <Nothing answer={answer} filtered={filtered} />}
-      {!!answer?.secrets.length && (
-        <Keys key={answer.asked} secrets={answer.secrets} here={here} busy={answer.asked !== queryString(here)} />
-      )}
+      {!!answer?.secrets.length && <Keys secrets={answer.secrets} here={here} />}
     </main>
   );
 }
@@ -96,12 +90,12 @@ function Nothing({ answer, filtered }: { answer: Secrets; filtered: boolean }) {
   );
 }
 
-function Keys({ secrets, here, busy }: { secrets: Secret[]; here: Params; busy: boolean }) {
+function Keys({ secrets, here }: { secrets: Secret[]; here: Params }) {
   const [shown, setShown] = useState(keysAtOnce);
   const [open] = useState(secrets.length <= openKeys);
   return (
     <>
-      <div class="card keys" aria-busy={busy}>
+      <div class="card keys">
         <div class="key-columns sub" aria-hidden="true">
           <span>Rule</span>
           <span>Fingerprint</span>

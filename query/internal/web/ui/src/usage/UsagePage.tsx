@@ -1,7 +1,7 @@
 import { useEffect } from "preact/hooks";
 import type { Bill } from "../api/types";
 import { isEmpty, tokensIn } from "../api/usage";
-import { useScrollMemory, useTitle } from "../app/hooks";
+import { useFreshStart, useTitle } from "../app/hooks";
 import { navigate, queryString, type Route } from "../app/route";
 import { Fold } from "../parts/Fold";
 import { Hint } from "../parts/Hint";
@@ -19,14 +19,12 @@ import { tableOf } from "./rows";
 import { costOf, detail } from "./Tokens";
 
 export function UsagePage({ route }: { route: Route }) {
-  const loaded = usePriced(
-    (signal) => readReport(route, signal),
-    [queryString({ ...route, chart: undefined }), zoneOf(route)],
-  );
+  // Another grouping is of the same calls, and leaves the reader at the table.
+  const question = queryString({ ...route, chart: undefined, groupBy: undefined, timezone: zoneOf(route) });
+  const loaded = usePriced((signal) => readReport(route, signal), [question], route.groupBy);
   useTitle("Usage");
-  const report = loaded.value;
-  // Another grouping of the same calls leaves the reader at the table.
-  const memory = useScrollMemory(report && queryString({ ...report.params, sort: undefined }));
+  const report = loaded.current;
+  const main = useFreshStart(question);
   const nothing = report && isEmpty(report.total);
   const allTime = queryString(withRange(route, { days: "all" }));
   // A reader who chose no range is better served by old calls than by none.
@@ -34,10 +32,11 @@ export function UsagePage({ route }: { route: Route }) {
     if (nothing && !route.days && !isDated(route)) navigate(allTime, "replace");
   }, [report]);
   return (
-    <main class="list-page usage-page" tabIndex={-1} {...memory}>
+    <main class="list-page usage-page" tabIndex={-1} ref={main}>
       <h1>Usage</h1>
-      <Filters route={route} report={report} />
-      {report ? <Doubts of={report} /> : <Pending of={loaded} />}
+      <Filters route={route} report={loaded.value} />
+      <Pending of={loaded} />
+      {report && <Doubts of={report} />}
       {nothing && (
         <div class="card nothing stack tight" role="status">
           <h2>No model calls{(report.from || report.to) && " in this range"}</h2>

@@ -2,23 +2,15 @@ import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { isOutdated, notePrices, repricedEvent } from "../api/prices";
 import type { Indexed, Priced } from "../api/types";
 import { type Loaded, useLoad } from "../app/hooks";
+import { usePolling } from "../app/polling";
 
-const firstWait = 1000;
-const longestWait = 60_000;
+type Load<T> = (signal: AbortSignal) => Promise<T>;
 
 /** Like useLoad, but asks again, ever more rarely, for as long as the index is behind. */
-export function useIndexed<T extends Indexed>(load: (signal: AbortSignal) => Promise<T>, keys: unknown[]): Loaded<T> {
-  const loaded = useLoad(load, keys);
-  const wait = useRef(firstWait);
-  useEffect(() => {
-    if (!loaded.value?.behind) {
-      wait.current = firstWait;
-      return;
-    }
-    const timer = setTimeout(loaded.reload, wait.current);
-    wait.current = Math.min(longestWait, 1.5 * wait.current);
-    return () => clearTimeout(timer);
-  }, [loaded.value]);
+export function useIndexed<T extends Indexed>(load: Load<T>, keys: unknown[], version?: unknown): Loaded<T> {
+  const loaded = useLoad(load, keys, version);
+  const behind = !!loaded.current?.behind;
+  usePolling(behind && !loaded.loading ? loaded.reload : undefined, behind, 1000);
   return loaded;
 }
 
@@ -28,12 +20,16 @@ const longestPause = 5000;
  * Like useIndexed, for an answer with costs. Once any answer has other prices, this one is
  * withdrawn and asked for again, so that figures of two sets of prices are never shown together.
  */
-export function usePriced<T extends Priced>(load: (signal: AbortSignal) => Promise<T>, keys: unknown[]): Loaded<T> {
-  const loaded = useIndexed(async (signal) => {
-    const answer = await load(signal);
-    if (!signal.aborted) notePrices(answer);
-    return answer;
-  }, keys);
+export function usePriced<T extends Priced>(load: Load<T>, keys: unknown[], version?: unknown): Loaded<T> {
+  const loaded = useIndexed(
+    async (signal) => {
+      const answer = await load(signal);
+      if (!signal.aborted) notePrices(answer);
+      return answer;
+    },
+    keys,
+    version,
+  );
   const [, setChanges] = useState(0);
   useLayoutEffect(() => {
     const redraw = () => setChanges((n) => n + 1);
