@@ -1,5 +1,7 @@
 package api
 
+import "errors"
+
 // StepsRequest asks for steps whole. With ID, or Seq and Row, it asks for one step and
 // what led to it. With Talk it asks for a talk, and with none of them for the conversation.
 type StepsRequest struct {
@@ -17,6 +19,26 @@ type StepsRequest struct {
 	// Clip bounds each section, and no later page has the rest. It is 0 for whole sections.
 	Clip   int    `query:"clip" min:"1" max:"2147483647"`
 	Cursor string `query:"cursor" empty:""`
+}
+
+// Check refuses two names, of which one would be ignored.
+func (r *StepsRequest) Check() error {
+	switch record := r.Seq != 0 || r.Row != 0; {
+	case record && (r.Seq < 1 || r.Row < 1):
+		return errors.New("seq and row go together, and count from 1")
+	case r.ID != "" && r.Talk != "", record && r.ID+r.Talk != "":
+		return errors.New("give only one of id, talk, and seq with row")
+	}
+	return nil
+}
+
+// MarkdownRequest asks for a report of a conversation, or of one talk.
+type MarkdownRequest struct {
+	Selector
+	// Talk is as in a StepsRequest.
+	Talk string `query:"talk"`
+	// Timezone is that of its times, or empty for UTC.
+	Timezone string `query:"timezone"`
 }
 
 // StepBytes is what a step counts against MaxBytes, besides its sections.

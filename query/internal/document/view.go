@@ -29,7 +29,7 @@ type View struct {
 	// data holds the data files of every session that a round names. Which
 	// of them the document uses is known only after the fold.
 	data map[string][]access.File
-	// expiries are read only for an outline. No document depends on them.
+	// expiries are read only for an outline and for steps. No document depends on them.
 	expiries []store.Expiry
 
 	// cache is the partition of the reader's policy, and slot the conversation's key in it.
@@ -54,7 +54,7 @@ func (s *Service) open(ctx context.Context, r *access.Reader, ref access.Ref, pu
 	end := s.begin(ctx, stageMetadata)
 	v := &View{service: s, data: map[string][]access.File{}, cache: r.Cache()}
 	c, err := r.Open(ctx, ref, purpose, func(l *access.Listing) (err error) {
-		if err = v.list(ctx, l, ref); err == nil && purpose == forOutline {
+		if err = v.list(ctx, l, ref); err == nil && (purpose == forOutline || purpose == forSteps) {
 			v.expiries, err = l.Expiries(ctx, v.rounds, v.data)
 		}
 		return err
