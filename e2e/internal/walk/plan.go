@@ -194,7 +194,7 @@ func planRoute(t *testing.T, r Request, takes map[string]*openapi3.Parameter, se
 func atEachRow(r Request) (requests []Request) {
 	for _, at := range r.In.Positions {
 		r.At, r.Status = &at, http.StatusOK
-		if !at.Record || r.Route == BodiesRoute && at.Body == nil || strings.HasSuffix(r.Route, "/talk") && !at.Step {
+		if !at.Record || strings.HasPrefix(r.Route, BodiesRoute) && at.Body == nil || strings.HasSuffix(r.Route, "/talk") && !at.Step {
 			r.Status = http.StatusNotFound
 		}
 		requests = append(requests, r.With("seq", fmt.Sprint(at.Seq)).With("row", fmt.Sprint(at.Row)))

@@ -157,34 +157,71 @@ func (c *Conversation) Record(ctx context.Context, f File, row int64, use func(l
 // against its digest. It passes the names of what was taken out, if anything was.
 func (c *Conversation) Body(ctx context.Context, f File, row int64, use func(body []byte, withheld []string) error) error {
 	return c.withFilter(ctx, f, true, func(filter *withhold.Filter, _ []byte, corrupt error) error {
-		body, err := filter.Body(ctx, f.Number, row)
+		body, withheld, err := c.bodyReader(ctx, filter, corrupt)(f.Number, row)
+		if err != nil {
+			return err
+		}
+		return use(body, withheld)
+	})
+}
+
+// ReadBody gives a provider body as Body does.
+type ReadBody func(seq, row int64) (body []byte, withheld []string, err error)
+
+// Bodies lets use read any number of the provider bodies in one session's listed files,
+// which it loads once. Body loads them for each.
+func (c *Conversation) Bodies(ctx context.Context, files []File, use func(ReadBody) error) error {
+	files = providerBodies(files)
+	return c.withFiles(ctx, files, true, files, func(filter *withhold.Filter, _ [][]byte, corrupt []error) error {
+		return use(c.bodyReader(ctx, filter, cmp.Or(corrupt...)))
+	})
+}
+
+// bodyReader reads from a filter. If one of its files is corrupt, that is why a body fails.
+func (c *Conversation) bodyReader(ctx context.Context, filter *withhold.Filter, corrupt error) ReadBody {
+	return func(seq, row int64) ([]byte, []string, error) {
+		body, err := filter.Body(ctx, seq, row)
 		switch {
 		case ctx.Err() != nil:
-			return ctx.Err()
+			err = ctx.Err()
 		case errors.Is(err, withhold.ErrNoRecord):
-			return NotFound("there is no provider body at seq %d row %d", f.Number, row)
+			err = NotFound("there is no provider body at seq %d row %d", seq, row)
 		case errors.Is(err, withhold.ErrWithheld):
-			return WithheldError(fmt.Sprintf("the provider body at seq %d row %d cannot be masked, so it is withheld; hide is %s", f.Number, row, c.reader.hide))
+			err = WithheldError(fmt.Sprintf("the provider body at seq %d row %d cannot be masked, so it is withheld; hide is %s", seq, row, c.reader.hide))
 		case err != nil:
-			return NotFound("the provider body at seq %d row %d cannot be rebuilt: %s", f.Number, row, c.reader.mask.MaskText(cmp.Or(corrupt, err).Error()))
+			err = NotFound("the provider body at seq %d row %d cannot be rebuilt: %s", seq, row, c.reader.mask.MaskText(cmp.Or(corrupt, err).Error()))
 		}
-		return use(body.Bytes, body.Withheld)
-	})
+		return body.Bytes, body.Withheld, err
+	}
 }
 
 // withFilter gives use a file's stored bytes and a filter for them. With rebuild, the
 // filter holds every file that the file's provider bodies may draw on, and use is told
 // of the first of those that is corrupt.
 func (c *Conversation) withFilter(ctx context.Context, f File, rebuild bool, use func(*withhold.Filter, []byte, error) error) (err error) {
-	gate := c.reader.gate
 	files := []File{f}
-	// Reading one record is short work, however large its file is.
-	reserve, held := gate.memory.reserveSmall, int64(0)
 	if rebuild = rebuild && holdsBodies(&f); rebuild {
 		files, err = c.withBases(ctx, files)
 		if err != nil {
 			return err
 		}
+	}
+	last := len(files) - 1
+	return c.withFiles(ctx, files, rebuild, files[last:], func(filter *withhold.Filter, bodies [][]byte, corrupt []error) error {
+		if corrupt[last] != nil {
+			return NotFound("%v", corrupt[last])
+		}
+		return use(filter, bodies[last], cmp.Or(corrupt...))
+	})
+}
+
+// withFiles gives use the stored bytes of files, the reason for each that is corrupt, and a
+// filter. With rebuild, the filter holds them all, and has room for any body of the wanted ones.
+func (c *Conversation) withFiles(ctx context.Context, files []File, rebuild bool, wanted []File, use func(*withhold.Filter, [][]byte, []error) error) error {
+	gate := c.reader.gate
+	// Reading one record is short work, however large its file is.
+	reserve, held := gate.memory.reserveSmall, int64(0)
+	if rebuild {
 		reserve, held = gate.memory.Reserve, TotalBytes(files)
 	}
 	if len(files) > 1 && TotalBytes(files) > gate.settings.MaxViewBytes {
@@ -204,9 +241,6 @@ func (c *Conversation) withFilter(ctx context.Context, f File, rebuild bool, use
 		if _, err := gate.load(ctx, files, func(i int, raw []byte, err error) { bodies[i], corrupt[i] = slices.Clone(raw), err }); err != nil {
 			return c.explain(ctx, err)
 		}
-		if own := corrupt[len(files)-1]; own != nil {
-			return NotFound("%v", own)
-		}
 		filter := c.reader.newFilter()
 		if err := texts.teach(ctx, filter, room); err != nil {
 			return c.explain(ctx, err)
@@ -216,10 +250,12 @@ func (c *Conversation) withFilter(ctx context.Context, f File, rebuild bool, use
 				return err
 			}
 		}
-		if err := room.fit(filter, f.Number); err != nil {
-			return err
+		for i := range wanted {
+			if err := room.fit(filter, wanted[i].Number); err != nil {
+				return err
+			}
 		}
-		return use(filter, bodies[len(bodies)-1], cmp.Or(corrupt...))
+		return use(filter, bodies, corrupt)
 	})
 }
 

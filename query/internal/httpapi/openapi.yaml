@@ -301,6 +301,40 @@ paths:
             application/json: {}
             application/octet-stream: {}
         default: {$ref: "#/components/responses/Problem"}
+  /api/v1/conversations/{conversation}/bodies/{seq}/{row}/thread:
+    get:
+      operationId: getThread
+      summary: The calls that a request continues
+      description: >-
+        A request with `thread.previous_message_id` or `previous_response_id` holds only
+        what is new. The model also saw the prompt and the reply of the call that it names,
+        which may continue another. The position is that of the request, as for its body.
+      parameters:
+        - $ref: "#/components/parameters/Reveal"
+        - $ref: "#/components/parameters/Conversation"
+        - $ref: "#/components/parameters/Seq"
+        - $ref: "#/components/parameters/Row"
+        - $ref: "#/components/parameters/Service"
+        - $ref: "#/components/parameters/Instance"
+      responses:
+        "200":
+          description: >-
+            The calls, the latest first, and none for a body that continues nothing. Unless the
+            last one began the thread, its request is `missing`.
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  type: object
+                  required: [id, at, request, response]
+                  properties:
+                    id: {type: string, description: "The provider's id, by which the next request names the call."}
+                    step: {type: string, description: "The id of its node, if the conversation has one."}
+                    at: {$ref: "#/components/schemas/Time"}
+                    request: {$ref: "#/components/schemas/EarlierBody"}
+                    response: {$ref: "#/components/schemas/EarlierBody"}
+        default: {$ref: "#/components/responses/Problem"}
   /api/v1/conversations/{conversation}/verification:
     get:
       operationId: verifyConversation
@@ -692,6 +726,12 @@ components:
     Person: {type: string, description: "The sender's name in the people file, or else its instance."}
     Team: {type: string, description: "The person's, if the people file gives one."}
     Project: {type: string, description: "The directory that the agent worked in, after the people file's rules. It is absent if no indexed file tells."}
+    EarlierBody:
+      type: object
+      properties:
+        text: {type: string}
+        withheld: {type: array, items: {type: string}, description: The hidden names that changed the text.}
+        missing: {type: string, description: Why there is no text.}
     Stage: {type: string, enum: [hot, cold]}
     Count: {type: integer, format: int64}
     OptionalCount: {type: integer, format: int64, nullable: true, description: Null when the sender did not count it.}

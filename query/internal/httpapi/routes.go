@@ -36,6 +36,7 @@ func (s *Server) apiRoutes() []route {
 		writing("view", conversation+"/view", s.apiView),
 		writing("record", conversation+"/records/:seq/:row", sendRecord),
 		writing("body", conversation+"/bodies/:seq/:row", sendBody),
+		writing("thread", conversation+"/bodies/:seq/:row/thread", s.sendThread),
 		writing("export", "/export", sendExport).withoutTimeout(),
 	}
 }
