@@ -23,10 +23,7 @@ const pages = [
   page("grandchild", "inner", [62]),
   page("looping", "loop", [63]),
 ];
-const talks = [
-  { id: "first", to: 40, steps: 4 },
-  { id: "second", to: 70, steps: 2 },
-];
+const talks = [{ id: "first" }, { id: "second" }];
 const openedBy: Record<string, object[]> = {
   helper: [{ step: "step/60", talk: "second" }],
   inner: [{ step: "step/61", talk: "child" }],
@@ -45,7 +42,6 @@ function first(wanted: (node: ViewNode, tree: Tree) => boolean): Found {
 function place(route: Route, replaced: object = {}): Promise<Place> {
   const source: unknown = {
     outline: { sessions: ["own"], talks, loose: [] },
-    talks: async () => talks,
     stream: (name: string) => ({ opened_by: openedBy[name] }),
     find: async (id: string, _: AbortSignal, offset?: number) =>
       first((node, tree) => node.id === id && (offset === undefined || offset === tree.page.offset)),
@@ -104,10 +100,9 @@ test("a failure of the server is not taken for a record without a step", async (
   await rejects(place({ seq: "1", row: "30" }, { standingOn: () => Promise.reject(failure) }), failure);
 });
 
-test("a time selects the first step at or after it, or else the last step", async () => {
-  equal(await shown({ at: "0" }), "first+0 step/10");
-  equal(await shown({ at: "20" }), "first+0 step/20");
-  equal(await shown({ at: "21" }), "first+2 step/30");
-  equal(await shown({ at: "41" }), "second+0 step/60");
-  equal(await shown({ at: "999" }), "second+0 step/70");
+test("a time selects the step that the server finds, or the first talk if no step has a time", async () => {
+  const stepFrom = async (ms: number) => first(({ at }) => at === ms);
+  const found = await place({ at: "62" }, { stepFrom });
+  deepEqual(found.kind === "tree" && [found.tree.root.id, found.selected?.node.id], ["grandchild", "step/62"]);
+  deepEqual(await place({ at: "99" }, { stepFrom }), await place({}));
 });

@@ -1,6 +1,17 @@
 import { equal } from "node:assert/strict";
 import { test } from "node:test";
-import { ago, clock, clockBeside, date, dateTime, duration, fromWallClock, span, wallClock } from "../src/text/time";
+import {
+  ago,
+  clock,
+  clockBeside,
+  date,
+  dateTime,
+  duration,
+  fromWallClock,
+  otherDay,
+  span,
+  wallClock,
+} from "../src/text/time";
 
 process.env.TZ = "America/New_York";
 
@@ -52,6 +63,15 @@ test("a time has its date unless the reader knows the day", () => {
   equal(clockBeside(0, winter), "");
   choose("local");
   equal(clockBeside(winter + 3 * hour, winter), "15 Jan 2026, 01:04:05");
+});
+
+test("a short date has its year only if that differs", () => {
+  choose("UTC");
+  equal(otherDay(winter + hour, winter), "");
+  equal(otherDay(0, winter), "");
+  equal(otherDay(summer, winter), "15 Jul");
+  equal(otherDay(winter - 20 * 24 * hour, winter), "26 Dec 2025");
+  equal(otherDay(winter, 0), "15 Jan 2026");
 });
 
 test("a duration has at most two units, and rounding carries into the larger", () => {

@@ -1,4 +1,4 @@
-import type { Params } from "../app/route";
+import { type Params, timeParam } from "../app/route";
 import { get, getJSON } from "./client";
 import { isOutdated } from "./prices";
 import { Tree } from "./tree";
@@ -123,6 +123,11 @@ export class Source {
   /** The node that stands on a record. */
   standingOn({ seq, row }: Ref, signal: AbortSignal): Promise<Found> {
     return this.#fetch({ seq, row }, signal);
+  }
+
+  /** The first step of any stream at or after a time, or else the last step. */
+  stepFrom(ms: number, signal: AbortSignal): Promise<Found> {
+    return this.#fetch({ at: timeParam(ms) }, signal);
   }
 
   async #fetch(params: Params, signal: AbortSignal): Promise<Found> {

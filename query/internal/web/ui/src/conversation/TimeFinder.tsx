@@ -1,6 +1,6 @@
 import { useRef } from "preact/hooks";
 import type { Outline, ViewNode } from "../api/types";
-import { navigate } from "../app/route";
+import { integer, navigate } from "../app/route";
 import { count, percent } from "../text/format";
 import { clock, date, dateTime, fromWallClock, wallClock } from "../text/time";
 import { useReading } from "./reading";
@@ -22,13 +22,15 @@ function activity({ summary, segments, page }: Outline, talks: ViewNode[]): numb
 
 /** Goes to a moment, picked on a strip of the conversation's activity or typed. */
 export function TimeFinder({ current }: { current?: ViewNode }) {
-  const { source, talks, step, link } = useReading();
+  const { source, talks, route, step, link } = useReading();
   const field = useRef<HTMLInputElement>(null);
   const { from, to } = source.outline.summary;
   if (!from || to <= from) return null;
   const counts = activity(source.outline, talks);
   const most = Math.max(1, ...counts);
-  const now = step?.at || current?.from || from;
+  const now = step?.at || current?.from || current?.at || from;
+  // The field keeps the time that was asked for, so that it can be gone to again.
+  const shown = wallClock(integer(route.at) ?? now).slice(0, 16);
   const edge = date(from) === date(to) ? clock : date;
   const go = (event: Event) => {
     event.preventDefault();
@@ -53,13 +55,13 @@ export function TimeFinder({ current }: { current?: ViewNode }) {
       </div>
       <div class="go">
         <input
-          key={wallClock(now)}
+          key={shown}
           ref={field}
           type="datetime-local"
           aria-label="Go to a time"
           required
           max="9999-12-31T23:59"
-          defaultValue={wallClock(now).slice(0, 16)}
+          defaultValue={shown}
         />
         <button type="submit" class="button">
           Go to time

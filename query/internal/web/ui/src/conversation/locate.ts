@@ -23,11 +23,15 @@ export async function locate(source: Source, route: Route, signal: AbortSignal):
     return atRecord(source, { seq, row }, route.view === "record", signal);
   }
   if (route.step) return within(source, route.talk, await source.find(route.step, signal), signal);
-  const timed = at === undefined ? undefined : await atTime(source, at, signal);
+  const timed = at === undefined ? undefined : await source.stepFrom(at, signal).catch(unlessMissing);
   if (timed) return select(timed);
   const id = route.talk ?? (source.outline.talks[0] ?? source.outline.loose[0])?.id;
   if (id === undefined) return { kind: "empty" };
   return { kind: "tree", tree: (await source.find(id, signal, integer(route.offset))).tree, trail: [] };
+}
+
+function unlessMissing(error: unknown): undefined {
+  if (!hasStatus(error, 404)) throw error;
 }
 
 function select(found: Found, prompt?: string): Place {
@@ -39,14 +43,10 @@ const roleOf = ({ seq, row }: Ref, call: ViewNode) =>
   call.provider_bodies?.find(({ ref }) => ref.seq === seq && ref.row === row)?.role;
 
 async function atRecord(source: Source, ref: Ref, bare: boolean, signal: AbortSignal): Promise<Place> {
-  try {
-    const found = bare ? undefined : await source.standingOn(ref, signal);
-    // A subagent's instruction opens its talk, and is no step of it.
-    if (found?.tree.steps.includes(found.node)) return select(found, roleOf(ref, found.node));
-    if (found) return { kind: "record", ref, talk: found.tree.root.id };
-  } catch (error) {
-    if (!hasStatus(error, 404)) throw error;
-  }
+  const found = bare ? undefined : await source.standingOn(ref, signal).catch(unlessMissing);
+  // A subagent's instruction opens its talk, and is no step of it.
+  if (found?.tree.steps.includes(found.node)) return select(found, roleOf(ref, found.node));
+  if (found) return { kind: "record", ref, talk: found.tree.root.id };
   return { kind: "record", ref };
 }
 
@@ -63,17 +63,4 @@ async function within(source: Source, talk: string | undefined, selected: Found,
     tree = starter.tree;
   }
   return { kind: "tree", tree, selected, trail };
-}
-
-/** The first step at or after a time, or the last step if there is none. */
-async function atTime(source: Source, at: number, signal: AbortSignal): Promise<Found | undefined> {
-  const talks = (await source.talks()).filter((talk) => talk.to && talk.steps);
-  const talk = talks.find((t) => (t.to ?? 0) >= at) ?? talks.findLast((t) => !t.child) ?? talks.at(-1);
-  if (!talk) return undefined;
-  for (let offset = 0; ; ) {
-    const { tree } = await source.find(talk.id, signal, offset);
-    const node = tree.steps.find((step) => step.at >= at);
-    if (node || tree.page.next === null) return { tree, node: node ?? tree.steps.at(-1) ?? tree.root };
-    offset = tree.page.next;
-  }
 }

@@ -21,7 +21,15 @@ export interface Span {
 export function spansOf(tree: Tree, subagentEnd: (step: ViewNode) => number): Span[] {
   const spans: Span[] = [];
   let latest = 0;
-  for (const step of tree.steps.filter((s) => s.at)) {
+  const steps = new Set(tree.steps);
+  for (const step of [...tree.nodes.values()].filter((node) => node.at)) {
+    if (!steps.has(step)) {
+      // A run stands on what began it, such as a subagent's instruction, which is no step.
+      // A later part of a talk repeats the run that an earlier part began.
+      const repeated = tree.page.offset > 0 && !latest;
+      if (!repeated && step.at < (step.children?.[0]?.at ?? 0)) latest = Math.max(latest, step.at);
+      continue;
+    }
     let end = step.at;
     if (isCall(step)) {
       const to = (step.children ?? []).reduce((last, child) => Math.max(last, child.at), step.at);

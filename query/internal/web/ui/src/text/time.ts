@@ -38,6 +38,12 @@ export function clockBeside(ms: number, known: number): string {
   return !ms || date(ms) === date(known) ? clock(ms) : `${date(ms)}, ${clock(ms)}`;
 }
 
+/** The date of a time, unless it is that of `known`. The year is left out if they share it. */
+export function otherDay(ms: number, known: number): string {
+  if (!ms || date(ms) === date(known)) return "";
+  return date(ms).replace(` ${wallClock(known).slice(0, 4)}`, "");
+}
+
 export function span(from: number, to: number): string {
   if (!from || !to || dateTime(from) === dateTime(to)) return dateTime(from || to);
   return `${dateTime(from)} – ${date(from) === date(to) ? clock(to).slice(0, 5) : dateTime(to)}`;
