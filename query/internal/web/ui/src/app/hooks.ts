@@ -47,7 +47,8 @@ export function useShortcut(key: string, act: () => void) {
   useEffect(() => {
     const listener = (event: KeyboardEvent) => {
       if (event.key !== key || event.ctrlKey || event.metaKey || event.altKey) return;
-      if (event.target instanceof Element && event.target.matches("input, select, textarea")) return;
+      if (event.target instanceof Element && event.target.matches("input:not([type=checkbox]), select, textarea"))
+        return;
       event.preventDefault();
       latest.current();
     };

@@ -28,10 +28,12 @@ export function integer(param: string | undefined): number | undefined {
 /** Milliseconds as a parameter. With fewer than 13 digits, they could be read as seconds or as a date. */
 export const timeParam = (ms: number) => String(Math.max(0, ms)).padStart(13, "0");
 
+/** Pushing the address that is open goes there again, and adds nothing to the history. */
 export function navigate(href: string, how: "push" | "replace" = "push") {
   const url = new URL(href === "?" ? location.pathname : href, location.href);
-  if (url.href === location.href) return;
-  if (how === "push") history.pushState(null, "", url);
+  const same = url.href === location.href;
+  if (same && how === "replace") return;
+  if (how === "push" && !same) history.pushState(null, "", url);
   else history.replaceState(history.state, "", url);
   dispatchEvent(new PopStateEvent("popstate"));
 }
@@ -45,15 +47,15 @@ function follow(event: MouseEvent) {
   navigate(href);
 }
 
-const current = (): Route => Object.fromEntries(new URLSearchParams(location.search));
+export const currentRoute = (): Route => Object.fromEntries(new URLSearchParams(location.search));
 
 export function useRoute(): Route {
-  const [route, setRoute] = useState(current);
+  const [route, setRoute] = useState(currentRoute);
   useEffect(() => {
     const listening = new AbortController();
     const moved = () => {
       followHistory();
-      setRoute(current());
+      setRoute(currentRoute());
     };
     followHistory();
     addEventListener("popstate", moved, listening);

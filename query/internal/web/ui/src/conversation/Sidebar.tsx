@@ -1,13 +1,15 @@
 import { type ComponentChildren, Fragment } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import type { Source } from "../api/source";
 import type { ViewNode } from "../api/types";
 import { moveByArrow, useShortcut } from "../app/hooks";
-import { navigate, queryString } from "../app/route";
+import { queryString } from "../app/route";
 import { Fold } from "../parts/Fold";
 import { Icon } from "../parts/Icon";
 import { talkName } from "../talk/names";
 import { count, number } from "../text/format";
 import { clock, date, dateTime, duration, zoneName } from "../text/time";
+import { tabOf, useTalkKeys } from "./moving";
 import { useReading } from "./reading";
 import { TimeFinder } from "./TimeFinder";
 
@@ -18,32 +20,34 @@ interface Props {
   children: ComponentChildren;
 }
 
+/** Takes the talks whose input, reply or subagent's name has every word. */
+function filterBy(filter: string, source: Source) {
+  const words = filter.toLowerCase().split(/\s+/).filter(Boolean);
+  return (talk: ViewNode) => {
+    if (words.length === 0) return true;
+    const texts = [talk.label, talk.reply, talk.child && source.stream(talk.stream)?.label];
+    const text = texts.filter(Boolean).join("\n").toLowerCase();
+    return words.every((word) => text.includes(word));
+  };
+}
+
 export function Sidebar({ current, wantAll, children }: Props) {
   const { source, talks, route, link } = useReading();
   const { loose, workspace_changes: unexplained, page } = source.outline;
   const field = useRef<HTMLInputElement>(null);
   const [filter, setFilter] = useState("");
-  const matches = useMemo(() => {
-    const words = filter.toLowerCase().split(/\s+/).filter(Boolean);
-    if (words.length === 0) return talks;
-    return talks.filter((talk) => {
-      const text = [talk.label, talk.reply, talk.child && source.stream(talk.stream)?.label]
-        .filter(Boolean)
-        .join("\n")
-        .toLowerCase();
-      return words.every((word) => text.includes(word));
-    });
-  }, [source, talks, filter]);
-  const move = (by: number) => {
-    const next = matches[matches.findIndex((talk) => talk.id === current?.id) + by];
-    if (next) navigate(link({ talk: next.id }));
-  };
+  const wanted = useMemo(() => filterBy(filter, source), [filter, source]);
+  const matches = useMemo(() => talks.filter(wanted), [talks, wanted]);
+  const list = useTalkKeys(wanted, wantAll);
   useShortcut("/", () => field.current?.focus());
-  useShortcut("j", () => move(1));
-  useShortcut("k", () => move(-1));
+  const leaveFilter = (event: KeyboardEvent) => {
+    if (event.isComposing || (event.key !== "Enter" && event.key !== "ArrowDown")) return;
+    event.preventDefault();
+    list.ref.current?.querySelector("a")?.focus();
+  };
   const partial = talks.length < page.total;
-  const onScroll = ({ currentTarget: list }: { currentTarget: HTMLElement }) => {
-    if (list.scrollTop > list.scrollHeight / 2) wantAll();
+  const onScroll = ({ currentTarget: pane }: { currentTarget: HTMLElement }) => {
+    if (pane.scrollTop > pane.scrollHeight / 2) wantAll();
   };
 
   return (
@@ -56,13 +60,14 @@ export function Sidebar({ current, wantAll, children }: Props) {
           aria-label="Filter talks"
           placeholder={`Filter ${count(page.total, "talk")}`}
           value={filter}
+          onKeyDown={leaveFilter}
           onInput={(event) => {
             setFilter(event.currentTarget.value);
             wantAll();
           }}
         />
       </div>
-      <div class="talk-list" onScroll={onScroll}>
+      <div class="talk-list" onScroll={onScroll} {...list}>
         <Entries nodes={matches} current={current?.id} />
         {filter && !partial && matches.length === 0 && <p class="muted nothing">No input or reply has these words.</p>}
         {filter.trim() && (
@@ -106,7 +111,8 @@ export function Sidebar({ current, wantAll, children }: Props) {
 }
 
 function Entries({ nodes, current }: { nodes: ViewNode[]; current?: string }) {
-  const { source, link } = useReading();
+  const { source, route, link } = useReading();
+  const tab = tabOf(route);
   const list = useRef<HTMLElement>(null);
   const stop = nodes.some((node) => node.id === current) ? current : nodes[0]?.id;
   // The observer also fires when the list comes back from behind another pane.
@@ -125,7 +131,8 @@ function Entries({ nodes, current }: { nodes: ViewNode[]; current?: string }) {
         {(i === 0 || date(begins(node)) !== date(begins(nodes[i - 1]))) && <h3>{date(begins(node))}</h3>}
         <a
           class={node.child ? "entry child" : "entry"}
-          href={link({ talk: node.id })}
+          href={link({ talk: node.id, ...tab })}
+          data-talk={node.id}
           aria-current={node.id === current}
           tabIndex={node.id === stop ? 0 : -1}
         >
@@ -142,7 +149,7 @@ function Entries({ nodes, current }: { nodes: ViewNode[]; current?: string }) {
         </a>
       </Fragment>
     ));
-  }, [source, nodes, current, stop, zoneName()]);
+  }, [source, nodes, current, stop, queryString(tab), zoneName()]);
   return (
     <nav ref={list} onKeyDown={moveByArrow("ArrowUp", "ArrowDown")}>
       {entries}

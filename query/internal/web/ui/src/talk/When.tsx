@@ -9,7 +9,7 @@ export const TalkDay = createContext(0);
 export function When({ at }: { at: number }) {
   const day = otherDay(at, useContext(TalkDay));
   return (
-    <time class="when">
+    <time class="moment">
       {day && <b>{day} </b>}
       {clock(at)}
     </time>
