@@ -43,6 +43,11 @@ export class Tree {
     for (const child of node.children ?? []) this.#add(child);
   }
 
+  /** Whether the tree goes on in other pages, so that this one says nothing of the whole. */
+  get partial(): boolean {
+    return this.page.offset > 0 || this.page.next !== null;
+  }
+
   changesOf(step: ViewNode): Change[] {
     return this.#changes.get(step.id) ?? [];
   }

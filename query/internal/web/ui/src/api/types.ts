@@ -69,6 +69,13 @@ export interface Usage {
   cache_write?: number;
 }
 
+/** Content that the sender left out on purpose. */
+export interface Dropped {
+  what: string;
+  bytes: number;
+  why?: string;
+}
+
 /** A node of an asz.view document. */
 export interface ViewNode {
   id: string;
@@ -84,7 +91,7 @@ export interface ViewNode {
   bytes?: number;
   usage?: Usage;
   flags?: string[];
-  dropped?: { what: string; bytes: number; why?: string }[];
+  dropped?: Dropped[];
   label?: string;
   reply?: string;
   steps?: number;
@@ -149,6 +156,9 @@ export interface Change {
   time: string;
   basis: string;
   coverage?: string;
+  gaps?: string[];
+  /** More than the list holds if the record was cut. Null if it is not known. */
+  changed_files: number | null;
   changes: ChangedFile[] | null;
 }
 

@@ -59,7 +59,7 @@ export function RecordView({ at, session, talk }: Circumstances & { at: Ref }) {
           <h3>
             {[part.k, part.name, part.state !== "available" && part.state].map(asString).filter(Boolean).join(" · ")}
           </h3>
-          <Value value={partValue(part)} />
+          <Value value={partValue(part)} style="exact" />
         </section>
       ))}
       <h3>Fields</h3>

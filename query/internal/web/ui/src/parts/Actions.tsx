@@ -18,7 +18,7 @@ export function CopyLink({ href }: { href: string }) {
     }
   };
   return (
-    <button type="button" class="quiet" onClick={copy}>
+    <button type="button" class="quiet" title="Copy link" onClick={copy}>
       <Icon name={copied ? "check" : "link"} />
       <span aria-live="polite">{copied ? "Copied" : "Copy link"}</span>
     </button>

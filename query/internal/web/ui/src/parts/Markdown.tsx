@@ -1,46 +1,63 @@
-import DOMPurify from "dompurify";
-import MarkdownIt from "markdown-it";
-import { useContext, useLayoutEffect, useRef } from "preact/hooks";
-import { markerPattern } from "../text/markers";
-import { MarkerHint, setOffMarkers } from "./Marked";
+import type { ComponentChildren } from "preact";
+import { useMemo } from "preact/hooks";
+import { type Block, blocksOf, type Span, textOf } from "../text/markdown";
+import { Marked } from "./Marked";
 
-// Markup in a transcript is escaped and shown, and an image is no more than a link.
-const markdown = new MarkdownIt({ html: false, breaks: true }).disable(["image", "reference"]);
-markdown.validateLink = (url) => /^https?:\/\//i.test(url);
-
-// A marker's brackets are not the writer's, so they neither make a link nor take up a backslash.
-const marker = new RegExp(`\\\\?${markerPattern.source}`, "y");
-markdown.inline.ruler.before("escape", "marker", (state, silent) => {
-  marker.lastIndex = state.pos;
-  const [text] = marker.exec(state.src) ?? [];
-  if (!text || marker.lastIndex > state.posMax) return false;
-  if (!silent) state.pending += text;
-  state.pos += text.length;
-  return true;
-});
-
-const allowed = "a blockquote br code em h1 h2 h3 h4 h5 h6 hr li ol p pre s strong table tbody td th thead tr ul";
-
-function toDOM(text: string, hint: string): Node {
-  // The style attribute of aligned table cells would only trip the page's policy.
-  const tokens = markdown.parse(text, {});
-  for (const token of tokens) if (token.tag === "th" || token.tag === "td") token.attrs = null;
-  const fragment = DOMPurify.sanitize(markdown.renderer.render(tokens, markdown.options, {}), {
-    ALLOWED_TAGS: allowed.split(" "),
-    ALLOWED_ATTR: ["href", "start"],
-    RETURN_DOM_FRAGMENT: true,
-  });
-  if (!fragment) return document.createTextNode(text);
-  for (const link of fragment.querySelectorAll("a")) {
-    Object.assign(link, { target: "_blank", rel: "noopener noreferrer nofollow", title: link.href });
-  }
-  if (hint && markerPattern.test(text)) setOffMarkers(fragment, hint);
-  return fragment;
-}
+/** A longer lead would leave no room for the words that hang from it. */
+const longestLead = 12;
 
 export function Markdown({ text }: { text: string }) {
-  const element = useRef<HTMLDivElement>(null);
-  const hint = useContext(MarkerHint);
-  useLayoutEffect(() => element.current?.replaceChildren(toDOM(text, hint)), [text, hint]);
-  return <div class="markdown" ref={element} />;
+  return useMemo(() => <div class="markdown">{blocksOf(text).map(drawBlock)}</div>, [text]);
+}
+
+function drawBlock(block: Block) {
+  if (block.kind === "table") return <Table {...block} />;
+  if (block.kind === "fence") {
+    return (
+      <div class="fence">
+        {block.info && <div class="sub">{draw(block.info)}</div>}
+        <pre>{draw(block.text)}</pre>
+      </div>
+    );
+  }
+  if (block.spans.length === 0 && !block.lead.trim()) return <div class="blank">{"\n"}</div>;
+  return (
+    <div class={block.kind} style={{ "--lead": `${Math.min(block.lead.length, longestLead)}ch` }}>
+      {block.lead && <span class="lead syntax">{block.lead}</span>}
+      {block.spans.map(draw)}
+    </div>
+  );
+}
+
+function Table({ head, rows }: Extract<Block, { kind: "table" }>) {
+  return (
+    <table>
+      <thead>
+        <tr>{head.map((cell, i) => (cell.length > 0 ? <th key={i}>{cell.map(draw)}</th> : <td key={i} />))}</tr>
+      </thead>
+      <tbody>
+        {rows.map((row, i) => (
+          <tr key={i}>
+            {row.map((cell, j) => (
+              <td key={j} colSpan={head.length / row.length}>
+                {cell.map(draw)}
+              </td>
+            ))}
+          </tr>
+        ))}
+      </tbody>
+    </table>
+  );
+}
+
+function draw(span: Span): ComponentChildren {
+  if (typeof span === "string") return <Marked text={span} />;
+  const inner = span.spans.map(draw);
+  if (span.kind === "mark") return <span class="syntax">{inner}</span>;
+  if (span.kind !== "link") return <span.kind>{inner}</span.kind>;
+  return (
+    <a href={textOf(span.spans)} target="_blank" rel="noopener noreferrer nofollow">
+      {inner}
+    </a>
+  );
 }

@@ -19,16 +19,3 @@ export function Marked({ text }: { text: string }): ComponentChildren {
     ),
   );
 }
-
-/** Like Marked, for nodes that Preact does not draw. */
-export function setOffMarkers(root: Node, hint: string) {
-  for (const node of [...root.childNodes]) {
-    if (!(node instanceof Text)) {
-      setOffMarkers(node, hint);
-      continue;
-    }
-    const marker = (textContent: string) =>
-      Object.assign(document.createElement("span"), { className: "marker", title: hint, textContent });
-    node.replaceWith(...splitMarkers(node.data).map((piece, i) => (i % 2 === 0 ? piece : marker(piece))));
-  }
-}

@@ -1,7 +1,8 @@
-import { useMemo } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import { size } from "../text/format";
 import { type InlineImage, splitImages } from "../text/images";
 import { isObject, pretty } from "../text/json";
+import { valueWithoutCodes } from "../text/terminal";
 import { Markdown } from "./Markdown";
 import { Marked } from "./Marked";
 
@@ -43,16 +44,27 @@ export function Verbatim({ text }: { text: string }) {
   return <pre class="verbatim">{content}</pre>;
 }
 
-/** How a string is set: as Markdown, as plain text, or in a code box. */
-export type Style = "markdown" | "plain" | "code";
+/** How a string is set: as Markdown, as plain text, in a code box, or there with a terminal's codes too. */
+export type Style = "markdown" | "plain" | "code" | "exact";
 
 /** Any JSON value, with the images in it drawn as images. */
 export function Value({ value, style = "code" }: { value: unknown; style?: Style }) {
   const { rest, images } = useMemo(() => splitImages(value), [value]);
+  const clean = useMemo(() => (style === "exact" ? rest : valueWithoutCodes(rest)), [rest, style]);
+  const [coded, setCoded] = useState(false);
+  const shown = coded ? rest : clean;
   return (
     <>
       <Images images={images} />
-      {rest !== undefined && <Text value={rest} style={style} />}
+      {(rest === "" || (shown !== undefined && shown !== "")) && <Text value={shown} style={style} />}
+      {clean !== rest && (
+        <p class="codes">
+          Terminal codes are {coded ? "shown" : "left out"}
+          <button type="button" class="quiet" onClick={() => setCoded(!coded)}>
+            {coded ? "Hide them" : "Show them"}
+          </button>
+        </p>
+      )}
     </>
   );
 }
@@ -68,7 +80,7 @@ export function Images({ images }: { images: InlineImage[] }) {
 
 function Text({ value, style }: { value: unknown; style: Style }) {
   if (value === "") return <p class="absent">Empty.</p>;
-  if (typeof value === "string" && style !== "code" && value.length <= markdownLength) {
+  if (typeof value === "string" && (style === "markdown" || style === "plain") && value.length <= markdownLength) {
     return style === "markdown" ? (
       <Markdown text={value} />
     ) : (

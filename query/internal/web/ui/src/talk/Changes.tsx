@@ -1,7 +1,7 @@
 import type { Change, ChangedFile } from "../api/types";
 import { Diff, DiffStat } from "../parts/Diff";
 import { Fold } from "../parts/Fold";
-import { sum } from "../text/format";
+import { count, number, sum } from "../text/format";
 import { dateTime } from "../text/time";
 
 /** More files than this start folded. */
@@ -20,36 +20,59 @@ const undiffed = new Map([
   ["too_large", "The file was too large for a diff."],
 ]);
 
-/** The files changed, counting a call once though two capturers saw it. */
-export function changedFiles(changes: Change[]): ChangedFile[] {
-  const seen = changes.filter((change) => change.changes?.length);
-  return [...new Map(seen.map((change) => [change.id, change])).values()].flatMap((change) => change.changes ?? []);
+const listed = (change: Change) => change.changes?.length ?? 0;
+/** A record that was cut still counts the files that it no longer lists. */
+const counted = (change: Change) => Math.max(listed(change), change.changed_files ?? 0);
+
+/** One record for each call, though two capturers saw it: the one that knows of more files. */
+function distinct(changes: Change[]): Change[] {
+  const ascending = changes.toSorted((a, b) => counted(a) - counted(b) || listed(a) - listed(b));
+  return [...new Map(ascending.map((change) => [change.id, change])).values()];
 }
 
+export const countChanged = (changes: Change[]) => sum(distinct(changes).map(counted));
+
+/** The lines added and removed or, if a record was cut and they are not known, the files. */
 export function ChangeStat({ changes }: { changes: Change[] }) {
-  const files = changedFiles(changes);
+  const records = distinct(changes);
+  if (records.some((change) => counted(change) > listed(change))) {
+    return <span class="tag">{count(countChanged(changes), "file")}</span>;
+  }
+  const files = records.flatMap((change) => change.changes ?? []);
   return <DiffStat added={sum(files.map((f) => f.additions ?? 0))} removed={sum(files.map((f) => f.deletions ?? 0))} />;
 }
 
+/** What a record's list of files does not say. */
+function unlisted(change: Change): string {
+  const [files, shown] = [counted(change), listed(change)];
+  if (files > shown) {
+    return `${count(files, "file")} changed. The sender cut this record, and it lists ${shown ? number(shown) : "none"}. `;
+  }
+  if (files > 0) return "";
+  if (change.basis === "skipped_read_only") return "Not scanned, as the call only reads. ";
+  return change.changed_files === 0 ? "No file changed. " : "Whether a file changed is not known. ";
+}
+
 export function Changes({ changes }: { changes: Change[] }) {
-  const reveal = sum(changes.map((change) => change.changes?.length ?? 0)) <= openFiles;
+  const reveal = sum(changes.map(listed)) <= openFiles;
   return changes.map((change, i) => (
     <div key={i} class="change stack">
       {change.changes?.map((file, j) => (
         <File key={j} file={file} reveal={reveal} />
       ))}
       <p class="sub">
-        {!change.changes?.length &&
-          (change.basis === "skipped_read_only" ? "Not scanned, as the call only reads. " : "No file changed. ")}
+        {unlisted(change)}
         Captured by {change.captured_by || "an unnamed source"}
         {!change.step && ` on ${dateTime(Date.parse(change.time) || 0)}`}
         {change.coverage === "partial" && ", which saw only part of the workspace"}.
+        {!!change.gaps?.length && ` Gaps: ${change.gaps.join("; ")}.`}
       </p>
     </div>
   ));
 }
 
 function File({ file, reveal }: { file: ChangedFile; reveal: boolean }) {
+  const cut = file.diff === "available" && Boolean(file.additions || file.deletions);
   const summary = (
     <>
       <code class="path">{file.path}</code>
@@ -66,7 +89,7 @@ function File({ file, reveal }: { file: ChangedFile; reveal: boolean }) {
       {file.hunks?.length ? (
         <Diff hunks={file.hunks} />
       ) : (
-        <p class="absent">{undiffed.get(file.diff) ?? "No diff was captured."}</p>
+        <p class="absent">{cut ? "The diff was left out." : (undiffed.get(file.diff) ?? "No diff was captured.")}</p>
       )}
     </Fold>
   );

@@ -1,27 +1,25 @@
 // A step's text or result: the view's preview first, the whole record on request.
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
+import { hasStatus } from "../api/client";
 import type { Source } from "../api/source";
 import type { Ref, ViewNode } from "../api/types";
 import { useLoad } from "../app/hooks";
 import { useReading } from "../conversation/reading";
 import { Download } from "../parts/Actions";
 import { Failure, Pending } from "../parts/Status";
-import { Images, type Style, Value } from "../parts/Value";
+import { type Style, Value } from "../parts/Value";
 import { byteLength, size } from "../text/format";
 import { splitImages, startsImage } from "../text/images";
 import { asObject, parse, pretty } from "../text/json";
+import { lossNote, lossOf, stateNote } from "./absence";
+import { Beside, isMentioned, LeftOut } from "./Beside";
 import { type Whole, wholeResult, wholeText } from "./record";
 
 /** The view clips at 2,000 bytes, less up to three to keep a character whole. */
 const leastClipped = 1997;
 
-const absences = new Map([
-  ["omitted", "Omitted"],
-  ["redacted", "Redacted at the source"],
-  ["too_large", "Too large for the sender to keep"],
-  ["truncated", "Cut short by the sender"],
-  ["unavailable", "Not recorded"],
-]);
+/** Up to this size, a record is read unasked for what it holds beside its text. */
+const mostReadUnasked = 200_000;
 
 async function readText(source: Source, step: ViewNode, signal: AbortSignal): Promise<Whole | undefined> {
   return step.ref && wholeText(asObject(parse(await source.record(step.ref, signal))), step.ref);
@@ -36,30 +34,38 @@ async function readResult(source: Source, step: ViewNode, signal: AbortSignal): 
   return found;
 }
 
-export function StepText({ step, style }: { step: ViewNode; style: Style }) {
-  const { text, state, bytes } = step;
-  // Only an input can have an image beside its text, which the view does not mention.
-  const mayAttach = step.kind === "message.external";
-  return <Content {...{ step, text, state, bytes, style, mayAttach }} records={[step.ref]} read={readText} />;
+interface TextProps {
+  step: ViewNode;
+  style: Style;
+  /** Whether to look in the record for parts that the view does not mention. It takes a request. */
+  mayAttach?: boolean;
+}
+
+export function StepText({ step, ...rest }: TextProps) {
+  const { text, state, bytes, ref } = step;
+  // Nearly all reasoning loses its signature, which nobody could have read.
+  const dropped = step.dropped?.filter(({ what }) => what !== "reasoning signature");
+  return (
+    <>
+      <Content {...{ step, text, state, bytes }} {...rest} records={ref ? [ref] : []} read={readText} />
+      <LeftOut dropped={dropped} />
+    </>
+  );
 }
 
 export function StepResult({ step }: { step: ViewNode }) {
   const { result: text, result_state: state, result_bytes: bytes } = step;
-  if (!text && !state && (step.refs?.length ?? 0) < 2) return <p class="absent">No result was recorded.</p>;
-  return (
-    <Content {...{ step, text, state, bytes }} style="code" mayAttach records={step.refs?.slice(1)} read={readResult} />
-  );
+  const records = step.refs?.slice(1) ?? [];
+  if (records.length === 0) return <p class="absent">No result was recorded.</p>;
+  return <Content {...{ step, text, state, bytes, records }} style="code" mayAttach read={readResult} />;
 }
 
-interface Props {
-  step: ViewNode;
+interface Props extends TextProps {
   text?: string;
   state?: string;
   bytes?: number;
-  style: Style;
-  mayAttach: boolean;
   /** The records that read takes the content from. */
-  records?: (Ref | undefined)[];
+  records: Ref[];
   read: typeof readText;
 }
 
@@ -68,41 +74,54 @@ function structured(content: unknown): unknown {
   return (typeof content === "string" && /^[[{]/.test(content) && parse(content)) || content;
 }
 
-function Content({ step, text = "", state = "available", bytes, style, mayAttach, records, read }: Props) {
+function Content({ step, text = "", state = "available", bytes = 0, style, mayAttach, records, read }: Props) {
   const { source, route } = useReading();
   const [asked, setAsked] = useState(false);
   const shown = byteLength(text);
-  const clipped = shown >= leastClipped && (shown !== bytes || state !== "available");
+  const intact = state === "available";
+  const clipped = shown >= leastClipped && (shown !== bytes || !intact);
   // A search hit may lie beyond the preview.
-  const hit = records?.some((ref) => ref?.seq === Number(route.seq) && ref.row === Number(route.row));
+  const hit = records.some((ref) => ref.seq === Number(route.seq) && ref.row === Number(route.row));
   const sought = Boolean(hit && clipped && route.mark && !text.includes(route.mark));
   useLayoutEffect(() => {
     if (sought) setAsked(true);
   }, [sought]);
+  // Only the record can tell why the view shows nothing, unless its whole file is gone.
+  const blank = intact && !text;
+  const lost = blank ? records.find((ref) => lossOf(ref, source.outline)) : undefined;
   const mayBeImage = startsImage(text);
-  const wanted = asked || mayBeImage || (mayAttach && !clipped);
+  const needed = !lost && (asked || mayBeImage || blank);
+  const wanted = needed || (mayAttach && !lost && state !== "omitted" && bytes <= mostReadUnasked);
   const whole = useLoad(
     async (signal) => (wanted ? read(source, step, signal) : undefined),
     [wanted, text, source.revealed],
   );
-  const attached = useMemo(() => splitImages(whole.value?.attachments).images, [whole.value]);
   // Half an image is no preview, so content with images in it is always shown whole.
   const pictured = useMemo(() => {
     const content = mayBeImage ? structured(whole.value?.value) : undefined;
     return splitImages(content).images.length > 0 ? content : undefined;
   }, [mayBeImage, whole.value]);
-  const preview = useMemo(() => (style === "code" ? structured(text) : text) || undefined, [text, style]);
-  const full = pictured ?? (asked ? whole.value?.value : undefined);
+  const boxed = style === "code" || style === "exact";
+  const preview = useMemo(() => (boxed ? structured(text) : text) || undefined, [text, boxed]);
+  const full = pictured ?? (asked || blank ? whole.value?.value : undefined);
+
+  const gone = lost ?? (blank && isRowless(whole.error) ? records[0] : undefined);
+  if (gone) return <p class="absent bad">{lossNote(lossOf(gone, source.outline) ?? "unreadable", gone)}</p>;
+  const others = state === "omitted" ? undefined : whole.value?.others;
+  const nothing = blank && !whole.loading && !whole.error && full === undefined && !others?.some(isMentioned);
   return (
     <>
-      {mayBeImage && whole.loading ? <Pending of={whole} /> : <Value value={full ?? preview} style={style} />}
-      <Images images={attached} />
-      {state !== "available" && <Absence step={step} state={state} bytes={bytes} />}
-      {state === "available" && !text && attached.length === 0 && <p class="absent">Empty.</p>}
+      {(mayBeImage || blank) && whole.loading ? (
+        <Pending of={whole} />
+      ) : (
+        <Value value={full ?? preview} style={style} />
+      )}
+      {nothing && <p class="absent">{whole.value ? "Empty." : "Not recorded."}</p>}
+      {!intact && <p class="absent">{stateNote(state, bytes, step.flags ?? [], source.outline)}</p>}
       {clipped && (
         <p class="clipped">
-          {full ? "Shown in full" : `Clipped: the first ${size(shown)}`}
-          {!!bytes && `${full ? "," : " of"} ${size(bytes)}`}
+          {full ? (intact ? "Shown in full" : "Shown as far as it was kept") : `Clipped: the first ${size(shown)}`}
+          {intact && bytes > 0 && `${full ? "," : " of"} ${size(bytes)}`}
           {!pictured && (
             <button type="button" class="quiet" onClick={() => setAsked(!asked)}>
               {!asked ? "Show all" : whole.loading ? "Loading…" : "Show less"}
@@ -111,23 +130,20 @@ function Content({ step, text = "", state = "available", bytes, style, mayAttach
           {!!full && <Download name="content.txt" content={pretty(whole.value?.value)} />}
         </p>
       )}
-      {whole.error && (asked || mayBeImage) && <Failure error={whole.error} retry={whole.reload} />}
+      {others && <Beside parts={others} />}
+      <LeftOut dropped={whole.value?.dropped} />
+      {whole.error && needed && <Failure error={whole.error} retry={whole.reload} />}
+      {whole.error && !needed && (
+        <p class="clipped">
+          Any attachments could not be loaded
+          <button type="button" class="quiet" onClick={whole.reload}>
+            Load them
+          </button>
+        </p>
+      )}
     </>
   );
 }
 
-function Absence({ step, state, bytes }: { step: ViewNode; state: string; bytes?: number }) {
-  const { withheld } = useReading().source.outline.summary;
-  const hidden = state === "omitted" ? (step.flags ?? []).filter((flag) => Object.hasOwn(withheld, flag)) : [];
-  let reason = absences.get(state) ?? state;
-  if (hidden.length > 0) reason = `Withheld by this server (${hidden.join(", ")})`;
-  // The server also withholds some records that have no flag.
-  else if (state === "omitted" && Object.keys(withheld).length > 0)
-    reason = "Withheld by this server, or by the sender";
-  return (
-    <p class="absent">
-      {reason}
-      {!!bytes && `; it was ${size(bytes)}`}.
-    </p>
-  );
-}
+/** A damaged line hides the records behind it, in a file that loads. */
+const isRowless = (error: unknown) => hasStatus(error, 404) && error.message.includes("has no record at row");

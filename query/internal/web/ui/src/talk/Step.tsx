@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
-import { useEffect, useRef } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { isCall, isTool, type Tree } from "../api/tree";
-import type { ViewNode } from "../api/types";
+import type { Ref, ViewNode } from "../api/types";
 import { navigate } from "../app/route";
 import { useReading } from "../conversation/reading";
 import { type Figures, StepCost } from "../cost/StepCost";
@@ -12,6 +12,8 @@ import { Value } from "../parts/Value";
 import { useMark } from "../search/mark";
 import { size } from "../text/format";
 import { clock, date, duration } from "../text/time";
+import { lossOf } from "./absence";
+import { LeftOut } from "./Beside";
 import { ChangeStat, Changes } from "./Changes";
 import { StepResult, StepText } from "./Content";
 import { gist, stepIcon, stepName } from "./names";
@@ -66,9 +68,42 @@ function PromptLink({ tree, step }: Props) {
   );
 }
 
+function RecordLink({ at, name }: { at?: Ref; name: string }) {
+  const { link } = useReading();
+  if (!at) return null;
+  return (
+    <a class="quiet" title={name} href={link({ seq: at.seq, row: at.row, view: "record" })}>
+      <Icon name="file" />
+      <span>{name}</span>
+    </a>
+  );
+}
+
+/** What was said, with the ways to check it and to cite it. An input is never formatted. */
+function useWords(step: ViewNode, mayAttach: boolean) {
+  const { stepLink } = useReading();
+  const [plain, setPlain] = useState(false);
+  const formatted = step.kind !== "message.external" && !!step.text;
+  const actions = (
+    <span class="word-actions">
+      {formatted && (
+        <button type="button" class="quiet" title="Plain text" aria-pressed={plain} onClick={() => setPlain(!plain)}>
+          <Icon name="list" />
+          <span>Plain text</span>
+        </button>
+      )}
+      <RecordLink at={step.ref} name="Record" />
+      <CopyLink href={stepLink(step)} />
+    </span>
+  );
+  const words = <StepText step={step} style={formatted && !plain ? "markdown" : "plain"} mayAttach={mayAttach} />;
+  return { words, actions };
+}
+
 /** An input or a reply. */
 export function Message({ tree, step }: Props) {
   const input = step.kind === "message.external";
+  const { words, actions } = useWords(step, true);
   return (
     <section class={input ? "message input" : "message reply"} {...useSelection(step)}>
       <header>
@@ -76,8 +111,9 @@ export function Message({ tree, step }: Props) {
         <Stamp step={step} />
         <span class="spacer" />
         <PromptLink tree={tree} step={step} />
+        {actions}
       </header>
-      <StepText step={step} style={input ? "plain" : "markdown"} />
+      {words}
     </section>
   );
 }
@@ -108,14 +144,7 @@ export function Step({
             <PromptLink tree={tree} step={step} />
           </div>
         ) : spoken ? (
-          <div class={step.kind === "thinking" ? "spoken reasoning" : "spoken"}>
-            <span role="img" aria-label={stepName(step)} title={stepName(step)}>
-              <Icon name={stepIcon(step)} />
-            </span>
-            <div>
-              <StepText step={step} style="markdown" />
-            </div>
-          </div>
+          <Spoken step={step} />
         ) : (
           <Openable tree={tree} step={step} figures={figures} />
         )}
@@ -127,15 +156,32 @@ export function Step({
   );
 }
 
+function Spoken({ step }: { step: ViewNode }) {
+  const { words, actions } = useWords(step, false);
+  return (
+    <div class={step.kind === "thinking" ? "spoken reasoning" : "spoken"}>
+      <span role="img" aria-label={stepName(step)} title={stepName(step)}>
+        <Icon name={stepIcon(step)} />
+      </span>
+      <div>
+        {actions}
+        {words}
+      </div>
+    </div>
+  );
+}
+
 function Openable({ tree, step, figures }: Props & { figures: Figures }) {
-  const { step: selection, route, stepLink } = useReading();
+  const { step: selection, route, stepLink, source } = useReading();
   const took = tree.duration(step);
+  const loss = lossOf(step.ref, source.outline);
   const summary = (
     <>
       <Icon name={stepIcon(step)} />
       <b class="cut">{stepName(step)}</b>
       {isTool(step) ? <code class="cut gist">{gist(step)}</code> : <span class="cut gist">{gist(step)}</span>}
       {tree.failed(step) && <span class="tag bad">failed</span>}
+      {loss && <span class="tag bad">{loss}</span>}
       {(step.result_bytes ?? 0) >= 100_000 && <span class="tag">{size(step.result_bytes ?? 0)}</span>}
       <ChangeStat changes={tree.changesOf(step)} />
       <StepCost {...figures} />
@@ -147,11 +193,6 @@ function Openable({ tree, step, figures }: Props & { figures: Figures }) {
   return (
     <Fold class="step-fold" summary={summary} reveal={selection?.id === step.id} onOpen={select}>
       {isTool(step) ? <ToolDetail tree={tree} step={step} /> : <OtherDetail step={step} />}
-      {step.dropped?.map(({ what, bytes, why }, i) => (
-        <p key={i} class="absent">
-          The sender left out {what} ({size(bytes)}){why && `: ${why}`}.
-        </p>
-      ))}
       <Footer tree={tree} step={step} />
     </Fold>
   );
@@ -171,7 +212,7 @@ function ToolDetail({ tree, step }: Props) {
   return (
     <>
       <Section name="Arguments">
-        <StepText step={step} style="code" />
+        <StepText step={step} style="exact" />
       </Section>
       <Section name={step.failed ? "Error" : "Result"}>
         <StepResult step={step} />
@@ -192,26 +233,25 @@ function ToolDetail({ tree, step }: Props) {
 }
 
 function OtherDetail({ step }: { step: ViewNode }) {
-  const hasContent = step.text || (step.state && step.duration_ms === undefined);
-  return hasContent ? <StepText step={step} style="code" /> : <Value value={step.attrs} />;
+  // These two show what was measured, and not their record.
+  const measured = step.kind === "history.change" || step.duration_ms !== undefined;
+  if (step.ref && !measured) return <StepText step={step} style="code" mayAttach />;
+  return (
+    <>
+      <Value value={step.attrs} />
+      <LeftOut dropped={step.dropped} />
+    </>
+  );
 }
 
 function Footer({ tree, step }: Props) {
-  const { link, stepLink } = useReading();
-  const records = isTool(step) ? [step.ref, step.refs?.[1]] : [step.ref];
+  const { stepLink } = useReading();
   return (
     <footer class="step-actions">
       <PromptLink tree={tree} step={step} />
       <CopyLink href={stepLink(step)} />
-      {records.map(
-        (ref, i) =>
-          ref && (
-            <a key={i} class="quiet" href={link({ seq: ref.seq, row: ref.row, view: "record" })}>
-              <Icon name="file" />
-              {i === 0 ? "Record" : "Result's record"}
-            </a>
-          ),
-      )}
+      <RecordLink at={step.ref} name="Record" />
+      {isTool(step) && <RecordLink at={step.refs?.[1]} name="Result's record" />}
     </footer>
   );
 }

@@ -8,7 +8,7 @@ import { Notice } from "../parts/Status";
 import { Tabs } from "../parts/Tabs";
 import { count, number } from "../text/format";
 import { clock, dateTime, duration } from "../text/time";
-import { Changes, changedFiles } from "./Changes";
+import { Changes, countChanged } from "./Changes";
 import { gist, stepName, talkName } from "./names";
 import { Timeline } from "./Timeline";
 import { Transcript } from "./Transcript";
@@ -33,7 +33,7 @@ export function TalkView({ tree }: { tree: Tree }) {
           tabs={[
             tab("Transcript", undefined),
             tab("Timeline", "timeline"),
-            tab("Changes", "changes", changedFiles(tree.changes).length),
+            tab("Changes", "changes", tree.partial ? undefined : countChanged(tree.changes)),
             tab("Cost", "cost"),
           ]}
         />
@@ -99,11 +99,18 @@ function Pages({ tree: { root, page, steps } }: { tree: Tree }) {
 
 function TalkChanges({ tree }: { tree: Tree }) {
   const { source, link, stepLink } = useReading();
-  const steps = tree.steps.filter((step) => isTool(step) && changedFiles(tree.changesOf(step)).length > 0);
+  const steps = tree.steps.filter((step) => isTool(step) && countChanged(tree.changesOf(step)) > 0);
   const subagents = tree.steps.flatMap((step) => source.startedBy(step)).filter((stream) => stream.talk);
   return (
     <>
-      {steps.length === 0 && <Notice>No change to the workspace was recorded for the steps of this talk.</Notice>}
+      {tree.partial ? (
+        <Notice>
+          {steps.length === 0 ? "No change was recorded in this part." : "These are the changes of this part only."} The
+          talk's other parts may have {steps.length === 0 ? "some" : "more"}.
+        </Notice>
+      ) : (
+        steps.length === 0 && <Notice>No change to the workspace was recorded for the steps of this talk.</Notice>
+      )}
       {steps.map((step) => (
         <section key={step.id} class="stack">
           <a class="step-line" href={stepLink(step)}>

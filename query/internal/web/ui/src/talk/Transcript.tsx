@@ -9,35 +9,9 @@ import { Notice } from "../parts/Status";
 import { count } from "../text/format";
 import { clock } from "../text/time";
 import { ChangeStat } from "./Changes";
-import { stepName } from "./names";
+import { exchanges } from "./exchanges";
+import { resetOf, stepName } from "./names";
 import { Message, Step } from "./Step";
-
-/** An input, the work that it set off, the reply, and what the runtime noted afterwards. */
-interface Exchange {
-  input?: ViewNode;
-  work: ViewNode[];
-  reply?: ViewNode;
-  after: ViewNode[];
-}
-
-const isEnd = (step: ViewNode) => step.kind === "turn.duration";
-const isReply = (step: ViewNode) => step.kind === "message.assistant" || step.kind === "agent.output";
-
-function exchanges(steps: ViewNode[]): Exchange[] {
-  const runs: ViewNode[][] = [];
-  for (const step of steps) {
-    if (step.kind === "message.external" || !runs.at(-1)?.push(step)) runs.push([step]);
-  }
-  return runs.map((run) => {
-    const input = run[0]?.kind === "message.external" ? run.shift() : undefined;
-    // Words that are followed by a tool call are part of the work, not a reply.
-    const last = run.findLastIndex((step) => isTool(step) || (isReply(step) && !!step.text));
-    const reply = run[last];
-    if (!reply || !isReply(reply)) return { input, work: run, after: [] };
-    const [before, after] = [run.slice(0, last), run.slice(last + 1)];
-    return { input, work: [...before, ...after.filter(isEnd)], reply, after: after.filter((step) => !isEnd(step)) };
-  });
-}
 
 export interface TreeProps {
   tree: Tree;
@@ -46,10 +20,20 @@ export interface TreeProps {
 }
 
 export function Transcript({ tree, within }: TreeProps) {
-  const parts = useMemo(() => exchanges(tree.steps), [tree]);
-  if (parts.length === 0) return <Notice>No steps were recorded here.</Notice>;
+  const { source, link } = useReading();
+  const parts = useMemo(() => exchanges(tree), [tree]);
+  const reset = tree.root.kind === "talk" && tree.page.offset === 0 && resetOf(tree.root, source.outline);
+  if (parts.length === 0 && !reset) return <Notice>No steps were recorded here.</Notice>;
   return (
     <div class="transcript stack">
+      {reset && (
+        <Notice>
+          The context was reset here.{" "}
+          <a class="inline" href={link({ step: reset.id })}>
+            {reset.kind === "epoch.summary" ? "Read the summary that replaced it" : "Open the reset"}
+          </a>
+        </Notice>
+      )}
       {parts.map(({ input, work, reply, after }, i) => (
         <Fragment key={input?.id ?? i}>
           {input && <Message tree={tree} step={input} />}
@@ -95,7 +79,10 @@ function Work({ tree, within, steps, bare }: TreeProps & { steps: ViewNode[]; ba
   const failures = steps.filter((step) => tree.failed(step)).length;
   const summary = (
     <>
-      <b>{count(steps.length, "step")}</b>
+      <b>
+        {count(steps.length, "step")}
+        {tree.partial && " in this part"}
+      </b>
       <span class="cut muted">{toolTally(steps)}</span>
       <span class="spacer" />
       {failures > 0 && <span class="tag bad">{failures} failed</span>}

@@ -1,10 +1,12 @@
 // What the page calls things.
 import type { Source } from "../api/source";
 import { isTool } from "../api/tree";
-import type { ViewNode } from "../api/types";
+import type { Outline, ViewNode } from "../api/types";
 import type { IconName } from "../parts/Icon";
 import { oneLine, size } from "../text/format";
 import { asObject, asString, parse } from "../text/json";
+import { withoutCodes } from "../text/terminal";
+import { lossOf } from "./absence";
 
 const kinds = new Map<string, [name: string, icon: IconName]>([
   ["agent.call", ["Subagent", "agent"]],
@@ -55,14 +57,27 @@ export function gist(step: ViewNode): string {
   }
   if (step.state === "omitted") return "omitted";
   if (instructionsIn(step)) return step.bytes ? size(step.bytes) : "";
-  if (!isTool(step)) return oneLine(text);
+  if (!isTool(step)) return oneLine(withoutCodes(text));
   const argument = telling.map((pattern) => pattern.exec(text)?.[1]).find(Boolean);
   return oneLine((argument && asString(parse(`"${argument}"`))) || text);
+}
+
+/** The step outside any talk that a talk begins at, if a context reset began it. */
+export function resetOf({ ref }: ViewNode, { loose }: Outline): ViewNode | undefined {
+  return loose.find(
+    (step) => ref && step.kind.startsWith("epoch.") && step.ref?.seq === ref.seq && step.ref.row === ref.row,
+  );
 }
 
 export function talkName(root: ViewNode, source: Source): string {
   if (root.kind !== "talk")
     return [stepName(root), root.kind !== "epoch.boundary" && gist(root)].filter(Boolean).join(": ");
-  const subagent = root.child ? source.stream(root.stream)?.label : "";
-  return oneLine(subagent || root.label || root.reply || "") || (root.child ? "Subagent" : "Talk without input");
+  const line = (text = "") => oneLine(withoutCodes(text));
+  const name = line((root.child && source.stream(root.stream)?.label) || root.label);
+  if (name) return name;
+  const reply = line(root.reply);
+  if (resetOf(root, source.outline)) return reply ? `Context reset: ${reply}` : "Context reset";
+  const loss = lossOf(root.ref, source.outline);
+  // An input may be there and give no name: an image, or words that are withheld.
+  return reply || (root.child ? "Subagent" : loss ? `Talk whose start is ${loss}` : "Untitled talk");
 }
