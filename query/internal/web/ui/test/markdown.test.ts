@@ -44,6 +44,7 @@ find . -name *.go -o -name *_test.*
 cp * ../*
 f(*args, **kwargs)
 pass **kwargs to com.example.**
+pass **kwargs on
 2**10 * 3**2
 C:\Users\me\.cache\_x
 \\host\share\*

@@ -34,20 +34,22 @@ function standsApart({ input, index, 0: { length } }: RegExpExecArray): boolean 
   return /(^|\s)\(?$/.test(before) && /^\)?[.,:;!?]?(\s|$)/.test(after);
 }
 
-function spanOf(match: RegExpExecArray): Span {
+function spanOf(match: RegExpExecArray, paired: boolean): Span {
   const { ticks, code = "", stars, inner = "" } = match.groups ?? {};
   if (ticks) return { kind: "code", spans: [mark(ticks), code, mark(ticks)] };
   if (!stars) return { kind: "link", spans: [match[0]] };
-  const prose = stars === "**" && standsApart(match) && startsPlainly.test(inner) && endsPlainly.test(inner);
+  const prose = paired && stars === "**" && standsApart(match) && startsPlainly.test(inner) && endsPlainly.test(inner);
   const spans = prose ? spansOf(inner) : [mark(stars), ...spansOf(inner), mark(stars)];
   return { kind: stars === "**" ? "strong" : "em", spans };
 }
 
 function spansOf(text: string): Span[] {
   const spans: Span[] = [];
+  // With a ** left over, one that is no mark may have been taken for one: **pass **kwargs on**.
+  const paired = !text.replace(inline, " ").includes("**");
   let from = 0;
   for (const match of text.matchAll(inline)) {
-    spans.push(text.slice(from, match.index), spanOf(match));
+    spans.push(text.slice(from, match.index), spanOf(match, paired));
     from = match.index + match[0].length;
   }
   return [...spans, text.slice(from)].filter(Boolean);
