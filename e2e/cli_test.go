@@ -204,6 +204,9 @@ func TestTheDemoIsLoadedOnceHoweverOftenItRuns(t *testing.T) {
 			lists[i] = cliList(t, "--url", up.url)
 			api := harness.NewClient(up.url, nil)
 			api.Get(t, "/").Want(t, 200)
+			var me map[string]any
+			api.Get(t, "/api/v1/me").Want(t, 200).Decode(t, &me)
+			harness.Equal(t, "where the page says to push", me["push_url"], any(up.otlp))
 			for _, row := range lists[i] {
 				api.Verified(t, harness.Sender{Service: row.Service, Instance: row.Instance}, row.Conversation)
 			}

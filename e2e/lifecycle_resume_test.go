@@ -24,12 +24,14 @@ func TestAResumedConversationSaysThatItsBeginningExpired(t *testing.T) {
 		push := func(rounds ...sample.Round) { s.Ingest.PushSample(t, sender, &sample.Conversation{Rounds: rounds}) }
 		view := func() string { return cliOK(t, ofService("view", s.Query, sender, "c")...) }
 		verify := ofService("verify", s.Query, sender)
+		list := func() string { return cliOK(t, ofService("list", s.Query, sender)...) }
 		push(c.Rounds[:2]...)
 		cliOK(t, onService("sweep", s.Store, sender, "--delete-after=0.001s")...)
 
 		push(c.Rounds[2])
 		wantWords(t, "the transcript", view(), "beginning expired, 1 round", "removed rounds 1-2 and data files 1-", "three")
 		harness.Equal(t, "whether it names a problem", strings.Contains(view(), "Problem"), false)
+		harness.Equal(t, "whether the list misses a round", strings.Contains(list(), "missing"), false)
 		wantWords(t, "the check", cliOK(t, verify...), "retention removed rounds 1-2", "cannot be rebuilt", "Verified 1 conversation")
 		call := regexp.MustCompile(`call/\S+`).FindString(view())
 		cliFails(t, ofService("prompt", s.Query, sender, "c", call), "beginning expired")
@@ -39,6 +41,7 @@ func TestAResumedConversationSaysThatItsBeginningExpired(t *testing.T) {
 		push(c.Rounds[4])
 		const gap = "round 4 is missing"
 		wantWords(t, "the transcript with a gap", view(), "incomplete", "removed rounds 1-2", gap)
+		wantWords(t, "the list with a gap", list(), "[1 round missing]")
 		checked := suite.Parley(t, verify...)
 		harness.Equal(t, "the check's exit", checked.Exit, 1)
 		wantWords(t, "the check with a gap", checked.Stdout, gap)
@@ -46,6 +49,7 @@ func TestAResumedConversationSaysThatItsBeginningExpired(t *testing.T) {
 		push(c.Rounds...)
 		s.Query.Verified(t, sender, "c")
 		harness.Equal(t, "whether the whole one speaks of retention", strings.Contains(view()+cliOK(t, verify...), "etention"), false)
+		harness.Equal(t, "whether the list misses a round of the whole one", strings.Contains(list(), "missing"), false)
 
 		db := s.Store.Writer(t)
 		first, err := store.Collect(db.Files(t.Context(), store.FileQuery{Service: sender.Service, Format: store.SessionFlow, Owner: "c"}))
@@ -54,6 +58,7 @@ func TestAResumedConversationSaysThatItsBeginningExpired(t *testing.T) {
 		checked = suite.Parley(t, verify...)
 		harness.Equal(t, "the check's exit after a real loss", checked.Exit, 1)
 		wantWords(t, "the check after a real loss", checked.Stdout, "round 1 is missing")
+		wantWords(t, "the list after a real loss", list(), "[1 round missing]")
 	})
 }
 

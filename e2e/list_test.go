@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -155,5 +156,27 @@ func TestDurationsAreInTheZoneThatTheServerReports(t *testing.T) {
 		}
 		check(suite.WithEnv("TZ=Asia/Kolkata").Query(t, s.Store), "+0000", "2026-03-10", "2345", "2026-03-11")
 		check(suite.WithEnv("TZ=America/Denver").Query(t, s.Store, "--timezone", "Asia/Kolkata"), "+0530", "2026-03-11", "0515", "2026-03-10")
+	})
+}
+
+func TestARowIsFoundByTheIDThatItShows(t *testing.T) {
+	suite.OnEachStore(t, func(t *testing.T, s *harness.Stack) {
+		sender := harness.NewSender()
+		for id, title := range map[string]string{"7C1e-add5-0001": "", "90ab-add5-0002": "Tidy up", "x7": "Add a test"} {
+			c := harness.NewChain(id)
+			c.Title = title
+			c.Say("hello")
+			c.Round()
+			s.Ingest.Push(t, sender, c.Files()...)
+		}
+		for typed, want := range map[string]string{
+			" 7c1e": "7C1e-add5-0001", "add": "7C1e-add5-0001 x7", "90ab": "", "90ab-add": "90ab-add5-0002", "X7": "x7",
+		} {
+			var ids []string
+			for _, row := range cliList(t, "--url", s.Query.URL, "--service", sender.Service, "--title", typed) {
+				ids = append(ids, row.Conversation)
+			}
+			harness.Equal(t, "the rows for "+typed, strings.Join(ids, " "), want)
+		}
 	})
 }

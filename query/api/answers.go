@@ -6,11 +6,26 @@ type Problem struct {
 	Title  string `json:"title"`
 	Status int    `json:"status"`
 	Detail string `json:"detail"`
+	// Reason tells apart some refusals that share a status.
+	Reason Reason `json:"reason,omitempty"`
 	// SignIn is where a browser signs in. A 401 or a 403 has it if the service has sign-on.
 	SignIn string `json:"sign_in,omitempty"`
 	// SignedIn names the person whose session was refused.
 	SignedIn string `json:"signed_in,omitempty"`
 }
+
+// Reason is why a read was refused.
+type Reason string
+
+// A 403 without a reason turns the caller away, and a 404 without one is about a part of a conversation.
+const (
+	// NoConversation is for one that is absent, removed or outside the caller's scope, alike.
+	NoConversation Reason = "no_conversation"
+	// Withheld is for what hide keeps from everyone.
+	Withheld Reason = "withheld"
+	// Masked is for reveal=true without the right to it.
+	Masked Reason = "masked"
+)
 
 // Me is the caller, as the service sees it.
 type Me struct {
@@ -30,6 +45,9 @@ type Me struct {
 	Masking bool `json:"masking"`
 	// CanReveal is true if the caller may ask with reveal=true.
 	CanReveal bool `json:"can_reveal"`
+	// PushURL and PushGRPCAddr are where senders reach the ingest service, if this one was told.
+	PushURL      string `json:"push_url,omitempty"`
+	PushGRPCAddr string `json:"push_grpc_addr,omitempty"`
 }
 
 // ServiceList is sorted by name.
@@ -88,6 +106,8 @@ type Conversation struct {
 	Streams      int64  `json:"streams"`
 	Segments     int64  `json:"segments"`
 	Unresolved   int64  `json:"unresolved"`
+	// MissingRounds counts those below Round that the sender has not delivered.
+	MissingRounds int64 `json:"missing_rounds,omitempty"`
 
 	// These are nil when the sender did not count them.
 	Changes      *int64 `json:"changes"`

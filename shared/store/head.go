@@ -143,6 +143,8 @@ type HeadQuery struct {
 	Title TitleFilter
 	// PlainTitle has Heads go by the Title's MatchesPlain.
 	PlainTitle bool
+	// TitleOrID has Heads also keep those whose conversation's id the Title matches.
+	TitleOrID bool
 	// Prefix keeps the conversations whose id begins with it. It is valid UTF-8.
 	Prefix string
 	// Latest and Earliest bound the fields of those names.

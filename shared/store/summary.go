@@ -15,6 +15,8 @@ type Summarizer interface {
 	// RoundsIn returns a list row for each key that has a round numbered 1 or more with
 	// its row time in the span, made from those rounds alone. The order is unspecified.
 	RoundsIn(ctx context.Context, keys []HeadKey, s Span) ([]ListRow, error)
+	// RoundCounts counts the rounds numbered 1 or more of each key that has any.
+	RoundCounts(ctx context.Context, keys []HeadKey) (map[HeadKey]RoundCount, error)
 	// Senders sums up the unmarked sessions of each sender of a service, or of
 	// all services if it is empty, by service and instance.
 	Senders(ctx context.Context, service string) iter.Seq2[SenderActivity, error]
@@ -32,6 +34,11 @@ type Summarizer interface {
 	// Roundless returns the intact sessions in a scope that have numbered data files, and
 	// that no readable head of their sender names, by service, instance and id.
 	Roundless(ctx context.Context, in Scope) ([]RoundlessSession, error)
+}
+
+// RoundCount is how many different numbers a head's rounds have, and the lowest.
+type RoundCount struct {
+	Numbers, Lowest int64
 }
 
 // SenderActivity is when a sender's sessions first and last had an arrival.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -103,8 +104,10 @@ func (s *settings) run(ctx context.Context, svc *service.Service) error {
 			DeleteAfter:  time.Duration(s.deleteAfter),
 			AnswerBytes:  int64(s.admissionBytes+1) / 2,
 		}, svc.Log),
-		Timeout: time.Duration(s.requestTimeout),
-		Log:     svc.Log,
+		PushURL:      strings.TrimSpace(s.pushURL),
+		PushGRPCAddr: strings.TrimSpace(s.pushGRPCAddr),
+		Timeout:      time.Duration(s.requestTimeout),
+		Log:          svc.Log,
 	}
 
 	group, ctx := errgroup.WithContext(ctx)

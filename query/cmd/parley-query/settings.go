@@ -35,6 +35,8 @@ type settings struct {
 	pricesFiles      config.Paths
 	peopleFile       string
 	publicURL        pageValue
+	pushURL          string
+	pushGRPCAddr     string
 	signOn           signon.Settings
 }
 
@@ -78,6 +80,8 @@ func (s *settings) declare(fs *pflag.FlagSet) {
 		"YAML `file` that says whose each sender is, and their team; an edit applies at once, to the past too")
 	fs.Var(&s.publicURL, "public-url",
 		"where people open the web page, for the links in MCP's answers (default: the request's own address); with sign-on, the provider must know ADDRESS/auth/callback as a redirect URI")
+	fs.StringVar(&s.pushURL, "push-url", "", "`URL` at which senders reach parley-ingest over HTTP, for the page to show while nothing is stored")
+	fs.StringVar(&s.pushGRPCAddr, "push-grpc-addr", "", "the same for gRPC, as `HOST:PORT`")
 	s.signOn.Declare(fs)
 	fs.Var(&s.coldAfter, "cold-after",
 		"the value given to parley sweep, to report in the TTL queries; it tells clients that there is a cold stage")

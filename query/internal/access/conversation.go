@@ -24,7 +24,7 @@ func (ref Ref) NotFound() error {
 	if ref.Instance == "" {
 		where = "service"
 	}
-	return NotFound("no round of conversation %s is stored for this %s", ref.Conversation, where)
+	return reasoned{NotFound("no round of conversation %s is stored for this %s", ref.Conversation, where), api.NoConversation}
 }
 
 // Conversation reads the bytes of the files that were listed when it was opened.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"parley/query/api"
 	"parley/shared/panics"
 )
 
@@ -28,6 +29,25 @@ func IsNotFound(err error) bool {
 type WithheldError string
 
 func (e WithheldError) Error() string { return string(e) }
+
+// reasoned is an error that a program must tell from others of its type.
+type reasoned struct {
+	error
+	reason api.Reason
+}
+
+func (e reasoned) Unwrap() error { return e.error }
+
+// ReasonOf returns an error's reason, if it has one.
+func ReasonOf(err error) api.Reason {
+	if e, ok := errors.AsType[reasoned](err); ok {
+		return e.reason
+	}
+	if errors.As(err, new(WithheldError)) {
+		return api.Withheld
+	}
+	return ""
+}
 
 // TooLargeError says which setting a conversation exceeds.
 type TooLargeError string

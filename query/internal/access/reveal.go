@@ -28,18 +28,22 @@ func (r *Reader) Reveal(asked api.SenderFilter) (*Reader, error) {
 		return r, nil
 	}
 	if !r.caller.Can(auth.Reveal) {
-		return nil, WithheldError(fmt.Sprintf("secrets are masked for %s; only one with can: [reveal] may see them", r.caller))
+		return nil, staysMasked("secrets are masked for %s; only one with can: [reveal] may see them", r.caller)
 	}
 	exact := *r
 	exact.mask, exact.grant = nil, r.grantFor(auth.Reveal)
 	switch {
 	case exact.grant.Scope() == r.grant.Scope():
 	case asked.Service == "" || asked.Instance == "":
-		return nil, WithheldError(fmt.Sprintf("secrets are masked: %s, and must name the service and the instance", r.limit(auth.Reveal)))
+		return nil, staysMasked("secrets are masked: %s, and must name the service and the instance", r.limit(auth.Reveal))
 	case !exact.grant.Allows(store.Sender(asked)):
-		return nil, WithheldError("secrets are masked: " + r.limit(auth.Reveal))
+		return nil, staysMasked("secrets are masked: %s", r.limit(auth.Reveal))
 	}
 	return &exact, nil
+}
+
+func staysMasked(format string, args ...any) error {
+	return reasoned{WithheldError(fmt.Sprintf(format, args...)), api.Masked}
 }
 
 // ForFiles returns the reader for whole files, which are revealed to whoever may see them

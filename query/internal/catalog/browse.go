@@ -45,10 +45,15 @@ func Browse(ctx context.Context, r *access.Reader, req api.ListRequest) (api.Con
 	if err != nil {
 		return page, err
 	}
+	missing, err := r.MissingRounds(ctx, heads[:len(page.Conversations)])
+	if err != nil {
+		return page, err
+	}
 	given := make([]access.Disclosure, len(page.Conversations))
 	for i := range page.Conversations {
 		h := &heads[i]
 		page.Conversations[i], given[i] = newConversation(h, r.Whose(h.Sender), projects[i]), access.Disclosure{Sender: h.Sender, Conversation: h.Conversation}
+		page.Conversations[i].MissingRounds = missing[i]
 	}
 	r.Disclose("list", given...)
 	if len(heads) > req.Limit {
@@ -70,7 +75,7 @@ func browseHeads(ctx context.Context, r *access.Reader, req *api.ListRequest, ti
 		if err != nil {
 			return nil, err
 		}
-		if title.Matches(h.Summary.Title) {
+		if names(title, &h) {
 			batch = append(batch, h)
 		}
 		if len(batch) <= req.Limit {
@@ -87,12 +92,22 @@ func browseHeads(ctx context.Context, r *access.Reader, req *api.ListRequest, ti
 	return append(heads, kept...), err
 }
 
+// leastOfID is how much of an id tells that no word was meant.
+const leastOfID = 8
+
+// names reports whether a filter fits what a row shows: its title or its id. A few
+// letters are in many an id, so they count only for a row that has no title.
+func names(filter store.TitleFilter, h *store.Head) bool {
+	telling := h.Summary.Title == "" || len(filter) >= min(leastOfID, len(h.Conversation))
+	return filter.Matches(h.Summary.Title) || telling && filter.Matches(h.Conversation)
+}
+
 // browseQuery holds the conditions that the store can apply itself.
 func browseQuery(req *api.ListRequest) (store.HeadQuery, error) {
 	from, to := req.Bounds()
 	q := store.HeadQuery{
 		Service: req.Service, Instance: req.Instance, Prefix: req.IDPrefix, PageSize: req.Limit + 1,
-		Latest: &store.Span{From: from, To: math.MaxInt64}, Title: store.NewTitleFilter(req.Title),
+		Latest: &store.Span{From: from, To: math.MaxInt64}, Title: store.NewTitleFilter(req.Title), TitleOrID: true,
 	}
 	switch store.Stage(req.Stage) {
 	case "", store.Hot:

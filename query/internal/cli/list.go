@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -45,7 +46,7 @@ columns.`,
 	c.sender.declare(fs)
 	c.people.declare(fs)
 	declareProject(fs, &c.project)
-	fs.StringVar(&c.title, "title", "", "only titles that contain this `text`, in any case")
+	fs.StringVar(&c.title, "title", "", "only titles or ids that contain this `text`, in any case")
 	c.period.declare(cmd)
 	fs.StringVar(&c.stage, "stage", "", "only this `stage`: hot or cold")
 	fs.Var(&c.limit, "limit", "at most this many rows; 0 is all")
@@ -108,6 +109,10 @@ func conversationTable(rows []api.Conversation) *terminal.Table {
 		t.Columns = slices.Insert(t.Columns, personAt, terminal.Column{Title: "PERSON", Spare: 5})
 	}
 	for _, r := range rows {
+		if r.MissingRounds > 0 {
+			// It goes first, since a narrow terminal cuts the title's end.
+			r.Title = strings.TrimSpace(fmt.Sprintf("[%s missing] %s", human.Count(r.MissingRounds, "round"), r.Title))
+		}
 		cells := []string{r.Conversation, r.Service, r.Instance, human.LocalTime(r.To, human.ToTheMinute), human.Number(r.Talks), human.Number(r.Steps), r.Title}
 		if staged {
 			cells = slices.Insert(cells, stageAt, r.Stage)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -81,7 +82,7 @@ func passedSettings(sweep *cobra.Command) *pflag.FlagSet {
 	fs.Lookup("dry-run").Usage = "have the sweep only print what it would change"
 	fs.Lookup("audit-log").Usage = "`file` to which the services and the sweep append the audit log (default: NAME.audit.jsonl beside a SQLite store, or else ~/.local/state/parley/audit.jsonl)"
 	for _, name := range []string{
-		"public-url", "oidc-client-id", "oidc-client-secret", "oidc-audience", "oidc-scopes", "oidc-name-claim", "oidc-groups-claim", "session-lifetime",
+		"public-url", "push-url", "push-grpc-addr", "oidc-client-id", "oidc-client-secret", "oidc-audience", "oidc-scopes", "oidc-name-claim", "oidc-groups-claim", "session-lifetime",
 		"index-shards", "index-replicas",
 		"tls-cert", "tls-key", "shutdown-delay", "shutdown-timeout",
 		"max-file-bytes", "max-request-bytes", "max-request-records", "admission-bytes", "admission-wait", "stall-timeout",
@@ -147,13 +148,20 @@ func (c *upCommand) run(ctx context.Context) error {
 	}
 	logs := child.NewLog(c.log, level)
 	ingest := child.New(ingestPath, env, logs, "--http-addr", c.otlpAddr, "--grpc-addr", c.grpcAddr)
-	query := child.New(queryPath, env, logs, queryArgs...)
 
 	group, running := errgroup.WithContext(ctx)
 	group.Go(func() error { return ingest.Run(running) })
-	group.Go(func() error { return query.Run(running) })
 	group.Go(func() error {
-		if err := c.greet(running, ingest, query); err != nil {
+		// Query tells its readers where to push, which a port of 0 leaves open until now.
+		ingestAt, err := ingest.Listeners(running)
+		if err != nil {
+			return err
+		}
+		at := addresses{otlp: ingestAt.URL(), grpc: ingestAt.Addr("grpc")}
+		query := child.New(queryPath, env, logs, append(queryArgs,
+			"--push-url", cmp.Or(c.setting("push-url"), at.otlp), "--push-grpc-addr", cmp.Or(c.setting("push-grpc-addr"), at.grpc))...)
+		group.Go(func() error { return query.Run(running) })
+		if err := c.greet(running, at, query); err != nil {
 			return err
 		}
 		return c.keepSweeping(running)

@@ -32,16 +32,12 @@ type addresses struct {
 func ownTLS() *tls.Config { return &tls.Config{InsecureSkipVerify: true} }
 
 // greet waits for both services, loads the samples if asked, and says what to do next.
-func (c *upCommand) greet(ctx context.Context, ingest, query *child.Process) error {
-	ingestAt, err := ingest.Listeners(ctx)
-	if err != nil {
-		return err
-	}
+func (c *upCommand) greet(ctx context.Context, at addresses, query *child.Process) error {
 	queryAt, err := query.Listeners(ctx)
 	if err != nil {
 		return err
 	}
-	at := addresses{query: queryAt.URL(), otlp: ingestAt.URL(), grpc: ingestAt.Addr("grpc")}
+	at.query = queryAt.URL()
 	if err := c.awaitReady(ctx, at); err != nil {
 		return err
 	}

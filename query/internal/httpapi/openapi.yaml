@@ -46,6 +46,8 @@ paths:
                   has_people: {type: boolean, description: Whether a people file names anyone.}
                   masking: {type: boolean, description: False under `--secrets off`.}
                   can_reveal: {type: boolean, description: Whether the caller may ask with `reveal=true`.}
+                  push_url: {type: string, description: "Where senders reach ingest over HTTP, if `--push-url` says."}
+                  push_grpc_addr: {type: string, description: "Where they reach it over gRPC, if `--push-grpc-addr` says."}
         default: {$ref: "#/components/responses/Problem"}
   /api/v1/services:
     get:
@@ -99,7 +101,7 @@ paths:
         - {name: idPrefix, in: query, description: Only the conversations whose id begins with this., schema: {type: string}}
         - name: title
           in: query
-          description: A plain substring, matched without regard to case.
+          description: A plain substring of the title or the id, in any case. Of a titled conversation's id, it takes 8 bytes or the whole.
           schema: {type: string}
         - $ref: "#/components/parameters/From"
         - $ref: "#/components/parameters/To"
@@ -163,12 +165,12 @@ paths:
           schema: {type: integer, minimum: 1, maximum: 2147483647}
       responses:
         "200":
-          description: Each key but `expired` and `page` is as in the document, and no node has `children`.
+          description: Each key but `problems`, `expired` and `page` is as in the document, and no node has `children`.
           content:
             application/json:
               schema:
                 type: object
-                required: [conversation, sessions, head, summary, streams, segments, talks, loose, workspace_changes, page]
+                required: [conversation, sessions, head, summary, problems, streams, segments, talks, loose, workspace_changes, page]
                 properties:
                   conversation: {type: string}
                   sessions: {type: array, items: {type: string}}
@@ -188,6 +190,7 @@ paths:
                       problems: {type: array, items: {type: string}}
                       talks: {type: integer}
                       steps: {type: integer}
+                  problems: {type: array, items: {type: string}, description: "Each fault once, for people to read, without what retention removed."}
                   expired: {$ref: "#/components/schemas/Expired"}
                   streams: {$ref: "#/components/schemas/Entries"}
                   segments: {$ref: "#/components/schemas/Entries"}
@@ -424,6 +427,12 @@ paths:
                             properties:
                               reason: {type: string, enum: [unauthenticated, forbidden, too_large, malformed, unsupported]}
                               detail: {type: string}
+              reason:
+                type: string
+                enum: [no_conversation, withheld, masked]
+                description: |
+                  `no_conversation` is a 404 for the whole conversation, whether it is absent, removed or outside the
+                  caller's scope. `withheld` is a 403 by `--hide`, and `masked` one for `reveal=true`.
                               verified: {type: boolean, description: "False if no token vouched for the sender's name, so that anyone may have given it."}
                               arrived: {$ref: "#/components/schemas/Time"}
                         rejection_count: {$ref: "#/components/schemas/Count"}
@@ -755,6 +764,7 @@ components:
         streams: {$ref: "#/components/schemas/Count"}
         segments: {$ref: "#/components/schemas/Count"}
         unresolved: {$ref: "#/components/schemas/Count"}
+        missing_rounds: {type: integer, format: int64, description: "How many rounds below `round` are not stored for this sender, apart from an expired beginning. It is absent if none."}
         changes: {$ref: "#/components/schemas/OptionalCount"}
         lines_added: {$ref: "#/components/schemas/OptionalCount"}
         lines_removed: {$ref: "#/components/schemas/OptionalCount"}

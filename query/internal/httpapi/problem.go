@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/labstack/echo/v4"
 
@@ -72,6 +73,10 @@ func (s *Server) refuse(c echo.Context, err error) {
 	}
 	contentType := "application/problem+json; charset=utf-8"
 	answer := api.Problem{Type: "about:blank", Title: http.StatusText(p.status), Status: p.status, Detail: p.detail}
+	// The protocol fixes the problems of SkyWalking's routes.
+	if strings.HasPrefix(c.Path(), "/api/v1/") {
+		answer.Reason = access.ReasonOf(err)
+	}
 	if r, ok := c.Get(requestKey).(*request); ok && (p.status == http.StatusUnauthorized || p.status == http.StatusForbidden) {
 		answer.SignIn = s.signInURL()
 		if r.caller != nil && r.caller.Credential == auth.Cookie {

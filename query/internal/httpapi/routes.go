@@ -89,7 +89,7 @@ func writing[Request any](action, path string, write func(context.Context, *requ
 func (s *Server) readMe(_ context.Context, r *access.Reader, _ struct{}) (api.Me, error) {
 	r.Disclose("me")
 	me := r.Me()
-	me.SignIn = s.signInURL()
+	me.SignIn, me.PushURL, me.PushGRPCAddr = s.signInURL(), s.PushURL, s.PushGRPCAddr
 	return me, nil
 }
 

@@ -36,6 +36,8 @@ type Server struct {
 	Gate   *access.Gate
 	// Hide is withheld from every caller.
 	Hide withhold.Names
+	// PushURL and PushGRPCAddr are the ingest service's addresses, if they are known.
+	PushURL, PushGRPCAddr string
 
 	Documents *document.Service
 	Usage     *usage.Service

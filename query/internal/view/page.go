@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 
+	"parley/query/api"
 	"parley/shared/format/sessionflow"
 	"parley/shared/store"
 )
@@ -102,6 +103,7 @@ func (d *Document) Outline(offset, limit int, expiries []store.Expiry) *Page {
 		root := func(n placed) { w.node([]placed{n}) }
 		w.identity()
 		w.object("summary", w.summary)
+		list(w, "problems", api.PlainProblems(problems), w.text)
 		if expired.Any() {
 			w.object("expired", func() {
 				w.num("round", expired.Round)

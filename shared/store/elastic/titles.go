@@ -23,7 +23,14 @@ const (
 
 // titled narrows a filter to the heads that the title may match, as far as the cluster allows.
 func (s *Store) titled(ctx context.Context, where filter, q *store.HeadQuery) (filter, error) {
-	matching, err := s.titleQuery(ctx, where, q)
+	matching, err := s.titleQuery(ctx, where, "title", q)
+	if matching != nil && q.TitleOrID {
+		var byID object
+		if byID, err = s.titleQuery(ctx, where, "conversation", q); byID == nil {
+			return where, err
+		}
+		matching = filter{}.or(matching, byID).query()
+	}
 	if matching == nil {
 		return where, err
 	}
@@ -32,7 +39,7 @@ func (s *Store) titled(ctx context.Context, where filter, q *store.HeadQuery) (f
 
 // titledConversations is titled as HeadKeys needs it.
 func (s *Store) titledConversations(ctx context.Context, where filter, q *store.HeadQuery) (filter, error) {
-	matching, err := s.titleQuery(ctx, where, q)
+	matching, err := s.titleQuery(ctx, where, "title", q)
 	if matching == nil {
 		return where, err
 	}
@@ -60,9 +67,9 @@ func (s *Store) unindexedTitle() object {
 	return filter{}.not(object{"exists": object{"field": "title"}}).query()
 }
 
-// titleQuery matches the indexed titles that may hold the filter. It is nil if that is
+// titleQuery matches the indexed values of a field that may hold the filter. It is nil if that is
 // empty, or if the cluster cannot select them.
-func (s *Store) titleQuery(ctx context.Context, where filter, q *store.HeadQuery) (query object, err error) {
+func (s *Store) titleQuery(ctx context.Context, where filter, field string, q *store.HeadQuery) (query object, err error) {
 	if q.Title == "" {
 		return nil, nil
 	}
@@ -78,9 +85,9 @@ func (s *Store) titleQuery(ctx context.Context, where filter, q *store.HeadQuery
 	// are first tried on a field that has only two values.
 	_, err = s.paged(ctx, headsIndex, bucketPages, largePage, func(size int) error {
 		_, err := searchOnce[struct{}](ctx, s, headsIndex, "", 0, object{"query": regexps("stage")})
-		query = regexps("title")
+		query = regexps(field)
 		if refused(err).status == http.StatusBadRequest {
-			query, err = s.namedTitles(ctx, where, patterns[0], size)
+			query, err = s.namedTitles(ctx, where, field, patterns[0], size)
 		}
 		return err
 	})
@@ -92,13 +99,13 @@ func (s *Store) titleQuery(ctx context.Context, where filter, q *store.HeadQuery
 
 // namedTitles is titleQuery for a cluster that refuses a pattern in a query, and may still
 // take it in an aggregation. It is nil if more than size titles fit.
-func (s *Store) namedTitles(ctx context.Context, where filter, pattern string, size int) (object, error) {
+func (s *Store) namedTitles(ctx context.Context, where filter, field, pattern string, size int) (object, error) {
 	titles, err := aggregateOnce[struct {
 		Others  int `json:"sum_other_doc_count"`
 		Buckets []struct {
 			Key string `json:"key"`
 		} `json:"buckets"`
-	}](ctx, s, []index{headsIndex}, "", where, object{"terms": object{"field": "title", "include": pattern, "size": size}})
+	}](ctx, s, []index{headsIndex}, "", where, object{"terms": object{"field": field, "include": pattern, "size": size}})
 	switch {
 	case strings.Contains(refused(err).Reason, "max_regex_length"):
 		return nil, nil
@@ -109,7 +116,7 @@ func (s *Store) namedTitles(ctx context.Context, where filter, pattern string, s
 	for i, bucket := range titles.Buckets {
 		names[i] = bucket.Key
 	}
-	return anyTerm("title", names), nil
+	return anyTerm(field, names), nil
 }
 
 // anyTerm matches the documents that have one of the names. It is nil if they are too long for one query.

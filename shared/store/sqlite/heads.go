@@ -74,7 +74,8 @@ var registerTitleMatches = sync.OnceValue(func() error {
 func (s *Store) Heads(ctx context.Context, q store.HeadQuery) iter.Seq2[store.Head, error] {
 	where := headFilter(&q)
 	if q.Title != "" {
-		where = where.and("title_matches(title, ?, ?)", string(q.Title), q.PlainTitle)
+		where = where.and("(title_matches(title, ?, ?) OR ? AND title_matches(conversation, ?, false))",
+			string(q.Title), q.PlainTitle, q.TitleOrID, string(q.Title))
 	}
 	return s.listHeads(ctx, headColumns(), where, &q)
 }

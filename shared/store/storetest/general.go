@@ -48,6 +48,7 @@ func EveryRead(ctx context.Context, r store.Reader, from store.Sender) map[strin
 		"Heads":               drain(r.Heads(ctx, store.HeadQuery{Service: from.Service})),
 		"GetHeads":            errorOf(r.GetHeads(ctx, heads)),
 		"RoundsIn":            errorOf(r.RoundsIn(ctx, heads, store.Span{To: noon})),
+		"RoundCounts":         errorOf(r.RoundCounts(ctx, heads)),
 		"Sessions":            drain(r.Sessions(ctx, store.SessionQuery{Service: from.Service})),
 		"GetSessions":         errorOf(r.GetSessions(ctx, []store.SessionKey{{Sender: from, Session: "s"}})),
 		"Senders":             drain(r.Senders(ctx, from.Service)),

@@ -19,7 +19,7 @@ func headTests() []test {
 		{"a title is found in any case, and only as it is written", testTitles},
 		{"a title keeps the keys of whole conversations", testTitledKeys},
 		{"heads of one instant each come once, from any point on", testHeadPaging},
-		{"rounds in a span come to what merging them gives", testRoundsIn},
+		{"rounds are counted, and those in a span come to what merging them gives", testRoundsIn},
 	}
 }
 
@@ -176,6 +176,8 @@ func testTitles(x *fixture) {
 		got := each(x.heads(store.HeadQuery{Title: filter}), func(h store.Head) string { return h.Summary.Title })
 		x.equal(fmt.Sprintf("titles with %.40q", text), slices.DeleteFunc(got, func(title string) bool { return title == long && !filter.Matches(title) }), want)
 	}
+	either := each(x.heads(store.HeadQuery{Service: x.service, Title: "5", TitleOrID: true}), func(h store.Head) string { return h.Conversation })
+	x.equal("ids of those with 5 in the title or the id", either[:4], []string{"5", "13", "15", "19"})
 	for _, text := range []string{"eclair", "istanbul", "οδοσ", strings.Repeat("a", 100)} {
 		filter := store.TitleFilter(text)
 		got := each(x.heads(store.HeadQuery{Title: filter, PlainTitle: true}), func(h store.Head) string { return h.Summary.Title })
@@ -243,6 +245,18 @@ func testRoundsIn(x *fixture) {
 	}
 	x.put(sent...)
 	asked := append(slices.Clone(keys[1:]), keys[1], store.HeadKey{Sender: x.sender("i0"), Conversation: "absent"})
+	counts, err := x.r.RoundCounts(x.Context(), asked)
+	x.ok(err)
+	numbers := map[store.HeadKey][]int64{}
+	for _, u := range sent {
+		if key := u.HeadKey(); key != keys[0] && u.Number >= 1 && !slices.Contains(numbers[key], u.Number) {
+			numbers[key] = append(numbers[key], u.Number)
+		}
+	}
+	x.equal("heads with a count", len(counts), len(numbers))
+	for key, own := range numbers {
+		x.equal(fmt.Sprint("the count of ", key), counts[key], store.RoundCount{Numbers: int64(len(own)), Lowest: slices.Min(own)})
+	}
 	for _, span := range []store.Span{{From: 0, To: 99}, {From: 20, To: 60}, {From: 38, To: 38}, {From: 100, To: 200}} {
 		inSpan := map[store.HeadKey][]store.File{}
 		for _, u := range sent {
