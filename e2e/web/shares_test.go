@@ -235,7 +235,7 @@ func (f *firm) compare(v viewer, share []string, a, full walk.Answer, faults wal
 	if a.StatusCode != want || a.Status != walk.AnyStatus && full.StatusCode != a.Status {
 		faults.Add(a.Request.String(), "status %d, want %d; the auditor got %d", a.StatusCode, want, full.StatusCode)
 	}
-	if a.StatusCode != http.StatusOK || a.Values.Get("limit") == "1" && !alone {
+	if a.StatusCode != http.StatusOK || (a.Values.Get("limit") == "1" || a.Values.Get("offset") == "1") && !alone {
 		return
 	}
 	if alone && a.Route != walk.FilesRoute && !v.Reveals && !bytes.Equal(a.Body, full.Body) {

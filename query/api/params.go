@@ -47,10 +47,11 @@ func Encode(request any) url.Values {
 }
 
 // Decode reads a request from its query and path parameters. Its error is in words for the caller.
+// If path is nil, as for an MCP tool, the query holds both, and those of the path are required.
 func Decode[Request any](query url.Values, path func(name string) string) (Request, error) {
 	var request Request
 	fields := reflect.ValueOf(&request).Elem()
-	if err := refuseUnknown(query, fields.Type()); err != nil {
+	if err := refuseUnknown(query, fields.Type(), path == nil); err != nil {
 		return request, err
 	}
 	for _, field := range reflect.VisibleFields(fields.Type()) {
@@ -58,7 +59,9 @@ func Decode[Request any](query url.Values, path func(name string) string) (Reque
 		target := fields.FieldByIndex(field.Index).Addr().Interface()
 		if name, ok := field.Tag.Lookup("query"); ok {
 			err = decodeField(target, name, field.Tag, query[name])
-		} else if name, ok := field.Tag.Lookup("path"); ok {
+		} else if name, ok := field.Tag.Lookup("path"); ok && path == nil {
+			err = decodeField(target, name, `required:""`, query[name])
+		} else if ok {
 			err = decodeField(target, name, field.Tag, []string{path(name)})
 		}
 		if err != nil {
@@ -72,10 +75,12 @@ func Decode[Request any](query url.Values, path func(name string) string) (Reque
 	return request, nil
 }
 
-func refuseUnknown(query url.Values, request reflect.Type) error {
+func refuseUnknown(query url.Values, request reflect.Type, withPath bool) error {
 	var known []string
 	for _, field := range reflect.VisibleFields(request) {
 		if name, ok := field.Tag.Lookup("query"); ok {
+			known = append(known, name)
+		} else if name, ok := field.Tag.Lookup("path"); ok && withPath {
 			known = append(known, name)
 		}
 	}
@@ -154,6 +159,10 @@ func decodeField(target any, name string, tag reflect.StructTag, values []string
 	switch target := target.(type) {
 	case *string:
 		*target = given
+	case *bool:
+		if *target, err = strconv.ParseBool(strings.ToLower(strings.TrimSpace(given))); err != nil {
+			err = fmt.Errorf("%s %.100q is neither true nor false", name, given)
+		}
 	case *int64:
 		*target, err = ParsePosition(name, given)
 	case *int:

@@ -56,7 +56,7 @@ func TestOnlyWhatSelectsNothingMayBeEmpty(t *testing.T) {
 }
 
 func TestAnUnknownParameterIsRefusedWithTheNearOne(t *testing.T) {
-	const takes = " This route takes conversation, day, from, groupBy, instance, limit, model, month, person, project, service, sort, team, timezone, to, tz"
+	const takes = " This route takes conversation, day, from, groupBy, instance, limit, model, month, offset, person, project, service, sort, team, timezone, to, tz"
 	refuses[api.UsageRequest](t, "colour=x", `unknown parameter "colour".`+takes)
 	refuses[api.UsageRequest](t, "query=x", `unknown parameter "query".`+takes)
 	for given, meant := range map[string]string{"group_by": "groupBy", "by": "groupBy", "since": "from", "Service": "service", "conversation[]": "conversation", "form": "from"} {

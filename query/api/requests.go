@@ -129,8 +129,9 @@ type UsageRequest struct {
 	Month string `query:"month"`
 	Span
 	Sort string `query:"sort" default:"key"`
-	// Limit is 0 for every row.
-	Limit int `query:"limit" min:"1" max:"2147483647"`
+	// Offset skips rows. Limit is 0 for all the others.
+	Offset int `query:"offset" min:"0" max:"2147483647"`
+	Limit  int `query:"limit" min:"1" max:"2147483647"`
 }
 
 // ExportRequest asks for stored files. Without a Conversation it asks for all those

@@ -627,6 +627,7 @@ paths:
         - {name: day, in: query, description: "One day in the zone, such as `2026-03-10`.", schema: {type: string}}
         - {name: month, in: query, description: "One month in the zone, such as `2026-03`.", schema: {type: string}}
         - {name: sort, in: query, description: "`cost` puts the dearest rows first.", schema: {type: string, enum: [key, cost], default: key}}
+        - {name: offset, in: query, description: "How many rows to skip. The total has them too.", schema: {type: integer, minimum: 0, maximum: 2147483647}}
         - {name: limit, in: query, description: "The most rows to give. The total has the others too.", schema: {type: integer, minimum: 1, maximum: 2147483647}}
       responses:
         "200":

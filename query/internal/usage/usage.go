@@ -60,6 +60,7 @@ func (s *Service) Report(ctx context.Context, r *access.Reader, req api.UsageReq
 	if r.PeopleRejected() {
 		report.Prices.Notes = append(report.Prices.Notes, "An edit of the people file was rejected, so people, teams and projects are as they were before it.")
 	}
+	groups = groups[min(req.Offset, len(groups)):]
 	if req.Limit > 0 && len(groups) > req.Limit {
 		groups, report.MoreRows = groups[:req.Limit], len(groups)-req.Limit
 	}
@@ -75,9 +76,9 @@ func (s *Service) Report(ctx context.Context, r *access.Reader, req api.UsageReq
 		}
 	}
 	switch {
-	case len(groups) == 0:
+	case len(sums) == 0:
 		report.Hint, err = ledger.Hint(ctx)
-	case slices.Contains(q.by, api.ByConversation):
+	case len(groups) > 0 && slices.Contains(q.by, api.ByConversation):
 		err = describeConversations(ctx, r, req.Service, groups, report.Rows)
 	}
 	return report, err
