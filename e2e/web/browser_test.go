@@ -27,16 +27,21 @@ import (
 
 func browserPath(t *testing.T) string {
 	t.Helper()
+	return findBrowser(t, "Chromium", "PARLEY_TEST_BROWSER", "chromium", "chromium-browser", "google-chrome")
+}
+
+func findBrowser(t *testing.T, browser, variable string, programs ...string) string {
+	t.Helper()
 	harness.SkipIfShort(t, "needs a browser")
-	if path := os.Getenv("PARLEY_TEST_BROWSER"); path != "" {
+	if path := os.Getenv(variable); path != "" {
 		return path
 	}
-	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
+	for _, name := range programs {
 		if path, err := exec.LookPath(name); err == nil {
 			return path
 		}
 	}
-	const missing = "no Chromium is on PATH, and PARLEY_TEST_BROWSER names none"
+	missing := "no " + browser + " is on PATH, and " + variable + " names none"
 	if os.Getenv("CI") != "" {
 		t.Fatal(missing)
 	}

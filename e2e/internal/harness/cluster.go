@@ -98,7 +98,7 @@ func (c *Cluster) program() string {
 func (n *Node) install(t T) {
 	t.Helper()
 	c := n.cluster
-	output(t, exec.CommandContext(t.Context(), "cp", "-R", filepath.Join(toolPrefix(t, string(c.config.Engine)), "libexec", c.program()), n.home))
+	output(t, exec.CommandContext(t.Context(), "cp", "-R", filepath.Join(ToolPrefix(t, string(c.config.Engine)), "libexec", c.program()), n.home))
 	for _, dir := range []string{"extensions", "logs", "plugins", "tmp"} {
 		Check(t, os.MkdirAll(filepath.Join(n.home, dir), 0o700))
 	}
@@ -150,9 +150,9 @@ func (n *Node) Start(t T) {
 	}
 	prefix, java := "OPENSEARCH", ""
 	if config.Engine == OpenSearch {
-		java = filepath.Join(toolPrefix(t, string(OpenSearch)), "lib", "jvm")
+		java = filepath.Join(ToolPrefix(t, string(OpenSearch)), "lib", "jvm")
 	} else {
-		prefix, java = "ES", toolPrefix(t, "java")
+		prefix, java = "ES", ToolPrefix(t, "java")
 	}
 	tmp := filepath.Join(n.home, "tmp")
 	cmd := exec.Command(filepath.Join(n.home, "bin", n.cluster.program()))

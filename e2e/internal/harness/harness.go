@@ -150,10 +150,11 @@ func Root(t T) string {
 // or helm, and installs it on first use.
 func Tool(t T, name string) string {
 	t.Helper()
-	return filepath.Join(toolPrefix(t, name), "bin", name)
+	return filepath.Join(ToolPrefix(t, name), "bin", name)
 }
 
-func toolPrefix(t T, name string) string {
+// ToolPrefix is the folder of what e2e/scripts/tool installs under a name.
+func ToolPrefix(t T, name string) string {
 	t.Helper()
 	SkipIfShort(t, "needs "+name)
 	return output(t, exec.CommandContext(t.Context(), filepath.Join(Root(t), "e2e", "scripts", "tool"), name))

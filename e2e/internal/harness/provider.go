@@ -48,7 +48,7 @@ type Provider struct {
 // StartProvider starts a provider whose one client returns to the callback.
 func StartProvider(t T, d Directory, callback string) *Provider {
 	t.Helper()
-	p := &Provider{script: filepath.Join(toolPrefix(t, "oidc-provider"), "provider.mjs"), ClientSecret: rand.Text()}
+	p := &Provider{script: filepath.Join(ToolPrefix(t, "oidc-provider"), "provider.mjs"), ClientSecret: rand.Text()}
 	p.addr.Store("")
 	p.relay = newRelay(t, func() []string { return []string{p.addr.Load().(string)} })
 	p.Issuer = "http://" + p.relay.Addr().String()
