@@ -1,4 +1,7 @@
+import { useRef } from "preact/hooks";
 import { isTool, type Tree } from "../api/tree";
+import { integer, type Route } from "../app/route";
+import { tabOf, useLostFocus } from "../conversation/moving";
 import { useReading } from "../conversation/reading";
 import { CallsByCost } from "../cost/CallsByCost";
 import { TalkCost } from "../cost/StepCost";
@@ -7,11 +10,14 @@ import { CopyLink } from "../parts/Actions";
 import { Notice } from "../parts/Status";
 import { Tabs } from "../parts/Tabs";
 import { count, number } from "../text/format";
-import { clock, dateTime, duration } from "../text/time";
+import { clockBeside, dateTime, duration, span } from "../text/time";
 import { Changes, countChanged } from "./Changes";
 import { gist, stepName, talkName } from "./names";
 import { Timeline } from "./Timeline";
 import { Transcript } from "./Transcript";
+import { TalkDay, When } from "./When";
+
+const begins = ({ root }: Tree) => root.from ?? root.at;
 
 export function TalkView({ tree }: { tree: Tree }) {
   const { route, link } = useReading();
@@ -24,6 +30,9 @@ export function TalkView({ tree }: { tree: Tree }) {
     href: link({ ...here, view: to }),
     current: view === to,
   });
+  // Going to a time draws the transcript afresh, which opens its step and brings it into sight again.
+  const timed = useRef<Route>(undefined);
+  if (route.at) timed.current = route;
   return (
     <article class="talk">
       <Heading tree={tree} />
@@ -40,9 +49,12 @@ export function TalkView({ tree }: { tree: Tree }) {
         <CopyLink href={link({ ...here, view, ...(costing && scopeOf(route)) })} />
       </div>
       {costing ? <CallsByCost talk={tree.root.id} /> : <Pages tree={tree} />}
-      {view === undefined && <Transcript tree={tree} within={[]} />}
-      {view === "timeline" && <Timeline tree={tree} />}
-      {view === "changes" && <TalkChanges tree={tree} />}
+      <TalkDay.Provider value={begins(tree)}>
+        {view === undefined && <Transcript key={timed.current} tree={tree} within={[]} />}
+        {view === "timeline" && <Timeline tree={tree} />}
+        {view === "changes" && <TalkChanges tree={tree} />}
+      </TalkDay.Provider>
+      <PastTheEnd />
       {!costing && <Pages tree={tree} />}
       <Neighbours tree={tree} />
     </article>
@@ -56,7 +68,7 @@ function Heading({ tree }: { tree: Tree }) {
   return (
     <>
       <header class="title-row">
-        <h2>
+        <h2 {...useLostFocus<HTMLHeadingElement>()}>
           {index < 0
             ? "Outside any talk"
             : `Talk ${number(index + 1)} of ${number(Math.max(index + 1, source.outline.page.total))}`}
@@ -64,7 +76,7 @@ function Heading({ tree }: { tree: Tree }) {
         <span class="cut muted">{talkName(root, source)}</span>
       </header>
       <p class="facts">
-        <span>{dateTime(root.from ?? root.at)}</span>
+        <span>{span(begins(tree), root.to ?? 0)}</span>
         {!!root.from && <span>{duration((root.to ?? root.from) - root.from)}</span>}
         {!!root.tools && <span>{count(root.tools, "tool call")}</span>}
         <TalkCost tree={tree} />
@@ -74,14 +86,24 @@ function Heading({ tree }: { tree: Tree }) {
   );
 }
 
-function Pages({ tree: { root, page, steps } }: { tree: Tree }) {
+function PastTheEnd() {
+  const { route, step } = useReading();
+  const at = integer(route.at);
+  if (at === undefined || !step || step.at >= at) return null;
+  return <Notice icon="clock">No step is as late as {dateTime(at)}. The last one is selected.</Notice>;
+}
+
+function Pages({ tree }: { tree: Tree }) {
   const { route, link } = useReading();
+  const { root, page, steps } = tree;
   if (page.offset === 0 && page.next === null) return null;
+  const times = steps.map((step) => step.at).filter(Boolean);
+  const [first, last] = [Math.min(...times), Math.max(...times)];
   const to = (offset: number) => link({ talk: root.id, view: route.view, offset });
   return (
     <nav class="pager notice" aria-label="Parts of the talk">
-      This talk is long. Part {Math.floor(page.offset / page.limit) + 1} of {Math.ceil(page.total / page.limit)} covers{" "}
-      {clock(steps[0]?.at ?? 0)} to {clock(steps.at(-1)?.at ?? 0)}.
+      This talk is long. Part {Math.floor(page.offset / page.limit) + 1} of {Math.ceil(page.total / page.limit)}
+      {times.length > 0 && ` covers ${clockBeside(first, begins(tree))} to ${clockBeside(last, first)}`}.
       <span class="spacer" />
       {page.offset > 0 && (
         <a class="button" href={to(Math.max(0, page.offset - page.limit))}>
@@ -114,7 +136,7 @@ function TalkChanges({ tree }: { tree: Tree }) {
       {steps.map((step) => (
         <section key={step.id} class="stack">
           <a class="step-line" href={stepLink(step)}>
-            <time>{clock(step.at)}</time>
+            <When at={step.at} />
             <b>{stepName(step)}</b>
             <code class="cut">{gist(step)}</code>
           </a>
@@ -133,7 +155,7 @@ function TalkChanges({ tree }: { tree: Tree }) {
 
 /** The talks before and after this one in its own stream. */
 function Neighbours({ tree: { root, index } }: { tree: Tree }) {
-  const { source, talks, link } = useReading();
+  const { source, talks, route, link } = useReading();
   if (talks[index]?.id !== root.id) return null;
   const before = talks.findLast((talk, i) => i < index && talk.stream === root.stream);
   const after = talks.find((talk, i) => i > index && talk.stream === root.stream);
@@ -142,7 +164,7 @@ function Neighbours({ tree: { root, index } }: { tree: Tree }) {
       {[before, after].map(
         (talk) =>
           talk && (
-            <a key={talk.id} rel={talk === before ? "prev" : "next"} href={link({ talk: talk.id })}>
+            <a key={talk.id} rel={talk === before ? "prev" : "next"} href={link({ talk: talk.id, ...tabOf(route) })}>
               <span class="sub">{talk === before ? "Previous talk" : "Next talk"}</span>
               <span class="cut">{talkName(talk, source)}</span>
             </a>
