@@ -20,14 +20,21 @@ func TestTheBadgeNamesWhatIsWrong(t *testing.T) {
 
 	p := visit(t, s.link("conversation", "forged"))
 	p.see(".badge", "mismatch")
-	p.see(".verification", "round 1: the input digest does not match the landed files")
+	p.see(".verification", "The data files of round 1 are not those that it was made from")
+
+	cut := harness.Talk("cut", "one", "two", "three")
+	cut.Rounds[1] = cut.Rounds[1].WithBody(bytes.SplitAfter(cut.Rounds[1].Body, []byte("\n"))[0])
+	s.Ingest.Push(t, s.sender, cut.Files()...)
+	p.open(s.link("conversation", "cut"))
+	p.see(".badge", "1 problem")
+	harness.Equal(t, "problems", p.texts(".verification li"), []string{"Round 2 cannot be read: the round has no commit frame; it is truncated"})
 
 	p.open(s.link("conversation", "absent"))
 	p.see("[role=alert]", "absent")
 
 	p.open(s.link("conversation", "gap"))
 	p.see(".badge", "incomplete")
-	p.see(".verification", "round 2: landed file seq 2 is missing")
+	p.see(".verification", "Data file 2 is missing")
 	s.Ingest.Push(t, s.sender, gap.Data[1])
 	p.click(".verification button", "Check again")
 	p.see(".badge", "verified")

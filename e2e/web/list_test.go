@@ -13,7 +13,10 @@ import (
 func TestAnEmptyListShowsHowToPushUntilSomethingLands(t *testing.T) {
 	s := newSite(t).alone()
 	p := visit(t, s.Query.URL)
-	p.see("main", "No conversations yet", "asz push", "parley push")
+	p.see("main", "No conversations yet", "asz push", "parley push DIR --endpoint http://HOST:HTTP_PORT")
+	s = s.servedWith("--push-url", "https://in.example.com", "--push-grpc-addr", "in.example.com:443")
+	p = visit(t, s.Query.URL)
+	p.see("main", "--endpoint https://in.example.com", `"in.example.com:443"`)
 	s.Ingest.Push(t, s.sender, harness.Talk("first", "hello").Files()...)
 	p.see(".conversations", "first")
 }

@@ -30,5 +30,5 @@ func TestAnExpiredBeginningIsNoDamageAndALaterGapIs(t *testing.T) {
 	push(3)
 	p.reload()
 	p.see(".badge", "incomplete · 1 problem")
-	p.see(".verification", "Retention removed the beginning", "round 3 is missing before round 4")
+	p.see(".verification", "Retention removed the beginning", "Round 3 is missing")
 }

@@ -5,6 +5,14 @@ import type { ProblemDocument } from "./types";
 /** Fired on window, with the Problem as its detail, when the server no longer admits the reader. */
 export const refusedEvent = "parley:refused";
 
+/** Fired on window, with a Denial as its detail, when a read finds no conversation, or may not reveal its secrets. */
+export const deniedEvent = "parley:denied";
+
+export interface Denial {
+  path: string;
+  problem: Problem;
+}
+
 /** An answer other than 2xx. Its message is the problem document's detail. */
 export class Problem extends Error {
   constructor(
@@ -43,21 +51,24 @@ function ask(path: string, params: Params, bearer: string | null, signal?: Abort
   });
 }
 
-async function read(refusals: number[], path: string, params: Params, signal?: AbortSignal): Promise<Response> {
+/** Fetches a path under api/v1. A refusal of more than what was asked for is told to the whole page. */
+export async function get(path: string, params: Params, signal?: AbortSignal): Promise<Response> {
   try {
     return await ask(path, params, token(), signal);
-  } catch (error) {
-    if (hasStatus(error, ...refusals)) dispatchEvent(new CustomEvent(refusedEvent, { detail: error }));
-    throw error;
+  } catch (problem) {
+    if (!hasStatus(problem, 401, 403, 404)) throw problem;
+    const reason = problem.document?.reason;
+    if (reason === "no_conversation" || reason === "masked") {
+      dispatchEvent(new CustomEvent<Denial>(deniedEvent, { detail: { path, problem } }));
+    } else if (!reason && problem.status !== 404) {
+      dispatchEvent(new CustomEvent(refusedEvent, { detail: problem }));
+    }
+    throw problem;
   }
 }
 
-/** Fetches a path under api/v1 on which 403 may mean that the server withholds the content. */
-export const get = (path: string, params: Params, signal?: AbortSignal) => read([401], path, params, signal);
-
-/** Like get, for the paths on which 403 turns the reader away, unless secrets were asked for. */
 export async function getJSON<T>(path: string, params: Params, signal?: AbortSignal): Promise<T> {
-  return (await read(params.reveal ? [401] : [401, 403], path, params, signal)).json();
+  return (await get(path, params, signal)).json();
 }
 
 /** Throws the server's reason if it does not admit a token. */

@@ -29,7 +29,7 @@ export interface Body {
 }
 
 /** A conversation's list rows, one for each sender. */
-export async function rowsOf(address: Address, signal: AbortSignal): Promise<Row[]> {
+export async function rowsOf(address: Address, signal?: AbortSignal): Promise<Row[]> {
   return (await getJSON<Listing>("conversations", { ...address }, signal)).conversations;
 }
 
@@ -42,12 +42,12 @@ export async function titleOf(address: Partial<Address>, signal: AbortSignal): P
   return listing?.conversations[0]?.title;
 }
 
+/** How the path of each read of a conversation begins. */
+export const pathOf = ({ conversation }: Address) => `conversations/${encodeURIComponent(conversation)}/`;
+
 function at(address: Address, reveal: boolean, route: string, params: Params = {}): [string, Params] {
-  const { conversation, ...sender } = address;
-  return [
-    `conversations/${encodeURIComponent(conversation)}/${route}`,
-    { ...sender, ...params, reveal: reveal ? "true" : undefined },
-  ];
+  const { service, instance } = address;
+  return [pathOf(address) + route, { service, instance, ...params, reveal: reveal ? "true" : undefined }];
 }
 
 /** Reads one conversation, piece by piece, as the reader asks for it. */

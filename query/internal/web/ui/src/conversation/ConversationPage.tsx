@@ -1,10 +1,9 @@
 import { useContext, useEffect, useLayoutEffect, useState } from "preact/hooks";
-import { hasStatus } from "../api/client";
-import { type Address, Source } from "../api/source";
+import { type Denial, deniedEvent } from "../api/client";
+import { type Address, pathOf, Source } from "../api/source";
 import { useLoad, useTitle } from "../app/hooks";
 import { queryString, type Route } from "../app/route";
 import { Cost } from "../cost/TalksByCost";
-import { Hint } from "../parts/Hint";
 import { Icon } from "../parts/Icon";
 import { MarkerHint } from "../parts/Marked";
 import { Failure, Notice, Pending } from "../parts/Status";
@@ -12,12 +11,14 @@ import { PromptPanel } from "../prompt/PromptPanel";
 import { Changes } from "../talk/Changes";
 import { TalkView } from "../talk/TalkView";
 import { capitalised, count } from "../text/format";
+import { Gone, type Loss } from "./Gone";
 import { Header } from "./Header";
-import { locate, type Place } from "./locate";
+import type { Place } from "./locate";
 import { NewRound } from "./NewRound";
 import { RecordView } from "./RecordView";
 import { type Reading, ReadingContext, useReading } from "./reading";
 import { Sidebar } from "./Sidebar";
+import { usePlace } from "./usePlace";
 
 interface Props {
   address: Address;
@@ -40,6 +41,13 @@ export function ConversationPage(props: Props) {
     setDenial(denied);
     setMaskings(maskings + 1);
   };
+  // Nothing that was read stays once the server no longer gives it.
+  const [loss, setLoss] = useState<Loss>();
+  const lose = (how: Loss) => {
+    setRevealing(false);
+    setLoss(how);
+  };
+  if (loss) return <Gone address={props.address} loss={loss} retry={() => setLoss(undefined)} />;
   return (
     <>
       <div role="status">
@@ -56,56 +64,47 @@ export function ConversationPage(props: Props) {
         )}
         {denial && <Notice icon="lock">{capitalised(denial)}.</Notice>}
       </div>
-      <Conversation key={maskings} {...props} revealing={revealing} reveal={reveal} mask={mask} />
+      <Conversation key={maskings} {...props} revealing={revealing} reveal={reveal} mask={mask} lose={lose} />
     </>
   );
 }
 
-interface Revealing {
+interface Access {
   revealing: boolean;
   reveal: () => void;
   mask: (denied: string) => void;
+  lose: (how: Loss) => void;
 }
 
-function Conversation({ address, route, revealing, reveal, mask }: Props & Revealing) {
-  const opened = useLoad((signal) => Source.open(address, revealing, signal), [revealing]);
+function Conversation({ address, route, revealing, reveal, mask, lose }: Props & Access) {
+  const opened = useLoad((signal) => Source.open(address, revealing, signal), [], revealing);
   useLayoutEffect(() => {
-    if (revealing && hasStatus(opened.error, 403)) mask(opened.error.message);
-  }, [opened.error]);
+    const listener = (event: Event) => {
+      const { path, problem } = (event as CustomEvent<Denial>).detail;
+      if (!path.startsWith(pathOf(address))) return;
+      if (problem.status === 404) lose({ detail: problem.message, wasOpen: !!opened.value });
+      else if (revealing) mask(problem.message);
+    };
+    addEventListener(deniedEvent, listener);
+    return () => removeEventListener(deniedEvent, listener);
+  });
   const hint = useContext(MarkerHint);
   // A browser keeps titles in its history.
   useTitle((!revealing && opened.value?.outline.summary.title) || address.conversation);
   if (!opened.value) {
     return (
       <main class="centred" tabIndex={-1}>
-        {hasStatus(opened.error, 404) ? (
-          <NotFound reason={opened.error.message} retry={opened.reload} />
-        ) : (
-          <Pending of={opened} />
-        )}
+        <Pending of={opened} />
       </main>
     );
   }
   return (
     <MarkerHint.Provider value={opened.value.revealed ? "" : hint}>
       <Header source={opened.value} route={route} reload={opened.reload} reveal={revealing ? undefined : reveal} />
+      <Pending of={opened} />
       <NewRound source={opened.value} reload={opened.reload} />
       <Panes source={opened.value} route={route} />
     </MarkerHint.Provider>
-  );
-}
-
-function NotFound({ reason, retry }: { reason: string; retry: () => void }) {
-  return (
-    <div class="card nothing stack tight" role="alert">
-      <h1>This conversation was not found</h1>
-      <Hint text={reason} />
-      <p>
-        <button type="button" class="link" onClick={retry}>
-          Try again
-        </button>
-      </p>
-    </div>
   );
 }
 
@@ -119,14 +118,7 @@ function useTalks(source: Source, index: number) {
 }
 
 function Panes({ source, route: asked }: { source: Source; route: Route }) {
-  // The route is kept with its place, so that the two change together.
-  const located = useLoad(
-    async (signal) => {
-      const place = await locate(source, asked, signal);
-      return { place, route: place.kind === "tree" && place.prompt ? { prompt: place.prompt, ...asked } : asked };
-    },
-    [source, asked],
-  );
+  const located = usePlace(source, asked);
   const { route = asked, place } = located.value ?? {};
   const { tree, selected, trail = [] } = place?.kind === "tree" ? place : {};
   const all = useTalks(source, tree?.index ?? -1);
@@ -159,7 +151,8 @@ function Panes({ source, route: asked }: { source: Source; route: Route }) {
           tabIndex={-1}
           aria-busy={located.loading}
         >
-          {place ? <Content place={place} /> : <Pending of={located} />}
+          {(!place || located.error) && <Pending of={located} />}
+          {place && <Content place={place} />}
         </main>
         {call && selected && <PromptPanel key={call.id} tree={selected.tree} call={call} step={selected.node} />}
       </div>

@@ -8,7 +8,7 @@ import { Icon } from "../parts/Icon";
 import { Marked } from "../parts/Marked";
 import { isNamed } from "../parts/Sender";
 import { SecretsMark, useSecretCount } from "../secrets/SecretsMark";
-import { count } from "../text/format";
+import { capitalised, count } from "../text/format";
 import { date, span } from "../text/time";
 import { usePriced } from "../usage/hooks";
 import { Tokens } from "../usage/Tokens";
@@ -21,8 +21,7 @@ const meanings = {
 };
 
 /** What retention removed is no damage. */
-function health({ summary, expired }: Outline) {
-  const problems = expired ? (expired.problems ?? []) : summary.problems;
+function health({ summary, expired, problems }: Outline) {
   return { problems, state: expired && problems.length === 0 ? ("expired" as const) : summary.state };
 }
 
@@ -152,7 +151,7 @@ function Verification({ source, reload }: { source: Source; reload: () => void }
       {problems.length > 0 && (
         <ul>
           {problems.map((problem, i) => (
-            <li key={i}>{problem}</li>
+            <li key={i}>{capitalised(problem)}</li>
           ))}
         </ul>
       )}

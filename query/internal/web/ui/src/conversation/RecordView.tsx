@@ -37,7 +37,8 @@ export function RecordView({ at, session, talk }: Circumstances & { at: Ref }) {
       const line = await source.record(at, signal, session);
       return { line, record: asObject(parse(line)) };
     },
-    [source],
+    [],
+    source,
   );
   const article = useRef<HTMLElement>(null);
   useMark(article, loaded.value && route.mark);

@@ -14,7 +14,7 @@ export function Filters({ filters }: { filters: Route }) {
         grow
         field={field}
         label="Title"
-        hint="Filter by title"
+        hint="Filter by title or id"
         value={filters.title}
         onChange={(title) => set({ title })}
       />

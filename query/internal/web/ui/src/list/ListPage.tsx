@@ -160,6 +160,7 @@ function TableRow({ row, bill, keys = 0, from }: { row: Row; bill?: Bill; keys?:
         </a>
         <span class="cut sub">
           <SecretsMark address={{ service, instance, conversation }} keys={keys} />{" "}
+          {!!row.missing_rounds && <span class="tag warn">{count(row.missing_rounds, "round")} missing</span>}{" "}
           {row.stage === "cold" && <span class="tag">cold</span>} <code>{conversation}</code>
         </span>
       </td>

@@ -1,3 +1,4 @@
+import { useMe } from "../app/Caller";
 import { Hint } from "../parts/Hint";
 import { Verbatim } from "../parts/Value";
 
@@ -23,21 +24,26 @@ function OutOfScope({ scope }: { scope: string }) {
   );
 }
 
+const isLocal = (address: string) => /^(\w+:\/\/)?(localhost|127\.[\d.]+|\[::1\])(:|$)/.test(address);
+
 function HowToPush() {
-  const host = location.hostname;
+  // Ingest is another service, whose addresses this one knows only if it was told.
+  const { push_url: url, push_grpc_addr: grpc } = useMe();
   return (
     <>
       <h1>No conversations yet</h1>
       <p class="muted">
-        They appear here as soon as one is pushed. The addresses below use the ingest service's default ports.
+        They appear here once one is pushed.
+        {!(url && grpc) && " For the address in capitals, ask whoever runs Parley where its ingest service listens."}
+        {url && isLocal(url) && !isLocal(location.host) && " These addresses work on the machine that runs Parley."}
       </p>
       <h2>From the AI Sessionizer</h2>
       <p>
         Add this to its configuration, then run <code>asz push</code>.
       </p>
-      <Verbatim text={`export:\n  otlp:\n    endpoint: "${host}:11800"`} />
+      <Verbatim text={`export:\n  otlp:\n    endpoint: "${grpc ?? "HOST:GRPC_PORT"}"`} />
       <h2>From a storage root on disk</h2>
-      <Verbatim text={`parley push DIR --endpoint http://${host}:4318`} />
+      <Verbatim text={`parley push DIR --endpoint ${url ?? "http://HOST:HTTP_PORT"}`} />
       <h2>Or look at samples first</h2>
       <Verbatim text="parley up --demo" />
     </>

@@ -3,6 +3,7 @@ import type { Body } from "../api/source";
 import type { Tree } from "../api/tree";
 import type { ViewNode } from "../api/types";
 import { useShortcut } from "../app/hooks";
+import { isReturning } from "../app/memory";
 import { navigate } from "../app/route";
 import { useReading } from "../conversation/reading";
 import { StepCost, useFigures } from "../cost/StepCost";
@@ -31,7 +32,9 @@ export function PromptPanel({ tree, call, step }: { tree: Tree; call: ViewNode; 
   const closed = stepLink(step, { prompt: undefined });
   const figuresOf = useFigures(tree);
   const panel = useRef<HTMLElement>(null);
-  useEffect(() => panel.current?.focus(), []);
+  useEffect(() => {
+    if (!isReturning()) panel.current?.focus();
+  }, []);
   useMark(panel, route.mark);
   useShortcut("Escape", () => navigate(closed));
   return (

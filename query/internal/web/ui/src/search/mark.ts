@@ -1,5 +1,6 @@
 import type { RefObject } from "preact";
 import { useEffect } from "preact/hooks";
+import { isReturning } from "../app/memory";
 
 /** More than this many marks help nobody, and a result may have millions. */
 const mostMarks = 200;
@@ -45,7 +46,7 @@ export function useMark(element: RefObject<HTMLElement | null>, text: string | u
       CSS.highlights?.set("found", highlight);
       if (revealed || !ranges[0]) return;
       revealed = true;
-      reveal(ranges[0]);
+      if (!isReturning()) reveal(ranges[0]);
     };
     const observer = new MutationObserver(mark);
     observer.observe(within, { childList: true, characterData: true, subtree: true });

@@ -2,6 +2,7 @@ import type { ComponentChildren } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { isCall, isTool, type Tree } from "../api/tree";
 import type { Ref, ViewNode } from "../api/types";
+import { isReturning } from "../app/memory";
 import { navigate } from "../app/route";
 import { useReading } from "../conversation/reading";
 import { type Figures, StepCost } from "../cost/StepCost";
@@ -33,7 +34,7 @@ function useSelection<T extends HTMLElement>(step: ViewNode) {
   const ref = useRef<T>(null);
   useEffect(() => {
     const element = ref.current;
-    if (!selected || !element) return;
+    if (!selected || !element || isReturning()) return;
     const { top } = element.getBoundingClientRect();
     const pane = element.closest("main")?.getBoundingClientRect();
     // A step that the reader has just opened stays under the pointer.

@@ -34,11 +34,12 @@ export function Subagent({ stream, within }: Props) {
 
 function Inside({ stream, within, sought }: Props & { sought?: string }) {
   const { source, link } = useReading();
-  const found = useLoad((signal) => source.find(sought ?? stream.talk, signal), [source, sought]);
+  const found = useLoad((signal) => source.find(sought ?? stream.talk, signal), [sought], source);
   if (!found.value) return <Pending of={found} />;
   const { tree } = found.value;
   return (
     <>
+      {found.error && <Pending of={found} />}
       <Transcript tree={tree} within={within} />
       <a class="sub" href={link({ talk: tree.root.id })}>
         {tree.page.total > tree.page.limit

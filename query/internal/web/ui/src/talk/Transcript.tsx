@@ -1,5 +1,5 @@
 import { Fragment } from "preact";
-import { useMemo } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import { isTool, type Tree } from "../api/tree";
 import type { ViewNode } from "../api/types";
 import { useReading } from "../conversation/reading";
@@ -22,6 +22,10 @@ export interface TreeProps {
 export function Transcript({ tree, within }: TreeProps) {
   const { source, link } = useReading();
   const parts = useMemo(() => exchanges(tree), [tree]);
+  // Words that stood in the open stay so when a later round makes them part of the work.
+  const [shown] = useState(new Set<string>());
+  for (const step of parts.flatMap(({ reply, after }) => [reply ?? [], after].flat())) shown.add(step.id);
+  const openFor = (work: ViewNode[]) => work.findLast((step) => shown.has(step.id))?.id;
   const reset = tree.root.kind === "talk" && tree.page.offset === 0 && resetOf(tree.root, source.outline);
   if (parts.length === 0 && !reset) return <Notice>No steps were recorded here.</Notice>;
   return (
@@ -37,7 +41,9 @@ export function Transcript({ tree, within }: TreeProps) {
       {parts.map(({ input, work, reply, after }, i) => (
         <Fragment key={input?.id ?? i}>
           {input && <Message tree={tree} step={input} />}
-          {work.length > 0 && <Work tree={tree} within={within} steps={work} bare={!input && !reply} />}
+          {work.length > 0 && (
+            <Work tree={tree} within={within} steps={work} open={openFor(work) ?? (!input && !reply)} />
+          )}
           {reply && <Message tree={tree} step={reply} />}
           {after.length > 0 && <Steps tree={tree} within={within} steps={after} />}
         </Fragment>
@@ -73,7 +79,7 @@ function toolTally(steps: ViewNode[]): string {
     .join(", ");
 }
 
-function Work({ tree, within, steps, bare }: TreeProps & { steps: ViewNode[]; bare: boolean }) {
+function Work({ tree, within, steps, open }: TreeProps & { steps: ViewNode[]; open: unknown }) {
   const { trail } = useReading();
   const sought = trail.find((node) => steps.some((step) => step.id === node.id));
   const failures = steps.filter((step) => tree.failed(step)).length;
@@ -90,7 +96,7 @@ function Work({ tree, within, steps, bare }: TreeProps & { steps: ViewNode[]; ba
     </>
   );
   return (
-    <Fold class="boxed flush work" summary={summary} reveal={sought?.id ?? bare}>
+    <Fold class="boxed flush work" summary={summary} reveal={sought ? `${sought.id} ${open}` : open}>
       <Steps tree={tree} within={within} steps={steps} />
     </Fold>
   );

@@ -1,6 +1,8 @@
+import type { Ref } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import { notePrices } from "../api/prices";
 import { usageBy } from "../api/usage";
+import { isReturning } from "../app/memory";
 import { queryString, type Route } from "../app/route";
 import { Download } from "../parts/Actions";
 import { capitalised, count } from "../text/format";
@@ -13,34 +15,40 @@ import { tableOf } from "./rows";
 const both = new Intl.ListFormat("en-GB");
 
 /** When a bar or a row was opened, the table that it leads to takes the focus, and so comes into sight. */
-function useArrival({ by, params }: Report) {
+export function useArrival(report: Report | undefined) {
   const ref = useRef<HTMLElement>(null);
-  const [grouping, filters] = [by.join(), queryString({ ...params, sort: undefined })];
-  const before = useRef({ grouping, filters });
+  const before = useRef<{ grouping: string; filters: string }>(undefined);
   useEffect(() => {
-    // Back has its own place to return to.
-    if (grouping !== before.current.grouping && filters !== before.current.filters && !history.state) {
+    if (!report) return;
+    const [grouping, filters] = [report.by.join(), queryString({ ...report.params, sort: undefined })];
+    const last = before.current ?? { grouping, filters };
+    if (grouping !== last.grouping && filters !== last.filters && !isReturning()) {
       ref.current?.focus({ preventScroll: true });
       ref.current?.scrollIntoView({ block: "nearest" });
     }
     before.current = { grouping, filters };
-  }, [grouping, filters]);
-  return { ref, tabIndex: -1 };
+  }, [report]);
+  return ref;
+}
+
+export interface Shown {
+  route: Route;
+  report: Report;
+  arrival: Ref<HTMLElement>;
 }
 
 /** The table of the usage page, with the choice of its rows. */
-export function Groups({ route, report }: { route: Route; report: Report }) {
+export function Groups({ route, report, arrival }: Shown) {
   const { by, from, to, more_rows } = report;
   const chosen = by.join() === defaultGrouping.join() ? undefined : by.join();
   const name = chosen ? both.format(by) : "sender and model";
-  const arrival = useArrival(report);
   const csv = async () => {
     const whole = await usageBy(by, report.params);
     notePrices(whole);
     return toCSV(by, whole.rows);
   };
   return (
-    <section class={chosen ? "card groups" : "card groups by-sender"} {...arrival}>
+    <section class={chosen ? "card groups" : "card groups by-sender"} ref={arrival} tabIndex={-1}>
       <header>
         <div class="title-row">
           <h2>By {name}</h2>

@@ -12,9 +12,9 @@ import { Assumptions, Doubts, Omissions } from "./Caveats";
 import { Chart } from "./Chart";
 import { rangeName } from "./days";
 import { Filters } from "./Filters";
-import { Groups } from "./Groups";
+import { Groups, type Shown, useArrival } from "./Groups";
 import { usePriced } from "./hooks";
-import { isDated, type Report, readReport, withRange, zoneOf } from "./report";
+import { isDated, readReport, withRange, zoneOf } from "./report";
 import { tableOf } from "./rows";
 import { costOf, detail } from "./Tokens";
 
@@ -25,6 +25,7 @@ export function UsagePage({ route }: { route: Route }) {
   useTitle("Usage");
   const report = loaded.current;
   const main = useFreshStart(question);
+  const arrival = useArrival(report);
   const nothing = report && isEmpty(report.total);
   const allTime = queryString(withRange(route, { days: "all" }));
   // A reader who chose no range is better served by old calls than by none.
@@ -45,12 +46,14 @@ export function UsagePage({ route }: { route: Route }) {
           {(report.from || report.to) && <a href={allTime}>Show all time</a>}
         </div>
       )}
-      {report && !nothing && <Figures route={route} report={report} busy={loaded.loading && !report.behind} />}
+      {report && !nothing && (
+        <Figures route={route} report={report} arrival={arrival} busy={loaded.loading && !report.behind} />
+      )}
     </main>
   );
 }
 
-function Figures({ route, report, busy }: { route: Route; report: Report; busy: boolean }) {
+function Figures({ route, report, arrival, busy }: Shown & { busy: boolean }) {
   const { total, periods, prices, unit, from, to } = report;
   // One day would be one bar, which only keeps the table out of sight.
   const charted = !from || from !== to;
@@ -65,7 +68,7 @@ function Figures({ route, report, busy }: { route: Route; report: Report; busy: 
           <BillTable name={`Usage by ${unit}`} {...tableOf(report, [unit], dates)} />
         </Fold>
       )}
-      <Groups route={route} report={report} />
+      <Groups route={route} report={report} arrival={arrival} />
       <Assumptions prices={prices} />
     </div>
   );

@@ -1,0 +1,103 @@
+package web
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"parley/e2e/internal/harness"
+	"parley/shared/sample"
+)
+
+func runChecks(w *sample.Writer, from, to int) {
+	for i := from; i < to; i++ {
+		w.Use(sample.Bash(fmt.Sprintf("check %d.", i), fmt.Sprintf("passed %d.", i)))
+	}
+}
+
+// top is how far down the window the step with a text stands.
+func (p *page) top(text string) int {
+	p.t.Helper()
+	return eval[int](p, `Math.round(shown("[data-step]", %s).at(-1).getBoundingClientRect().top)`, text)
+}
+
+func (p *page) awaitTop(text string, top int) {
+	p.t.Helper()
+	p.await(`Math.abs(shown("[data-step]", %s).at(-1)?.getBoundingClientRect().top - %s) < 2`, text, top)
+}
+
+func TestRefreshKeepsTheWordsBeingRead(t *testing.T) {
+	s, w := newSite(t), sample.New(sample.Options{ID: "c"})
+	w.Input("Run the checks.")
+	runChecks(w, 0, 30)
+	w.Reply("So far so good.")
+	p := s.read(w)
+	p.see(".reply", "So far so good.")
+	top := p.top("So far so good.")
+
+	// The reply turns out to be a remark, in the middle of work that is folded.
+	runChecks(w, 30, 60)
+	w.Reply("All passed.")
+	s.push(w.Finish().Files())
+	p.poll(".new-round", "A new round")
+	p.setNetwork("down")
+	p.click(".new-round button", "Refresh")
+	p.see("[role=alert]", "may be out of date", "cannot be reached")
+	p.see(".reply", "So far so good.")
+	p.setNetwork("up")
+	p.click("[role=alert] button", "Try again")
+	p.see(".reply", "All passed.")
+	p.miss("[role=alert]", "")
+	p.await(`Math.abs(shown(".step", "So far so good.")[0]?.getBoundingClientRect().top - %s) < 80`, top)
+
+	// A time after the end means the last step, which a refresh must not follow.
+	p.open(s.link("conversation", "c", "at", fmt.Sprint(time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC).UnixMilli())))
+	p.see(selected)
+	p.see(".reply", "All passed.")
+	w.Input("Something else.")
+	w.Reply("Done.")
+	s.push(w.Finish().Files())
+	p.poll(".new-round", "A new round")
+	p.click(".new-round button", "Refresh")
+	p.see(".reader:not([aria-busy=true])", "Talk 1 of 2", "All passed.")
+}
+
+func TestBackReturnsToTheFoldsTheScrollAndTheFocus(t *testing.T) {
+	s, w := newSite(t), sample.New(sample.Options{ID: "c", Title: "Checks"})
+	w.Input("Run the checks.")
+	runChecks(w, 0, 40)
+	w.Reply("All passed.")
+	s.push(w.Finish().Files())
+	var newer []harness.File
+	for i := range 30 {
+		c := harness.NewChain(fmt.Sprint("newer", i))
+		c.Now = time.Now().AddDate(1, 0, 0)
+		c.Say("hello")
+		c.Round()
+		newer = append(newer, c.Files()...)
+	}
+	s.Ingest.Push(t, s.sender, newer...)
+
+	p := visit(t, s.link())
+	p.click(".name a", "Checks")
+	p.click(".work > button", "")
+	for _, n := range []string{"3.", "35."} {
+		p.click(".step button", "check "+n)
+		p.see(selected, "passed "+n)
+	}
+	p.await(`shown(%s, "Record")[0].focus(), true`, selected+" a")
+	top := p.top("check 35.")
+	eval[bool](p, "document.activeElement.click(), true")
+	p.see(".record")
+	p.back()
+	p.see(".step", "passed 3.", "passed 35.")
+	p.awaitTop("check 35.", top)
+	p.await(`document.activeElement.matches("a[href*='view=record']")`)
+
+	eval[bool](p, "history.go(-2), true")
+	p.await(`document.activeElement.textContent === "Checks"`)
+	p.await(`shown("main")[0].scrollTop > 500 && document.activeElement.getBoundingClientRect().top < innerHeight`)
+	// Forward is no different.
+	eval[bool](p, "history.go(2), true")
+	p.see(".step", "passed 3.", "passed 35.")
+}
