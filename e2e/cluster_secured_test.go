@@ -78,7 +78,7 @@ func TestOnASecuredCluster(t *testing.T) {
 		in.AwaitLog(t, "dropped parley-upgraded-search-v1")
 		wantWhole(t, old.Query, sender)
 		wantNoAlarm(t, in)
-		harness.Equal(t, "indices that a snapshot would take", len(store.Indices(t)), 12)
+		harness.Equal(t, "indices that a snapshot would take", len(store.Indices(t)), 13)
 	})
 	t.Run("without the privilege monitor it serves, and says what is missing", func(t *testing.T) {
 		old := &harness.Stack{Ingest: suite.Ingest(t, store.As(t, "old-ingest")), Query: suite.Query(t, store.As(t, "old-query"))}

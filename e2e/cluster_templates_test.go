@@ -53,7 +53,7 @@ func TestNoIndexTemplateLosesAFile(t *testing.T) {
 			rival := suite.StartIngest(t, store)
 			wantWorking(t, suite.Stack(t, store))
 			rival.AwaitReady(t)
-			harness.Equal(t, "indices that a snapshot would take", len(store.Indices(t)), 12)
+			harness.Equal(t, "indices that a snapshot would take", len(store.Indices(t)), 13)
 			store.Ask(t, http.MethodDelete, "/"+strings.Join(store.Indices(t), ","), "", nil)
 		})
 	}

@@ -253,5 +253,5 @@ func TestTwoReleasesThatMakeALostIndexAgainEndWithOne(t *testing.T) {
 	}
 	suite.Ingest(t, s.Store)
 	wantWhole(t, s.Query, sender)
-	harness.Equal(t, "indices", len(s.Store.Indices(t)), 12)
+	harness.Equal(t, "indices", len(s.Store.Indices(t)), 13)
 }

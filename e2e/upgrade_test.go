@@ -154,7 +154,7 @@ func wantFormat2Indices(t *testing.T, s harness.Store) {
 	var indices []struct{ Index, Pri string }
 	s.Ask(t, http.MethodGet, "/_cat/indices/"+s.Prefix+"*?format=json&h=index,pri&s=index", "", &indices)
 	harness.Equal(t, "the indices and their shards", strings.ReplaceAll(fmt.Sprint(indices), s.Prefix+"-", ""),
-		"[{backlog-v2 1} {expiries-v2 1} {files-v1 4} {heads-v1 4} {meta-v1 1} {projects-v2 1} {rejections-v1 1} {rounds-v1 4} {search-v2 2} {secrets-v2 2} {sessions-v1 4} {usage-v2 4}]")
+		"[{backlog-v2 1} {expiries-v2 1} {files-v1 4} {heads-v1 4} {history-v2 2} {meta-v1 1} {projects-v2 1} {rejections-v1 1} {rounds-v1 4} {search-v2 2} {secrets-v2 2} {sessions-v1 4} {usage-v2 4}]")
 	var found struct {
 		Hits struct {
 			Hits []struct {

@@ -18,6 +18,7 @@ import (
 
 	"parley/shared/format/sessiondata"
 	"parley/shared/index/findings"
+	"parley/shared/index/history"
 	"parley/shared/index/project"
 	"parley/shared/index/search"
 	"parley/shared/index/usage"
@@ -33,6 +34,7 @@ func Tables() []Table {
 		{usage.Table, func(Batch) Rows { return usage.NewRows() }},
 		{findings.Table, func(b Batch) Rows { return findings.NewRows(b) }},
 		{project.Table, func(Batch) Rows { return project.NewRows() }},
+		EntryTable(history.Table, history.Entries),
 	}
 }
 

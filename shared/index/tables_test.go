@@ -18,7 +18,7 @@ import (
 // If a new table left the format as it was, earlier builds would take tasks and delete
 // sessions without touching it.
 func TestANewTableRaisesTheFormat(t *testing.T) {
-	inFormat2 := []store.Part{store.PartSearch, store.PartUsage, store.PartSecrets, store.PartProjects}
+	inFormat2 := []store.Part{store.PartSearch, store.PartUsage, store.PartSecrets, store.PartProjects, store.PartHistory}
 	for _, table := range index.Tables() {
 		if !slices.Contains(inFormat2, table.Name) && table.Version <= 2 {
 			t.Errorf("the table %s needs a Version above that of every earlier format", table.Name)

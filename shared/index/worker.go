@@ -153,10 +153,10 @@ func (w *Worker) fill(ctx context.Context, gaps []store.Gap) error {
 	return w.Store.CloseGaps(ctx, gaps)
 }
 
-// dropStrayRows deletes the findings and projects of sessions that a build without those tables
-// has removed, as during a rollback. A finding would keep a key that leaks again from counting as new.
+// dropStrayRows deletes the findings, projects and history of sessions that a build without those
+// tables has removed, as during a rollback. A finding would keep a key that leaks again from counting as new.
 func (w *Worker) dropStrayRows(ctx context.Context) error {
-	found, err := owners(ctx, w.Store, store.PartSecrets, store.PartProjects)
+	found, err := owners(ctx, w.Store, store.PartSecrets, store.PartProjects, store.PartHistory)
 	if err != nil {
 		return err
 	}

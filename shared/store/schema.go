@@ -64,6 +64,7 @@ const (
 	PartUsage      Part = "usage"
 	PartSecrets    Part = "secrets"
 	PartProjects   Part = "projects"
+	PartHistory    Part = "history"
 	PartMeta       Part = "meta"
 )
 

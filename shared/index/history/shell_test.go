@@ -1,0 +1,74 @@
+package history
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func TestACommandShowsOnlyWhatItPlainlyDoes(t *testing.T) {
+	for command, want := range map[string]string{
+		`rm -rf var/uploads bin`:                                  "delete var/uploads/**, delete bin/**",
+		`sudo -u www FOO=1 timeout 5s /bin/rm -f -- -x "a b.txt"`: "delete -x, delete a b.txt",
+		`cd web && rm dist/a.js; (cd x; rm b); rm c`:              "delete web/dist/a.js, delete web/x/b, delete web/c",
+		`rm src/{a,b}.go my\ file C:\tmp\x`:                       `delete src/a.go, delete src/b.go, delete my file, delete C:\tmp\x`,
+		`d=old; for f in a b; do rm "$d/$f"; done`:                "delete old/a, delete old/b",
+		`rm "$OUT/report.pdf" $ALL`:                               "delete $OUT/report.pdf",
+		`bash -lc 'cd a && rm b'; rm c`:                           "delete a/b, delete c",
+		`T=[secret: github-pat 12ab] rm a`:                        "delete a",
+		`git -C shop rm -r old && git mv a.go b.go`:               "delete shop/old/**, move a.go/**, write b.go",
+		`mv a.txt b.txt old/; cp c.txt d.txt`:                     "move a.txt/**, write old/a.txt, move b.txt/**, write old/b.txt, write d.txt",
+		`rsync -a --exclude x /backup/uploads/ var/uploads/`:      "write var/uploads/",
+		`sed -i '' 's/a/b/' x.go; sed -i.bak -e s/a/b/ y.go`:      "modify x.go, modify y.go",
+		`perl -pi -e 's/a/b/' z.pl; chmod +x run.sh`:              "modify z.pl, modify run.sh",
+		"cat a.txt > b.txt 2>/dev/null <<EOF\nrm c.txt\nEOF":      "write b.txt",
+		`echo x | tee -a log.txt; curl -so out.json http://h/a.b`: "write log.txt, write out.json",
+		`git checkout main -- a.go; git restore --staged b.go`:    "write a.go",
+		`find var -name '*.tmp' -delete`:                          "unknown var/*.tmp/**",
+		`gofmt -w a.go && npm run build -- --out=dist/x`:          "unknown a.go, unknown dist/x",
+		`python tools/fix.py data.csv; go test ./a/...`:           "unknown data.csv",
+		"python3 - <<'E'\nopen('a/b.txt', 'w').write('x')\nE":     "unknown a/b.txt",
+		`rm a.txt; Remove-Item (Get-Item b.txt)`:                  "delete a.txt, unknown b.txt",
+		`ssh host rm /etc/x.conf`:                                 "unknown /etc/x.conf",
+		`make clean`:                                              "",
+
+		`cat a.go | grep -n x; du -sh var/*; ls -la var; sed -n 1,5p a.go; find . -name a.go`: "reads",
+		`echo "rm -rf var" # rm x`: "reads",
+		`git add a.go && git log -- a.go; git rm --cached a.go; git rm -n a; command -v rm`: "reads",
+	} {
+		s, got := readCommand(command, false), []string{}
+		for _, target := range s.targets {
+			got = append(got, fmt.Sprint(target.Operation, " ", target.Path, map[bool]string{true: "/**"}[target.tree]))
+		}
+		if !s.acts {
+			got = append(got, "reads")
+		}
+		if strings.Join(got, ", ") != want || s.left < 0 {
+			t.Errorf("%s\n got %q\nwant %s", command, got, want)
+		}
+	}
+}
+
+func TestACommandThatIsTooLargeSaysSo(t *testing.T) {
+	for name, command := range map[string]string{
+		"long":      "rm a.txt\n" + strings.Repeat("#", maxCommandBytes),
+		"braces":    "rm a.txt; rm " + strings.Repeat("{a,b}", 60),
+		"variables": "rm a.txt; x=x;" + strings.Repeat("x=$x$x;", 60),
+	} {
+		if s := readCommand(command, false); s.left >= 0 || len(s.targets) != 1 {
+			t.Errorf("%s: %d targets, with %d left", name, len(s.targets), s.left)
+		}
+	}
+	const depth = 50_000
+	s := readCommand(strings.Repeat("( ", depth)+"rm a.txt"+strings.Repeat(" )", depth), false)
+	if len(s.targets) != 1 || s.targets[0].Operation != Unknown {
+		t.Errorf("a deeply nested command was parsed, or lost: %v", s.targets)
+	}
+}
+
+func FuzzACommandIsReadWithoutAPanic(f *testing.F) {
+	for _, seed := range []string{"cd a && rm -rf b/{c,d} $X", "find . -name x -exec rm {} +", "cp -t a b; sed -i", "git -C a mv b c >d <<E\nx\nE"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(_ *testing.T, command string) { readCommand(command, false) })
+}
