@@ -93,7 +93,7 @@ export function Header({ source, route, reload, reveal }: Props) {
           {[address.service, address.instance].filter(Boolean).join(" / ")}
         </a>
         <span>{span(summary.from, summary.to)}</span>
-        <span>{count(summary.talks, "talk")}</span>
+        <span class="wide">{count(summary.talks, "talk")}</span>
         <span>{count(summary.steps, "step")}</span>
         {subagents > 0 && <span>{count(subagents, "subagent")}</span>}
         <Total source={source} route={route} />

@@ -12,7 +12,7 @@ import { Icon } from "../parts/Icon";
 import { Value } from "../parts/Value";
 import { useMark } from "../search/mark";
 import { size } from "../text/format";
-import { clock, date, duration } from "../text/time";
+import { date, duration } from "../text/time";
 import { lossOf } from "./absence";
 import { LeftOut } from "./Beside";
 import { ChangeStat, Changes } from "./Changes";
@@ -20,6 +20,7 @@ import { StepResult, StepText } from "./Content";
 import { gist, stepIcon, stepName } from "./names";
 import { Subagent } from "./Subagent";
 import type { TreeProps } from "./Transcript";
+import { When } from "./When";
 
 interface Props {
   tree: Tree;
@@ -53,7 +54,7 @@ function Stamp({ step }: { step: ViewNode }) {
   const { stepLink } = useReading();
   return (
     <a class="stamp" href={stepLink(step)} title={`Link to this step, ${date(step.at)}`}>
-      {clock(step.at) || "link"}
+      {step.at ? <When at={step.at} /> : "link"}
     </a>
   );
 }

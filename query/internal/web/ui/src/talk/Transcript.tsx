@@ -7,7 +7,7 @@ import { useFigures } from "../cost/StepCost";
 import { Fold } from "../parts/Fold";
 import { Notice } from "../parts/Status";
 import { count } from "../text/format";
-import { clock } from "../text/time";
+import { wallClock } from "../text/time";
 import { ChangeStat } from "./Changes";
 import { exchanges } from "./exchanges";
 import { resetOf, stepName } from "./names";
@@ -61,7 +61,7 @@ function Steps({ steps, ...rest }: TreeProps & { steps: ViewNode[] }) {
           key={step.id}
           step={step}
           figures={figuresOf(step)}
-          sameTime={i > 0 && clock(step.at) === clock(steps[i - 1]?.at ?? 0)}
+          sameTime={i > 0 && wallClock(step.at) === wallClock(steps[i - 1]?.at ?? 0)}
           {...rest}
         />
       ))}
