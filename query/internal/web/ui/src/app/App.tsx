@@ -3,7 +3,7 @@ import { getJSON } from "../api/client";
 import type { Me } from "../api/types";
 import { ConversationPage } from "../conversation/ConversationPage";
 import { ListPage } from "../list/ListPage";
-import { Failure, Pending } from "../parts/Status";
+import { PendingPage } from "../parts/Status";
 import { SearchPage } from "../search/SearchPage";
 import { SecretsPage } from "../secrets/SecretsPage";
 import { UsagePage } from "../usage/UsagePage";
@@ -31,13 +31,7 @@ export function App() {
   const content = () => {
     if (refusal) return <SignInPage me={me} refusal={refusal} />;
     if (askingAt === route) return <SignInPage me={me} cancel={() => setAskingAt(undefined)} />;
-    if (!me) {
-      return (
-        <main class="centred" tabIndex={-1}>
-          <Pending of={caller} />
-        </main>
-      );
-    }
+    if (!me) return <PendingPage of={caller} />;
     return (
       <Caller me={me} askForToken={() => setAskingAt(route)}>
         <Opening route={route} />
@@ -60,12 +54,7 @@ function Opening({ route }: { route: Route }) {
     async (signal) => typed && navigate(queryString(await readTimes(route, signal)), "replace"),
     [typed],
   );
-  if (!typed) return <Page route={route} />;
-  return (
-    <main class="list-page">
-      <Pending of={reading} />
-    </main>
-  );
+  return typed ? <PendingPage of={reading} /> : <Page route={route} />;
 }
 
 function Page({ route }: { route: Route }) {
@@ -73,7 +62,7 @@ function Page({ route }: { route: Route }) {
   const [error, retry] = useErrorBoundary();
   // A page that failed must not stand in the way of the next.
   useLayoutEffect(() => error && retry(), [route]);
-  if (error) return <Failure error={error} retry={retry} />;
+  if (error) return <PendingPage of={{ error, reload: retry }} />;
   if (route.page === "usage") return <UsagePage route={route} />;
   if (!me.can_read) return <UsageOnly route={route} />;
   if (route.page === "search") return <SearchPage route={route} />;

@@ -3,6 +3,7 @@ import type { Problem } from "../api/client";
 import { token } from "../api/token";
 import type { Me } from "../api/types";
 import { Icon, type IconName } from "../parts/Icon";
+import { focusMain } from "../parts/reach";
 import { Failure } from "../parts/Status";
 import { SearchBox } from "../search/SearchBox";
 import { zoneName } from "../text/time";
@@ -40,7 +41,7 @@ export function TopBar({ route, me: admitted, refusal, redraw }: Props) {
   return (
     <>
       <header class="top-bar">
-        <button type="button" class="skip button" onClick={() => document.querySelector("main")?.focus()}>
+        <button type="button" class="skip button" onClick={focusMain}>
           Skip to content
         </button>
         <a class="brand" href="?" aria-label="Parley: first page">

@@ -95,7 +95,7 @@ function returnTo(place: Place | undefined) {
 /** Keeps what is being read where it is on screen, through the change that is about to be drawn. */
 export function holdPlace() {
   const { open, anchor, ...place } = present();
-  const focus = document.activeElement?.closest("main, aside, header") ? place.focus : anchor?.name;
+  const focus = document.activeElement?.closest("main, section, header") ? place.focus : anchor?.name;
   returnTo({ ...place, anchor, focus, open: new Map([...open].filter(([, isOpen]) => isOpen)) });
 }
 

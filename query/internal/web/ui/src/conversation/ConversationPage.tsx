@@ -6,7 +6,7 @@ import { queryString, type Route } from "../app/route";
 import { Cost } from "../cost/TalksByCost";
 import { Icon } from "../parts/Icon";
 import { MarkerHint } from "../parts/Marked";
-import { Failure, Notice, Pending } from "../parts/Status";
+import { Failure, Notice, Pending, PendingPage } from "../parts/Status";
 import { PromptPanel } from "../prompt/PromptPanel";
 import { Changes } from "../talk/Changes";
 import { TalkView } from "../talk/TalkView";
@@ -91,13 +91,7 @@ function Conversation({ address, route, revealing, reveal, mask, lose }: Props &
   const hint = useContext(MarkerHint);
   // A browser keeps titles in its history.
   useTitle((!revealing && opened.value?.outline.summary.title) || address.conversation);
-  if (!opened.value) {
-    return (
-      <main class="centred" tabIndex={-1}>
-        <Pending of={opened} />
-      </main>
-    );
-  }
+  if (!opened.value) return <PendingPage of={opened} />;
   return (
     <MarkerHint.Provider value={opened.value.revealed ? "" : hint}>
       <Header source={opened.value} route={route} reload={opened.reload} reveal={revealing ? undefined : reveal} />

@@ -6,6 +6,7 @@ import { moveByArrow, useShortcut } from "../app/hooks";
 import { queryString } from "../app/route";
 import { Fold } from "../parts/Fold";
 import { Icon } from "../parts/Icon";
+import { usePaneRole } from "../parts/reach";
 import { talkName } from "../talk/names";
 import { count, number } from "../text/format";
 import { clock, date, dateTime, duration, zoneName } from "../text/time";
@@ -35,6 +36,7 @@ export function Sidebar({ current, wantAll, children }: Props) {
   const { source, talks, route, link } = useReading();
   const { loose, workspace_changes: unexplained, page } = source.outline;
   const field = useRef<HTMLInputElement>(null);
+  const role = usePaneRole();
   const [filter, setFilter] = useState("");
   const wanted = useMemo(() => filterBy(filter, source), [filter, source]);
   const matches = useMemo(() => talks.filter(wanted), [talks, wanted]);
@@ -51,7 +53,7 @@ export function Sidebar({ current, wantAll, children }: Props) {
   };
 
   return (
-    <aside class="sidebar" aria-label="Talks">
+    <section class="sidebar" role={role} aria-label="Talks" tabIndex={-1}>
       <div class="finders">
         <TimeFinder current={current} />
         <input
@@ -106,7 +108,7 @@ export function Sidebar({ current, wantAll, children }: Props) {
           Changes outside any step <span class="tag">{unexplained.length}</span>
         </a>
       )}
-    </aside>
+    </section>
   );
 }
 
@@ -128,7 +130,7 @@ function Entries({ nodes, current }: { nodes: ViewNode[]; current?: string }) {
     const begins = (node?: ViewNode) => node?.from ?? node?.at ?? 0;
     return nodes.map((node, i) => (
       <Fragment key={node.id}>
-        {(i === 0 || date(begins(node)) !== date(begins(nodes[i - 1]))) && <h3>{date(begins(node))}</h3>}
+        {(i === 0 || date(begins(node)) !== date(begins(nodes[i - 1]))) && <h2>{date(begins(node))}</h2>}
         <a
           class={node.child ? "entry child" : "entry"}
           href={link({ talk: node.id, ...tab })}

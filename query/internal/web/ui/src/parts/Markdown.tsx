@@ -2,6 +2,7 @@ import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
 import { type Block, blocksOf, type Span, textOf } from "../text/markdown";
 import { Marked } from "./Marked";
+import { scrollBox } from "./reach";
 
 /** A longer lead would leave no room for the words that hang from it. */
 const longestLead = 12;
@@ -16,7 +17,7 @@ function drawBlock(block: Block) {
     return (
       <div class="fence">
         {block.info && <div class="sub">{draw(block.info)}</div>}
-        <pre>{draw(block.text)}</pre>
+        <pre ref={scrollBox}>{draw(block.text)}</pre>
       </div>
     );
   }
@@ -31,7 +32,7 @@ function drawBlock(block: Block) {
 
 function Table({ head, rows }: Extract<Block, { kind: "table" }>) {
   return (
-    <table>
+    <table ref={scrollBox}>
       <thead>
         <tr>{head.map((cell, i) => (cell.length > 0 ? <th key={i}>{cell.map(draw)}</th> : <td key={i} />))}</tr>
       </thead>

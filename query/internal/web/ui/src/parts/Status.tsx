@@ -29,10 +29,29 @@ export function Failure({ error, retry, outdated }: { error: Error; retry: () =>
 /** Stands in for a value that has not loaded, or says that the one on screen could not be renewed. */
 export function Pending({ of: { current, error, reload } }: { of: Loaded<unknown> }) {
   if (error) return <Failure error={error} retry={reload} outdated={current !== undefined} />;
-  if (current !== undefined) return null;
+  return current === undefined ? <Loading /> : null;
+}
+
+function Loading() {
   return (
     <p class="loading" role="status">
       Loading…
     </p>
+  );
+}
+
+/** Stands in for a whole page, while it loads or once it has failed. */
+export function PendingPage({ of: { error, reload } }: { of: Pick<Loaded<unknown>, "error" | "reload"> }) {
+  return (
+    <main class="centred" tabIndex={-1}>
+      {error ? (
+        <div class="stack">
+          <h1>This page cannot be shown</h1>
+          <Failure error={error} retry={reload} />
+        </div>
+      ) : (
+        <Loading />
+      )}
+    </main>
   );
 }

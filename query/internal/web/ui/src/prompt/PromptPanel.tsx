@@ -9,6 +9,7 @@ import { useReading } from "../conversation/reading";
 import { StepCost, useFigures } from "../cost/StepCost";
 import { CopyLink, Download } from "../parts/Actions";
 import { Icon } from "../parts/Icon";
+import { usePaneRole } from "../parts/reach";
 import { Notice } from "../parts/Status";
 import { Tabs } from "../parts/Tabs";
 import { Value, Verbatim } from "../parts/Value";
@@ -31,6 +32,7 @@ export function PromptPanel({ tree, call, step }: { tree: Tree; call: ViewNode; 
   const current = Object.keys(tabs).find((tab) => tab === route.prompt) ?? "request";
   const closed = stepLink(step, { prompt: undefined });
   const figuresOf = useFigures(tree);
+  const paneRole = usePaneRole();
   const panel = useRef<HTMLElement>(null);
   useEffect(() => {
     if (!isReturning()) panel.current?.focus();
@@ -38,7 +40,7 @@ export function PromptPanel({ tree, call, step }: { tree: Tree; call: ViewNode; 
   useMark(panel, route.mark);
   useShortcut("Escape", () => navigate(closed));
   return (
-    <aside class="prompt" aria-label="Prompt" ref={panel} tabIndex={-1}>
+    <section class="prompt" role={paneRole} aria-label="Prompt" ref={panel} tabIndex={-1}>
       <header>
         <div class="title-row">
           <h2>Prompt</h2>
@@ -78,7 +80,7 @@ export function PromptPanel({ tree, call, step }: { tree: Tree; call: ViewNode; 
           </WithBody>
         )}
       </div>
-    </aside>
+    </section>
   );
 }
 
