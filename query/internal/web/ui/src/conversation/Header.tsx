@@ -46,7 +46,7 @@ export function Header({ source, route, reload, reveal }: Props) {
   const projects = new Set(source.senders.flatMap(({ project }) => project || []));
   const hidden = Object.keys(summary.withheld).filter((name) => name !== "provider_bodies");
   return (
-    <header class="conversation-head">
+    <section class="conversation-head" aria-label="Conversation">
       <div class="title-row">
         <h1 class="cut">
           <Marked text={summary.title || address.conversation} />
@@ -101,7 +101,7 @@ export function Header({ source, route, reload, reveal }: Props) {
         {doubt && <a href={queryString({ page: "secrets", ...address })}>{doubt}</a>}
       </p>
       {open && <Verification source={source} reload={reload} />}
-    </header>
+    </section>
   );
 }
 
