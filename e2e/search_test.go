@@ -171,6 +171,42 @@ func TestSearchFiltersByToolKindAndTimeInAnyOrderOfArrival(t *testing.T) {
 	})
 }
 
+func TestSearchFindsWhatPeopleMean(t *testing.T) {
+	suite.OnEachStore(t, func(t *testing.T, s *harness.Stack) {
+		sender, c := harness.NewSender(), harness.NewChain("c")
+		const drop, name = `{"id":"r1","parts":[{"k":"text","text":"drop the scratch database"}]}`, `{"from":"runtime","parts":[{"k":"data","data":{"customTitle":"payroll hotfix"}}]}`
+		c.Title, c.Now = "Réconciliation of the ledger", january(1, 0)
+		c.Land(drop, name, toolCall("a", "Bash", "fetchCustomerOrders --dry"), toolCall("b", "Bash", "ledger --dry"), toolResult("b", "done"))
+		c.Now = january(2, 0)
+		c.Land(drop, name, strings.Replace(drop, "r1", "r2", 1), `{"parts":[{"k":"result","of":"a","failed":true,"text":"couldn’t run the migrations"}]}`)
+		c.Round()
+		// The repeat is indexed before the record itself.
+		s.Ingest.Push(t, sender, c.Data[1])
+		searchAll(t, s.Query.Client, sender, "drop")
+		s.Ingest.Push(t, sender, c.Files()...)
+		for _, c := range []struct{ words, filters, want string }{
+			{"customerOrd", "", "c 1/3 call Bash [CustomerOrd]"},
+			{"couldn't migration", "", "c 2/4 result Bash [couldn’t] [migration]"},
+			{"scratch", "", "c 2/3 message [scratch]; c 1/1 message [scratch]"},
+			{"payroll", "", "c 1/2 title [payroll]"},
+			{"reconcil ledger", "", "c 0/0 title [Réconcil] [ledger]"},
+			{"ledger", "", "c 0/0 title [ledger]; c 1/4 call Bash [ledger]"},
+			{"ledger", "to 2026-01-01", "c 1/4 call Bash [ledger]"},
+			{"", "tool bASH failed true", "c 2/4 result Bash"},
+			{"", "kind call failed true", "c 1/3 call Bash"},
+			{"--dry", "failed true", "c 1/3 call Bash [--dry]"},
+			{"", "kind call", "c 1/4 call Bash; c 1/3 call Bash"},
+			{"", "kind title", "c 0/0 title; c 1/2 title"},
+		} {
+			for _, limit := range []string{"1", "50"} {
+				wantHits(t, searchAll(t, s.Query.Client, sender, c.words, append(strings.Fields(c.filters), "limit", limit)...), strings.Split(c.want, "; ")...)
+			}
+		}
+		wantWords(t, "an empty answer", s.Query.Get(t, "/api/v1/search"+senderQuery(sender, "q", "ustomer")).Text(), `"hits":[]`, "search leaves out provider bodies")
+		wantWords(t, "the tools", s.Query.Get(t, "/api/v1/tools"+senderQuery(sender)).Text(), `["Bash"]`)
+	})
+}
+
 func TestASessionBelongsToTheLowestConversationThatNamesIt(t *testing.T) {
 	suite.OnEachStore(t, func(t *testing.T, s *harness.Stack) {
 		sender := harness.NewSender()
@@ -318,7 +354,7 @@ func TestParleySearchPrintsHitsSafely(t *testing.T) {
 	hits := searchAll(t, s.Query.Client, sender, "rm -rf")
 	search := []string{"search", "--url", s.Query.URL, "--service", sender.Service}
 	text := cliOK(t, append(search, "--limit", "1", "--", "rm", "-rf")...)
-	if wantWords(t, "the output", text, "seq 2 row 1", `\u001b[2Jrm -rf new`); strings.Contains(text, "old") {
+	if wantWords(t, "the output", text, "seq 2 row 1", `\u001b[2Jrm -rf new`, s.Query.URL+"/?conversation=c&"); strings.Contains(text, "old") {
 		t.Errorf("the limit is ignored: %s", text)
 	}
 	var page searchPage

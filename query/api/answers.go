@@ -123,44 +123,6 @@ type Conversation struct {
 	Stage       string `json:"stage"`
 }
 
-// HitPage is one page of a search, newest first.
-type HitPage struct {
-	Hits []Hit `json:"hits"`
-	// NextCursor is nil on the last page.
-	NextCursor *string `json:"next_cursor"`
-	// Behind is true if selected files are stored but not yet indexed.
-	Behind bool `json:"behind"`
-	// Problems names what was not searched and may hold hits, up to MaxProblems.
-	Problems []string `json:"problems,omitempty"`
-	// Hint says which name of an empty answer matches nothing, and which is near.
-	Hint string `json:"hint,omitempty"`
-}
-
-// Hit is a record that a search found.
-type Hit struct {
-	Service  string `json:"service"`
-	Instance string `json:"instance"`
-	Whose
-	Project string `json:"project,omitempty"`
-	// Conversation is nil while no round names the session.
-	Conversation *string `json:"conversation"`
-	Session      string  `json:"session"`
-	Stream       string  `json:"stream"`
-	Seq          int64   `json:"seq"`
-	Row          int64   `json:"row"`
-	Time         int64   `json:"time"`
-	Kind         string  `json:"kind"`
-	Tool         *string `json:"tool"`
-	Snippet      string  `json:"snippet"`
-	Matches      []Match `json:"matches"`
-}
-
-// Match is a range of a snippet in UTF-16 code units, without its End.
-type Match struct {
-	Start int `json:"start"`
-	End   int `json:"end"`
-}
-
 // MaxProblems bounds the list in a Verification or a HitPage. One lost file can break thousands of bodies.
 const MaxProblems = 1000
 

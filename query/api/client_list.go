@@ -66,6 +66,8 @@ type SearchResult struct {
 	Problems []string `json:"problems,omitempty"`
 	// Hint says which name of an empty answer matches nothing, and which is near.
 	Hint string `json:"hint,omitempty"`
+	// NotSearched says of an empty answer what no search covers.
+	NotSearched string `json:"not_searched,omitempty"`
 }
 
 // Search collects pages of hits. The request's Limit counts hits over all pages, and is 0 for all.
@@ -82,7 +84,7 @@ func (c *Client) Search(ctx context.Context, request SearchRequest) (SearchResul
 			return SearchResult{}, err
 		}
 		result.Hits = append(result.Hits, page.Hits...)
-		result.Hint = page.Hint
+		result.Hint, result.NotSearched = page.Hint, page.NotSearched
 		result.More = page.NextCursor != nil
 		result.Behind = result.Behind || page.Behind
 		result.Problems = slices.Compact(slices.Sorted(slices.Values(append(result.Problems, page.Problems...))))

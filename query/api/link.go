@@ -37,5 +37,8 @@ func (h *Hit) Link() (Link, bool) {
 	if h.Conversation == nil {
 		return Link{}, false
 	}
+	if h.Kind == "title" {
+		return Link{Selector: Selector{h.Service, h.Instance, *h.Conversation}}, true
+	}
 	return Link{Selector: Selector{h.Service, h.Instance, *h.Conversation}, Session: h.Session, Seq: h.Seq, Row: h.Row}, true
 }

@@ -75,7 +75,7 @@ func refuses[Request any](t *testing.T, query, want string) {
 
 func TestABadParameterIsNamed(t *testing.T) {
 	refuses[api.Selector](t, "service=", "service is required")
-	refuses[api.SearchRequest](t, "", "q is required: the words to search for")
+	refuses[api.ExcerptRequest](t, "", "q is required: the words to search for")
 	refuses[api.ListRequest](t, "limit=1001", "limit 1001 is not a whole number from 1 to 1000")
 	refuses[api.ListRequest](t, "from=3m", "from 3m: m could be minutes or months: write 3min, or days such as 90d")
 	refuses[api.ListRequest](t, "from=2026-03-11&to=2026-03-10&tz=+05:30", "the range is reversed: from, 2026-03-11 00:00:00 +05:30, is after to, 2026-03-10 23:59:59.999 +05:30")

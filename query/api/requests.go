@@ -107,17 +107,6 @@ type Selection struct {
 	Project string `query:"project"`
 }
 
-// SearchRequest asks for one page of the records that hold some words.
-type SearchRequest struct {
-	Words string `query:"q" required:"the words to search for"`
-	Tool  string `query:"tool"`
-	Kind  string `query:"kind"`
-	Selection
-	Limit int `query:"limit" min:"1" max:"1000" default:"50"`
-	Span
-	Cursor string `query:"cursor" empty:""`
-}
-
 // UsageRequest asks for tokens and cost, in groups.
 type UsageRequest struct {
 	// GroupBy holds dimensions, of which each element may list several with commas.

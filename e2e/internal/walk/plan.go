@@ -111,7 +111,7 @@ func sometimes(sender harness.Sender, c *Conversation) map[string][]string {
 		"instance": {sender.Instance}, "session": {c.Session}, "idPrefix": {c.ID[:2]}, "title": {"use"}, "stage": {"hot", "cold"},
 		"from": {"2000-01-01"}, "to": {"2200-01-01"}, "timezone": {"+05:30"}, "tz": {"UTC"}, "fromSeq": {"1"}, "toSeq": {"99"},
 		"id": {c.Node}, "at": {"2000-01-01", "2200-01-01"}, "offset": {"0", "1"}, "limit": {"1"}, "groupBy": {"model", "conversation,service,instance,model,day", "person,team,project,month"},
-		"tool": {"Bash"}, "kind": {"message", "reasoning", "call", "result", "change"}, "rule": {"github-pat"}, "fingerprint": {"a"},
+		"tool": {"Bash"}, "kind": {"message", "reasoning", "call", "result", "change", "title"}, "failed": {"true"}, "rule": {"github-pat"}, "fingerprint": {"a"},
 		"copies": {"first"}, "person": {sender.Instance}, "team": {"payments"},
 		"project": {"shop", "shops", "(none)"}, "model": {"(none)"}, "day": {"2026-03-10"}, "month": {"2026-03"}, "sort": {"cost"}, "talk": {"*"},
 		// The walk itself sets these.

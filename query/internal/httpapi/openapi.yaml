@@ -278,6 +278,26 @@ paths:
             application/json:
               schema: {type: object, additionalProperties: true}
         default: {$ref: "#/components/responses/Problem"}
+  /api/v1/conversations/{conversation}/excerpts/{seq}/{row}:
+    get:
+      operationId: getExcerpt
+      summary: Where some words stand in one record
+      parameters:
+        - $ref: "#/components/parameters/Reveal"
+        - $ref: "#/components/parameters/Conversation"
+        - $ref: "#/components/parameters/Seq"
+        - $ref: "#/components/parameters/Row"
+        - $ref: "#/components/parameters/Service"
+        - $ref: "#/components/parameters/Instance"
+        - $ref: "#/components/parameters/Session"
+        - {name: q, in: query, required: true, description: Words as search takes them., schema: {type: string}}
+      responses:
+        "200":
+          description: The snippet that a search gives for the record. It is empty if the record does not match.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Excerpt"}
+        default: {$ref: "#/components/responses/Problem"}
   /api/v1/conversations/{conversation}/bodies/{seq}/{row}:
     get:
       operationId: getBody
@@ -531,15 +551,15 @@ paths:
   /api/v1/search:
     get:
       operationId: search
-      summary: The records that hold some words, newest first
+      summary: The records and titles that hold some words, newest first
       parameters:
         - $ref: "#/components/parameters/Reveal"
         - name: q
           in: query
-          required: true
           description: >-
-            Words that must all occur, in any case. Double quotes make a phrase,
-            and all else is text. At most 64 words and phrases, and 4,096 tokens.
+            Words that must all occur, in any case and with any accents. One of 3 characters or more also matches the
+            beginning of a word or of a part of an identifier. Double quotes ask for exactly those words, side by side,
+            and all else is text. At most 64 words and phrases, and 4,096 tokens. It may be left out if a filter is given.
           schema: {type: string}
         - $ref: "#/components/parameters/ServiceFilter"
         - $ref: "#/components/parameters/Instance"
@@ -551,8 +571,9 @@ paths:
         - $ref: "#/components/parameters/To"
         - $ref: "#/components/parameters/Timezone"
         - $ref: "#/components/parameters/TZ"
-        - {name: tool, in: query, description: "Search only the calls, results and changes of the tool with exactly this name.", schema: {type: string}}
+        - {name: tool, in: query, description: "Search only the calls, results and changes of the tool of this name, in any case.", schema: {type: string}}
         - {name: kind, in: query, description: Search only this kind of text., schema: {$ref: "#/components/schemas/Kind"}}
+        - {name: failed, in: query, description: "Search only the tool uses that failed. Without `q` and `kind`, each is one hit: its result.", schema: {type: boolean}}
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 50}}
         - $ref: "#/components/parameters/Cursor"
       responses:
@@ -565,10 +586,34 @@ paths:
                 required: [hits, next_cursor, behind]
                 properties:
                   hint: {$ref: "#/components/schemas/Hint"}
+                  not_searched: {type: string, description: "In an empty answer, what no search covers."}
                   hits: {type: array, items: {$ref: "#/components/schemas/Hit"}}
                   next_cursor: {type: string, nullable: true}
                   behind: {$ref: "#/components/schemas/Behind"}
                   problems: {$ref: "#/components/schemas/LeftOut"}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/tools:
+    get:
+      operationId: listTools
+      summary: The names of the tools in the newest 1,000 records of calls
+      parameters:
+        - $ref: "#/components/parameters/Reveal"
+        - $ref: "#/components/parameters/ServiceFilter"
+        - $ref: "#/components/parameters/Instance"
+        - $ref: "#/components/parameters/Person"
+        - $ref: "#/components/parameters/Team"
+        - $ref: "#/components/parameters/Conversations"
+        - $ref: "#/components/parameters/Project"
+      responses:
+        "200":
+          description: Suggestions for `tool`, sorted.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [tools]
+                properties:
+                  tools: {type: array, items: {type: string}}
         default: {$ref: "#/components/responses/Problem"}
   /api/v1/secrets:
     get:
@@ -779,9 +824,10 @@ components:
     Behind: {type: boolean, description: "True if selected files are stored but not yet indexed, and so not covered."}
     LeftOut: {type: array, items: {type: string}, description: "What the answer leaves out, such as files that are corrupt or could not be indexed; up to 1,000."}
     Hint: {type: string, description: "In an empty answer, which name matches nothing that the caller may see, and which is near. It is for people to read."}
-    Kind: {type: string, enum: [message, reasoning, call, result, change]}
+    Kind: {type: string, enum: [message, reasoning, call, result, change, title]}
     Hit:
       type: object
+      description: A record, or a conversation's title, whose `seq` and `row` are 0.
       required: [service, instance, person, conversation, session, stream, seq, row, time, kind, tool, snippet, matches]
       properties:
         service: {type: string}
@@ -797,16 +843,24 @@ components:
         time: {$ref: "#/components/schemas/Time"}
         kind: {$ref: "#/components/schemas/Kind"}
         tool: {type: string, nullable: true}
+        failed: {type: boolean, description: "True for the call, result and changes of a tool use that failed."}
         snippet: {type: string, description: Plain text.}
-        matches:
-          description: Ranges of `snippet` in UTF-16 code units, as JavaScript's `slice` takes them. They ascend and do not overlap.
-          type: array
-          items:
-            type: object
-            required: [start, end]
-            properties:
-              start: {type: integer}
-              end: {type: integer}
+        matches: {$ref: "#/components/schemas/Matches"}
+    Excerpt:
+      type: object
+      required: [snippet, matches]
+      properties:
+        snippet: {type: string, description: Plain text.}
+        matches: {$ref: "#/components/schemas/Matches"}
+    Matches:
+      description: Ranges of `snippet` in UTF-16 code units, as JavaScript's `slice` takes them. They ascend and do not overlap.
+      type: array
+      items:
+        type: object
+        required: [start, end]
+        properties:
+          start: {type: integer}
+          end: {type: integer}
     Secret:
       type: object
       required: [rule, fingerprint, first_time, last_time, conversations, place_count, places]

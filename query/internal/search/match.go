@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,8 +20,8 @@ import (
 const (
 	// sessionsAtOnce is how many sessions' files are read at the same time.
 	sessionsAtOnce = 4
-	// maxCallTags bounds one look-up of tool names.
-	maxCallTags = 200
+	// maxTags bounds one look-up of related entries.
+	maxTags = 400
 )
 
 // matcher checks the entries that the index proposes against their records.
@@ -32,7 +33,11 @@ type matcher struct {
 // candidate is an entry, with its hit once its record is known to match.
 type candidate struct {
 	store.Entry
-	hit *api.Hit
+	uses  search.Uses
+	twins string
+	// repeat is true if the session has the same record at an earlier place, where its step stands.
+	repeat bool
+	hit    *api.Hit
 }
 
 // match returns the hits among the entries, in their order.
@@ -40,13 +45,18 @@ func (m matcher) match(ctx context.Context, entries []store.Entry) ([]api.Hit, e
 	candidates := make([]candidate, len(entries))
 	bySession := map[store.SessionKey][]*candidate{}
 	for i, entry := range entries {
-		candidates[i].Entry = entry
-		bySession[entry.SessionKey] = append(bySession[entry.SessionKey], &candidates[i])
+		c := &candidates[i]
+		c.Entry = entry
+		c.uses, c.twins = search.ReadValues(entry.Values)
+		bySession[entry.SessionKey] = append(bySession[entry.SessionKey], c)
+	}
+	if err := m.relate(ctx, entries, candidates); err != nil {
+		return nil, err
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(sessionsAtOnce)
-	for key, inSession := range bySession {
-		group.Go(func() error { return m.matchSession(ctx, key, inSession) })
+	for key, some := range bySession {
+		group.Go(func() error { return m.matchSession(ctx, key, slices.DeleteFunc(some, m.ruledOut)) })
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
@@ -60,20 +70,74 @@ func (m matcher) match(ctx context.Context, entries []store.Entry) ([]api.Hit, e
 	return hits, nil
 }
 
-func (m matcher) matchSession(ctx context.Context, key store.SessionKey, candidates []*candidate) error {
-	if err := m.nameTools(ctx, key, candidates); err != nil {
-		return err
+// inSession names a tool use, or a record and its twins.
+type inSession struct {
+	store.SessionKey
+	name string
+}
+
+// relate adds what other entries tell of the candidates: their tools' names, which uses failed,
+// and which records are repeats. Doing so when reading makes it independent of the order in which files arrive.
+func (m matcher) relate(ctx context.Context, entries []store.Entry, candidates []candidate) error {
+	tags := map[string]bool{}
+	for i := range candidates {
+		tags[candidates[i].twins] = true
+		for id, use := range candidates[i].uses {
+			tags[search.FailureTag(id)] = true
+			if use.Tool == "" {
+				tags[search.CallTag(id)] = true
+			}
+		}
 	}
-	candidates = slices.DeleteFunc(candidates, m.ofOtherTools)
+	delete(tags, "")
+	known, first := map[inSession]search.Use{}, map[inSession]store.Entry{}
+	for some := range slices.Chunk(slices.Collect(maps.Keys(tags)), maxTags) {
+		for e, err := range m.index.Related(ctx, entries, store.EntryQuery{Choices: [][]string{some}}) {
+			if err != nil {
+				return err
+			}
+			uses, twins := search.ReadValues(e.Values)
+			for id, use := range uses {
+				known[inSession{e.SessionKey, id}] = use.With(known[inSession{e.SessionKey, id}])
+			}
+			if other, ok := first[inSession{e.SessionKey, twins}]; twins != "" && (!ok || precedes(&e, &other)) {
+				first[inSession{e.SessionKey, twins}] = e
+			}
+		}
+	}
+	for i := range candidates {
+		c := &candidates[i]
+		for id, use := range c.uses {
+			c.uses[id] = use.With(known[inSession{c.SessionKey, id}])
+		}
+		twin, ok := first[inSession{c.SessionKey, c.twins}]
+		c.repeat = ok && precedes(&twin, &c.Entry)
+	}
+	return nil
+}
+
+func precedes(a, b *store.Entry) bool {
+	return cmp.Or(cmp.Compare(a.Seq, b.Seq), cmp.Compare(a.Row, b.Row)) < 0
+}
+
+// ruledOut reports whether a record is no hit whatever its text, so that its file need not be read.
+func (m matcher) ruledOut(c *candidate) bool {
+	return c.repeat || !m.words.Keeps(search.Use{}) && len(c.uses) > 0 && len(c.uses) < search.MaxUses &&
+		!slices.ContainsFunc(slices.Collect(maps.Values(c.uses)), m.words.Keeps)
+}
+
+func (m matcher) matchSession(ctx context.Context, key store.SessionKey, candidates []*candidate) error {
 	entries := make([]store.Entry, len(candidates))
 	for i, c := range candidates {
 		entries[i] = c.Entry
 	}
 	err := m.index.Records(ctx, entries, func(i int, header *sessiondata.Header, record *sessiondata.Record) {
-		if match, ok := m.words.Find(header, record, entries[i].Values); ok {
-			candidates[i].hit = m.newHit(&entries[i], header.Stream, &match)
-		} else if e := &entries[i]; m.words.Tool != "" && len(e.Values) >= search.MaxUses {
-			m.index.AddProblem(e.SessionKey, fmt.Sprintf("row %d of seq %d of session %s has %d tool uses or more, and the later ones may not be matched by tool", e.Row, e.Seq, e.Session, search.MaxUses))
+		c := candidates[i]
+		if match, ok := m.words.Find(header, record, c.uses); ok {
+			c.hit = newHit(key.Sender, m.index.Owner(key), c.Time, &match)
+			c.hit.Session, c.hit.Stream, c.hit.Seq, c.hit.Row = key.Session, header.Stream, c.Seq, c.Row
+		} else if !m.words.Keeps(search.Use{}) && len(c.uses) >= search.MaxUses {
+			m.index.AddProblem(key, fmt.Sprintf("row %d of seq %d of session %s has %d tool uses or more, and the later ones may not be matched by tool or failure", c.Row, c.Seq, c.Session, search.MaxUses))
 		}
 	})
 	if errors.Is(err, access.ErrRemoved) {
@@ -85,53 +149,17 @@ func (m matcher) matchSession(ctx context.Context, key store.SessionKey, candida
 	return err
 }
 
-// ofOtherTools reports whether the tool filter would drop the record, so that its file need not be read.
-func (m matcher) ofOtherTools(c *candidate) bool {
-	return m.words.Tool != "" && len(c.Values) > 0 && len(c.Values) < search.MaxUses &&
-		!slices.Contains(slices.Collect(maps.Values(c.Values)), m.words.Tool)
+func newHit(sender store.Sender, conversation string, at int64, match *search.Match) *api.Hit {
+	return &api.Hit{
+		Service: sender.Service, Instance: sender.Instance, Conversation: api.Nullable(conversation), Time: at,
+		Kind: string(match.Kind), Tool: api.Nullable(match.Tool), Failed: match.Failed, Snippet: match.Snippet, Matches: marks(match),
+	}
 }
 
-// nameTools looks up the tool of each result whose call is in another file. Doing
-// so when reading makes the name independent of the order in which files arrive.
-func (m matcher) nameTools(ctx context.Context, key store.SessionKey, candidates []*candidate) error {
-	var tags []string
-	for _, c := range candidates {
-		for use, name := range c.Values {
-			if name == "" {
-				tags = append(tags, search.CallTag(use))
-			}
-		}
-	}
-	slices.Sort(tags)
-	names := map[string]string{}
-	for tags := range slices.Chunk(slices.Compact(tags), maxCallTags) {
-		for call, err := range m.index.Related(ctx, []store.Entry{candidates[0].Entry}, store.EntryQuery{Choices: [][]string{tags}}) {
-			if err != nil {
-				return err
-			}
-			maps.DeleteFunc(call.Values, func(_, name string) bool { return name == "" })
-			maps.Copy(names, call.Values)
-		}
-	}
-	for _, c := range candidates {
-		for use, name := range c.Values {
-			if name == "" {
-				c.Values[use] = names[use]
-			}
-		}
-	}
-	return nil
-}
-
-func (m matcher) newHit(e *store.Entry, stream string, match *search.Match) *api.Hit {
-	hit := &api.Hit{
-		Service: e.Service, Instance: e.Instance, Conversation: api.Nullable(m.index.Owner(e.SessionKey)),
-		Session: e.Session, Stream: stream, Seq: e.Seq, Row: e.Row, Time: e.Time,
-		Kind: string(match.Kind), Tool: api.Nullable(match.Tool), Snippet: match.Snippet,
-		Matches: make([]api.Match, len(match.Ranges)),
-	}
+func marks(match *search.Match) []api.Match {
+	marks := make([]api.Match, len(match.Ranges))
 	for i, r := range match.Ranges {
-		hit.Matches[i] = api.Match(r)
+		marks[i] = api.Match(r)
 	}
-	return hit
+	return marks
 }

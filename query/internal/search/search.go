@@ -1,7 +1,8 @@
-// Package search finds the records that hold some words.
+// Package search finds the records and titles that hold some words.
 package search
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -29,6 +30,26 @@ type hitCursor struct {
 	Session  string `json:"n"`
 	Service  string `json:"s"`
 	Instance string `json:"i"`
+	// Titled is the conversation of a title, which has no seq.
+	Titled string `json:"c,omitempty"`
+}
+
+func cursorOf(h *api.Hit) hitCursor {
+	c := hitCursor{h.Time, h.Seq, h.Row, h.Session, h.Service, h.Instance, ""}
+	if h.Seq == 0 && h.Row == 0 {
+		c.Titled = *h.Conversation
+	}
+	return c
+}
+
+func (c hitCursor) compare(o hitCursor) int {
+	return cmp.Or(cmp.Compare(c.Time, o.Time), cmp.Compare(c.Seq, o.Seq), cmp.Compare(c.Row, o.Row),
+		cmp.Compare(c.Session, o.Session), cmp.Compare(c.Service, o.Service), cmp.Compare(c.Instance, o.Instance), cmp.Compare(c.Titled, o.Titled))
+}
+
+func (c hitCursor) entry() *store.Entry {
+	session := store.SessionKey{Sender: store.Sender{Service: c.Service, Instance: c.Instance}, Session: c.Session}
+	return &store.Entry{SeqKey: store.SeqKey{SessionKey: session, Seq: c.Seq}, Row: c.Row, Time: c.Time}
 }
 
 // Find returns one page of hits, newest first. The index only proposes records. Each is
@@ -54,11 +75,11 @@ func Find(ctx context.Context, r *access.Reader, req api.SearchRequest) (api.Hit
 }
 
 func find(ctx context.Context, r *access.Reader, req api.SearchRequest) (api.HitPage, error) {
-	words, err := parseWords(&req)
+	words, err := parseSearch(&req)
 	if err != nil {
 		return api.HitPage{}, err
 	}
-	q, err := entryQuery(&req, &words)
+	after, err := cursor.Decode[hitCursor](req.Cursor)
 	if err != nil {
 		return api.HitPage{}, err
 	}
@@ -67,22 +88,11 @@ func find(ctx context.Context, r *access.Reader, req api.SearchRequest) (api.Hit
 		return api.HitPage{}, err
 	}
 	page := api.HitPage{Hits: []api.Hit{}, Behind: index.Behind}
-	if len(q.Phrases) == 0 {
-		return page, nil
-	}
-	m := matcher{index, &words}
-	batch := leastBatch / 2
-	err = index.Entries(ctx, q, func(entries []store.Entry) (int, error) {
-		hits, err := m.match(ctx, entries)
-		page.Hits = append(page.Hits, hits...)
-		if len(page.Hits) > req.Limit {
-			return 0, err
+	// Words that are nothing but control characters must not select everything.
+	if words.HasWords() || strings.TrimSpace(req.Words) == "" {
+		if page.Hits, err = newest(ctx, index, &words, &req, after); err != nil {
+			return api.HitPage{}, err
 		}
-		batch = min(2*batch, mostBatch)
-		return max(req.Limit+1-len(page.Hits), batch), err
-	})
-	if err != nil {
-		return api.HitPage{}, err
 	}
 	page.Problems = index.Problems()
 	if len(page.Hits) > 0 && r.Secrets().Find([]byte(req.Words)) != nil {
@@ -90,43 +100,68 @@ func find(ctx context.Context, r *access.Reader, req api.SearchRequest) (api.Hit
 	}
 	if len(page.Hits) > req.Limit {
 		page.Hits = page.Hits[:req.Limit]
-		last := &page.Hits[req.Limit-1]
-		page.NextCursor = cursor.Encode(hitCursor{last.Time, last.Seq, last.Row, last.Session, last.Service, last.Instance})
+		page.NextCursor = cursor.Encode(cursorOf(&page.Hits[req.Limit-1]))
 	}
 	if len(page.Hits) == 0 && req.Cursor == "" {
+		page.NotSearched = notSearched
 		page.Hint, err = r.Hint(ctx, req.Selection, func() (string, error) {
-			if hint := secretHint(r, req.Words); hint != "" || req.Tool == "" {
+			if hint := secretHint(r, req.Words); hint != "" || words.Tool == "" {
 				return hint, nil
 			}
-			return toolHint(ctx, index, &words)
+			return toolHint(ctx, index, words)
 		})
 	}
 	return page, err
 }
 
-func parseWords(req *api.SearchRequest) (search.Search, error) {
-	if strings.TrimSpace(req.Words) == "" {
-		return search.Search{}, access.Invalid("q is required: the words to search for")
+// newest returns the hits of the page, and more if another page follows.
+func newest(ctx context.Context, index *access.Index, words *search.Search, req *api.SearchRequest, after *hitCursor) ([]api.Hit, error) {
+	q := words.Query()
+	q.Span.From, q.Span.To = req.Bounds()
+	if q.PageSize = req.Limit + 1; after != nil {
+		q.After = after.entry()
 	}
-	words, err := search.ParseSearch(req.Words)
+	hits, batch := []api.Hit{}, leastBatch/2
+	err := index.Entries(ctx, q, func(entries []store.Entry) (int, error) {
+		found, err := matcher{index, words}.match(ctx, entries)
+		if hits = append(hits, found...); len(hits) > req.Limit {
+			q.Span.From = hits[req.Limit].Time
+			return 0, err
+		}
+		batch = min(2*batch, mostBatch)
+		return max(req.Limit+1-len(hits), batch), err
+	})
+	if err != nil {
+		return nil, err
+	}
+	titles, err := matchTitles(ctx, index, words, req, q.Span, after)
+	hits = append(hits, titles...)
+	slices.SortFunc(hits, func(a, b api.Hit) int { return cursorOf(&b).compare(cursorOf(&a)) })
+	return hits, err
+}
+
+func parseWords(q string) (search.Search, error) {
+	words, err := search.ParseSearch(q)
 	if err != nil {
 		return words, access.Invalid("q is too long: %v", err)
-	}
-	words.Tool = req.Tool
-	words.Kind = search.Kind(req.Kind)
-	if words.Kind != "" && !slices.Contains(search.Kinds(), words.Kind) {
-		return words, access.Invalid("kind %s is none of %v", words.Kind, search.Kinds())
 	}
 	return words, nil
 }
 
-func entryQuery(req *api.SearchRequest, words *search.Search) (store.EntryQuery, error) {
-	q := store.EntryQuery{Phrases: words.Phrases(), Choices: words.Choices(), PageSize: req.Limit + 1}
-	q.Span.From, q.Span.To = req.Bounds()
-	after, err := cursor.Decode[hitCursor](req.Cursor)
-	if after != nil {
-		session := store.SessionKey{Sender: store.Sender{Service: after.Service, Instance: after.Instance}, Session: after.Session}
-		q.After = &store.Entry{SeqKey: store.SeqKey{SessionKey: session, Seq: after.Seq}, Row: after.Row, Time: after.Time}
+func parseSearch(req *api.SearchRequest) (search.Search, error) {
+	words, err := parseWords(req.Words)
+	words.Tool, words.Kind, words.Failed = strings.TrimSpace(req.Tool), search.Kind(strings.ToLower(strings.TrimSpace(req.Kind))), req.Failed
+	switch {
+	case err != nil:
+	case strings.TrimSpace(req.Words) == "" && !req.HasFilter():
+		err = access.Invalid("q is required: the words to search for, unless a filter such as tool or failed is given")
+	case req.Tool != "" && words.Tool == "":
+		err = access.Invalid("tool is empty: give it a value, or leave it out")
+	case req.Kind != "" && !slices.Contains(search.Kinds(), words.Kind):
+		err = access.Invalid("kind %s is none of %v", req.Kind, search.Kinds())
+	case words.Failed && words.Kind == "" && !words.HasWords():
+		// Each failed call is then one hit.
+		words.Kind = search.Result
 	}
-	return q, err
+	return words, err
 }

@@ -20,19 +20,22 @@ const (
 	Call      Kind = "call"
 	Result    Kind = "result"
 	Change    Kind = "change"
+	// Title is a conversation's title, or a name that its owner gave it.
+	Title Kind = "title"
 )
 
 // Kinds lists them all.
 func Kinds() []Kind {
-	return []Kind{Message, Reasoning, Call, Result, Change}
+	return []Kind{Message, Reasoning, Call, Result, Change, Title}
 }
 
 // passage is the decoded text of one part.
 type passage struct {
 	kind Kind
-	// use is the tool-use id that the part belongs to, and tool its name if the part has it.
-	use, tool string
-	text      string
+	// use is the tool-use id that the part belongs to, and Use what the part itself tells of it.
+	use string
+	Use
+	text string
 }
 
 // passages yields all that can be searched in a record of a file.
@@ -44,7 +47,12 @@ func passages(h *sessiondata.Header, r *sessiondata.Record) iter.Seq[passage] {
 		// The runtime's other data is its own bookkeeping.
 		dataIsMessage := h.Kind == sessiondata.KindTranscript && (!r.From.Is("runtime") || r.HasFlag("injected"))
 		for _, part := range r.Parts() {
-			if p := passageOf(part, dataIsMessage); (p.text != "" || p.use != "" || p.tool != "") && !yield(p) {
+			p := passageOf(part, dataIsMessage)
+			// A record with a label gives the title, which is searched as the rounds have it.
+			if name := part.Field("customTitle"); p.kind == "" && part.Kind.Is("data") && r.Label.Text() != name.Text() {
+				p = passage{kind: Title, text: name.Text()}
+			}
+			if p.text = withoutColours(p.text); (p.text != "" || p.use != "" || p.Tool != "" || p.Failed) && !yield(p) {
 				return
 			}
 		}
@@ -60,19 +68,19 @@ func passageOf(part *sessiondata.Part, dataIsMessage bool) (p passage) {
 	case kind.Is("reasoning"):
 		return passage{kind: Reasoning, text: part.Text.Text()}
 	case kind.Is("call"):
-		p = passage{kind: Call, use: part.ID.Text(), tool: part.Name.Text()}
+		p = passage{kind: Call, use: part.ID.Text(), Use: Use{Tool: part.Name.Text()}}
 		t.addPart(part)
 	case kind.Is("result"):
-		p = passage{kind: Result, use: part.Of.Text()}
+		p = passage{kind: Result, use: part.Of.Text(), Use: Use{Failed: string(part.Failed) == "true"}}
 		t.addPart(part)
 	case kind.Is("data") && part.Field("schema").Is(sessiondata.SchemaChanges):
-		p = passage{kind: Change, use: part.Field("tool").Text(), tool: part.Field("tool_name").Text()}
-		t.addPaths(part)
+		p = passage{kind: Change, use: part.Field("tool").Text(), Use: Use{Tool: part.Field("tool_name").Text()}}
+		t.addChanges(part)
 	case kind.Is("data") && dataIsMessage:
 		p.kind = Message
 		t.addPart(part)
 	}
-	p.use, p.tool, p.text = names.Bounded(p.use), names.Bounded(p.tool), t.lines.String()
+	p.use, p.Tool, p.text = names.Bounded(p.use), names.Bounded(p.Tool), t.lines.String()
 	return p
 }
 
@@ -86,6 +94,13 @@ type text struct {
 func (t *text) add(s string) {
 	t.lines.Grow(1 + len(s)) // which doubles it, where a write would add a quarter
 	if s != "" && t.lines.Len() > 0 && !strings.HasSuffix(t.lines.String(), " ") {
+		t.lines.WriteByte('\n')
+	}
+	t.lines.WriteString(s)
+}
+
+func (t *text) addLine(s string) {
+	if t.lines.Grow(1 + len(s)); t.lines.Len() > 0 {
 		t.lines.WriteByte('\n')
 	}
 	t.lines.WriteString(s)
@@ -137,9 +152,9 @@ func (t *text) addString(s string, nested bool) {
 	}
 }
 
-// addPaths adds each changed path under its root, so that either spelling is found.
-// It stops repeating the root once the text is maxPathsGrowth times the part's size.
-func (t *text) addPaths(part *sessiondata.Part) {
+// addChanges adds each changed path under its root, so that either spelling is found, and
+// the lines of its diff. It stops repeating the root once the text is maxPathsGrowth times the part's size.
+func (t *text) addChanges(part *sessiondata.Part) {
 	root, separator := part.Field("root").Get("path").Text(), "/"
 	if strings.Contains(root, `\`) {
 		separator = `\`
@@ -149,7 +164,14 @@ func (t *text) addPaths(part *sessiondata.Part) {
 		if root != "" && t.lines.Len() < maxPathsGrowth*len(part.Data) && !strings.HasPrefix(path, "/") && !strings.HasPrefix(path, root+separator) {
 			path = strings.TrimSuffix(root, separator) + separator + path
 		}
-		t.add(path)
+		t.addLine(path)
+		for hunk := range change.Get("hunks").Elements() {
+			for line := range hunk.Get("lines").Elements() {
+				if line := line.Text(); !isMedia(line[min(1, len(line)):]) {
+					t.addLine(line)
+				}
+			}
+		}
 	}
 }
 

@@ -1,13 +1,14 @@
 package search
 
 import (
-	"cmp"
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
-	"parley/shared/store"
+	"parley/shared/letters"
 )
 
 // A search has at most MaxPhrases words and phrases, and MaxTokens tokens in all.
@@ -16,16 +17,15 @@ const (
 	MaxTokens  = 4096
 )
 
-// maxEngineTerms bounds the terms of Search.Phrases.
-const maxEngineTerms = 32
-
-// Search is what a person asked for.
+// Search is what a person asked for. Without words, its filters alone decide.
 type Search struct {
 	// matchers has one for each word and each quoted phrase. All must occur.
 	matchers []matcher
-	// Kind and Tool, if set, keep the search to the parts of a record that have them.
-	Kind Kind
-	Tool string
+	// Kind, Tool and Failed, if set, keep the search to the parts of a record that have them.
+	// A call and its changes have failed if its result says so.
+	Kind   Kind
+	Tool   string
+	Failed bool
 }
 
 // ParseSearch splits a text at white space. A quote that starts a word opens a
@@ -33,19 +33,22 @@ type Search struct {
 func ParseSearch(q string) (Search, error) {
 	var s Search
 	total := 0
-	for q = strings.TrimSpace(q); q != ""; q = strings.TrimSpace(q) {
-		var word string
-		var terms []string
-		word, q = cutWord(q)
+	for q = strings.TrimSpace(withoutColours(q)); q != ""; q = strings.TrimSpace(q) {
+		word, rest, quoted := cutWord(q)
+		q = rest
+		var terms [][]byte
 		for t := range tokens(word) {
-			terms = append(terms, string(t.term))
+			terms = append(terms, bytes.Clone(t.term))
 		}
-		total += len(terms)
-		if total > MaxTokens {
+		if total += len(terms); total > MaxTokens {
 			return s, fmt.Errorf("it has more than %d tokens, counting each punctuation mark and CJK character as one", MaxTokens)
 		}
-		if len(terms) > 0 && !slices.ContainsFunc(s.matchers, func(m matcher) bool { return slices.Equal(m.terms, terms) }) {
-			s.matchers = append(s.matchers, newMatcher(terms))
+		if len(terms) == 0 {
+			continue
+		}
+		m := newMatcher(terms, quoted)
+		if !slices.ContainsFunc(s.matchers, func(o matcher) bool { return o.fit == m.fit && slices.EqualFunc(o.terms, terms, bytes.Equal) }) {
+			s.matchers = append(s.matchers, m)
 		}
 		if len(s.matchers) > MaxPhrases {
 			return s, fmt.Errorf("it has more than %d words; quotes make one of many", MaxPhrases)
@@ -54,63 +57,46 @@ func ParseSearch(q string) (Search, error) {
 	return s, nil
 }
 
-func cutWord(q string) (word, rest string) {
-	for i := 2; q[0] == '"' && i < len(q); i++ {
-		if after := q[i+1:]; q[i] == '"' && (after == "" || strings.TrimLeftFunc(after, unicode.IsSpace) != after) && strings.TrimSpace(q[1:i]) != "" {
-			return q[1:i], after
+func cutWord(q string) (word, rest string, quoted bool) {
+	isQuote := func(r rune) bool { return letters.Plain(r) == '"' }
+	if first, size := utf8.DecodeRuneInString(q); isQuote(first) {
+		inner := q[size:]
+		for at, r := range inner {
+			if !isQuote(r) {
+				continue
+			}
+			if after := inner[at+utf8.RuneLen(r):]; (after == "" || strings.TrimLeftFunc(after, unicode.IsSpace) != after) && strings.TrimSpace(inner[:at]) != "" {
+				return inner[:at], after, true
+			}
 		}
 	}
 	if i := strings.IndexFunc(q, unicode.IsSpace); i >= 0 {
-		return q[:i], q[i:]
+		return q[:i], q[i:], false
 	}
-	return q, ""
+	return q, "", false
 }
 
-// Phrases are pieces of the search's phrases, for the engine to propose records by. They
-// let through more than Find does, and never less. They are few, since an engine passes
-// over all of a term's positions each time that it is named. Long words go first, as the rarest.
-func (s *Search) Phrases() (chosen [][]string) {
-	var pieces [][]string
+// HasWords reports whether the search asks for any text.
+func (s *Search) HasWords() bool { return len(s.matchers) > 0 }
+
+// Keeps reports whether the filters by tool and by failure keep the parts of a tool use.
+func (s *Search) Keeps(u Use) bool {
+	return (s.Tool == "" || SameTool(s.Tool, u.Tool)) && (!s.Failed || u.Failed)
+}
+
+func (s *Search) keeps(kind Kind, u Use) bool { return (s.Kind == "" || kind == s.Kind) && s.Keeps(u) }
+
+// TitleLetters returns the longest run of [letters.Plain] characters that every matching title holds.
+func (s *Search) TitleLetters() (longest string) {
 	for _, m := range s.matchers {
-		pieces = slices.AppendSeq(pieces, slices.Chunk(m.terms, store.MaxPhraseTerms))
-	}
-	slices.SortStableFunc(pieces, func(a, b []string) int { return cmp.Compare(longestTerm(b), longestTerm(a)) })
-	var named []string
-	for _, piece := range pieces {
-		with := slices.Concat(named, piece)
-		tooOften := func(term string) bool { return count(with, term) > store.MaxPhraseTerms }
-		if len(with) <= maxEngineTerms && !slices.ContainsFunc(piece, tooOften) {
-			chosen, named = append(chosen, piece), with
+		for _, term := range m.terms {
+			// A title may spell these as one character.
+			for run := range strings.FieldsSeq(strings.NewReplacer("ss", " ", "ae", " ", "oe", " ").Replace(string(term))) {
+				if run = strings.Trim(run, "s"); len(run) > len(longest) {
+					longest = run
+				}
+			}
 		}
 	}
-	return chosen
-}
-
-func longestTerm(terms []string) (n int) {
-	for _, term := range terms {
-		n = max(n, len(term))
-	}
-	return n
-}
-
-func count(terms []string, term string) (n int) {
-	for _, t := range terms {
-		if t == term {
-			n++
-		}
-	}
-	return n
-}
-
-// Choices are the tags that an entry needs for Kind and Tool. They let through
-// more than Find does, and never less.
-func (s *Search) Choices() [][]string {
-	var choices [][]string
-	if s.Kind != "" {
-		choices = append(choices, []string{kindTag(s.Kind)})
-	}
-	if s.Tool != "" {
-		choices = append(choices, []string{toolTag(s.Tool), unnamedTool})
-	}
-	return choices
+	return longest
 }

@@ -35,7 +35,7 @@ type failer interface {
 }
 
 // look searches one record both ways, as a store would by its terms and as a
-// reader does in its file, and needs the two to agree.
+// reader does in its file, and needs the store to lose no hit.
 func look(t failer, kind, record, q string) (Match, bool) {
 	t.Helper()
 	search, err := ParseSearch(q)
@@ -46,13 +46,11 @@ func look(t failer, kind, record, q string) (Match, bool) {
 	for r := range reader.Records() {
 		terms, _ := Entries()(&reader.Header, r)
 		lacks := func(phrase []string) bool { return !strings.Contains(" "+terms, " "+strings.Join(phrase, " ")+" ") }
-		indexed := len(search.matchers) > 0 && !slices.ContainsFunc(search.matchers, func(m matcher) bool { return lacks(m.terms) })
+		query := search.Query()
+		lacksBeginning := func(beginning string) bool { return !strings.Contains(" "+terms, " "+beginning) }
 		m, found := search.Find(&reader.Header, r, nil)
-		if found != indexed {
-			t.Fatalf("%q in %.200s: the file says %v and the terms say %v", q, record, found, indexed)
-		}
-		if found && slices.ContainsFunc(search.Phrases(), lacks) {
-			t.Fatalf("%q in %.200s: the engine is asked for %q, and misses a hit", q, record, search.Phrases())
+		if found && (slices.ContainsFunc(query.Phrases, lacks) || slices.ContainsFunc(query.Beginnings, lacksBeginning)) {
+			t.Fatalf("%q in %.200s: the engine is asked for %q and %q, and misses a hit", q, record, query.Phrases, query.Beginnings)
 		}
 		return m, found
 	}
@@ -95,12 +93,55 @@ func TestASearchMarksWhatItFinds(t *testing.T) {
 		{"configuration", "config*", nil},
 		{"kind message", "kind:message", nil},
 		{"run " + long, long, []string{long[:maxMatchBytes]}},
-		{"run " + long, long[1:], nil},
+		{"run " + long, long + "x", nil},
+		{"ran both migrations", "migration", []string{"migration"}},
+		{"ran both migrations", `"migration"`, nil},
+		{"emigration", "migration", nil},
+		{"java.lang.NullPointerException", "nullpointer", []string{"NullPointer"}},
+		{"call fetchCustomerOrders()", "CustomerOrders", []string{"CustomerOrders"}},
+		{"call fetchCustomerOrders()", "orders(", []string{"Orders("}},
+		{"call fetchCustomerOrders()", "customer(", nil},
+		{"appConfig.load.yaml", "config.load.yam", []string{"Config.load.yam"}},
+		{"newHTTPServer oauth2Client TS2304", "server http client 2304", []string{"HTTPServer", "Client", "2304"}},
+		{"commit 4be91c07d2aa53f1", "4be91c0", []string{"4be91c0"}},
+		{"commit 4be91c07d2aa53f1", "91c07", nil},
+		{"toolu_01aB3dEfgH7iJk9LmN2pQr", "efg", nil},
+		{"format", "fo", nil},
+		{"var/uploads/a.jpg", "var/upload", []string{"var/upload"}},
+		{"Corrige a validação", "VALIDACAO", []string{"validação"}},
+		{"Le deploiement", "déploie", []string{"deploie"}},
+		{"re\u0301sume\u0301s Łódź Ørsted cœur", "resume lodz orsted coeur", []string{"re\u0301sume\u0301", "Łódź", "Ørsted", "cœur"}},
+		{"かき किताब", "がき", nil},
+		{"I couldn’t", "couldn't", []string{"couldn’t"}},
+		{"tcp: connection refused", "“connection refused”", []string{"connection refused"}},
+		{"refused a connection", "„connection refused“", nil},
+		{"mi\x1b[01;31m\x1b[Kgration\x1b[m", "migration", []string{"migration"}},
 		{strings.Repeat("é ", 5000) + "needle", "needle", []string{"needle"}},
 	} {
 		m, _ := look(t, "transcript", said(c.text), c.q)
 		if diff := cmp.Diff(c.want, marked(m)); diff != "" {
 			t.Errorf("%.40q in %.40q (-want +got):\n%.400s", c.q, c.text, diff)
+		}
+	}
+}
+
+func TestTheSnippetIsWhereTheWordsStandClosest(t *testing.T) {
+	far := strings.Repeat("filler ", 100)
+	for _, c := range []struct{ text, q, want string }{
+		{strings.Repeat("connection opened\n", 57) + "dial: connection refused!", "refused connection", "dial: [connection] [refused]!"},
+		{"connection" + far + "refused" + far + "connections refused!", "connection refused", "[connection]s [refused]!"},
+		{"TS230450 then TS2304!", "TS2304", "TS230450 then [TS2304]!"},
+		{"TS230450 " + far + "TS2304!", "TS2304", "[TS2304]!"},
+		{"rm a; " + far + "ls -rf; rm -rf!", "rm -rf", "ls -rf; [rm] [-rf]!"},
+		{"an " + far + "exception!", "an exception", "[exception]!"},
+	} {
+		m, _ := look(t, "transcript", said(c.text), c.q)
+		shown := m.Snippet
+		for _, r := range slices.Backward(m.Ranges) {
+			shown = shown[:r.Start] + "[" + shown[r.Start:r.End] + "]" + shown[r.End:]
+		}
+		if !strings.HasSuffix(shown, c.want) || strings.Count(shown, "[") != strings.Count(c.want, "[") {
+			t.Errorf("%q shows %q, want it to end in %q", c.q, shown, c.want)
 		}
 	}
 }
@@ -124,7 +165,8 @@ func TestWhatOfARecordIsSearched(t *testing.T) {
 		{"transcript", `{"from":"external","parts":[{"k":"data","data":{"prompt":"needle"}}]}`, "needle", Message},
 		{"transcript", `{"from":"runtime","parts":[{"k":"data","data":{"title":"needle"}}]}`, "needle", ""},
 		{"changes", change, "/repo/needle.go", Change},
-		{"changes", change, "hunk", ""},
+		{"changes", change, "hunk", Change},
+		{"transcript", `{"from":"runtime","parts":[{"k":"data","data":{"customTitle":"a needle"}}]}`, "needle", Title},
 		{"transcript", `{"parts":[{"k":"media","data":"needle"}]}`, "needle", ""},
 		{"transcript", `{"parts":[{"k":"result","data":{"file":"` + image + `"}}]}`, "needle", ""},
 		{"transcript", `{"parts":[{"k":"result","text":"data:image/png;base64,` + image + `"}]}`, "needle", ""},
@@ -139,13 +181,16 @@ func TestWhatOfARecordIsSearched(t *testing.T) {
 }
 
 func TestTermsAndFileAgreeOnAnyText(t *testing.T) {
-	alphabet := rapid.SampledFrom([]rune("aAb ß\"\\-:配\u0301😀\x1b[\n"))
+	alphabet := rapid.SampledFrom([]rune("aaAbB1 ßé’_\"\\-:配\u0301😀\x1b[\n"))
 	rapid.Check(t, func(t *rapid.T) {
 		text := rapid.OneOf(rapid.StringOf(alphabet), rapid.String()).Draw(t, "text")
-		look(t, "transcript", said(text), rapid.StringOfN(alphabet, 1, 4, -1).Draw(t, "q"))
+		text = withoutColours(text)
+		runes := []rune(text)
+		from := rapid.IntRange(0, len(runes)).Draw(t, "from")
+		look(t, "transcript", said(text), string(runes[from:rapid.IntRange(from, len(runes)).Draw(t, "to")]))
 		for token := range tokens(text) {
 			unfit := func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) || 'A' <= r && r <= 'Z' }
-			if len(token.term) > store.MaxTermBytes || strings.ContainsFunc(string(token.term), unfit) {
+			if len(indexed(token.term)) > store.MaxTermBytes || strings.ContainsFunc(string(token.term), unfit) {
 				t.Fatalf("no store takes the term %q", token.term)
 			}
 			if _, found := look(t, "transcript", said(text), text[token.start:token.end]); !found {
@@ -171,12 +216,13 @@ func TestTheEngineIsGivenAFewTermsAndLosesNoHit(t *testing.T) {
 	dots := strings.Repeat(".", 4000)
 	for q, want := range map[string]string{
 		dots:                        "[[. . . . . . . .]]",
-		dots + "needle":             "[[needle] [. . . . . . . .]]",
+		dots + "needle":             "[[.nee] [. . . . . . . .]]",
 		"... .... ..... a":          "[[. . .] [. . . .] [a]]",
+		"order_total":               "[[order _] [_tot]]",
 		`"connection refused" b.go`: "[[connection refused] [b . go]]",
 	} {
-		if search, _ := ParseSearch(q); fmt.Sprint(search.Phrases()) != want {
-			t.Errorf("for %.40q the engine gets %.200s, want %s", q, fmt.Sprint(search.Phrases()), want)
+		if search, _ := ParseSearch(q); fmt.Sprint(search.Query().Phrases) != want {
+			t.Errorf("for %.40q the engine gets %.200s, want %s", q, fmt.Sprint(search.Query().Phrases), want)
 		}
 	}
 	rapid.Check(t, func(t *rapid.T) {
@@ -185,7 +231,7 @@ func TestTheEngineIsGivenAFewTermsAndLosesNoHit(t *testing.T) {
 		if err != nil || len(search.matchers) == 0 {
 			t.Skip()
 		}
-		if n := len(slices.Concat(search.Phrases()...)); n == 0 || n > maxEngineTerms {
+		if n := len(slices.Concat(search.Query().Phrases...)); n+len(search.Query().Beginnings) == 0 || n > maxEngineTerms {
 			t.Fatalf("the engine gets %d terms", n)
 		}
 		if _, found := look(t, "transcript", said(text), text); !found {
@@ -223,6 +269,7 @@ func FuzzEntriesAndFind(f *testing.F) {
 	costtest.Seed(f, `{"parts":[{"k":"call","data":{`, `"":0,`, `"":0}}]}`)
 	costtest.Seed(f, `{"from":"runtime","flags":[`+strings.Repeat(`"",`, 15_000)+`""],"parts":[`, `{"k":"data"},`, `{}]}`)
 	costtest.Seed(f, `{"parts":[{"k":"data","data":{"schema":"changes/1","root":{"path":"`+strings.Repeat("r", 1000)+`"},"changes":[`, `{},`, `{}]}}]}`)
+	costtest.Seed(f, `{"parts":[{"k":"result","text":"`, `aaaBbbCccDddEeeFffGggHhh.`, `"}]}`)
 	search, _ := ParseSearch(strings.Repeat(".", 4000) + " needle")
 	f.Fuzz(func(t *testing.T, lines []byte, from, length uint16) {
 		file := fileOf("transcript", string(costtest.Stretch(lines, from, length)))
@@ -230,7 +277,8 @@ func FuzzEntriesAndFind(f *testing.F) {
 			reader, _ := sessiondata.NewReader(file)
 			entryOf := Entries()
 			for r := range reader.Records() {
-				_, uses := entryOf(&reader.Header, r)
+				_, values := entryOf(&reader.Header, r)
+				uses, _ := ReadValues(values)
 				search.Find(&reader.Header, r, uses)
 			}
 		})

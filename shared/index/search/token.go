@@ -2,20 +2,19 @@ package search
 
 import (
 	"iter"
+	"regexp"
+	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 
-	"parley/shared/index/names"
+	"parley/shared/letters"
 )
-
-// maxWordBytes is the longest word that is its own term. A longer one is hashed.
-const maxWordBytes = 64
 
 // token is a term, and the bytes of the text that it stands for. No text gives a
 // term that holds ASCII punctuation beside another character, so those are free
-// for hashes and tags.
+// for joints and tags.
 type token struct {
 	term       []byte
 	start, end int
@@ -65,22 +64,18 @@ func tokens(text string) iter.Seq[token] {
 			r, size := utf8.DecodeRuneInString(text[at:])
 			first := classOf(r)
 			if first == gap {
-				at += max(size, colourCode(text[at:]))
+				at += max(size, controlSequence(text[at:]))
 				continue
 			}
-			end, ascii := at+size, r < utf8.RuneSelf
+			end := at + size
 			for end < len(text) {
 				next, size := utf8.DecodeRuneInString(text[end:])
 				if c := classOf(next); (c != letter || first != letter) && (c != mark || first == single && r < utf8.RuneSelf) {
 					break
 				}
-				end, ascii = end+size, ascii && next < utf8.RuneSelf
+				end += size
 			}
-			term = appendFolded(term[:0], text[at:end], ascii)
-			if len(term) > maxWordBytes {
-				term = append(term[:0], names.Tag("word", string(term))...)
-			}
-			if !yield(token{term, at, end}) {
+			if term = appendFolded(term[:0], text[at:end]); len(term) > 0 && !yield(token{term, at, end}) {
 				return
 			}
 			at = end
@@ -88,9 +83,19 @@ func tokens(text string) iter.Seq[token] {
 	}
 }
 
-// colourCode is the length of the terminal's control sequence that starts the
-// text, or 0. Its last letter would otherwise join the word that it colours.
-func colourCode(text string) int {
+// colours are the codes that a terminal shows nothing for. They may stand within a word, as grep's do.
+var colours = regexp.MustCompile("\x1b\\[[0-9;:]*[mK]")
+
+func withoutColours(text string) string {
+	if !strings.Contains(text, "\x1b[") {
+		return text
+	}
+	return colours.ReplaceAllLiteralString(text, "")
+}
+
+// controlSequence is the length of the terminal's control sequence that starts the
+// text, or 0. Its last letter would otherwise join the next word.
+func controlSequence(text string) int {
 	if len(text) < 3 || text[:2] != "\x1b[" {
 		return 0
 	}
@@ -104,22 +109,35 @@ func colourCode(text string) int {
 	return 0
 }
 
-func appendFolded(dst []byte, word string, ascii bool) []byte {
-	if ascii {
-		for _, b := range []byte(word) {
-			if 'A' <= b && b <= 'Z' {
-				b += 'a' - 'A'
+// appendFolded appends the term of a token.
+func appendFolded(dst []byte, token string) []byte {
+	before := len(dst)
+	for _, b := range []byte(token) {
+		switch {
+		case b >= utf8.RuneSelf:
+			dst = dst[:before]
+			for _, r := range norm.NFC.String(token) {
+				dst = appendPlain(dst, r)
 			}
-			dst = append(dst, b)
+			return dst
+		case 'A' <= b && b <= 'Z':
+			b += 'a' - 'A'
 		}
-		return dst
-	}
-	for _, r := range norm.NFC.String(word) {
-		if r = unicode.ToLower(unicode.ToUpper(r)); r == 'ß' {
-			dst = append(dst, "ss"...)
-		} else {
-			dst = utf8.AppendRune(dst, r)
-		}
+		dst = append(dst, b)
 	}
 	return dst
+}
+
+func appendPlain(dst []byte, r rune) []byte {
+	switch r = letters.Plain(r); r {
+	case -1:
+		return dst
+	case 'ß':
+		return append(dst, "ss"...)
+	case 'æ':
+		return append(dst, "ae"...)
+	case 'œ':
+		return append(dst, "oe"...)
+	}
+	return utf8.AppendRune(dst, r)
 }

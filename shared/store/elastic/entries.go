@@ -52,6 +52,7 @@ func newestEntryFirst() (order []any) {
 // Entries implements [store.EntryReader].
 func (s *Store) Entries(ctx context.Context, table store.Part, q store.EntryQuery) iter.Seq2[store.Entry, error] {
 	return func(yield func(store.Entry, error) bool) {
+		q := q
 		for e, err := range s.entries(ctx, table, q, prefixQuery) {
 			if strings.Contains(refused(err).Reason, "allow_expensive_queries") {
 				s.entries(ctx, table, q, expandedPrefixQuery)(yield)
