@@ -46,3 +46,26 @@ func (s *Steps) Join(next Steps) {
 func (c *Client) OpenMarkdown(ctx context.Context, req MarkdownRequest) (io.ReadCloser, error) {
 	return c.Open(ctx, req.path("markdown"), Encode(req), "text/markdown")
 }
+
+// StepsAt returns the request for what the page shows at a link.
+func (c *Client) StepsAt(ctx context.Context, link Link) (StepsRequest, error) {
+	req := StepsRequest{Selector: link.Selector}
+	switch {
+	case link.Row != 0:
+		req.Session, req.Seq, req.Row = link.Session, link.Seq, link.Row
+	case link.Step != "":
+		req.ID = link.Step
+	case link.At != 0:
+		found, err := get[struct{ Node string }](ctx, c, req.path("talk"), TalkRequest{Selector: link.Selector, At: new(Time(link.At)), Limit: 1})
+		req.ID = found.Node
+		return req, err
+	default:
+		req.Talk = link.Talk
+	}
+	return req, nil
+}
+
+// ToolUses finds the records that hold a tool call.
+func (c *Client) ToolUses(ctx context.Context, req ToolUseRequest) (ToolUses, error) {
+	return get[ToolUses](ctx, c, "/api/v1/tool-uses", req)
+}

@@ -13,6 +13,8 @@ type Link struct {
 	Seq, Row int64
 	// Step and Talk are ids of nodes.
 	Step, Talk string
+	// At is a time in Unix milliseconds. Only the page makes such links.
+	At int64
 }
 
 // Params are those of the page's address.

@@ -134,3 +134,32 @@ func (e *Evidence) Link(step *Step) Link {
 	}
 	return link
 }
+
+// ToolUseRequest asks where a tool call is, in any conversation.
+type ToolUseRequest struct {
+	SenderFilter
+	// ID is the tool-use id, or the id of its step.
+	ID string `query:"toolUse" required:"the id of a tool call"`
+}
+
+// MaxToolUses bounds a ToolUses.
+const MaxToolUses = 100
+
+// ToolUses has a place for each conversation that holds a tool call, newest first. A fork repeats its parent's.
+type ToolUses struct {
+	Places []ToolUse `json:"places"`
+	// Behind is true if selected files are stored but not yet indexed.
+	Behind bool `json:"behind"`
+	// Problems names what was not searched.
+	Problems []string `json:"problems,omitempty"`
+}
+
+// ToolUse is the record of a tool call.
+type ToolUse struct {
+	Service      string `json:"service"`
+	Instance     string `json:"instance"`
+	Conversation string `json:"conversation"`
+	Session      string `json:"session"`
+	Seq          int64  `json:"seq"`
+	Row          int64  `json:"row"`
+}

@@ -102,7 +102,7 @@ func (r Request) String() string {
 // always gives, by name, the parameters that every request of a route takes if it can.
 // A route that takes a conversation is walked for each, and likewise for each seq and row.
 func always(sender harness.Sender) map[string]string {
-	return map[string]string{"service": sender.Service, "q": Needle, "limit": "1000", "copies": "all"}
+	return map[string]string{"service": sender.Service, "q": Needle, "limit": "1000", "copies": "all", "toolUse": "tu1"}
 }
 
 // sometimes gives the values of the other parameters, which are tried one at a time.
@@ -114,6 +114,7 @@ func sometimes(sender harness.Sender, c *Conversation) map[string][]string {
 		"tool": {"Bash"}, "kind": {"message", "reasoning", "call", "result", "change", "title"}, "failed": {"true"}, "rule": {"github-pat"}, "fingerprint": {"a"},
 		"copies": {"first"}, "person": {sender.Instance}, "team": {"payments"},
 		"project": {"shop", "shops", "(none)"}, "model": {"(none)"}, "day": {"2026-03-10"}, "month": {"2026-03"}, "sort": {"cost"}, "talk": {"*"},
+		"maxBytes": {"1000"}, "clip": {"5"},
 		// The walk itself sets these.
 		"conversation": nil, "seq": nil, "row": nil, "cursor": nil, "reveal": nil,
 	}
@@ -220,7 +221,7 @@ func varied(base Request, takes map[string]*openapi3.Parameter, values map[strin
 	for name := range takes {
 		for _, value := range values[name] {
 			r := base.With(name, value)
-			if name == "id" || name == "at" { // It names a node in place of a seq and a row.
+			if name == "id" || name == "at" || name == "talk" { // It names a node in place of a seq and a row.
 				r = r.With("seq").With("row")
 			}
 			if name == "at" { // The conversation may have no step with a time.

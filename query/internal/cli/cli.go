@@ -49,6 +49,7 @@ func newRoot(a *app) *cobra.Command {
 		newPush(a),
 		newList(a),
 		newView(a),
+		newShow(a),
 		newPrompt(a),
 		newSearch(a),
 		newUsage(a),

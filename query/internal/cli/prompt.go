@@ -2,8 +2,10 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -25,10 +27,11 @@ type promptCommand struct {
 func newPrompt(a *app) *cobra.Command {
 	c := &promptCommand{app: a}
 	cmd := &cobra.Command{
-		Use:   "prompt CONVERSATION CALL",
+		Use:   "prompt LINK | CONVERSATION CALL",
 		Short: "Print exactly what a model was sent in one call, or what it answered",
 		Long: `Print the request of one model call, or its response. CALL is the id that
-'parley view' shows beside "Agent", with or without its "call/".
+'parley view' shows beside "Agent", with or without its "call/". A LINK,
+as 'parley show' takes it, names the call that made its step.
 
 A file or a pipe gets the body byte for byte, but for credentials, which need --reveal.
 A terminal gets it indented.
@@ -37,8 +40,13 @@ A request that continues a provider's thread holds only the new messages.
 Standard error then names the call that it continues.`,
 		Example: `  parley prompt sample-flaky-test call/msg_af19f4e05ffa8d9b | jq .system
   parley prompt sample-flaky-test msg_af19f4e05ffa8d9b --response`,
-		Args: takes("CONVERSATION", "CALL"),
-		RunE: func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), args[0], args[1]) },
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 && api.IsLink(args[0]) {
+				return takes("LINK")(cmd, args)
+			}
+			return takes("CONVERSATION", "CALL")(cmd, args)
+		},
+		RunE: func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), args) },
 	}
 	cmd.Flags().BoolVar(&c.response, "response", false, "print the response in place of the request")
 	a.offerReveal(cmd, &c.source.query)
@@ -46,23 +54,37 @@ Standard error then names the call that it continues.`,
 	return cmd
 }
 
-func (c *promptCommand) run(ctx context.Context, conversation, id string) error {
-	client, selector, err := c.source.find(ctx, c.app, conversation)
+// findCall returns the model call that the arguments name, or that made the step that they name.
+func (c *promptCommand) findCall(ctx context.Context, args []string) (t target, call *api.Node, err error) {
+	const whereIDsAre = `'parley view' shows each call's id beside "Agent".`
+	if t, err = c.source.findSteps(ctx, c.app, args); err != nil {
+		return t, nil, err
+	}
+	if t.ID == "" && t.Row == 0 {
+		return t, nil, withHint(errors.New("the link names no step"), whereIDsAre)
+	}
+	steps, err := t.read(ctx, 1)
+	if api.IsNotFound(err) && len(args) == 2 {
+		return t, nil, withHint(fmt.Errorf("conversation %s has no model call %s", t.Conversation, t.ID), whereIDsAre)
+	}
 	if err != nil {
-		return err
+		return t, nil, err
 	}
-	call, err := client.Node(ctx, selector, id)
-	if api.IsNotFound(err) {
-		call, err = client.Node(ctx, selector, sessionflow.ID("call", id))
+	step := askedFor(&steps)
+	if step == nil || step.Call == "" {
+		what := cmp.Or(t.ID, fmt.Sprintf("the record at seq %d row %d", t.Seq, t.Row))
+		return t, nil, withHint(fmt.Errorf("%s belongs to no model call of conversation %s", what, t.Conversation), whereIDsAre)
 	}
-	if api.IsNotFound(err) || err == nil && call.Kind != "llm.call" {
-		return withHint(fmt.Errorf("conversation %s has no model call %s", selector.Conversation, id),
-			`'parley view' shows each call's id beside "Agent".`)
-	}
-	if err != nil {
-		return err
-	}
+	call, err = t.client.Node(ctx, t.Selector, step.Call)
+	return t, call, err
+}
 
+func (c *promptCommand) run(ctx context.Context, args []string) error {
+	t, call, err := c.findCall(ctx, args)
+	if err != nil {
+		return err
+	}
+	client, selector := t.client, t.Selector
 	role := sessionflow.RoleRequest
 	if c.response {
 		role = sessionflow.RoleResponse

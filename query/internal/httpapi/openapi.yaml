@@ -258,6 +258,115 @@ paths:
                       next: {type: integer, nullable: true}
         "304": {$ref: "#/components/responses/NotModified"}
         default: {$ref: "#/components/responses/Problem"}
+  /api/v1/conversations/{conversation}/steps:
+    get:
+      operationId: getSteps
+      summary: Steps whole, from their records
+      description: >-
+        With `id`, or `seq` and `row`, one step after the instruction and the reasoning that
+        led to it. With `talk`, a talk. With none of them, the conversation. A subagent's steps
+        follow the step that started it. A page may end inside a step, or inside one of its texts.
+      parameters:
+        - $ref: "#/components/parameters/Reveal"
+        - $ref: "#/components/parameters/Conversation"
+        - $ref: "#/components/parameters/Service"
+        - $ref: "#/components/parameters/Instance"
+        - {name: id, in: query, description: "A step, a model call or a talk. `tool/` and `call/` may be left out.", schema: {type: string}}
+        - $ref: "#/components/parameters/Session"
+        - {name: seq, in: query, schema: {type: integer, format: int64, minimum: 1}}
+        - {name: row, in: query, description: "With `seq`, a record. If no step stands on it, the answer is the record itself.", schema: {type: integer, format: int64, minimum: 1}}
+        - $ref: "#/components/parameters/WholeTalk"
+        - name: maxBytes
+          in: query
+          description: About the most that a page's steps hold. Each counts as its texts and 200 bytes.
+          schema: {type: integer, minimum: 1000, maximum: 16777216, default: 1048576}
+        - name: clip
+          in: query
+          description: Cuts each text at this many bytes, and says so. No later page has the rest.
+          schema: {type: integer, minimum: 1, maximum: 2147483647}
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: One page of steps, and the state of the conversation that they come from.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [service, conversation, session, title, senders, state, round, digest, steps, next_cursor]
+                properties:
+                  service: {type: string}
+                  conversation: {type: string}
+                  session: {type: string}
+                  title: {type: string}
+                  senders:
+                    type: array
+                    items:
+                      type: object
+                      required: [instance, person]
+                      properties:
+                        instance: {type: string}
+                        person: {type: string}
+                        team: {type: string}
+                  state: {type: string, enum: [verified, incomplete, mismatch, beginning expired]}
+                  problems: {type: array, items: {type: string}}
+                  expired: {$ref: "#/components/schemas/Expired"}
+                  round: {type: integer, format: int64}
+                  digest: {type: string, description: The commit digest of that round.}
+                  steps: {type: array, items: {$ref: "#/components/schemas/Step"}}
+                  next_cursor: {type: string, nullable: true}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/conversations/{conversation}/markdown:
+    get:
+      operationId: getMarkdown
+      summary: A report of a conversation or a talk, in Markdown
+      description: Each text is whole up to 1 MiB, and stands in a fenced block.
+      parameters:
+        - $ref: "#/components/parameters/Reveal"
+        - $ref: "#/components/parameters/Conversation"
+        - $ref: "#/components/parameters/Service"
+        - $ref: "#/components/parameters/Instance"
+        - $ref: "#/components/parameters/WholeTalk"
+        - {name: timezone, in: query, description: "The zone of its times, such as Europe/Berlin. Without it, UTC.", schema: {type: string}}
+      responses:
+        "200":
+          description: The steps, after the person, the times, the verification state and the digest.
+          content:
+            text/markdown:
+              schema: {type: string}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/tool-uses:
+    get:
+      operationId: findToolUse
+      summary: The conversations that hold a tool call
+      parameters:
+        - $ref: "#/components/parameters/Reveal"
+        - {name: toolUse, in: query, required: true, description: "The tool-use id, or the id of its step.", schema: {type: string}}
+        - {name: service, in: query, schema: {type: string}}
+        - $ref: "#/components/parameters/Instance"
+      responses:
+        "200":
+          description: Up to 100 places, newest first. A forked session repeats its parent's calls.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [places, behind]
+                properties:
+                  places:
+                    type: array
+                    items:
+                      type: object
+                      required: [service, instance, conversation, session, seq, row]
+                      properties:
+                        service: {type: string}
+                        instance: {type: string}
+                        conversation: {type: string}
+                        session: {type: string}
+                        seq: {type: integer, format: int64}
+                        row: {type: integer, format: int64}
+                  behind: {type: boolean, description: Selected files are stored but not yet indexed.}
+                  problems: {type: array, items: {type: string}}
+        default: {$ref: "#/components/responses/Problem"}
   /api/v1/conversations/{conversation}/records/{seq}/{row}:
     get:
       operationId: getRecord
@@ -754,6 +863,11 @@ components:
       description: The zone of days, and of times without an offset, as an IANA name or an offset such as `+05:30`. Without it or `tz`, UTC.
       schema: {type: string}
     TZ: {name: tz, in: query, description: Short for `timezone`., schema: {type: string}}
+    WholeTalk:
+      name: talk
+      in: query
+      description: A talk's id, the id of one of its steps, or its number among the talks that no step started.
+      schema: {type: string}
     Cursor:
       name: cursor
       in: query
@@ -989,6 +1103,35 @@ components:
         kind: {type: string}
         at: {$ref: "#/components/schemas/Time"}
         children: {type: array, items: {$ref: "#/components/schemas/Node"}}
+    Step:
+      type: object
+      required: [id, kind, title, time, seq, row, sections]
+      properties:
+        id: {type: string, description: Empty for a record on which no step stands.}
+        kind: {type: string, description: "The node's kind, or `record`."}
+        title: {type: string, description: "Who speaks or what happens, such as `User` or `Tool Bash`."}
+        context: {type: boolean, description: It only leads to the step that was asked for.}
+        talk: {type: string}
+        subagent: {type: string}
+        time: {type: integer, format: int64}
+        seq: {type: integer, format: int64}
+        row: {type: integer, format: int64}
+        call: {type: string, description: The id of the model call that made it.}
+        prompt: {type: boolean, description: That call's request was captured.}
+        failed: {type: boolean}
+        continued: {type: boolean, description: The page before has its beginning.}
+        sections:
+          type: array
+          items:
+            type: object
+            required: [kind, text, bytes]
+            properties:
+              kind: {type: string, enum: [text, arguments, result, data, diff]}
+              title: {type: string}
+              text: {type: string, description: The part that begins at `offset`.}
+              offset: {type: integer}
+              bytes: {type: integer, description: The size of the whole text.}
+              note: {type: string, description: "Why there is no text, or what it lacks."}
     Expired:
       description: The beginning that the conversation lacks because retention removed it. That is no damage.
       type: object

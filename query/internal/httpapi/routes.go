@@ -14,6 +14,7 @@ import (
 	"parley/query/internal/files"
 	"parley/query/internal/findings"
 	"parley/query/internal/search"
+	"parley/query/internal/steps"
 	"parley/shared/auth"
 )
 
@@ -34,6 +35,9 @@ func (s *Server) apiRoutes() []route {
 		answering("verification", conversation+"/verification", files.Verify),
 		documentPart("outline", conversation+"/outline", s.Documents.Outline),
 		documentPart("talk", conversation+"/talk", s.Documents.Talk),
+		answering("steps", conversation+"/steps", s.steps().Read),
+		answering("tool-uses", "/tool-uses", steps.FindToolUse),
+		writing("markdown", conversation+"/markdown", s.sendMarkdown),
 		writing("view", conversation+"/view", s.apiView),
 		writing("record", conversation+"/records/:seq/:row", sendRecord),
 		answering("record", conversation+"/excerpts/:seq/:row", search.Excerpt),

@@ -51,9 +51,9 @@ type stepLister struct {
 	// started has the talks of the subagents that a step started.
 	started map[*node][]*talk
 	// said has the records of the agents' messages.
-	said    map[position]bool
-	seen    map[*node]bool
-	listed  []Step
+	said   map[position]bool
+	seen   map[*node]bool
+	listed []Step
 }
 
 func (d *Document) stepLister() *stepLister {

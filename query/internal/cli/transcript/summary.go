@@ -14,38 +14,49 @@ import (
 // summary prints the title and the figures that come before the talks.
 func (t *transcript) summary(selector api.Selector, senders []api.Conversation, doc *api.Document) {
 	s := doc.Summary
-	field := func(name, value string) { t.line(t.Paint(terminal.Dim, fmt.Sprintf("%-14s", name)) + value) }
-
-	t.line(t.Paint(terminal.Bold, terminal.SafeLine(cmp.Or(s.Title, "Untitled conversation"))))
-	field("Conversation", terminal.SafeLine(selector.Conversation))
-	field("Service", terminal.SafeLine(selector.Service))
+	e := api.Evidence{Service: selector.Service, Conversation: selector.Conversation, Title: s.Title, Expired: doc.Expired}
+	e.State, e.Problems = doc.Health()
 	for _, sender := range senders {
+		e.Senders = append(e.Senders, api.Holder{Instance: sender.Instance, Whose: sender.Whose})
+	}
+	t.evidence(&e, human.Count(s.Rounds, "round"))
+	if s.From != 0 && s.To >= s.From {
+		t.field("Time", fmt.Sprintf("%s to %s (%s)", human.LocalTime(s.From, human.ToTheMinute), human.LocalTime(s.To, human.ToTheMinute+" MST"), human.Elapsed(s.To-s.From)))
+	}
+	t.field("Work", describeWork(doc))
+	if u := totalUsage(doc); u != (api.Tokens{}) {
+		t.field("Tokens", fmt.Sprintf("%s in, %s out, %s cache read, %s cache write", human.Number(u.In), human.Number(u.Out), human.Number(u.CacheRead), human.Number(u.CacheWrite)))
+	}
+}
+
+// evidence prints whose conversation it is, and how far it can be trusted.
+func (t *transcript) evidence(e *api.Evidence, rounds string) {
+	t.line(t.Paint(terminal.Bold, terminal.SafeLine(cmp.Or(e.Title, "Untitled conversation"))))
+	t.field("Conversation", terminal.SafeLine(e.Conversation))
+	t.field("Service", terminal.SafeLine(e.Service))
+	for _, sender := range e.Senders {
 		if !sender.NamesAPerson(sender.Instance) {
-			field("Instance", terminal.SafeLine(sender.Instance))
+			t.field("Instance", terminal.SafeLine(sender.Instance))
 			continue
 		}
 		who := sender.Person
 		if sender.Team != "" {
 			who += " (" + sender.Team + ")"
 		}
-		field("Person", terminal.SafeLine(who+", on "+sender.Instance))
+		t.field("Person", terminal.SafeLine(who+", on "+sender.Instance))
 	}
-	s.State, s.Problems = doc.Health()
-	state := map[string]terminal.Style{"verified": terminal.Green, "incomplete": terminal.Yellow, "mismatch": terminal.Red}[s.State]
-	field("State", t.Paint(state, terminal.SafeLine(s.State))+", "+human.Count(s.Rounds, "round"))
-	if doc.Expired != nil {
-		field("Retention", DescribeExpired(doc.Expired))
+	state := map[string]terminal.Style{"verified": terminal.Green, "incomplete": terminal.Yellow, "mismatch": terminal.Red}[e.State]
+	t.field("State", t.Paint(state, terminal.SafeLine(e.State))+", "+rounds)
+	if e.Expired != nil {
+		t.field("Retention", DescribeExpired(e.Expired))
 	}
-	for _, problem := range s.Problems {
-		field("Problem", terminal.SafeLine(problem))
+	for _, problem := range e.Problems {
+		t.field("Problem", terminal.SafeLine(problem))
 	}
-	if s.From != 0 && s.To >= s.From {
-		field("Time", fmt.Sprintf("%s to %s (%s)", human.LocalTime(s.From, human.ToTheMinute), human.LocalTime(s.To, human.ToTheMinute+" MST"), human.Elapsed(s.To-s.From)))
-	}
-	field("Work", describeWork(doc))
-	if u := totalUsage(doc); u != (api.Tokens{}) {
-		field("Tokens", fmt.Sprintf("%s in, %s out, %s cache read, %s cache write", human.Number(u.In), human.Number(u.Out), human.Number(u.CacheRead), human.Number(u.CacheWrite)))
-	}
+}
+
+func (t *transcript) field(name, value string) {
+	t.line(t.Paint(terminal.Dim, fmt.Sprintf("%-14s", name)) + value)
 }
 
 // DescribeExpired says what retention removed, as in "removed rounds 1-2 and data file 1 on 2026-03-10 12:00".
