@@ -68,6 +68,46 @@ func TestAHitBeyondThePreviewIsBroughtIntoSight(t *testing.T) {
 	p.seeMarked("配置")
 }
 
+func TestAStepOpensWithItsWholeMatchInView(t *testing.T) {
+	s := newSite(t)
+	w := sample.New(sample.Options{})
+	w.Input("Look around.")
+	w.Use(sample.Bash("connect", strings.Repeat("connection opened TS230450\n", 200)+"connection refused TS2304\n"),
+		sample.Bash("curl", `{"said":"\u914d\u7f6e"}`), sample.Write("deep/notes.md", "a line of a diff\n"))
+	w.Reply("Never **delete** `uploads` again.")
+	s.push(w.Finish().Files())
+	s.pushLines("data", "transcript", []string{`{"parts":[{"k":"call","id":"u","name":"Probe","data":{}}]}`,
+		`{"parts":[{"k":"result","of":"u","failed":true,"text":"no","data":{"stderr":"permission denied"}}]}`},
+		[]string{`{"t":"node","id":"talk/a","revision":1,"kind":"talk","stream":"main","ref":{"seq":1,"row":1}}`,
+			`{"t":"node","id":"tool/u","revision":1,"kind":"tool","parent":"talk/a","stream":"main","ref":{"seq":1,"row":1,"block":0},"refs":[{"seq":1,"row":1,"block":0},{"seq":1,"row":2,"block":0}]}`})
+	s.awaitIndex()
+
+	p := visit(t, s.link("page", "search"))
+	for _, c := range []struct {
+		q, kind string
+		want    []string
+	}{
+		{"refused connection", "result", []string{"connection", "refused"}},
+		{"TS2304", "result", []string{"TS2304"}},
+		{"配置", "result", []string{"配置"}},
+		{"/workspace/deep/notes.md", "change", []string{"/workspace/deep/notes.md"}},
+		{"delete upload", "message", []string{"delete", "upload"}},
+		{"permission denied", "result", []string{"permission", "denied"}},
+	} {
+		p.open(s.link("page", "search", "q", c.q, "kind", c.kind))
+		p.click("a.hit", c.want[0])
+		p.seeMarked(c.want[0])
+		p.await(`[...CSS.highlights.get("found")].join() === %s`, strings.Join(c.want, ","))
+	}
+
+	p.open(s.link("page", "search"))
+	p.click("[name=failed]", "")
+	p.see(".pager", "1 hit")
+	p.see(".hit", "Probe", "failed", "permission denied")
+	p.click("[name=tool]", "")
+	p.await(`[...document.querySelectorAll("#tools option")].map((o) => o.value).join() === "Bash,Probe,Write"`)
+}
+
 func TestSearchIsPagedFilteredAndNarrowedToAConversation(t *testing.T) {
 	s := newSite(t)
 	w := sample.New(sample.Options{ID: "ports", Title: "Scan"})

@@ -2,7 +2,7 @@ import { type Params, timeParam } from "../app/route";
 import { get, getJSON } from "./client";
 import { isOutdated } from "./prices";
 import { Tree } from "./tree";
-import type { Calls, Listing, Outline, Ref, Row, Stream, TalkPage, ViewNode } from "./types";
+import type { Calls, Excerpt, Listing, Outline, Ref, Row, Stream, TalkPage, ViewNode } from "./types";
 
 /** Enough talks to fill the list, and few enough to draw at once. */
 const firstTalks = 200;
@@ -158,6 +158,11 @@ export class Source {
   /** A record's line, whole. It is of the document's session, unless another is named. */
   async record({ seq, row }: Ref, signal: AbortSignal, session?: string): Promise<string> {
     return (await get(...this.#at(`records/${seq}/${row}`, { session }), signal)).text();
+  }
+
+  /** Where a search's words stand in a record. */
+  excerpt({ seq, row }: Ref, q: string, signal: AbortSignal, session?: string): Promise<Excerpt> {
+    return getJSON(...this.#at(`excerpts/${seq}/${row}`, { q, session }), signal);
   }
 
   async body({ seq, row }: Ref, signal: AbortSignal): Promise<Body> {

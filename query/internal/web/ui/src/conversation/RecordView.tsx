@@ -5,6 +5,7 @@ import { CopyLink, Download } from "../parts/Actions";
 import { Fold } from "../parts/Fold";
 import { Notice, Pending } from "../parts/Status";
 import { Value, Verbatim } from "../parts/Value";
+import { Found } from "../search/Found";
 import { useMark } from "../search/mark";
 import { partsOf, partValue } from "../talk/record";
 import { byteLength, size } from "../text/format";
@@ -55,6 +56,7 @@ export function RecordView({ at, session, talk }: Circumstances & { at: Ref }) {
         <Download name={`record-${at.seq}-${at.row}.json`} content={line} />
       </div>
       {route.view !== "record" && <WhyBare session={session} talk={talk} />}
+      <Found />
       {partsOf(record).map((part, i) => (
         <section key={i} class="stack">
           <h3>

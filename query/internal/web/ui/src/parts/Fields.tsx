@@ -94,8 +94,17 @@ export function Within({ route }: { route: Route }) {
   );
 }
 
+interface TextProps extends FieldProps<string> {
+  hint: string;
+  grow?: boolean;
+  field?: Ref<HTMLInputElement>;
+  /** The id of its suggestions. */
+  list?: string;
+  onFocus?: () => void;
+}
+
 /** Reports its text once typing pauses. */
-export function TextField(props: FieldProps<string> & { hint: string; grow?: boolean; field?: Ref<HTMLInputElement> }) {
+export function TextField(props: TextProps) {
   const { value = "" } = props;
   const [text, setText] = useState(value);
   const report = useRef(props.onChange);
@@ -113,6 +122,8 @@ export function TextField(props: FieldProps<string> & { hint: string; grow?: boo
         type="search"
         name={props.label.toLowerCase()}
         placeholder={props.hint}
+        list={props.list}
+        onFocus={props.onFocus}
         value={text}
         onInput={(e) => setText(e.currentTarget.value)}
       />

@@ -1,4 +1,3 @@
-import { Fragment } from "preact";
 import { useMemo } from "preact/hooks";
 import { titleOf } from "../api/source";
 import type { Hit } from "../api/types";
@@ -7,8 +6,8 @@ import { queryString } from "../app/route";
 import { Icon, type IconName } from "../parts/Icon";
 import { Marked } from "../parts/Marked";
 import { SenderLine } from "../parts/Sender";
-import { byteLength } from "../text/format";
 import { clock, date } from "../text/time";
+import { Snippet } from "./Snippet";
 
 export const kinds = new Map<string, [name: string, icon: IconName]>([
   ["message", ["Message", "message"]],
@@ -16,10 +15,8 @@ export const kinds = new Map<string, [name: string, icon: IconName]>([
   ["call", ["Tool call", "tool"]],
   ["result", ["Result", "list"]],
   ["change", ["Changed file", "file"]],
+  ["title", ["Title", "note"]],
 ]);
-
-/** Enough of a match to find it again, and little enough for a link. */
-const markLength = 100;
 
 export const origin = ({
   service,
@@ -40,7 +37,7 @@ function runs(hits: Hit[]): [Hit, ...Hit[]][] {
   return groups;
 }
 
-export function HitList({ hits, busy }: { hits: Hit[]; busy: boolean }) {
+export function HitList({ hits, q, busy }: { hits: Hit[]; q?: string; busy: boolean }) {
   const groups = useMemo(() => runs(hits), [hits]);
   // A hit has no title, and is of use without one.
   const titles = useLoad(
@@ -74,7 +71,7 @@ export function HitList({ hits, busy }: { hits: Hit[]; busy: boolean }) {
               )}
             </header>
             {group.map((hit) => (
-              <HitRow key={`${hit.session} ${hit.seq} ${hit.row}`} hit={hit} />
+              <HitRow key={`${hit.session} ${hit.seq} ${hit.row}`} hit={hit} q={q} />
             ))}
           </section>
         );
@@ -83,29 +80,9 @@ export function HitList({ hits, busy }: { hits: Hit[]; busy: boolean }) {
   );
 }
 
-/** The server keeps 80 bytes before the first match and 160 after, less up to three for a whole character. */
-const [cutBefore, cutAfter] = [77, 157];
-
-function Snippet({ hit: { kind, snippet, matches } }: { hit: Hit }) {
-  const { start = 0, end = 0 } = matches[0] ?? {};
-  return (
-    <span class={kind === "message" || kind === "reasoning" ? "snippet" : "snippet code"}>
-      {byteLength(snippet.slice(0, start)) >= cutBefore && "…"}
-      {matches.map(({ start, end }, i) => (
-        <Fragment key={start}>
-          <Marked text={snippet.slice(matches[i - 1]?.end ?? 0, start)} />
-          <mark>{snippet.slice(start, end)}</mark>
-        </Fragment>
-      ))}
-      <Marked text={snippet.slice(matches.at(-1)?.end ?? 0)} />
-      {byteLength(snippet.slice(end)) >= cutAfter && "…"}
-    </span>
-  );
-}
-
-function HitRow({ hit }: { hit: Hit }) {
-  const { service, instance, conversation, session, seq, row, snippet, matches } = hit;
-  const [name, icon] = kinds.get(hit.kind) ?? [hit.kind, "note"];
+function HitRow({ hit, q }: { hit: Hit; q?: string }) {
+  const { service, instance, conversation, session, seq, row, kind } = hit;
+  const [name, icon] = kinds.get(kind) ?? [kind, "note"];
   const content = (
     <>
       <span class="hit-kind">
@@ -113,16 +90,16 @@ function HitRow({ hit }: { hit: Hit }) {
         <span class="cut">
           {name} <b>{hit.tool}</b>
         </span>
+        {hit.failed && <span class="tag bad">failed</span>}
       </span>
-      <Snippet hit={hit} />
+      <Snippet of={hit} prose={!["call", "result", "change"].includes(kind)} />
       <time class="took">{hit.time ? `${date(hit.time)}, ${clock(hit.time)}` : "No time"}</time>
     </>
   );
   if (conversation === null) return <div class="hit">{content}</div>;
-  const longest = matches.map(({ start, end }) => snippet.slice(start, end)).sort((a, b) => b.length - a.length)[0];
-  const mark = [...(longest ?? "")].slice(0, markLength).join("");
+  const record = kind === "title" ? {} : { session, seq, row, q };
   return (
-    <a class="hit" href={queryString({ service, instance, conversation, session, seq, row, mark })}>
+    <a class="hit" href={queryString({ service, instance, conversation, ...record })}>
       {content}
     </a>
   );

@@ -2,28 +2,32 @@ import { getJSON } from "../api/client";
 import type { Hits } from "../api/types";
 import { useFreshStart, useLoad, useTitle } from "../app/hooks";
 import { navigate, type Params, queryString, type Route, senderFilters } from "../app/route";
-import { Choice, TextField, TimeFields, typedWords, Within } from "../parts/Fields";
+import { Choice, TimeFields, typedWords, Within } from "../parts/Fields";
 import { Hint } from "../parts/Hint";
 import { Pager } from "../parts/Pager";
 import { SenderFields } from "../parts/SenderFields";
 import { Notice, Pending } from "../parts/Status";
-import { count } from "../text/format";
+import { capitalised, count } from "../text/format";
 import { HitList, kinds } from "./HitList";
 import { SearchBox } from "./SearchBox";
+import { ToolField } from "./ToolField";
 
 export function SearchPage({ route }: { route: Route }) {
-  const { conversation, kind, tool, from, to, cursor } = route;
-  const filters = { ...senderFilters(route), conversation, kind, tool, from, to };
+  const { conversation, kind, tool, failed, from, to, cursor } = route;
+  const filters = { ...senderFilters(route), conversation, kind, tool, failed, from, to };
   const q = route.q?.trim();
   const here = { page: "search", q, ...filters };
+  const filtered = Object.values(filters).some(Boolean);
+  // The link that narrows a search to a conversation only prepares it.
+  const asked = Boolean(q || kind || tool || failed || (filtered && !conversation) || from || to);
   const found = useLoad(
-    async (signal) => (q ? getJSON<Hits>("search", { q, ...filters, cursor }, signal) : undefined),
+    async (signal) => (asked ? getJSON<Hits>("search", { q, ...filters, cursor }, signal) : undefined),
     [queryString(here), cursor],
   );
   useTitle(q ? `Search for ${q}` : "Search");
   const main = useFreshStart(queryString({ ...here, cursor }));
   const set = (change: Params) => navigate(queryString({ ...here, ...typedWords(), ...change }), "replace");
-  const unfiltered = Object.values(filters).some(Boolean) && queryString({ page: "search", q });
+  const unfiltered = filtered && queryString({ page: "search", q });
   const page = found.current;
   return (
     <main class="list-page search-page" tabIndex={-1} ref={main}>
@@ -32,7 +36,16 @@ export function SearchPage({ route }: { route: Route }) {
         <SearchBox again={found.reload} label="A path, a command, an error" words={q} filters={filters} />
         <SenderFields route={filters} set={set} />
         <Choice label="Kind" name="kind" value={kind} options={[...kinds.keys()]} onChange={(kind) => set({ kind })} />
-        <TextField label="Tool" hint="Any" value={tool} onChange={(tool) => set({ tool })} />
+        <ToolField route={route} set={set} />
+        <label class="check">
+          <input
+            type="checkbox"
+            name="failed"
+            checked={failed === "true"}
+            onChange={() => set({ failed: failed === "true" ? "" : "true" })}
+          />
+          Failed only
+        </label>
         <div class="time-filters">
           <TimeFields label="From" route={filters} set={set} />
           {unfiltered && (
@@ -43,7 +56,7 @@ export function SearchPage({ route }: { route: Route }) {
         </div>
         <Within route={here} />
       </search>
-      {q && <Pending of={found} />}
+      {asked && <Pending of={found} />}
       {page?.behind && (
         <Notice icon="clock">
           The index is behind, so the newest records may be missing.{" "}
@@ -57,17 +70,21 @@ export function SearchPage({ route }: { route: Route }) {
           Not searched: {problem}.
         </Notice>
       ))}
-      {(!q || page?.hits.length === 0) && (
+      {(!asked || page?.hits.length === 0) && (
         <div class="card nothing stack tight" role="status">
-          <h2>{q ? "No record matches" : "Search what agents read, thought, ran and changed"}</h2>
+          <h2>{asked ? "No record matches" : "Search what agents read, thought, ran and changed"}</h2>
           <Hint text={page?.hint} />
-          <p class="muted">A record must hold every word. Quotes make a phrase, and case does not matter.</p>
+          <p class="muted">
+            A record must hold every word, or its beginning. Quotes ask for exactly those words. Case and accents do not
+            matter, and filters alone are a search too.
+          </p>
+          {page?.not_searched && <p class="muted">{capitalised(page.not_searched)}.</p>}
           {q && unfiltered && <a href={unfiltered}>Search without the filters</a>}
         </div>
       )}
       {!!page?.hits.length && (
         <>
-          <HitList hits={page.hits} busy={found.loading} />
+          <HitList hits={page.hits} q={q} busy={found.loading} />
           <Pager holds={count(page.hits.length, "hit")} params={here} cursor={cursor} next={page.next_cursor} />
         </>
       )}

@@ -20,40 +20,52 @@ export function occurrences(within: Element, text: string): Range[] {
   return ranges;
 }
 
-/** Scrolls a box of text, and then the pane, as far as it takes to show a range. */
+/** Scrolls each box around a range, from the inside out, as far as it takes to show the range. */
 function reveal(range: Range) {
   const parent = range.startContainer.parentElement;
   // A chunk of long text has no layout until it is near.
   const chunk = parent?.closest<HTMLElement>(".verbatim > div");
   if (chunk) chunk.style.contentVisibility = "visible";
-  for (const box of [parent?.closest("pre"), parent?.closest(".system"), parent?.closest("main, .prompt-body")]) {
-    if (!box) continue;
+  for (let box = parent; box; box = box.parentElement) {
+    if (!/auto|scroll/.test(getComputedStyle(box).overflow)) continue;
     const [mark, frame] = [range.getBoundingClientRect(), box.getBoundingClientRect()];
-    if (mark.top < frame.top || mark.bottom > frame.bottom) box.scrollTop += mark.top - frame.top - frame.height / 2;
+    const margin = Math.max(0, frame.height - mark.height) / 2;
+    if (mark.top < frame.top || mark.bottom > frame.bottom) box.scrollTop += mark.top - frame.top - margin;
+    if (mark.left < frame.left || mark.right > frame.right) box.scrollLeft += mark.left - frame.left - frame.width / 4;
   }
+}
+
+/**
+ * Highlights what find gives, now and whenever an element changes, until the result is called.
+ * It brings into sight so many of the first ranges, each time that they are in another place.
+ */
+export function keepMarked(within: Element, find: () => Range[], inSight = Number.POSITIVE_INFINITY) {
+  let revealed: Node | undefined;
+  let highlight: Highlight | undefined;
+  const mark = () => {
+    const ranges = find();
+    highlight = CSS.highlights && new Highlight(...ranges);
+    CSS.highlights?.set("found", highlight);
+    const [first, last = first] = [ranges[0], ranges.slice(0, inSight).at(-1)];
+    if (!first || !last || revealed === first.startContainer) return;
+    revealed = first.startContainer;
+    const all = first.cloneRange();
+    all.setEnd(last.endContainer, last.endOffset);
+    if (!isReturning()) reveal(all);
+  };
+  const observer = new MutationObserver(mark);
+  observer.observe(within, { childList: true, characterData: true, subtree: true });
+  mark();
+  return () => {
+    observer.disconnect();
+    highlight?.clear();
+  };
 }
 
 /** Highlights a text wherever an element shows it, now or once loaded, and brings the first into sight. */
 export function useMark(element: RefObject<HTMLElement | null>, text: string | undefined) {
   useEffect(() => {
     const within = element.current;
-    if (!within || !text) return;
-    let revealed = false;
-    let highlight: Highlight | undefined;
-    const mark = () => {
-      const ranges = occurrences(within, text);
-      highlight = CSS.highlights && new Highlight(...ranges);
-      CSS.highlights?.set("found", highlight);
-      if (revealed || !ranges[0]) return;
-      revealed = true;
-      if (!isReturning()) reveal(ranges[0]);
-    };
-    const observer = new MutationObserver(mark);
-    observer.observe(within, { childList: true, characterData: true, subtree: true });
-    mark();
-    return () => {
-      observer.disconnect();
-      highlight?.clear();
-    };
+    return within && text ? keepMarked(within, () => occurrences(within, text), 1) : undefined;
   }, [text]);
 }

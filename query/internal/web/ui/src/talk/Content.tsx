@@ -82,7 +82,7 @@ function Content({ step, text = "", state = "available", bytes = 0, style, mayAt
   const clipped = shown >= leastClipped && (shown !== bytes || !intact);
   // A search hit may lie beyond the preview.
   const hit = records.some((ref) => ref.seq === Number(route.seq) && ref.row === Number(route.row));
-  const sought = Boolean(hit && clipped && route.mark && !text.includes(route.mark));
+  const sought = Boolean(hit && clipped && (route.q || (route.mark && !text.includes(route.mark))));
   useLayoutEffect(() => {
     if (sought) setAsked(true);
   }, [sought]);

@@ -10,6 +10,7 @@ import { CopyLink } from "../parts/Actions";
 import { Fold } from "../parts/Fold";
 import { Icon } from "../parts/Icon";
 import { Value } from "../parts/Value";
+import { Found } from "../search/Found";
 import { useMark } from "../search/mark";
 import { size } from "../text/format";
 import { date, duration } from "../text/time";
@@ -106,8 +107,9 @@ function useWords(step: ViewNode, mayAttach: boolean) {
 export function Message({ tree, step }: Props) {
   const input = step.kind === "message.external";
   const { words, actions } = useWords(step, true);
+  const selection = useSelection(step);
   return (
-    <section class={input ? "message input" : "message reply"} {...useSelection(step)}>
+    <section class={input ? "message input" : "message reply"} {...selection}>
       <header>
         <h3>{input ? "Input" : "Reply"}</h3>
         <Stamp step={step} />
@@ -115,6 +117,7 @@ export function Message({ tree, step }: Props) {
         <PromptLink tree={tree} step={step} />
         {actions}
       </header>
+      {selection["aria-current"] && <Found />}
       {words}
     </section>
   );
@@ -129,12 +132,13 @@ export function Step({
   figures,
 }: Props & TreeProps & { sameTime: boolean; figures: Figures }) {
   const { source } = useReading();
+  const selection = useSelection<HTMLLIElement>(step);
   const spoken = step.kind === "thinking" || step.kind === "message.assistant";
   return (
     <li
       class={`step ${isCall(step) ? "call" : ""} ${tree.failed(step) ? "failed" : ""}`}
       data-same-time={sameTime && !isCall(step)}
-      {...useSelection<HTMLLIElement>(step)}
+      {...selection}
     >
       <Stamp step={step} />
       <div class="step-main">
@@ -150,6 +154,7 @@ export function Step({
         ) : (
           <Openable tree={tree} step={step} figures={figures} />
         )}
+        {selection["aria-current"] && <Found />}
         {source.startedBy(step).map((stream) => (
           <Subagent key={stream.name} stream={stream} within={[...within, tree.root.stream]} />
         ))}
