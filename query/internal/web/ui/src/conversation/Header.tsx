@@ -12,6 +12,7 @@ import { capitalised, count } from "../text/format";
 import { date, span } from "../text/time";
 import { usePriced } from "../usage/hooks";
 import { Tokens } from "../usage/Tokens";
+import { Report } from "./Report";
 
 const meanings = {
   verified: "Every round and file is present and matches its digest.",
@@ -67,6 +68,7 @@ export function Header({ source, route, reload, reveal }: Props) {
           <Icon name="search" />
           <span class="wide">Search this conversation</span>
         </a>
+        <Report address={address} />
       </div>
       <p class="facts">
         {keys > 0 && (

@@ -2,6 +2,7 @@ import { useRef } from "preact/hooks";
 import { isTool, type Tree } from "../api/tree";
 import { integer, type Route } from "../app/route";
 import { tabOf, useLostFocus } from "../conversation/moving";
+import { Report } from "../conversation/Report";
 import { useReading } from "../conversation/reading";
 import { CallsByCost } from "../cost/CallsByCost";
 import { TalkCost } from "../cost/StepCost";
@@ -74,6 +75,8 @@ function Heading({ tree }: { tree: Tree }) {
             : `Talk ${number(index + 1)} of ${number(Math.max(index + 1, source.outline.page.total))}`}
         </h2>
         <span class="cut muted">{talkName(root, source)}</span>
+        <span class="spacer" />
+        <Report address={source.address} talk={{ id: root.id, name: index < 0 ? "steps" : `talk-${index + 1}` }} />
       </header>
       <p class="facts">
         <span>{span(begins(tree), root.to ?? 0)}</span>
