@@ -6,6 +6,8 @@ type HistoryRequest struct {
 	Tool string `query:"tool"`
 	// Operation keeps the calls that did this to a matching file.
 	Operation string `query:"operation"`
+	// Failed keeps the calls that failed, of which edits are otherwise left out.
+	Failed bool `query:"failed"`
 	Selection
 	Limit int `query:"limit" min:"1" max:"1000" default:"50"`
 	Span
@@ -39,7 +41,9 @@ type Change struct {
 	Stream       string  `json:"stream"`
 	Seq          int64   `json:"seq"`
 	Row          int64   `json:"row"`
-	Time         int64   `json:"time"`
+	// Step is the id of the call's step, if others stand on the same record.
+	Step string `json:"step,omitempty"`
+	Time int64  `json:"time"`
 	// Tool is nil for a change that no call explains.
 	Tool *string `json:"tool"`
 	// Command is the beginning of a shell call's command.
@@ -75,5 +79,12 @@ func (c *Change) Link() (Link, bool) {
 	if c.Conversation == nil {
 		return Link{}, false
 	}
-	return Link{Selector: Selector{c.Service, c.Instance, *c.Conversation}, Session: c.Session, Seq: c.Seq, Row: c.Row}, true
+	link := Link{Selector: Selector{c.Service, c.Instance, *c.Conversation}, Step: c.Step}
+	if c.Step == "" {
+		link.Session, link.Seq, link.Row = c.Session, c.Seq, c.Row
+	}
+	if c.Recorded {
+		link.File = c.Path
+	}
+	return link, true
 }

@@ -13,6 +13,8 @@ type Link struct {
 	Seq, Row int64
 	// Step and Talk are ids of nodes.
 	Step, Talk string
+	// File is the path of a changed file of the step, whose diff is brought into view.
+	File string
 	// At is a time in Unix milliseconds. Only the page makes such links.
 	At int64
 }
@@ -21,7 +23,7 @@ type Link struct {
 func (l Link) Params() url.Values {
 	params := url.Values{}
 	for name, value := range map[string]string{
-		"service": l.Service, "instance": l.Instance, "conversation": l.Conversation, "session": l.Session, "step": l.Step, "talk": l.Talk,
+		"service": l.Service, "instance": l.Instance, "conversation": l.Conversation, "session": l.Session, "step": l.Step, "talk": l.Talk, "file": l.File,
 	} {
 		if value != "" {
 			params.Set(name, value)

@@ -30,6 +30,7 @@ func roundTrip[Request any](t *testing.T, want Request, wantQuery string) {
 }
 
 func TestARequestIsReadAsItWasSent(t *testing.T) {
+	roundTrip(t, api.HistoryRequest{Path: `C:\a b`, Tool: "Edit", Operation: "delete", Failed: true, Limit: 7, Cursor: "c"})
 	roundTrip(t, api.SearchRequest{
 		Words:     "a b",
 		Selection: api.Selection{SenderFilter: api.SenderFilter{Service: "s"}, Conversations: []string{"x", "y"}},

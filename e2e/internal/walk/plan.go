@@ -102,7 +102,7 @@ func (r Request) String() string {
 // always gives, by name, the parameters that every request of a route takes if it can.
 // A route that takes a conversation is walked for each, and likewise for each seq and row.
 func always(sender harness.Sender) map[string]string {
-	return map[string]string{"service": sender.Service, "q": Needle, "limit": "1000", "copies": "all", "toolUse": "tu1"}
+	return map[string]string{"service": sender.Service, "q": Needle, "path": Needle, "limit": "1000", "copies": "all", "toolUse": "tu1"}
 }
 
 // sometimes gives the values of the other parameters, which are tried one at a time.
@@ -115,6 +115,7 @@ func sometimes(sender harness.Sender, c *Conversation) map[string][]string {
 		"copies": {"first"}, "person": {sender.Instance}, "team": {"payments"},
 		"project": {"shop", "shops", "(none)"}, "model": {"(none)"}, "day": {"2026-03-10"}, "month": {"2026-03"}, "sort": {"cost"}, "talk": {"*"},
 		"maxBytes": {"1000"}, "clip": {"5"},
+		"operation": {"delete"},
 		// The walk itself sets these.
 		"conversation": nil, "seq": nil, "row": nil, "cursor": nil, "reveal": nil,
 	}

@@ -52,6 +52,7 @@ func newRoot(a *app) *cobra.Command {
 		newShow(a),
 		newPrompt(a),
 		newSearch(a),
+		newHistory(a),
 		newUsage(a),
 		newSecrets(a),
 		newSenders(a),

@@ -3,13 +3,151 @@ package history
 
 import (
 	"context"
-	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	"parley/query/api"
 	"parley/query/internal/access"
+	"parley/query/internal/cursor"
+	"parley/shared/index/history"
+	"parley/shared/store"
 )
 
-// List returns one page of a path's history, newest first.
-func List(context.Context, *access.Reader, api.HistoryRequest) (api.HistoryPage, error) {
-	return api.HistoryPage{}, errors.ErrUnsupported
+const note = "Shell changes are recorded only with the sender's plugin. Without it, a command is listed only if it names the path."
+
+const (
+	// Once the first batch of entries has not filled the page, batches double between these sizes.
+	leastBatch = 100
+	mostBatch  = 4000
+	// maxUnlisted is how many cut records a page names.
+	maxUnlisted = 5
+)
+
+// position is where a page ends. One record may hold several calls.
+type position struct {
+	cursor.Entry
+	// Given counts the record's changes so far, if it has more.
+	Given int `json:"g,omitempty"`
+}
+
+func entryOf(c *api.Change) cursor.Entry {
+	return cursor.Entry{Time: c.Time, Seq: c.Seq, Row: c.Row, Session: c.Session, Service: c.Service, Instance: c.Instance}
+}
+
+// List returns one page of a path's history, newest first. The index only proposes records,
+// and all that is shown comes from their stored files.
+func List(ctx context.Context, r *access.Reader, req api.HistoryRequest) (api.HistoryPage, error) {
+	f, err := newFinder(&req)
+	if err != nil {
+		return api.HistoryPage{}, err
+	}
+	after, err := cursor.Decode[position](req.Cursor)
+	if err != nil {
+		return api.HistoryPage{}, err
+	}
+	if f.index, err = r.Index(ctx, store.PartHistory, req.Selection); err != nil {
+		return api.HistoryPage{}, err
+	}
+	page := api.HistoryPage{Behind: f.index.Behind, Note: note}
+	if page.Changes, err = f.find(ctx, after, req.Limit+1); err != nil {
+		return api.HistoryPage{}, err
+	}
+	if len(page.Changes) > req.Limit {
+		page.NextCursor = cursor.Encode(endOf(page.Changes, req.Limit, after))
+		page.Changes = page.Changes[:req.Limit]
+	}
+	more, err := f.noteUnlisted(ctx)
+	if page.Problems = f.index.Problems(); more {
+		page.Problems = append(page.Problems, "older calls also changed files that they do not list; a shorter time or one conversation shows them")
+	}
+	if err == nil && len(page.Changes) == 0 && after == nil {
+		page.Hint, err = r.Hint(ctx, req.Selection, func() (string, error) { return f.hint(ctx, r) })
+	}
+	if err != nil {
+		return api.HistoryPage{}, err
+	}
+	return page, disclose(ctx, r, page.Changes)
+}
+
+func newFinder(req *api.HistoryRequest) (f finder, err error) {
+	if f.path, err = history.ParseQuery(req.Path); err != nil {
+		return f, access.Invalid("path %.200q cannot be used: %v", req.Path, err)
+	}
+	f.tool, f.failed = strings.TrimSpace(req.Tool), req.Failed
+	f.operation = history.Operation(strings.ToLower(strings.TrimSpace(req.Operation)))
+	if f.operation != "" && !slices.Contains(history.Operations(), f.operation) {
+		return f, access.Invalid("operation %.200q is none of %v", req.Operation, history.Operations())
+	}
+	f.span.From, f.span.To = req.Bounds()
+	return f, nil
+}
+
+// find returns the changes after a position: at least want, or all.
+func (f finder) find(ctx context.Context, after *position, want int) ([]api.Change, error) {
+	q := store.EntryQuery{Span: f.span, Choices: [][]string{f.path.Terms()}, PageSize: 2 * want}
+	given := 0
+	if after != nil {
+		if q.After, given = after.After(), after.Given; given > 0 {
+			q.After.Instance += " " // which sorts just before the record, so that it comes again
+		}
+	}
+	changes, batch := []api.Change{}, leastBatch/2
+	err := f.index.Entries(ctx, q, func(entries []store.Entry) (int, error) {
+		found, err := f.changesAt(ctx, entries)
+		for ; given > 0 && len(found) > 0 && entryOf(&found[0]) == after.Entry; given-- {
+			found = found[1:]
+		}
+		if changes = append(changes, found...); len(changes) >= want {
+			return 0, err
+		}
+		batch = min(2*batch, mostBatch)
+		return batch, err
+	})
+	return changes, err
+}
+
+// endOf is the position after the first n changes, of which there are more.
+func endOf(changes []api.Change, n int, after *position) position {
+	end := position{Entry: entryOf(&changes[n-1])}
+	if entryOf(&changes[n]) != end.Entry {
+		return end
+	}
+	end.Given = n - slices.IndexFunc(changes, func(c api.Change) bool { return entryOf(&c) == end.Entry })
+	if after != nil && after.Entry == end.Entry {
+		end.Given += after.Given
+	}
+	return end
+}
+
+// noteUnlisted makes problems of the newest calls that may have changed any path, and reports whether there are more.
+func (f finder) noteUnlisted(ctx context.Context) (more bool, err error) {
+	met := 0
+	q := store.EntryQuery{Span: f.span, Choices: [][]string{{history.UnlistedTerm}}, PageSize: maxUnlisted + 1}
+	err = f.index.Entries(ctx, q, func(entries []store.Entry) (int, error) {
+		for _, e := range entries {
+			if met++; met > maxUnlisted {
+				return 0, nil
+			}
+			f.index.AddProblem(e.SessionKey, fmt.Sprintf("the call at row %d of seq %d of session %s was too large for its files to be listed", e.Row, e.Seq, e.Session))
+		}
+		return leastBatch, nil
+	})
+	return met > maxUnlisted, err
+}
+
+// disclose names the changes in the audit log, and adds whose they are.
+func disclose(ctx context.Context, r *access.Reader, changes []api.Change) error {
+	given, sessions := make([]access.Disclosure, len(changes)), map[store.SessionKey]bool{}
+	for i, c := range changes {
+		given[i] = access.Placed(c.Service, c.Instance, c.Conversation, c.Session)
+		sessions[store.SessionKey{Sender: given[i].Sender, Session: c.Session}] = true
+	}
+	r.Disclose("history", given...)
+	projects, err := r.Projects(ctx, slices.Collect(maps.Keys(sessions)))
+	for i, d := range given {
+		changes[i].Whose, changes[i].Project = r.Whose(d.Sender), projects[store.SessionKey{Sender: d.Sender, Session: changes[i].Session}]
+	}
+	return err
 }

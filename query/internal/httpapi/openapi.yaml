@@ -724,6 +724,51 @@ paths:
                 properties:
                   tools: {type: array, items: {type: string}}
         default: {$ref: "#/components/responses/Problem"}
+  /api/v1/history:
+    get:
+      operationId: getHistory
+      summary: The calls that changed a file or a directory, newest first
+      parameters:
+        - $ref: "#/components/parameters/Reveal"
+        - name: path
+          in: query
+          required: true
+          description: A file or a directory, whole or by its last names. At most 4,096 bytes and 100 segments.
+          schema: {type: string}
+        - $ref: "#/components/parameters/ServiceFilter"
+        - $ref: "#/components/parameters/Instance"
+        - $ref: "#/components/parameters/Person"
+        - $ref: "#/components/parameters/Team"
+        - $ref: "#/components/parameters/Conversations"
+        - $ref: "#/components/parameters/Project"
+        - $ref: "#/components/parameters/From"
+        - $ref: "#/components/parameters/To"
+        - $ref: "#/components/parameters/Timezone"
+        - $ref: "#/components/parameters/TZ"
+        - {name: tool, in: query, description: "Only the calls of the tool of this name, in any case.", schema: {type: string}}
+        - name: operation
+          in: query
+          description: Only the calls that did this to a matching file.
+          schema: {type: string, enum: [create, modify, delete, type_change, write, move, unknown]}
+        - {name: failed, in: query, description: "Only the calls that failed, of which edits are otherwise left out.", schema: {type: boolean}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 50}}
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: One page, with one change for each call. Shell changes are recorded only with the sender's plugin.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [changes, next_cursor, behind, note]
+                properties:
+                  changes: {type: array, items: {$ref: "#/components/schemas/Change"}}
+                  next_cursor: {type: string, nullable: true}
+                  behind: {$ref: "#/components/schemas/Behind"}
+                  note: {type: string, description: What no history can hold.}
+                  problems: {$ref: "#/components/schemas/LeftOut"}
+                  hint: {$ref: "#/components/schemas/Hint"}
+        default: {$ref: "#/components/responses/Problem"}
   /api/v1/secrets:
     get:
       operationId: listSecrets
@@ -975,6 +1020,37 @@ components:
         properties:
           start: {type: integer}
           end: {type: integer}
+    Change:
+      description: What one call did to the files that match a path.
+      type: object
+      required: [service, instance, person, conversation, session, stream, seq, row, time, tool, path, operation, recorded, files]
+      properties:
+        service: {type: string}
+        instance: {type: string}
+        person: {$ref: "#/components/schemas/Person"}
+        team: {$ref: "#/components/schemas/Team"}
+        project: {$ref: "#/components/schemas/Project"}
+        conversation: {type: string, nullable: true, description: Null while no round names the session.}
+        session: {type: string}
+        stream: {type: string}
+        seq: {$ref: "#/components/schemas/Count"}
+        row: {$ref: "#/components/schemas/Count"}
+        step: {type: string, description: "The id of the call's step, if others stand on the same record."}
+        time: {$ref: "#/components/schemas/Time"}
+        tool: {type: string, nullable: true, description: Null for a change that no call explains.}
+        command: {type: string, description: The first 500 bytes of a shell call's command.}
+        path: {type: string, description: "As the record or the call spells it. Of several files it is a deleted one, if any."}
+        root: {type: string, description: The directory that a recorded path is relative to.}
+        operation: {type: string, description: "`create`, `modify`, `delete` or `type_change`, or without a record also `write`, `move` or `unknown`."}
+        recorded: {type: boolean, description: False if only an editing tool's arguments or a shell command name the path.}
+        files: {type: integer, description: How many of the call's paths match.}
+        operations: {type: object, additionalProperties: {type: integer}, description: "If several do, how many of each operation."}
+        additions: {$ref: "#/components/schemas/Count"}
+        deletions: {$ref: "#/components/schemas/Count"}
+        covers: {type: boolean, description: "True if `path` is a directory or a pattern that takes in the asked path, if that existed."}
+        failed: {type: boolean, description: True if the call failed. Without a record it may then have done nothing.}
+        cut: {type: boolean, description: True if the call's change record was too large to list its files.}
+        shared: {type: boolean, description: "True if another call ran at the same time, and may have made the change."}
     Secret:
       type: object
       required: [rule, fingerprint, first_time, last_time, conversations, place_count, places]

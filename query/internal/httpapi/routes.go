@@ -13,6 +13,7 @@ import (
 	"parley/query/internal/document"
 	"parley/query/internal/files"
 	"parley/query/internal/findings"
+	"parley/query/internal/history"
 	"parley/query/internal/search"
 	"parley/query/internal/steps"
 	"parley/shared/auth"
@@ -30,6 +31,7 @@ func (s *Server) apiRoutes() []route {
 		answering("list", "/conversations", catalog.Browse),
 		answering("search", "/search", search.Find),
 		answering("tools", "/tools", search.Tools),
+		answering("history", "/history", history.List),
 		answering("secrets", "/secrets", findings.List),
 		answering("calls", conversation+"/usage", s.Usage.Calls),
 		answering("verification", conversation+"/verification", files.Verify),
