@@ -1,10 +1,10 @@
 import { deepEqual, ok } from "node:assert/strict";
 import { test } from "node:test";
 import { compare, lineDiff } from "../src/prompt/compare";
-import { readRequest, type Shape } from "../src/prompt/shape";
+import { readSent, type Shape } from "../src/prompt/shape";
 
 function request(texts: string[], more: object = {}): Shape {
-  const shape = readRequest({ messages: texts.map((content) => ({ role: "user", content })), ...more });
+  const shape = readSent({ messages: texts.map((content) => ({ role: "user", content })), ...more });
   ok(shape);
   return shape;
 }
@@ -37,9 +37,15 @@ test("tools are matched by name, in any order", () => {
   const before = request([], { tools: [{ name: "Gone" }, { name: "Same" }, { name: "Edit", description: "old" }] });
   const after = request([], { tools: [{ name: "Edit", description: "new" }, { name: "New" }, { name: "Same" }] });
   deepEqual(
-    compare(before, after).tools.map(({ name, fate }) => `${name} ${fate}`),
+    compare(before, after).tools?.map(({ name, fate }) => `${name} ${fate}`),
     ["Edit changed", "New added", "Gone removed"],
   );
+});
+
+test("tools in another order are told from unchanged ones", () => {
+  const listing = (...names: string[]): Shape => request([], { tools: names.map((name) => ({ name })) });
+  const { tools, toolsMoved } = compare(listing("a", "b"), listing("b", "a"));
+  deepEqual([tools, toolsMoved], [[], true]);
 });
 
 test("the system prompt and the settings are compared apart", () => {
@@ -47,8 +53,8 @@ test("the system prompt and the settings are compared apart", () => {
     request([], { system: "a", model: "x" }),
     request([], { system: "b", model: "y" }),
   );
-  deepEqual(system[0]?.lines, ["-a", "+b"]);
-  deepEqual(settings[0]?.lines, [" {", '-  "model": "x"', '+  "model": "y"', " }"]);
+  deepEqual(system?.[0]?.lines, ["-a", "+b"]);
+  deepEqual(settings?.[0]?.lines, [" {", '-  "model": "x"', '+  "model": "y"', " }"]);
 });
 
 test("a moved cache marker is no change", () => {
@@ -57,11 +63,11 @@ test("a moved cache marker is no change", () => {
     return request([], {
       system: content,
       tools: [{ name: "Bash", ...marker }],
-      messages: [{ role: "user", content }],
+      messages: [{ role: "user", content: [...content, { type: "tool_result", content }] }],
     });
   };
   const { messages, ...others } = compare(marked({ cache_control: { type: "ephemeral" } }), marked({}));
-  deepEqual(others, { system: [], tools: [], settings: [] });
+  deepEqual(others, { system: [], tools: [], toolsMoved: false, settings: [] });
   deepEqual(
     messages.map((run) => run.fate),
     ["kept"],

@@ -8,7 +8,7 @@ const png = file("\x89PNG\r\n\x1a\n\0");
 const gif = file("GIF89a");
 
 test("an image's type comes from its first bytes, whatever type it declares", () => {
-  const types = { png, gif, jpeg: file("\xff\xd8\xff\xe0"), webp: file("RIFF") };
+  const types = { png, gif, jpeg: file("\xff\xd8\xff\xe0"), webp: file("RIFF....WEBP") };
   for (const [type, base64] of Object.entries(types)) {
     const want = { rest: undefined, images: [{ url: `data:image/${type};base64,${base64}`, bytes: 40 }] };
     deepEqual(splitImages(base64), want);
@@ -27,7 +27,13 @@ test("images at any depth leave numbered notes in their places", () => {
 
 test("text that only resembles an image stays text", () => {
   const svg = `data:image/png;base64,${file("<svg onload=alert(1)>")}`;
-  for (const text of [svg, "/9j/short", `${png}" onerror="x`, "/9j/a path that has some spaces"]) {
+  for (const text of [
+    svg,
+    file("RIFF....WAVE"),
+    "/9j/short",
+    `${png}" onerror="x`,
+    "/9j/a path that has some spaces",
+  ]) {
     deepEqual(splitImages(text), { rest: text, images: [] });
   }
 });

@@ -1,6 +1,7 @@
 import { deepEqual, equal } from "node:assert/strict";
 import { test } from "node:test";
-import { type Block, readRequest, readResponse, type Shape } from "../src/prompt/shape";
+import type { Block } from "../src/prompt/message";
+import { readResponse, readSent, type Shape, stopReason, withPreamble } from "../src/prompt/shape";
 
 const text = (value: unknown): Block => ({ kind: "text", value });
 const reasoning: Block = { kind: "reasoning", label: "Reasoning", value: "Hmm." };
@@ -9,11 +10,17 @@ const call: Block = { kind: "call", label: "Tool call: Bash", id: "t1", value: i
 const result: Block = { kind: "result", label: "Tool result", id: "t1", value: "a\nb" };
 const schema = { name: "Bash", description: "Runs a command." };
 const cached = { cache_control: { type: "ephemeral" } };
+const serialized = (name: string, kwargs: object): object => ({ id: ["langchain", "messages", name], kwargs });
 const openAICall = { id: "t1", type: "function", function: { name: "Bash", arguments: JSON.stringify(input) } };
+
+function readRequest(body: unknown): Shape | undefined {
+  const sent = readSent(body);
+  return sent && withPreamble(sent);
+}
 
 const blocksOf = (shape: Shape | undefined): Block[] | undefined => shape?.messages.flatMap((m) => m.blocks);
 
-test("an Anthropic request is read without its cache markers", () => {
+test("an Anthropic request is read into its sections", () => {
   const lines = ["a", "b"].map((line) => ({ type: "text", text: line }));
   const body = {
     model: "m",
@@ -38,8 +45,8 @@ test("an Anthropic request is read without its cache markers", () => {
     ],
   };
   deepEqual(readRequest(body), {
-    system: [text("Be brief.")],
-    tools: [{ name: "Bash", definition: schema }],
+    system: [{ ...text("Be brief."), more: cached }],
+    tools: [{ name: "Bash", definition: { ...schema, ...cached } }],
     messages: [
       { role: "user", blocks: [text("List.")] },
       { role: "assistant", blocks: [reasoning, call] },
@@ -61,7 +68,7 @@ test("only the leading system messages of a Chat Completions request are its sys
     ],
   };
   deepEqual(readRequest(body), {
-    system: [text("One."), text("Two.")],
+    system: [text("One."), { ...text("Two."), more: { role: "developer" } }],
     tools: [{ name: "Bash", definition: schema }],
     messages: [
       { role: "assistant", blocks: [reasoning, call] },
@@ -103,7 +110,6 @@ test("a Gemini request has parts, and groups its tools", () => {
 });
 
 test("LangChain's messages come in a batch, or as pairs", () => {
-  const serialized = (name: string, kwargs: object): object => ({ id: ["langchain", "messages", name], kwargs });
   const batch = [
     serialized("SystemMessage", { content: "Be brief." }),
     serialized("HumanMessage", { content: "List." }),
@@ -121,6 +127,38 @@ test("LangChain's messages come in a batch, or as pairs", () => {
   deepEqual(readRequest({ messages: [["human", "Hi."]] })?.messages, [{ role: "human", blocks: [text("Hi.")] }]);
 });
 
+test("a tool call that LangChain lists in several places is one call", () => {
+  const listed = { type: "tool_call", id: "t1", name: "Bash", args: input };
+  const used = { type: "tool_use", id: "t1", name: "Bash", input };
+  const read = (kwargs: object): Block[] | undefined => {
+    const sent = readRequest({ messages: [serialized("AIMessage", { tool_calls: [listed], ...kwargs })] });
+    equal(sent?.messages[0]?.more, undefined);
+    deepEqual(blocksOf(readResponse({ content: "", tool_calls: [listed], ...kwargs })), blocksOf(sent));
+    return blocksOf(sent);
+  };
+  deepEqual(read({ content: [used] }), [call]);
+  deepEqual(read({ content: [{ ...used, input: {}, index: 1 }] }), [{ ...call, more: { index: 1 } }]);
+  deepEqual(read({ tool_call_chunks: [{ id: "t1", name: "Bash", args: JSON.stringify(input) }] }), [call]);
+  deepEqual(read({ additional_kwargs: { tool_calls: [openAICall] } }), [call]);
+  deepEqual(read({ additional_kwargs: { function_call: openAICall.function } }), [call]);
+  deepEqual(read({ content: [{ ...used, input: { command: "rm" } }] }), [
+    { ...call, value: { command: "rm" }, more: { tool_calls: input } },
+  ]);
+  deepEqual(read({ content: [{ ...used, id: "t0" }] }), [{ ...call, id: "t0" }, call]);
+  deepEqual(read({ tool_calls: [listed, listed] }), [call, call]);
+});
+
+test("a failed tool and an invalid call are named as such", () => {
+  const messages = [
+    serialized("AIMessage", { content: "", invalid_tool_calls: [{ name: "ls", args: "{x", id: "1", error: "bad" }] }),
+    serialized("ToolMessage", { content: "boom", tool_call_id: "1", name: "ls", status: "error" }),
+  ];
+  deepEqual(blocksOf(readRequest({ messages })), [
+    { kind: "call", label: "Invalid tool call: ls", id: "1", value: "{x", more: { error: "bad" } },
+    { kind: "result", label: "Tool error: ls", id: "1", value: "boom", more: { status: "error" } },
+  ]);
+});
+
 test("what is not recognised is kept", () => {
   const image = { type: "image", source: { data: "AAAA" } };
   const content = [
@@ -136,14 +174,28 @@ test("what is not recognised is kept", () => {
 });
 
 test("each provider's response gives its blocks, and keeps why it stopped", () => {
-  for (const [body, rest] of [
-    [{ content: [{ type: "text", text: "Hi." }], stop_reason: "end_turn" }, { stop_reason: "end_turn" }],
-    [{ output: [{ role: "assistant", content: [{ text: "Hi." }] }], status: "completed" }, { status: "completed" }],
-    [{ choices: [{ index: 0, message: { content: "Hi." }, finish_reason: "stop" }] }, { finish_reason: "stop" }],
-    [{ candidates: [{ content: { parts: [{ text: "Hi." }] }, finishReason: "STOP" }] }, { finishReason: "STOP" }],
+  for (const [body, reason] of [
+    [{ content: [{ type: "text", text: "Hi." }], stop_reason: "end_turn" }, "end_turn"],
+    [{ output: [{ role: "assistant", content: [{ text: "Hi." }] }], status: "completed" }, "completed"],
+    [{ choices: [{ index: 0, message: { content: "Hi." }, finish_reason: "stop" }] }, "stop"],
+    [{ candidates: [{ content: { parts: [{ text: "Hi." }] }, finishReason: "STOP" }] }, "STOP"],
+    [
+      {
+        generations: [
+          [
+            {
+              text: "Hi.",
+              message: serialized("AIMessage", { content: "Hi.", response_metadata: { stop_reason: "max_tokens" } }),
+            },
+          ],
+        ],
+      },
+      "max_tokens",
+    ],
   ]) {
     deepEqual(blocksOf(readResponse(body)), [text("Hi.")]);
-    deepEqual(readResponse(body)?.rest, rest);
+    const shape = readResponse(body);
+    equal(shape && stopReason(shape), reason);
   }
   deepEqual(blocksOf(readResponse({ generations: [[{ text: "Hi." }]] })), [text("Hi.")]);
 });

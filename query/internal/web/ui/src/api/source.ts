@@ -2,7 +2,7 @@ import { type Params, timeParam } from "../app/route";
 import { get, getJSON } from "./client";
 import { isOutdated } from "./prices";
 import { Tree } from "./tree";
-import type { Calls, Excerpt, Listing, Outline, Ref, Row, Stream, TalkPage, ViewNode } from "./types";
+import type { Calls, EarlierCall, Excerpt, Listing, Outline, Ref, Row, Stream, TalkPage, ViewNode } from "./types";
 
 /** Enough talks to fill the list, and few enough to draw at once. */
 const firstTalks = 200;
@@ -163,6 +163,11 @@ export class Source {
   /** Where a search's words stand in a record. */
   excerpt({ seq, row }: Ref, q: string, signal: AbortSignal, session?: string): Promise<Excerpt> {
     return getJSON(...this.#at(`excerpts/${seq}/${row}`, { q, session }), signal);
+  }
+
+  /** The calls that the request at a position continues, the latest first. */
+  async thread({ seq, row }: Ref, signal: AbortSignal): Promise<EarlierCall[]> {
+    return (await get(...this.#at(`bodies/${seq}/${row}/thread`), signal)).json();
   }
 
   async body({ seq, row }: Ref, signal: AbortSignal): Promise<Body> {

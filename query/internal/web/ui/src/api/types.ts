@@ -16,6 +16,7 @@ type Narrowed<Whole, Parts extends Partial<Record<keyof Whole, unknown>>> = Omit
 
 export type ProblemDocument = components["responses"]["Problem"]["content"]["application/problem+json"];
 export type Services = Answer<"listServices">;
+export type EarlierCall = Answer<"getThread">[number];
 export type Me = Answer<"getMe">;
 export type Listing = Answer<"listConversations">;
 export type Row = Schemas["Conversation"];

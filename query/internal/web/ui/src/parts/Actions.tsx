@@ -28,7 +28,7 @@ export function CopyLink({ href }: { href: string }) {
 interface Saved {
   name: string;
   /** The bytes, or how to fetch them. */
-  content: Blob | string | (() => Promise<string>);
+  content: Blob | string | (() => Promise<Blob | string>);
   children?: string;
 }
 

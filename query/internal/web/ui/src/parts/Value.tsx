@@ -1,8 +1,9 @@
+import type { ComponentChildren } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import { size } from "../text/format";
-import { type InlineImage, splitImages } from "../text/images";
+import { splitImages } from "../text/images";
 import { isObject, pretty } from "../text/json";
 import { valueWithoutCodes } from "../text/terminal";
+import { Images } from "./Images";
 import { Markdown } from "./Markdown";
 import { Marked } from "./Marked";
 
@@ -47,8 +48,15 @@ export function Verbatim({ text }: { text: string }) {
 /** How a string is set: as Markdown, as plain text, in a code box, or there with a terminal's codes too. */
 export type Style = "markdown" | "plain" | "code" | "exact";
 
+interface Props {
+  value: unknown;
+  style?: Style;
+  /** Draws what is not an image, in place of Text. */
+  children?: (shown: unknown) => ComponentChildren;
+}
+
 /** Any JSON value, with the images in it drawn as images. */
-export function Value({ value, style = "code" }: { value: unknown; style?: Style }) {
+export function Value({ value, style = "code", children = (shown) => <Text value={shown} style={style} /> }: Props) {
   const { rest, images } = useMemo(() => splitImages(value), [value]);
   const clean = useMemo(() => (style === "exact" ? rest : valueWithoutCodes(rest)), [rest, style]);
   const [coded, setCoded] = useState(false);
@@ -56,7 +64,7 @@ export function Value({ value, style = "code" }: { value: unknown; style?: Style
   return (
     <>
       <Images images={images} />
-      {(rest === "" || (shown !== undefined && shown !== "")) && <Text value={shown} style={style} />}
+      {(rest === "" || (shown !== undefined && shown !== "")) && children(shown)}
       {clean !== rest && (
         <p class="codes">
           Terminal codes are {coded ? "shown" : "left out"}
@@ -69,16 +77,7 @@ export function Value({ value, style = "code" }: { value: unknown; style?: Style
   );
 }
 
-export function Images({ images }: { images: InlineImage[] }) {
-  return images.map((image, i) => (
-    <figure key={i}>
-      <img src={image.url} alt={`Attachment ${i + 1}`} />
-      <figcaption>Image, {size(image.bytes)}</figcaption>
-    </figure>
-  ));
-}
-
-function Text({ value, style }: { value: unknown; style: Style }) {
+export function Text({ value, style }: { value: unknown; style: Style }) {
   if (value === "") return <p class="absent">Empty.</p>;
   if (typeof value === "string" && (style === "markdown" || style === "plain") && value.length <= markdownLength) {
     return style === "markdown" ? (

@@ -1,7 +1,6 @@
 import { useMemo } from "preact/hooks";
-import type { Body } from "../api/source";
 import type { Tree } from "../api/tree";
-import type { Hunk, ViewNode } from "../api/types";
+import type { EarlierCall, Hunk, ViewNode } from "../api/types";
 import { useLoad } from "../app/hooks";
 import { useReading } from "../conversation/reading";
 import { Diff } from "../parts/Diff";
@@ -9,15 +8,50 @@ import { Fold } from "../parts/Fold";
 import { Notice, Pending } from "../parts/Status";
 import { count, sum } from "../text/format";
 import { parse, pretty } from "../text/json";
-import { clock } from "../text/time";
+import { MessageFold, openMessages } from "./Blocks";
 import { compare, lineDiff, type MessageRun } from "./compare";
+import { At, CallLink } from "./Origin";
 import { previousCall } from "./previous";
-import { MessageFold, openMessages, Section } from "./Sections";
-import { readRequest } from "./shape";
-import { Masked, WithBody } from "./WithBody";
+import { Plain, Section } from "./Sections";
+import { assembleEarlier, type Seen } from "./thread";
+import { Masked } from "./WithBody";
+import { type Prompt, WithSeen } from "./WithSeen";
 
-/** What a call's request has that the request before it had not, and the reverse. */
-export function ChangeView({ tree, call, body }: { tree: Tree; call: ViewNode; body: Body }) {
+interface Props {
+  tree: Tree;
+  call: ViewNode;
+  prompt: Prompt;
+}
+
+/** What the model saw in a call and not in the one before, and the reverse. */
+export function ChangeView(props: Props) {
+  const { seen, earlier } = props.prompt;
+  return (
+    <>
+      <Masked body={props.prompt.body} />
+      {seen && earlier[0] ? (
+        <SinceContinued prompt={props.prompt} seen={seen} call={earlier[0]} />
+      ) : (
+        <SincePrevious {...props} />
+      )}
+    </>
+  );
+}
+
+function SinceContinued({ prompt, seen, call }: { prompt: Prompt; seen: Seen; call: EarlierCall }) {
+  const before = useMemo(() => assembleEarlier(call, prompt.earlier.slice(1)), [prompt]);
+  return (
+    <>
+      <p class="muted">
+        This request continues <CallLink call={call} />. What the model saw is assembled from the calls before, and
+        compared with what it saw in that one.
+      </p>
+      <Comparison before={before} after={seen} withheld={prompt.body.withheld} />
+    </>
+  );
+}
+
+function SincePrevious({ tree, call, prompt }: Props) {
   const { source, link } = useReading();
   const previous = useLoad((signal) => previousCall(source, tree, call, signal), []);
   if (!previous.value) return <Pending of={previous} />;
@@ -32,40 +66,52 @@ export function ChangeView({ tree, call, body }: { tree: Tree; call: ViewNode; b
       </Notice>
     );
   }
+  const compared = (before: Prompt) => {
+    if (!before.seen || !prompt.seen) {
+      const text = ({ body }: Prompt) => pretty(parse(body.text) ?? body.text);
+      return <Lines name="Body" hunks={lineDiff(text(before), text(prompt))} />;
+    }
+    return (
+      <>
+        {before.earlier.length > 0 && (
+          <p class="muted">
+            That call continued a thread, so what the model saw is assembled from the calls before it.
+          </p>
+        )}
+        <Comparison before={before.seen} after={prompt.seen} withheld={prompt.body.withheld} />
+      </>
+    );
+  };
   return (
     <>
-      <Masked body={body} />
       <p class="muted">
         Compared with{" "}
-        <a href={link({ step: found.call.id, prompt: "request" })}>
-          the call before, at {clock(found.call.at) || "an unknown time"}
+        <a class="inline" href={link({ step: found.call.id, prompt: "request" })}>
+          the call before, <At time={found.call.at} />
         </a>
         {skipped > 0 && `, passing over ${count(skipped, "call")} with no captured request`}.
       </p>
-      <WithBody what="earlier request" at={found.request}>
-        {(before) => <Comparison before={before} after={body} />}
-      </WithBody>
+      <WithSeen what="earlier request" at={found.request}>
+        {compared}
+      </WithSeen>
     </>
   );
 }
 
-function Comparison({ before, after }: { before: Body; after: Body }) {
-  const change = useMemo(() => {
-    const [old, now] = [parse(before.text) ?? before.text, parse(after.text) ?? after.text];
-    const [oldShape, newShape] = [readRequest(old), readRequest(now)];
-    return oldShape && newShape ? compare(oldShape, newShape) : lineDiff(pretty(old), pretty(now));
-  }, [before, after]);
-  if (Array.isArray(change)) return <Lines name="Body" hunks={change} />;
+const unread = "not compared, since the earlier call's cannot be read";
+
+function Comparison({ before, after, withheld }: { before: Seen; after: Seen; withheld: string[] }) {
+  const { system, tools, toolsMoved, settings, messages } = useMemo(() => compare(before, after), [before, after]);
   // Two masked values are equal whatever they hid.
-  const same = (name: string) => (after.withheld.includes(name) ? "withheld, so not compared" : "unchanged");
+  const same = (name: string, note = "unchanged") => (withheld.includes(name) ? "withheld, so not compared" : note);
   return (
     <>
-      <Lines name="System prompt" hunks={change.system} same={same("system_prompt")} />
-      {change.tools.length === 0 ? (
-        <Same name="Tools" note={same("tool_schemas")} />
+      <Lines name="System prompt" hunks={system} same={same("system_prompt")} />
+      {!tools?.length ? (
+        <Plain name="Tools" note={tools ? same("tool_schemas", toolsMoved ? "in another order" : undefined) : unread} />
       ) : (
-        <Section name="Tools" note={count(change.tools.length, "change")} open>
-          {change.tools.map(({ name, fate, hunks }) => (
+        <Section name="Tools" note={count(tools.length, "change")} open>
+          {tools.map(({ name, fate, hunks }) => (
             <Fold
               key={name}
               class="boxed flush"
@@ -81,22 +127,14 @@ function Comparison({ before, after }: { before: Body; after: Body }) {
           ))}
         </Section>
       )}
-      <Lines name="Settings" hunks={change.settings} />
-      <Messages runs={change.messages} />
+      <Lines name="Settings" hunks={settings} />
+      <Runs runs={messages} />
     </>
   );
 }
 
-function Same({ name, note }: { name: string; note: string }) {
-  return (
-    <p class="section same">
-      <b>{name}</b> <span class="muted">{note}</span>
-    </p>
-  );
-}
-
-function Lines({ name, hunks, same = "unchanged" }: { name: string; hunks: Hunk[]; same?: string }) {
-  if (hunks.length === 0) return <Same name={name} note={same} />;
+function Lines({ name, hunks, same = "unchanged" }: { name: string; hunks?: Hunk[]; same?: string }) {
+  if (!hunks?.length) return <Plain name={name} note={hunks ? same : unread} />;
   return (
     <Section name={name} note="changed" open>
       <div class="card">
@@ -106,26 +144,26 @@ function Lines({ name, hunks, same = "unchanged" }: { name: string; hunks: Hunk[
   );
 }
 
-function Messages({ runs }: { runs: MessageRun[] }) {
-  const tally = (["added", "removed", "kept"] as const).flatMap((fate) => {
+function Runs({ runs }: { runs: MessageRun[] }) {
+  const tally = (["added", "removed", "kept", "not compared"] as const).flatMap((fate) => {
     const n = sum(runs.filter((run) => run.fate === fate).map((run) => run.messages.length));
     return n > 0 ? `${n} ${fate}` : [];
   });
   return (
     <Section name="Messages" note={tally.join(", ")} open>
-      {runs.map(({ fate, start, messages }) =>
+      {runs.map(({ fate, start, messages }, n) =>
         fate === "kept" ? (
-          <p key={`kept ${start}`} class="kept-run sub">
+          <p key={n} class="kept-run sub">
             {count(messages.length, "message")} unchanged
           </p>
         ) : (
           messages.map((message, i) => (
             <MessageFold
-              key={`${fate} ${start + i}`}
+              key={`${n} ${i}`}
               message={message}
               place={start + i}
               fate={fate}
-              open={messages.length <= openMessages}
+              reveal={fate !== "not compared" && messages.length <= openMessages}
             />
           ))
         ),

@@ -16,12 +16,14 @@ import { Value, Verbatim } from "../parts/Value";
 import { useMark } from "../search/mark";
 import { count } from "../text/format";
 import { parse } from "../text/json";
-import { clock } from "../text/time";
+import { clockBeside } from "../text/time";
 import { ChangeView } from "./ChangeView";
+import { Assembled, CallTime } from "./Origin";
 import { bodyRef } from "./previous";
 import { Request, Response } from "./Sections";
-import { readRequest, readResponse } from "./shape";
+import { readResponse } from "./shape";
 import { Masked, WithBody } from "./WithBody";
+import { type Prompt, WithSeen } from "./WithSeen";
 
 const tabs = { request: "Request", response: "Response", change: "What changed", raw: "Raw" };
 const roles = ["request", "response"] as const;
@@ -45,10 +47,11 @@ export function PromptPanel({ tree, call, step }: { tree: Tree; call: ViewNode; 
         <div class="title-row">
           <h2>Prompt</h2>
           <p class="facts">
-            <span>Model call {call.at ? `at ${clock(call.at)}` : ""}</span>
+            <span>Model call {call.at ? `at ${clockBeside(call.at, tree.root.from ?? call.at)}` : ""}</span>
             <StepCost {...figuresOf(call)} />
           </p>
           <span class="spacer" />
+          <CopyLink href={stepLink(step)} />
           <a class="quiet" href={closed} aria-label="Close the prompt">
             <Icon name="close" />
           </a>
@@ -62,52 +65,71 @@ export function PromptPanel({ tree, call, step }: { tree: Tree; call: ViewNode; 
               current: tab === current,
             }))}
           />
-          <CopyLink href={stepLink(step)} />
         </div>
       </header>
       <div key={current} class="prompt-body">
-        {roles.map(
-          (role) =>
-            (current === role || current === "raw") && (
-              <WithBody key={role} what={role} at={bodyRef(call, role)}>
-                {(body) => (current === "raw" ? <Raw role={role} body={body} /> : <Readable role={role} body={body} />)}
-              </WithBody>
-            ),
-        )}
-        {current === "change" && (
-          <WithBody what="request" at={bodyRef(call, "request")}>
-            {(body) => <ChangeView tree={tree} call={call} body={body} />}
-          </WithBody>
-        )}
+        <CallTime.Provider value={call.at}>
+          <Content tab={current} tree={tree} call={call} />
+        </CallTime.Provider>
       </div>
     </section>
   );
 }
 
-interface BodyProps {
-  role: (typeof roles)[number];
-  body: Body;
+function Content({ tab, tree, call }: { tab: string; tree: Tree; call: ViewNode }) {
+  if (tab === "raw") {
+    return roles.map((role) => (
+      <WithBody key={role} what={role} at={bodyRef(call, role)}>
+        {(body) => <Raw role={role} body={body} />}
+      </WithBody>
+    ));
+  }
+  if (tab === "response") {
+    return (
+      <WithBody what="response" at={bodyRef(call, "response")}>
+        {(body) => <ReadableResponse body={body} />}
+      </WithBody>
+    );
+  }
+  return (
+    <WithSeen what="request" at={bodyRef(call, "request")}>
+      {(prompt) =>
+        tab === "change" ? <ChangeView tree={tree} call={call} prompt={prompt} /> : <ReadableRequest {...prompt} />
+      }
+    </WithSeen>
+  );
 }
 
-function Readable({ role, body }: BodyProps) {
-  const value = parse(body.text);
-  const [shape, View] = role === "request" ? [readRequest(value), Request] : [readResponse(value), Response];
+function ReadableRequest({ body, seen, earlier }: Prompt) {
   return (
     <>
       <Masked body={body} />
-      {shape ? (
-        <View shape={shape} />
-      ) : (
-        <>
-          <Notice>This {role} is in no shape that the page knows, so it is shown as it is.</Notice>
-          <Value value={value ?? body.text} />
-        </>
-      )}
+      <Assembled earlier={earlier} whole={!seen?.messages.some((message) => message.missing)} />
+      {seen ? <Request seen={seen} /> : <Shapeless what="request" body={body} />}
     </>
   );
 }
 
-function Raw({ role, body }: BodyProps) {
+function ReadableResponse({ body }: { body: Body }) {
+  const shape = readResponse(parse(body.text));
+  return (
+    <>
+      <Masked body={body} />
+      {shape ? <Response shape={shape} /> : <Shapeless what="response" body={body} />}
+    </>
+  );
+}
+
+function Shapeless({ what, body }: { what: string; body: Body }) {
+  return (
+    <>
+      <Notice>This {what} is in no shape that the page knows, so it is shown as it is.</Notice>
+      <Value value={parse(body.text) ?? body.text} />
+    </>
+  );
+}
+
+function Raw({ role, body }: { role: (typeof roles)[number]; body: Body }) {
   return (
     <section class={`raw raw-${role} stack tight`}>
       <Masked body={body} />

@@ -1,20 +1,19 @@
-// The pieces of a body. A prompt is shown as the model got it, never as Markdown.
 import type { ComponentChildren } from "preact";
-import { useMemo, useState } from "preact/hooks";
 import { useReading } from "../conversation/reading";
 import { Fold } from "../parts/Fold";
 import { Value } from "../parts/Value";
-import { count, oneLine, sum } from "../text/format";
+import { count, number, oneLine, sum } from "../text/format";
 import { asObject, asString, pretty } from "../text/json";
-import type { Block, Message, Shape } from "./shape";
-
-/** More messages than this in a row start folded. */
-export const openMessages = 4;
+import { Blocks, Content, Data } from "./Blocks";
+import { Messages } from "./Messages";
+import { type Shape, stopReason } from "./shape";
+import { valueTexts } from "./shown";
+import type { Seen } from "./thread";
 
 /** Tells whether a value holds the text that the link marks, and so must start open. */
 function useHoldsMark(): (value: unknown) => boolean {
   const { mark } = useReading().route;
-  return (value) => !!mark && pretty(value).includes(mark);
+  return (value) => !!mark && valueTexts(value).some((text) => text.includes(mark));
 }
 
 export function Section(props: { name: string; note: string; open?: boolean; children: ComponentChildren }) {
@@ -31,140 +30,95 @@ export function Section(props: { name: string; note: string; open?: boolean; chi
   );
 }
 
-function Blocks({ blocks }: { blocks: Block[] }) {
-  return blocks.map((block, i) => (
-    <div key={i} class={`block stack tight ${block.kind}`}>
-      {block.label && (
-        <h4>
-          {block.label} <code>{block.id}</code>
-        </h4>
-      )}
-      <Value value={block.value} style={block.kind === "text" || block.kind === "reasoning" ? "plain" : "code"} />
-    </div>
-  ));
-}
-
-/** The last block says most: a runtime puts its reminders first, a model its reasoning. */
-function preview({ blocks }: Message): string {
-  const last = blocks.at(-1);
-  const text = oneLine([last?.value, ...Object.values(asObject(last?.value))].map(asString).find(Boolean) ?? "");
-  return [last?.label, text].filter(Boolean).join(" · ");
-}
-
-export function MessageFold(props: { message: Message; place: number; open: boolean; fate?: "added" | "removed" }) {
-  const { message, place, open, fate } = props;
-  const summary = (
-    <>
-      <span class="place">{place + 1}</span>
-      <b class="role">{message.role}</b>
-      <span class="cut gist">{preview(message)}</span>
-      {fate && <span class={fate === "added" ? "tag good" : "tag bad"}>{fate}</span>}
-    </>
-  );
+/** A section with nothing to open. */
+export function Plain({ name, note }: { name: string; note: string }) {
   return (
-    <Fold class={`boxed turn ${fate ?? ""}`} summary={summary} reveal={open}>
-      <Blocks blocks={message.blocks} />
-    </Fold>
+    <p class="section same">
+      <b>{name}</b> <span class="muted">{note}</span>
+    </p>
   );
 }
 
-/** Folded text is beyond the browser's own find, so the messages have one of their own. */
-function Messages({ messages }: { messages: Message[] }) {
-  const [sought, setSought] = useState("");
+export function Request({ seen: { system, aside = [], tools, messages, rest, lacks } }: { seen: Seen }) {
   const holdsMark = useHoldsMark();
-  const texts = useMemo(
-    () =>
-      messages.map(({ blocks }) =>
-        blocks
-          .map((b) => `${b.label ?? ""} ${pretty(b.value)}`)
-          .join("\n")
-          .toLowerCase(),
-      ),
-    [messages],
-  );
-  const found = [...messages.entries()].filter(([i]) => texts[i]?.includes(sought.toLowerCase()));
+  const none = lacks ? "not known" : "none";
+  const length = count(sum(system.map((block) => pretty(block.value).length)), "character");
+  const readable = messages.filter((message) => !message.missing).length;
   return (
     <>
-      {messages.length > openMessages && (
-        <input
-          type="search"
-          aria-label="Find in the messages"
-          placeholder="Find in the messages"
-          value={sought}
-          onInput={(event) => setSought(event.currentTarget.value)}
-        />
+      {system.length + aside.length === 0 ? (
+        <Plain name="System prompt" note={none} />
+      ) : (
+        <Section name="System prompt" note={system.length > 0 ? length : none} open>
+          {system.length > 0 && (
+            // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it.
+            <div class="system stack" tabIndex={0}>
+              <Blocks blocks={system} />
+            </div>
+          )}
+          <Blocks blocks={aside.map((block) => ({ ...block, label: "This request's own system field" }))} />
+        </Section>
       )}
-      {found.map(([i, message]) => (
-        <MessageFold
-          key={i}
-          message={message}
-          place={i}
-          open={sought ? found.length <= openMessages : i === messages.length - 1 || holdsMark(message)}
-        />
-      ))}
-      {sought && found.length === 0 && <p class="absent">No message has this text.</p>}
-    </>
-  );
-}
-
-export function Request({ shape: { system, tools, messages, rest } }: { shape: Shape }) {
-  const holdsMark = useHoldsMark();
-  const length = sum(system.map((block) => pretty(block.value).length));
-  return (
-    <>
+      {tools.length === 0 ? (
+        <Plain name="Tools" note={none} />
+      ) : (
+        <Section name="Tools" note={tools.map((tool) => tool.name).join(", ")} open={holdsMark(tools)}>
+          {tools.map(({ name, definition }, i) => {
+            const { description, withheld } = asObject(definition);
+            const note = withheld ? "Withheld by this server" : oneLine(asString(description));
+            return (
+              <Fold
+                key={i}
+                class="boxed"
+                reveal={holdsMark(definition)}
+                summary={
+                  <>
+                    <b>{name}</b>
+                    <span class="cut gist">{note}</span>
+                  </>
+                }
+              >
+                <Value value={definition} />
+              </Fold>
+            );
+          })}
+        </Section>
+      )}
+      <Others name="Settings" rest={rest} open={holdsMark(rest)} />
       <Section
-        name="System prompt"
-        note={system.length > 0 ? count(length, "character") : "none"}
-        open={system.length > 0}
+        name="Messages"
+        note={number(readable) + (readable < messages.length ? ", and more not shown" : "")}
+        open
       >
-        <div class="system stack">
-          <Blocks blocks={system} />
-        </div>
-      </Section>
-      <Section name="Tools" note={tools.map((tool) => tool.name).join(", ") || "none"} open={holdsMark(tools)}>
-        {tools.map(({ name, definition }, i) => {
-          const { description, withheld } = asObject(definition);
-          const note = withheld ? "Withheld by this server" : oneLine(asString(description));
-          return (
-            <Fold
-              key={i}
-              class="boxed"
-              reveal={holdsMark(definition)}
-              summary={
-                <>
-                  <b>{name}</b>
-                  <span class="cut gist">{note}</span>
-                </>
-              }
-            >
-              <Value value={definition} />
-            </Fold>
-          );
-        })}
-      </Section>
-      <Section
-        name="Settings"
-        note={asString(rest.model) || Object.keys(rest).join(", ") || "none"}
-        open={holdsMark(rest)}
-      >
-        <Value value={rest} />
-      </Section>
-      <Section name="Messages" note={String(messages.length)} open>
         <Messages messages={messages} />
       </Section>
     </>
   );
 }
 
-export function Response({ shape: { messages, rest } }: { shape: Shape }) {
+function Others({ name, rest, open }: { name: string; rest: Shape["rest"]; open: boolean }) {
+  const names = Object.keys(rest);
+  if (names.length === 0) return <Plain name={name} note="none" />;
+  return (
+    <Section name={name} note={asString(rest.model) || names.join(", ")} open={open}>
+      <Data value={rest} />
+    </Section>
+  );
+}
+
+export function Response({ shape }: { shape: Shape }) {
   return (
     <>
-      <Section name="Answer" note={asString(rest.stop_reason ?? rest.finish_reason)} open>
-        <Blocks blocks={messages.flatMap((message) => message.blocks)} />
+      <Section name="Answer" note={stopReason(shape)} open>
+        {shape.messages.length === 0 && <p class="absent">No content.</p>}
+        {shape.messages.map((message, i) => (
+          <div key={i} class="answer stack">
+            <b class="role">{message.role}</b>
+            <Content message={message} />
+          </div>
+        ))}
       </Section>
-      <Section name="Details" note={asString(rest.model)} open>
-        <Value value={rest} />
-      </Section>
+      <Others name="Details" rest={shape.rest} open />
     </>
   );
 }

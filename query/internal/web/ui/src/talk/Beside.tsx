@@ -2,7 +2,7 @@
 import { useMemo } from "preact/hooks";
 import type { Dropped } from "../api/types";
 import { useReading } from "../conversation/reading";
-import { Images } from "../parts/Value";
+import { Images } from "../parts/Images";
 import { size } from "../text/format";
 import { splitImages } from "../text/images";
 import { asString, type JSONObject } from "../text/json";

@@ -24,7 +24,17 @@ function asImage(text: string): InlineImage | undefined {
   const base64 = text.replace(/^data:image\/[\w.+-]+;base64,/, "");
   const type = signatures.find(([magic]) => base64.startsWith(magic))?.[1];
   if (!type || base64.length < 24 || /[^A-Za-z0-9+/=\r\n]/.test(base64)) return undefined;
+  // A sound or a film begins with RIFF too.
+  if (type === "image/webp" && !base64.startsWith("RUJQ", 12)) return undefined;
   return { url: `data:${type};base64,${base64}`, bytes: Math.floor((base64.replace(/[=\r\n]/g, "").length * 3) / 4) };
+}
+
+/** The ending of an image's file name. */
+export const extensionOf = ({ url }: InlineImage) => url.slice("data:image/".length, url.indexOf(";"));
+
+export function bytesOf({ url }: InlineImage): Blob {
+  const binary = atob(url.slice(url.indexOf(",") + 1));
+  return new Blob([new Uint8Array(binary.length).map((_, i) => binary.charCodeAt(i))]);
 }
 
 /** Takes the images out of a JSON value. The rest is undefined if the value was an image itself. */
