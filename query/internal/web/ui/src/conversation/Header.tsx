@@ -94,10 +94,10 @@ export function Header({ source, route, reload, reveal }: Props) {
         <a href={queryString({ service: address.service, instance: address.instance })}>
           {[address.service, address.instance].filter(Boolean).join(" / ")}
         </a>
-        <span>{span(summary.from, summary.to)}</span>
-        <span class="wide">{count(summary.talks, "talk")}</span>
-        <span>{count(summary.steps, "step")}</span>
-        {subagents > 0 && <span>{count(subagents, "subagent")}</span>}
+        <span class="extent">{span(summary.from, summary.to)}</span>
+        <span class="extent">{count(summary.talks, "talk")}</span>
+        <span class="extent">{count(summary.steps, "step")}</span>
+        {subagents > 0 && <span class="extent">{count(subagents, "subagent")}</span>}
         <Total source={source} route={route} />
         {hidden.length > 0 && <span>This server withholds {hidden.join(" and ")}</span>}
         {doubt && <a href={queryString({ page: "secrets", ...address })}>{doubt}</a>}

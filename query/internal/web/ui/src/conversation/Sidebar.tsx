@@ -143,9 +143,9 @@ function Entries({ nodes, current }: { nodes: ViewNode[]; current?: string }) {
             {node.child && <Icon name="agent" />}
             {talkName(node, source)}
           </span>
-          {node.kind === "talk" && (
+          {!!node.steps && (
             <span class="sub">
-              {count(node.steps ?? 0, "step")} · {duration((node.to ?? 0) - (node.from ?? 0))}
+              {count(node.steps, "step")} · {duration((node.to ?? 0) - (node.from ?? 0))}
             </span>
           )}
         </a>

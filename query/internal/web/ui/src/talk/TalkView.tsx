@@ -106,7 +106,7 @@ function Pages({ tree }: { tree: Tree }) {
   return (
     <nav class="pager notice" aria-label="Parts of the talk">
       This talk is long. Part {Math.floor(page.offset / page.limit) + 1} of {Math.ceil(page.total / page.limit)}
-      {times.length > 0 && ` covers ${clockBeside(first, begins(tree))} to ${clockBeside(last, first)}`}.
+      {times.length > 0 && ` covers ${clockBeside(first, 0)} to ${clockBeside(last, first)}`}.
       <span class="spacer" />
       {page.offset > 0 && (
         <a class="button" href={to(Math.max(0, page.offset - page.limit))}>
