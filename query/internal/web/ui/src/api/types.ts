@@ -24,6 +24,8 @@ export type Hits = Answer<"search">;
 export type Hit = Schemas["Hit"];
 export type Excerpt = Schemas["Excerpt"];
 export type Tools = Answer<"listTools">;
+export type History = Answer<"getHistory">;
+export type PathChange = Schemas["Change"];
 export type Secrets = Answer<"listSecrets">;
 export type Secret = Schemas["Secret"];
 export type SecretPlace = Schemas["SecretPlace"];
@@ -153,6 +155,8 @@ export interface ChangedFile {
 
 export interface Change {
   step: string;
+  ref: Ref;
+  root?: { path: string };
   id: string;
   captured_by: string;
   tool_name?: string;

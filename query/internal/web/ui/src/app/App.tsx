@@ -2,6 +2,7 @@ import { useErrorBoundary, useLayoutEffect, useState } from "preact/hooks";
 import { getJSON } from "../api/client";
 import type { Me } from "../api/types";
 import { ConversationPage } from "../conversation/ConversationPage";
+import { HistoryPage } from "../history/HistoryPage";
 import { ListPage } from "../list/ListPage";
 import { PendingPage } from "../parts/Status";
 import { SearchPage } from "../search/SearchPage";
@@ -66,6 +67,7 @@ function Page({ route }: { route: Route }) {
   if (route.page === "usage") return <UsagePage route={route} />;
   if (!me.can_read) return <UsageOnly route={route} />;
   if (route.page === "search") return <SearchPage route={route} />;
+  if (route.page === "history") return <HistoryPage route={route} />;
   if (route.page === "secrets") return <SecretsPage route={route} />;
   const { service, instance, conversation } = route;
   if (!service || !conversation) return <ListPage route={route} />;

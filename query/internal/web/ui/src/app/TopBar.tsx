@@ -14,6 +14,7 @@ import { dropToken, signOut } from "./session";
 const sections = [
   ["Conversations", undefined],
   ["Search", "search"],
+  ["History", "history"],
   ["Usage", "usage"],
   ["Secrets", "secrets"],
 ];

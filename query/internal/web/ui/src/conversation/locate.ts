@@ -20,6 +20,8 @@ export async function locate(source: Source, route: Route, signal: AbortSignal):
     // Steps stand only on records of the document's own session.
     const { session } = route;
     if (session && !source.outline.sessions.includes(session)) return { kind: "record", ref: { seq, row }, session };
+    const stepless = source.outline.workspace_changes.some(({ ref }) => ref.seq === seq && ref.row === row);
+    if (stepless && route.file) return { kind: "changes" };
     return atRecord(source, { seq, row }, route.view === "record", signal);
   }
   if (route.step) return within(source, route.talk, await source.find(route.step, signal), signal);

@@ -1,3 +1,4 @@
+import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { titleOf } from "../api/source";
 import type { Hit } from "../api/types";
@@ -18,17 +19,15 @@ export const kinds = new Map<string, [name: string, icon: IconName]>([
   ["title", ["Title", "note"]],
 ]);
 
-export const origin = ({
-  service,
-  instance,
-  conversation,
-  session,
-}: Pick<Hit, "service" | "instance" | "conversation" | "session">) =>
+type Origin = Pick<Hit, "service" | "instance" | "conversation" | "session">;
+type Found = Origin & Pick<Hit, "person" | "team" | "project">;
+
+export const origin = ({ service, instance, conversation, session }: Origin) =>
   JSON.stringify([service, instance, conversation ?? [session]]);
 
 /** Neighbouring hits of one conversation share a heading. */
-function runs(hits: Hit[]): [Hit, ...Hit[]][] {
-  const groups: [Hit, ...Hit[]][] = [];
+function runs<T extends Origin>(hits: T[]): [T, ...T[]][] {
+  const groups: [T, ...T[]][] = [];
   for (const hit of hits) {
     const last = groups.at(-1);
     if (last && origin(last[0]) === origin(hit)) last.push(hit);
@@ -38,6 +37,12 @@ function runs(hits: Hit[]): [Hit, ...Hit[]][] {
 }
 
 export function HitList({ hits, q, busy }: { hits: Hit[]; q?: string; busy: boolean }) {
+  return <HitGroups hits={hits} busy={busy} row={(hit) => <HitRow hit={hit} q={q} />} />;
+}
+
+/** Rows of any kind, under the headings of their conversations. */
+export function HitGroups<T extends Found>(props: { hits: T[]; busy: boolean; row: (hit: T) => VNode }) {
+  const { hits, busy, row } = props;
   const groups = useMemo(() => runs(hits), [hits]);
   // A hit has no title, and is of use without one.
   const titles = useLoad(
@@ -70,9 +75,7 @@ export function HitList({ hits, q, busy }: { hits: Hit[]; q?: string; busy: bool
                 <p class="sub">No round names this session yet, so there is no conversation to open.</p>
               )}
             </header>
-            {group.map((hit) => (
-              <HitRow key={`${hit.session} ${hit.seq} ${hit.row}`} hit={hit} q={q} />
-            ))}
+            {group.map(row)}
           </section>
         );
       })}

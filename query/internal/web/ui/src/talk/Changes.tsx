@@ -1,4 +1,8 @@
+import { useEffect, useRef } from "preact/hooks";
 import type { Change, ChangedFile } from "../api/types";
+import { isReturning } from "../app/memory";
+import { queryString } from "../app/route";
+import { useReading } from "../conversation/reading";
 import { Diff, DiffStat } from "../parts/Diff";
 import { Fold } from "../parts/Fold";
 import { count, number, sum } from "../text/format";
@@ -7,11 +11,15 @@ import { dateTime } from "../text/time";
 /** More files than this start folded. */
 const openFiles = 10;
 
-const operations = new Map([
+/** The last three come only from a call without a record, in a history. */
+export const operations = new Map([
   ["create", "created"],
   ["modify", "modified"],
   ["delete", "deleted"],
   ["type_change", "type changed"],
+  ["write", "written"],
+  ["move", "moved"],
+  ["unknown", "named"],
 ]);
 
 const undiffed = new Map([
@@ -55,10 +63,21 @@ function unlisted(change: Change): string {
 
 export function Changes({ changes }: { changes: Change[] }) {
   const reveal = sum(changes.map(listed)) <= openFiles;
+  const { route, step } = useReading();
+  const holding = changes.filter(
+    (change) => (change.step || undefined) === step?.id && change.changes?.some((file) => file.path === route.file),
+  );
+  const linked = holding.find(({ ref }) => `${ref.seq} ${ref.row}` === `${route.seq} ${route.row}`) ?? holding[0];
   return changes.map((change, i) => (
     <div key={i} class="change stack">
       {change.changes?.map((file, j) => (
-        <File key={j} file={file} reveal={reveal} />
+        <File
+          key={j}
+          file={file}
+          root={change.root?.path}
+          reveal={reveal}
+          linked={change === linked && file.path === route.file}
+        />
       ))}
       <p class="sub">
         {unlisted(change)}
@@ -71,7 +90,18 @@ export function Changes({ changes }: { changes: Change[] }) {
   ));
 }
 
-function File({ file, reveal }: { file: ChangedFile; reveal: boolean }) {
+const absolute = /^([/\\]|[a-z]:)/i;
+
+/** A file that the link names is unfolded and brought into sight. */
+function File({ file, root, reveal, linked }: { file: ChangedFile; root?: string; reveal: boolean; linked: boolean }) {
+  const ref = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    if (!linked || isReturning()) return;
+    // Its step scrolls first.
+    const frame = requestAnimationFrame(() => ref.current?.scrollIntoView({ block: "nearest" }));
+    return () => cancelAnimationFrame(frame);
+  }, [linked]);
+  const path = root && !absolute.test(file.path) ? `${root}/${file.path}` : file.path;
   const cut = file.diff === "available" && Boolean(file.additions || file.deletions);
   const summary = (
     <>
@@ -85,12 +115,21 @@ function File({ file, reveal }: { file: ChangedFile; reveal: boolean }) {
     </>
   );
   return (
-    <Fold class="boxed flush" reveal={reveal} summary={summary}>
-      {file.hunks?.length ? (
-        <Diff hunks={file.hunks} />
-      ) : (
-        <p class="absent">{cut ? "The diff was left out." : (undiffed.get(file.diff) ?? "No diff was captured.")}</p>
-      )}
-    </Fold>
+    <div class="changed-file" ref={ref}>
+      <Fold class="boxed flush" reveal={reveal || linked} summary={summary}>
+        {file.hunks?.length ? (
+          <Diff hunks={file.hunks} />
+        ) : (
+          <p class="absent">{cut ? "The diff was left out." : (undiffed.get(file.diff) ?? "No diff was captured.")}</p>
+        )}
+      </Fold>
+      <a
+        class="quiet history-link"
+        href={queryString({ page: "history", path })}
+        aria-label={`History of ${file.path}`}
+      >
+        History
+      </a>
+    </div>
   );
 }
