@@ -6,6 +6,7 @@ import { valueWithoutCodes } from "../text/terminal";
 import { Images } from "./Images";
 import { Markdown } from "./Markdown";
 import { Marked } from "./Marked";
+import { scrollBox } from "./reach";
 
 const chunkLength = 16_384;
 /** Longer prose is shown as plain text, which needs no parsing. */
@@ -42,7 +43,11 @@ export function Verbatim({ text }: { text: string }) {
       ),
     [text],
   );
-  return <pre class="verbatim">{content}</pre>;
+  return (
+    <pre ref={scrollBox} class="verbatim">
+      {content}
+    </pre>
+  );
 }
 
 /** How a string is set: as Markdown, as plain text, in a code box, or there with a terminal's codes too. */

@@ -51,9 +51,9 @@ export function Blocks({ blocks }: { blocks: Block[] }) {
   return blocks.map((block, i) => (
     <div key={i} class={`block stack tight ${block.kind}`}>
       {block.label && (
-        <h4>
+        <h3>
           {block.label} <code>{block.id}</code>
-        </h4>
+        </h3>
       )}
       <Data value={block.value} plain={block.kind === "text" || block.kind === "reasoning"} />
       <More of={block} />

@@ -21,7 +21,7 @@ export function* matches(texts: string[], pattern: RegExp): Generator<{ text: nu
 }
 
 /** The elements that each show one of a message's texts. Markers and chunks cut that into several nodes. */
-const holders = ".role, h4, dt, .plain, .verbatim";
+const holders = ".role, h3, dt, .plain, .verbatim";
 
 /** The place of a character in an element's text. */
 function pointIn(element: Element, offset: number, isEnd: boolean): [Node, number] {
