@@ -137,6 +137,7 @@ test("a tool call that LangChain lists in several places is one call", () => {
     return blocksOf(sent);
   };
   deepEqual(read({ content: [used] }), [call]);
+  deepEqual(read({ content: [{ functionCall: { name: "Bash", args: input } }] }), [call]);
   deepEqual(read({ content: [{ ...used, input: {}, index: 1 }] }), [{ ...call, more: { index: 1 } }]);
   deepEqual(read({ tool_call_chunks: [{ id: "t1", name: "Bash", args: JSON.stringify(input) }] }), [call]);
   deepEqual(read({ additional_kwargs: { tool_calls: [openAICall] } }), [call]);

@@ -106,6 +106,7 @@ function absorb(first: Block, copy: Block, list: string) {
   // A streamed call has no arguments yet in the content.
   if (/^(\{\}|""|)$/.test(keyOf(first.value) ?? "")) first.value = copy.value ?? first.value;
   else if (copy.value !== undefined && keyOf(copy.value) !== keyOf(first.value)) m.add({ [list]: copy.value }, list);
+  first.id ||= copy.id;
   if (list === "invalid_tool_calls") first.label = copy.label;
   Object.assign(first, m.more);
 }
@@ -118,7 +119,8 @@ function addCalls(found: Block[], lists: [string, Block[]][]) {
     for (const b of found.filter((b) => b.kind === "call")) earlier.set(mark(b), b).set(mark(b, ""), b);
     const absorbed = new Set<Block>();
     for (const copy of calls) {
-      const first = earlier.get(mark(copy));
+      const alike = earlier.get(mark(copy, ""));
+      const first = earlier.get(mark(copy)) ?? (alike?.id ? undefined : alike);
       if (first && !absorbed.has(first)) absorb(first, copy, list);
       else found.push(copy);
       if (first) absorbed.add(first);
