@@ -72,8 +72,10 @@ func TestAStepOpensWithItsWholeMatchInView(t *testing.T) {
 	s := newSite(t)
 	w := sample.New(sample.Options{})
 	w.Input("Look around.")
-	w.Use(sample.Bash("connect", strings.Repeat("connection opened TS230450\n", 200)+"connection refused TS2304\n"),
-		sample.Bash("curl", `{"said":"\u914d\u7f6e"}`), sample.Write("deep/notes.md", "a line of a diff\n"))
+	w.Call(sample.Turn{Tools: []sample.Tool{
+		sample.Bash("connect", strings.Repeat("connection opened TS230450\n", 200)+"connection refused TS2304\n"),
+		sample.Bash("curl", `{"said":"\u914d\u7f6e"}`), sample.Write("deep/notes.md", "a line of a diff\n"),
+	}})
 	w.Reply("Never **delete** `uploads` again.")
 	s.push(w.Finish().Files())
 	s.pushLines("data", "transcript", []string{`{"parts":[{"k":"call","id":"u","name":"Probe","data":{}}]}`,
