@@ -189,6 +189,8 @@ func (w *world) wantNothingConfirmed(t *testing.T, r, revealer reader) {
 	}
 	pieces := []string{inTitle, inTitle[:pieceSize], inTitle[len(inTitle)-pieceSize:], w.value(inLongTitle)[:pieceSize]}
 	harness.Equal(t, "the searches that confirm a key", r.confirms(t, search, append(words, w.value(inText))...), nil)
+	history := func(guess string) walk.Request { return w.get("/history", "path", guess) }
+	harness.Equal(t, "the histories that confirm a key", r.confirms(t, history, w.value("a changed path"), w.value("a deleted path")), nil)
 	harness.Equal(t, "the titles that confirm a key", r.confirms(t, title, pieces...), nil)
 	harness.Equal(t, "the titles that confirm a key in GraphQL", r.confirms(t, graphTitle, pieces...), nil)
 	harness.Equal(t, "the tools that confirm a key", r.confirms(t, tool, inToolName, inToolName[:len(inToolName)-1], strings.ToLower(inToolName)), nil)

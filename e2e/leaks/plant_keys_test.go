@@ -29,6 +29,8 @@ func plantRecords(c *conversation) {
 			dataPart(change("t1", "claude-code", `"changes":[{"path":"a","hunks":[{"lines":["+<key the runtime's own diff>"]}]}]`))),
 		record(`{"k":"call","id":"t2","name":"<key `+inToolName+`>","server":"<key an MCP server>","server_tool":"<key an MCP tool>","data":{"q":"needle"}}`),
 		record(`{"k":"result","of":"t2","text":"needle, from the tool with a key in its name"}`),
+		record(`{"k":"call","id":"t3","name":"Bash","data":{"command":"T=<key a command's variable> rm -r needle/<key a deleted path>"}}`,
+			`{"k":"call","id":"<key a call's tool-use id>","name":"Write","data":{"file_path":"needle/<key a written path>"}}`),
 		record(dataPart(`{"note":"needle <key a data value>","<key a data key>":1}`),
 			`{"k":"unknown","text":"<key an unknown part's reason>","data":"needle <key an unknown part's data>"}`,
 			`{"k":"<key a part's kind>","id":"<key a part's id>","of":"<key a part's of>","media":"<key a media type>","state":"<key a part's state>","sha256":"<key a part's sha256>","later":"<key an unlisted field of a part>"}`,
