@@ -30,7 +30,7 @@ A link to a talk or a conversation prints all its steps. The link's host is neve
 contacted: the step is read from --url.
 
 STEP is the id of a step, a model call or a talk. A tool call's id needs no CONVERSATION.`,
-		Example: `  parley show 'http://127.0.0.1:12800/?conversation=sample-flaky-test&service=Claude+Code&seq=1&row=1'
+		Example: `  parley show 'http://127.0.0.1:12800/?conversation=sample-flaky-test&service=Sample+Agent&seq=1&row=1'
   parley show sample-flaky-test call/msg_af19f4e05ffa8d9b`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) < 2 || api.IsLink(args[0]) {

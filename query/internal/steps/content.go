@@ -122,6 +122,7 @@ func (f *filler) addArguments() {
 		return
 	}
 	if own := r.named(f.from.Ref, "call"); own >= 0 {
+		f.addBeside(r, own)
 		p := r.part(own)
 		f.tool, f.Failed = p.name, p.failed
 		f.addContent(api.SectionArguments, title, cmp.Or(fields(p.data), p.text.Text()), p)
@@ -129,6 +130,21 @@ func (f *filler) addArguments() {
 		f.addNote(api.SectionArguments, title, "not recorded")
 	}
 	f.addDropped(r)
+}
+
+// addBeside adds what the agent wrote since the call before this one in its record, unless a step shows that.
+func (f *filler) addBeside(r *record, call int) {
+	first := call
+	for !f.from.Spoken && first > 0 && !r.parts[first-1].Get("k").Is("call") {
+		first--
+	}
+	for i := first; i < call; i++ {
+		if p := r.part(i); p.kind == "text" {
+			f.addText(api.SectionText, "Said with the call", f.uncolored(p.text.Text()), "")
+		} else {
+			f.addPart(p)
+		}
+	}
 }
 
 // addResults adds each result with the parts that follow it, up to another call's result.

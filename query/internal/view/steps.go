@@ -23,6 +23,8 @@ type Step struct {
 	// Call is its model call, and Prompt whether that has a request.
 	Call   string
 	Prompt bool
+	// Spoken is true if a message or a thought is a step of its own on the same record.
+	Spoken bool
 	// Context is true if it only leads to the step that was asked for.
 	Context bool
 }
@@ -50,7 +52,7 @@ type stepLister struct {
 	talksOf map[string][]*talk
 	// started has the talks of the subagents that a step started.
 	started map[*node][]*talk
-	// said has the records of the agents' messages.
+	// said has the records of the agents' messages and thoughts.
 	said   map[position]bool
 	seen   map[*node]bool
 	listed []Step
@@ -62,7 +64,7 @@ func (d *Document) stepLister() *stepLister {
 		started: map[*node][]*talk{}, said: map[position]bool{}, seen: map[*node]bool{},
 	}
 	for i := range d.nodes {
-		if n := &d.nodes[i]; n.Kind == kindAssistant {
+		if n := &d.nodes[i]; n.Kind == kindAssistant || n.Kind == kindThinking {
 			l.said[positionOf(n.Ref)] = true
 		}
 	}
@@ -185,7 +187,7 @@ func walkOnce(root *node, seen map[*node]bool) iter.Seq[*node] {
 
 // stepOf also reports whether a listing shows the node. It leaves out what only holds or repeats other steps.
 func (l *stepLister) stepOf(n *node) (step Step, shown bool) {
-	step = Step{ID: n.ID, Kind: n.Kind, At: n.record.time().Millis(), Attrs: n.Attrs, Ref: n.Ref}
+	step = Step{ID: n.ID, Kind: n.Kind, At: n.record.time().Millis(), Attrs: n.Attrs, Ref: n.Ref, Spoken: l.said[positionOf(n.Ref)]}
 	if n.treeRoot != nil {
 		step.Talk = n.treeRoot.ID
 	}
@@ -210,7 +212,7 @@ func (l *stepLister) stepOf(n *node) (step Step, shown bool) {
 		step.ID, step.Kind = "", kindInput
 		return step, true
 	case n.Kind == kindOutput:
-		return step, !l.said[positionOf(n.Ref)]
+		return step, !step.Spoken
 	}
 	return step, n.isStep() && n.Kind != kindCall && n.Kind != kindDuration
 }
