@@ -85,7 +85,7 @@ func TestBackReturnsToTheFoldsTheScrollAndTheFocus(t *testing.T) {
 		p.click(".step button", "check "+n)
 		p.see(selected, "passed "+n)
 	}
-	p.await(`shown(%s, "Record")[0].focus(), true`, selected+" a")
+	eval[bool](p, `shown(%s, "Record")[0].focus(), true`, selected+" a")
 	top := p.top("check 35.")
 	eval[bool](p, "document.activeElement.click(), true")
 	p.see(".record")
