@@ -556,12 +556,6 @@ paths:
                             properties:
                               reason: {type: string, enum: [unauthenticated, forbidden, too_large, malformed, unsupported]}
                               detail: {type: string}
-              reason:
-                type: string
-                enum: [no_conversation, withheld, masked]
-                description: |
-                  `no_conversation` is a 404 for the whole conversation, whether it is absent, removed or outside the
-                  caller's scope. `withheld` is a 403 by `--hide`, and `masked` one for `reveal=true`.
                               verified: {type: boolean, description: "False if no token vouched for the sender's name, so that anyone may have given it."}
                               arrived: {$ref: "#/components/schemas/Time"}
                         rejection_count: {$ref: "#/components/schemas/Count"}
@@ -933,6 +927,12 @@ components:
               title: {type: string}
               status: {type: integer}
               detail: {type: string}
+              reason:
+                type: string
+                enum: [no_conversation, withheld, masked]
+                description: |
+                  `no_conversation` is a 404 for the whole conversation, whether it is absent, removed or outside the
+                  caller's scope. `withheld` is a 403 by `--hide`, and `masked` one for `reveal=true`.
               sign_in: {$ref: "#/components/schemas/SignIn"}
               signed_in: {type: string, description: The person whose session was refused.}
   schemas:
