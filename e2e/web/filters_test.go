@@ -21,6 +21,7 @@ func TestNoAnswerStandsUnderOtherFiltersOrFallsToAFailedReload(t *testing.T) {
 	}{
 		{".nothing", "No record matches", []string{"page", "search", "q", "zebra"}},
 		{".hits", "uploads", []string{"page", "search", "q", "uploads"}},
+		{".hits", "index.csv", []string{"page", "history", "path", "uploads"}},
 		{".totals", "Model calls", []string{"page", "usage", "days", "all"}},
 		{".nothing", "No key", []string{"page", "secrets"}},
 		{".conversations", "Tidy the server", nil},

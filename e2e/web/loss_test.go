@@ -12,7 +12,9 @@ import (
 func TestADeletedConversationLeavesTheScreen(t *testing.T) {
 	s := newSite(t)
 	w, call := incident()
-	s.Ingest.Push(t, s.sender, append(harness.Talk("idle", "private words").Files(), harness.Talk("listed", "hello").Files()...)...)
+	for id, words := range map[string]string{"idle": "private words", "listed": "hello", "found": "needle"} {
+		s.Ingest.Push(t, s.sender, harness.Talk(id, words).Files()...)
+	}
 	remove := func(id string) {
 		r := suite.Parley(t, append(s.Store.Args(), "delete", "--service", s.sender.Service, "--conversation", id, "--yes")...)
 		harness.Equal(t, "the exit of delete: "+r.Stderr, r.Exit, 0)
@@ -38,7 +40,15 @@ func TestADeletedConversationLeavesTheScreen(t *testing.T) {
 	p.open(s.link())
 	p.see(".conversations", "listed")
 	remove("listed")
-	p.poll("main", "No conversation matches")
+	p.await(`!shown(".name", "listed").length || !dispatchEvent(new Event("online"))`)
+
+	s.awaitIndex()
+	p.open(s.link("page", "search", "q", "needle"))
+	p.see(".hit", "needle")
+	remove("found")
+	// The reader comes back to the tab, each time two minutes later.
+	p.await(`shown("main", "No record matches").length || !shown("[aria-busy=true]").length &&
+		((later) => (Date.now = () => later) && !document.dispatchEvent(new Event("visibilitychange")))(Date.now() + 120000)`)
 }
 
 func TestALostRightIsNamedAndTakesTheWordsAway(t *testing.T) {

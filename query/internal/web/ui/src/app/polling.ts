@@ -1,4 +1,5 @@
 import { useEffect, useRef } from "preact/hooks";
+import type { Loaded } from "./hooks";
 
 const second = 1000;
 
@@ -44,4 +45,18 @@ export function usePolling(ask: (() => void) | undefined, answer: unknown, short
       listening.abort();
     };
   }, [answer]);
+}
+
+/**
+ * For an answer that is too dear to poll. It is asked for again when the reader comes back to the tab
+ * after a minute or more, so that what was deleted or forbidden meanwhile does not stay.
+ */
+export function useRenewal({ current, reload }: Loaded<unknown>) {
+  useEffect(() => {
+    if (current === undefined) return;
+    const answered = Date.now();
+    const renew = () => document.hidden || Date.now() - answered < 60 * second || reload();
+    document.addEventListener("visibilitychange", renew);
+    return () => document.removeEventListener("visibilitychange", renew);
+  }, [current]);
 }

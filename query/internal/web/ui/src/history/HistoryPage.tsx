@@ -2,6 +2,7 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 import { getJSON } from "../api/client";
 import type { History } from "../api/types";
 import { useFreshStart, useLoad, useTitle } from "../app/hooks";
+import { useRenewal } from "../app/polling";
 import { navigate, type Params, queryString, type Route, senderFilters } from "../app/route";
 import { Choice, TextField, TimeFields, typedWords, Within } from "../parts/Fields";
 import { Hint } from "../parts/Hint";
@@ -23,6 +24,7 @@ export function HistoryPage({ route }: { route: Route }) {
     async (signal) => (path ? getJSON<History>("history", { path, ...filters, cursor }, signal) : undefined),
     [queryString(here), cursor],
   );
+  useRenewal(found);
   useTitle(path ? `History of ${path}` : "History");
   const main = useFreshStart(queryString({ ...here, cursor }));
   const set = (change: Params) => navigate(queryString({ ...here, ...typedWords(), ...change }), "replace");

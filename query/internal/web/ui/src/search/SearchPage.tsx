@@ -1,6 +1,7 @@
 import { getJSON } from "../api/client";
 import type { Hits } from "../api/types";
 import { useFreshStart, useLoad, useTitle } from "../app/hooks";
+import { useRenewal } from "../app/polling";
 import { navigate, type Params, queryString, type Route, senderFilters } from "../app/route";
 import { Choice, TimeFields, typedWords, Within } from "../parts/Fields";
 import { Hint } from "../parts/Hint";
@@ -24,6 +25,7 @@ export function SearchPage({ route }: { route: Route }) {
     async (signal) => (asked ? getJSON<Hits>("search", { q, ...filters, cursor }, signal) : undefined),
     [queryString(here), cursor],
   );
+  useRenewal(found);
   useTitle(q ? `Search for ${q}` : "Search");
   const main = useFreshStart(queryString({ ...here, cursor }));
   const set = (change: Params) => navigate(queryString({ ...here, ...typedWords(), ...change }), "replace");

@@ -3,6 +3,7 @@ import { getJSON } from "../api/client";
 import type { Secret, Secrets } from "../api/types";
 import { useMe } from "../app/Caller";
 import { useFreshStart, useTitle } from "../app/hooks";
+import { useRenewal } from "../app/polling";
 import { navigate, type Params, queryString, type Route, senderFilters } from "../app/route";
 import { Choice, TextField, TimeFields, Within } from "../parts/Fields";
 import { Fold } from "../parts/Fold";
@@ -25,6 +26,7 @@ export function SecretsPage({ route }: { route: Route }) {
   const found = useIndexed((signal) => getJSON<Secrets>("secrets", filters, signal), [queryString(here)]);
   const answer = found.current;
   const { masking } = useMe();
+  useRenewal(found);
   useTitle("Secrets");
   const main = useFreshStart(queryString(here));
   const set = (change: Params) => navigate(queryString({ ...here, ...change }), "replace");

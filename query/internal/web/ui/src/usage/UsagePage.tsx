@@ -2,6 +2,7 @@ import { useEffect } from "preact/hooks";
 import type { Bill } from "../api/types";
 import { isEmpty, tokensIn } from "../api/usage";
 import { useFreshStart, useTitle } from "../app/hooks";
+import { useRenewal } from "../app/polling";
 import { navigate, queryString, type Route } from "../app/route";
 import { Fold } from "../parts/Fold";
 import { Hint } from "../parts/Hint";
@@ -22,6 +23,7 @@ export function UsagePage({ route }: { route: Route }) {
   // Another grouping is of the same calls, and leaves the reader at the table.
   const question = queryString({ ...route, chart: undefined, groupBy: undefined, timezone: zoneOf(route) });
   const loaded = usePriced((signal) => readReport(route, signal), [question], route.groupBy);
+  useRenewal(loaded);
   useTitle("Usage");
   const report = loaded.current;
   const main = useFreshStart(question);
