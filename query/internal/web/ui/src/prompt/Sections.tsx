@@ -107,9 +107,10 @@ function Others({ name, rest, open }: { name: string; rest: Shape["rest"]; open:
 }
 
 export function Response({ shape }: { shape: Shape }) {
+  const reason = stopReason(shape);
   return (
     <>
-      <Section name="Answer" note={stopReason(shape)} open>
+      <Section name="Answer" note={reason && `ended with ${reason}`} open>
         {shape.messages.length === 0 && <p class="absent">No content.</p>}
         {shape.messages.map((message, i) => (
           <div key={i} class="answer stack">

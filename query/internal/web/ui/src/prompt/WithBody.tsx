@@ -27,7 +27,7 @@ export function WithBody({ what, at, children }: Props) {
         <b>No {what} was captured for this call.</b>{" "}
         {source.outline.summary.provider_bodies > 0
           ? "The conversation has provider bodies, but none could be tied to it."
-          : "The sender pushed no provider bodies for this conversation."}
+          : "A call has its bodies only if the sender collected them."}
       </Notice>
     );
   }
