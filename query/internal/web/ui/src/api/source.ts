@@ -29,7 +29,7 @@ export interface Body {
 }
 
 /** A conversation's list rows, one for each sender. */
-export async function rowsOf(address: Address, signal?: AbortSignal): Promise<Row[]> {
+export async function rowsOf(address: Address, signal: AbortSignal): Promise<Row[]> {
   return (await getJSON<Listing>("conversations", { ...address }, signal)).conversations;
 }
 

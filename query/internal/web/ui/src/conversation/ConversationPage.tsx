@@ -96,7 +96,7 @@ function Conversation({ address, route, revealing, reveal, mask, lose }: Props &
     <MarkerHint.Provider value={opened.value.revealed ? "" : hint}>
       <Header source={opened.value} route={route} reload={opened.reload} reveal={revealing ? undefined : reveal} />
       <Pending of={opened} />
-      <NewRound source={opened.value} reload={opened.reload} />
+      <NewRound source={opened.value} opened={opened} />
       <Panes source={opened.value} route={route} />
     </MarkerHint.Provider>
   );

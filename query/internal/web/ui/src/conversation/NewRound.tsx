@@ -1,6 +1,7 @@
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { rowsOf, type Source, storedRound } from "../api/source";
 import type { Row } from "../api/types";
+import { type Loaded, useLoad } from "../app/hooks";
 import { usePolling } from "../app/polling";
 
 const missing = (rows: Row[]) => rows.reduce((sum, row) => sum + (row.missing_rounds ?? 0), 0);
@@ -15,15 +16,20 @@ function newsOf(source: Source, rows: Row[]): string | undefined {
  * Says that there is more to read, and changes nothing under the reader until asked.
  * What is no longer there to read is another matter, and goes at once.
  */
-export function NewRound({ source, reload }: { source: Source; reload: () => void }) {
-  const [polled, setPolled] = useState<{ source: Source; news?: string }>();
-  const news = polled?.source === source ? polled.news : undefined;
-  const look = (rows: Row[]) => {
-    if (rows.length < source.senders.length || storedRound(rows) < storedRound(source.senders)) reload();
-    else setPolled({ source, news: newsOf(source, rows) });
+export function NewRound({ source, opened: { loading, reload } }: { source: Source; opened: Loaded<Source> }) {
+  // The source brings its own rows, so only a reload asks.
+  const [askedOf, setAskedOf] = useState<Source>();
+  const polled = useLoad(async (signal) => (askedOf === source ? rowsOf(source.address, signal) : undefined), [source]);
+  const rows = polled.current ?? source.senders;
+  const news = newsOf(source, rows);
+  const poll = () => {
+    setAskedOf(source);
+    polled.reload();
   };
-  // A poll that fails is made up for by the next.
-  usePolling(() => rowsOf(source.address).then(look, () => {}), news ?? source);
+  usePolling(loading || polled.loading ? undefined : poll, news ?? source);
+  useEffect(() => {
+    if (rows.length < source.senders.length || storedRound(rows) < storedRound(source.senders)) reload();
+  }, [rows]);
   return (
     <div role="status">
       {news && (
