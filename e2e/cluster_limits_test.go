@@ -44,7 +44,7 @@ func wantPagedWithin(t *testing.T, store harness.Store) {
 	before := s.Query.Metric(t, pages, "operation=read_heads")
 	s.Query.Get(t, "/api/v1/conversations?title=nothing").Want(t, http.StatusOK)
 	harness.Equal(t, "reads of heads for a title that none has", s.Query.Metric(t, pages, "operation=read_heads")-before, 2)
-	harness.Equal(t, "hits", len(searchAll(t, s.Query.Client, sender, "next")), 40)
+	harness.Equal(t, "hits", len(searchAll(t, s.Query.Client, sender, "nex")), 40)
 	harness.Equal(t, "rows of usage", len(usageOf(t, s.Query.Client, sender, "groupBy", "model,day").Rows), 12)
 	harness.Equal(t, "senders", strings.Count(s.Query.Get(t, "/api/v1/senders").Want(t, http.StatusOK).Text(), `"instance":"other-`), 12)
 	cliOK(t, onStore("reindex", store)...)

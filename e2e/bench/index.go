@@ -77,6 +77,8 @@ func (b *bench) searches(t harness.T, one, ten harness.Store) {
 	search := func(words string) string { return "/api/v1/search?q=" + url.QueryEscape(words) }
 	for _, read := range []struct{ measure, path string }{
 		{"Search for a common word", search("return")},
+		{"Search for a short beginning", search("con")},
+		{"Search by filters alone", "/api/v1/search?tool=bash"},
 		{"Search for a phrase", search(`"go test"`)},
 		{"Usage by model", "/api/v1/usage?groupBy=model"},
 		{"Usage by day", "/api/v1/usage?groupBy=day"},
