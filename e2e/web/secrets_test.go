@@ -65,7 +65,7 @@ func TestKeysAreMarkersUntilAReaderWhoMayRevealsThem(t *testing.T) {
 	signIn(reader)
 	masked()
 	p.see(".input", "Use <b>"+marker+"</b>.")
-	p.see(".reply", "It is "+marker+"(https://example.com), in "+marker+" and C:\\"+marker+".")
+	p.see(".reply", "It is "+marker+"(https://example.com), in `"+marker+"` and C:\\"+marker+".")
 	p.see(".marker[title*=lacks]")
 	p.miss("button", "Reveal secrets")
 	p.miss(".prompt", "Withheld by this server")
