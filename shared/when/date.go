@@ -20,7 +20,8 @@ var (
 		regexp.MustCompile(`^(?P<day>\d\d?) (?P<month>[a-z]{3,}),? (?P<year>\d{4})` + afterDate),
 		regexp.MustCompile(`^(?P<month>[a-z]{3,}) (?P<day>\d\d?),? (?P<year>\d{4})` + afterDate),
 		regexp.MustCompile(`^(?P<word>yesterday|today|tomorrow)` + afterDate),
-		regexp.MustCompile(`^(?P<word>this|last|previous)[-_ ]month$`),
+		regexp.MustCompile(`^(?P<word>last )?(?P<weekday>(?:mon|tues|wednes|thurs|fri|satur|sun)day)` + afterDate),
+		regexp.MustCompile(`^(?P<word>this|last|previous)[-_ ](?:month|(?P<week>week))$`),
 		regexp.MustCompile(`^(?P<year>\d{4})[-/](?P<month>\d\d?)$`),
 		regexp.MustCompile(`^(?P<month>[a-z]{3,}) (?P<year>\d{4})$`),
 	}
@@ -35,7 +36,7 @@ var (
 	}
 )
 
-// parseDate reads a month or a day, with any time of day. Text of another shape gives errNoTime.
+// parseDate reads a month, a week or a day, with any time of day. Text of another shape gives errNoTime.
 func parseDate(text string, now time.Time) (Period, error) {
 	for _, pattern := range datePatterns {
 		if m := pattern.FindStringSubmatch(text); m != nil {
@@ -64,6 +65,15 @@ func fromParts(parts map[string]string, now time.Time) (Period, error) {
 	_, hasDay := parts["clock"] // Only a day can have a time.
 	ahead := map[string]int{"yesterday": -1, "tomorrow": 1, "last": -1, "previous": -1}[parts["word"]]
 	switch {
+	case parts["week"] != "":
+		monday := time.Date(now.Year(), now.Month(), now.Day()+7*ahead-(int(now.Weekday())+6)%7, 0, 0, 0, 0, time.UTC)
+		return between(monday, monday.Add(7*day), now.Location()), nil
+	case parts["weekday"] != "":
+		// A bare weekday may be today, and "last" is before it.
+		wall = time.Date(now.Year(), now.Month(), now.Day()-min(1, len(parts["word"])), 0, 0, 0, 0, time.UTC)
+		for !strings.EqualFold(wall.Weekday().String(), parts["weekday"]) {
+			wall = wall.Add(-day)
+		}
 	case parts["word"] != "" && !hasDay:
 		wall = time.Date(now.Year(), now.Month()+time.Month(ahead), 1, 0, 0, 0, 0, time.UTC)
 	case parts["word"] != "":

@@ -48,6 +48,11 @@ func TestTimesAsTheyAreTypedAndPrinted(t *testing.T) {
 	f("2026-12-29T18:30:00 2026-12-30T18:29:59.999", "yesterday", "Yesterday")
 	f("2026-10-31T18:30:00 2026-11-30T18:29:59.999", "last month", "Last-Month", "previous month")
 	f("2026-11-30T18:30:00 2026-12-31T18:29:59.999", "this month")
+	f("2026-12-27T18:30:00 2027-01-03T18:29:59.999", "this week")
+	f("2026-12-20T18:30:00 2026-12-27T18:29:59.999", "last week")
+	f("2026-12-28T18:30:00 2026-12-29T18:29:59.999", "last Tuesday", "tuesday")
+	f("2026-12-30T18:30:00 2026-12-31T18:29:59.999", "Thursday")
+	f("2026-12-24T03:30:00 2026-12-24T03:30:59.999", "last thursday at 9am")
 	f("2026-12-31T03:30:00 2026-12-31T03:30:59.999", "today 9:00", "today at 9am")
 	f("2026-12-31T06:30:00", "now", "just now")
 	f("2026-12-24T06:30:00", "1w", "7d", "7D", "7 days", "7 days ago", "last 7 days", "-7d", "now-7d", "168h", "6d 24h")
@@ -88,7 +93,7 @@ func TestAnUnclearTimeIsRefusedByName(t *testing.T) {
 		"not a sure zone":         {"2026-03-10 12:00 IST", "2026-03-10 12:00 13:00"},
 		"longer than":             {"999999d", "300y"},
 		"must be whole":           {"1.5mo"},
-		"want a time such as 202": {"", "soon", "last week", "3 fortnights", "1d5", strings.Repeat("1s", 51)},
+		"want a time such as 202": {"", "soon", "next week", "3 fortnights", "1d5", strings.Repeat("1s", 51)},
 	} {
 		for _, text := range texts {
 			if p, err := when.Parse(text, time.Now()); err == nil || !strings.Contains(err.Error(), want) {
