@@ -67,7 +67,7 @@ func (r reader) wantStatus(a walk.Answer, faults walk.Report) {
 	switch {
 	case a.Route == walk.ExportRoute && (len(r.hidden) > 0 || !r.getsKeys(walk.ExportRoute)):
 		want = http.StatusForbidden
-	case strings.HasPrefix(a.Route, walk.BodiesRoute) && a.StatusCode == http.StatusForbidden && a.At.Body != nil && r.mayBeRefused(a.At.Body):
+	case strings.Contains(a.Route, walk.BodiesRoute) && a.StatusCode == http.StatusForbidden && a.At.Body != nil && r.mayBeRefused(a.At.Body):
 		return
 	case a.At != nil && a.At.Seq == a.In.Corrupt && a.StatusCode == http.StatusInternalServerError:
 		return

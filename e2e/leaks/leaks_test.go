@@ -61,6 +61,7 @@ func TestNoReadShowsAKeyOrHiddenText(t *testing.T) {
 		revealer := reader{Caller: walk.Caller{Client: q.WithToken("revealer"), Reveals: true}, canReveal: true}
 		revealed := revealer.Walk(t, requests)
 		w.judge(t, "a reader who reveals", revealer, revealed)
+		wantEachToolMasked(t, revealed)
 		ordinary.Cached = revealed
 		w.judge(t, "a reader right after that one", ordinary, ordinary.Walk(t, requests))
 		ordinary.Cached = nil
@@ -154,6 +155,19 @@ func (w *world) wantRevealRefused(t *testing.T, r reader, requests []walk.Reques
 	if detail := r.Get(t, w.get("/export").Path()).Problem(t, http.StatusForbidden); !strings.Contains(detail, "reveal") {
 		t.Errorf("an export is refused without the reason: %s", detail)
 	}
+}
+
+// wantEachToolMasked is the control for MCP: each tool comes across a key, even for a caller who may reveal.
+func wantEachToolMasked(t *testing.T, answers []walk.Answer) {
+	masked := map[string]bool{}
+	for _, a := range answers {
+		if a.Tool != "" {
+			masked[a.Tool] = masked[a.Tool] || a.StatusCode == http.StatusOK && strings.Contains(a.Text(), marker)
+		}
+	}
+	harness.Equal(t, "the tools that show a key's marker", masked, map[string]bool{
+		"list_conversations": true, "search": true, "file_history": true, "read_steps": true, "read_prompt": true, "usage": true,
+	})
 }
 
 func (w *world) wantVerified(t *testing.T, r reader) {

@@ -260,7 +260,7 @@ func (f *firm) asked(r walk.Request) *owned {
 var (
 	anyWord = regexp.MustCompile(`\w+(@\w+(\.com)?)?`)
 	// prose is the fields that may repeat what was asked.
-	prose = regexp.MustCompile(`"(hint|detail|errorReason|condition|msg|error)":"(\\.|[^"\\])*"`)
+	prose = regexp.MustCompile(`"(hint|detail|errorReason|condition|msg|error)":"(\\.|[^"\\])*"|\nHint: .*`)
 	// instanceID is how GraphQL spells an instance.
 	instanceID = regexp.MustCompile(`\.1_([\w+/]+=*)`)
 )

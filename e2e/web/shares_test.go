@@ -156,7 +156,7 @@ const usageRoute = "/api/v1/usage"
 // share returns what the viewer should get by a request, or the status that refuses it.
 func (v viewer) share(r walk.Request) (names []string, refusal int) {
 	names = v.read
-	if slices.Contains([]string{usageRoute, "/api/v1/me", "/api/v1/range"}, r.Route) {
+	if slices.Contains([]string{usageRoute, "/api/v1/me", "/api/v1/range", walk.MCP + usageRoute}, r.Route) {
 		names = v.usage
 	}
 	if r.Route == walk.ExportRoute || v.Reveals && strings.HasPrefix(r.Route, "/api/v1/") {
@@ -195,7 +195,7 @@ func (f *firm) judge(t *testing.T, w walked, whole []walk.Answer) {
 		maps.Copy(seen, data)
 		maps.Copy(words, data)
 		for word, m := range words {
-			if word != w.name && (!m.in(w.shareOf(m, share)) || m.kind == key && !m.in(w.reveals) || a.Route == usageRoute && m.kind.isContent() && m.kind != title) {
+			if word != w.name && (!m.in(w.shareOf(m, share)) || m.kind == key && !m.in(w.reveals) || strings.HasSuffix(a.Route, usageRoute) && m.kind.isContent() && m.kind != title) {
 				faults.Add(a.Route, "%s is given away", word)
 			}
 		}

@@ -18,14 +18,16 @@ func Describe(t T, f sample.File) *wire.Outgoing {
 	return described
 }
 
-// PushSample needs a generated conversation stored, in one request.
-func (e Exporter) PushSample(t T, s Sender, c *sample.Conversation) {
+// PushSample needs generated conversations stored, in one request.
+func (e Exporter) PushSample(t T, s Sender, conversations ...*sample.Conversation) {
 	t.Helper()
 	batch := wire.NewBatch("e2e", "1")
-	for _, f := range c.Files() {
-		batch.Add(store.Sender(s), Describe(t, f))
+	for _, c := range conversations {
+		for _, f := range c.Files() {
+			batch.Add(store.Sender(s), Describe(t, f))
+		}
 	}
 	if o := e.Send(t.Context(), Transport{}, batch.Logs); !o.Stored() {
-		t.Fatalf("pushing %s: %+v", c.ID, o)
+		t.Fatalf("pushing %s: %+v", conversations[0].ID, o)
 	}
 }

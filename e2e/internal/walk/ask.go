@@ -46,6 +46,8 @@ func (c Caller) Walk(t *testing.T, requests []Request) []Answer {
 		}
 		if a.Values.Has("limit") && json.Unmarshal(a.Body, &page) == nil && page.Cursor != "" {
 			next = append(next, a.With("cursor", page.Cursor))
+		} else if way := wayOn.FindStringSubmatch(a.Text()); a.Tool != "" && way != nil {
+			next = append(next, a.With(way[1], way[2]))
 		}
 	}
 	c.Cached = nil
@@ -75,7 +77,11 @@ func (c Caller) Ask(t *testing.T, requests []Request) []Answer {
 			} else if c.Reveals && strings.HasPrefix(path, "/api/v1/") {
 				path = req.With("reveal", "true").Path()
 			}
-			a.Response, err = client.Do(t.Context(), method, path, req.Operation)
+			if req.Tool != "" {
+				a.Response, err = call(t.Context(), client, req)
+			} else {
+				a.Response, err = client.Do(t.Context(), method, path, req.Operation)
+			}
 			if err == nil && a.StatusCode == http.StatusNotModified {
 				a.Response, a.NotModified = c.Cached[i].Response, true
 			}

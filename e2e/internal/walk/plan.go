@@ -1,4 +1,4 @@
-// Package walk asks a running query service for every route and GraphQL field that it
+// Package walk asks a running query service for every route, tool and GraphQL field that it
 // describes, so that a test of what answers may hold covers a new one unasked.
 package walk
 
@@ -62,6 +62,8 @@ type Request struct {
 	// Values are the parameters of a path, and Operation is the body for a field.
 	Values    url.Values
 	Operation []byte
+	// Tool is set if the Values are the arguments of an MCP tool.
+	Tool string
 	// Sent is a header's name and its value.
 	Sent [2]string
 	// Status is what a caller with every right gets.
@@ -152,7 +154,7 @@ func Plan(t *testing.T, client harness.Client, sender harness.Sender, conversati
 		}
 		requests = append(requests, InEachForm(files.With("seq", seqs...))...)
 	}
-	return append(requests, planGraphQL(t, client, sender, conversations)...)
+	return slices.Concat(requests, planMCP(t, client, requests), planGraphQL(t, client, sender, conversations))
 }
 
 func planRoute(t *testing.T, r Request, takes map[string]*openapi3.Parameter, sender harness.Sender, conversations []*Conversation) (requests []Request) {

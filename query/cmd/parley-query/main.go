@@ -16,6 +16,7 @@ import (
 	"parley/query/internal/document"
 	"parley/query/internal/graph"
 	"parley/query/internal/httpapi"
+	"parley/query/internal/mcp"
 	"parley/query/internal/people"
 	"parley/query/internal/prices"
 	"parley/query/internal/signon"
@@ -34,7 +35,7 @@ func main() {
 	s := defaults()
 	os.Exit(service.Program{
 		Name:     "parley-query",
-		About:    "Serves the conversations that parley-ingest has stored: GraphQL, the view and files routes, /api/v1 and the web page.",
+		About:    "Serves the conversations that parley-ingest has stored: GraphQL, the view and files routes, /api/v1, MCP and the web page.",
 		HTTPAddr: "127.0.0.1:12800",
 		Flags:    s.declare,
 		SignOn:   s.signOn.On,
@@ -89,6 +90,7 @@ func (s *settings) run(ctx context.Context, svc *service.Service) error {
 		PeopleRejected: func() bool { return directory().Err != nil },
 	}, svc.Log, svc.Metrics)
 	documents := document.New(svc.Metrics)
+	usages := usage.New(priced, documents)
 	server := &httpapi.Server{
 		Guard:     svc.Guard,
 		SignOn:    signOn,
@@ -96,7 +98,9 @@ func (s *settings) run(ctx context.Context, svc *service.Service) error {
 		Gate:      gate,
 		Hide:      s.hide.Names,
 		Documents: documents,
-		Usage:     usage.New(priced, documents),
+		Usage:     usages,
+		MCP:       mcp.New(documents, usages),
+		PublicURL: s.publicURL.address,
 		Graph: graph.New(documents, graph.Settings{
 			ListMaxLimit: int(s.listMaxLimit),
 			Zone:         s.zone.Location,

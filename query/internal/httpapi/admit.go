@@ -21,11 +21,14 @@ func (s *Server) admit(action string, need auth.Permission, next handler) echo.H
 		target := c.Request().URL
 		target.RawQuery = strings.ReplaceAll(target.RawQuery, ";", "%3B")
 		r := s.newRequest(c, action)
-		r.event.Asked = r.asked()
+		r.event.Asked = askedOf(r.QueryParams(), r.pathParam("conversation"))
 		var err error
 		if r.caller, err = s.authorize(c.Request(), need); err != nil {
-			if c.Path() == graphQLPath {
+			switch c.Path() {
+			case graphQLPath:
 				r.event.Asked = s.askedOfGraph(r)
+			case mcpPath:
+				r.event.Asked = askedOfMCP(r)
 			}
 			return err
 		}

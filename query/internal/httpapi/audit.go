@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"net/http"
+	"net/url"
 	"strings"
 
 	"github.com/labstack/echo/v4"
@@ -25,20 +26,20 @@ func (s *Server) newRequest(c echo.Context, action string) *request {
 	return r
 }
 
-// asked lists the parameters that name something. The others may hold words of a transcript.
-func (r *request) asked() []audit.Asked {
+// askedOf lists a path's conversation, and the parameters that name something. The others may hold words of a transcript.
+func askedOf(params url.Values, conversation string) []audit.Asked {
 	first := audit.Asked{
-		Service: r.QueryParam("service"), Instance: r.QueryParam("instance"), Conversation: r.pathParam("conversation"),
-		Session: r.QueryParam("session"), Person: r.QueryParam("person"), Team: r.QueryParam("team"),
+		Service: params.Get("service"), Instance: params.Get("instance"), Conversation: conversation,
+		Session: params.Get("session"), Person: params.Get("person"), Team: params.Get("team"),
 	}
-	if id := r.QueryParam("serviceId"); id != "" {
+	if id := params.Get("serviceId"); id != "" {
 		first.Service = parseServiceID(id)
 	}
 	all := []audit.Asked{first}
-	if prefix := r.QueryParam("idPrefix"); prefix != "" {
+	if prefix := params.Get("idPrefix"); prefix != "" {
 		all = append(all, audit.Asked{Conversation: prefix + "*"})
 	}
-	for _, id := range r.QueryParams()["conversation"] {
+	for _, id := range params["conversation"] {
 		if all[0].Conversation == "" {
 			all[0].Conversation = id
 		} else {

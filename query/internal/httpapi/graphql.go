@@ -59,12 +59,15 @@ func sendAnswer(ctx context.Context, r *request, answer graph.Answer) error {
 // maxRefusedQuery bounds what is read of a refused request, to say what it asked for.
 const maxRefusedQuery = 16 << 10
 
-func (s *Server) askedOfGraph(r *request) []audit.Asked {
+func (r *request) refusedBody() []byte {
 	if r.Request().ContentLength > maxRefusedQuery {
 		return nil
 	}
-	// What cannot be read or parsed names nothing.
 	body, _ := io.ReadAll(io.LimitReader(r.Request().Body, maxRefusedQuery))
-	query, _ := graph.ParseRequest(body)
+	return body
+}
+
+func (s *Server) askedOfGraph(r *request) []audit.Asked {
+	query, _ := graph.ParseRequest(r.refusedBody()) // What cannot be read or parsed names nothing.
 	return s.Graph.Plan(r.Request().Context(), query).Asked
 }

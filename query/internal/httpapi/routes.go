@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"reflect"
 
 	"parley/query/api"
@@ -82,15 +83,20 @@ func writing[Request any](action, path string, write func(context.Context, *requ
 		if err != nil {
 			return access.Invalid("%v", err)
 		}
-		err = write(ctx, r, req)
-		if access.IsNotFound(err) {
-			// Without its hint, the answer is still right.
-			if hint, _ := r.reader.Hint(ctx, api.Selection{SenderFilter: r.senderFilter()}); hint != "" {
-				return fmt.Errorf("%w: %s", err, hint)
-			}
-		}
-		return err
+		return r.withHint(ctx, r.QueryParams(), write(ctx, r, req))
 	}}
+}
+
+// withHint adds to a NotFoundError which name matches nothing.
+func (r *request) withHint(ctx context.Context, params url.Values, err error) error {
+	if access.IsNotFound(err) {
+		sender := api.SenderFilter{Service: params.Get("service"), Instance: params.Get("instance")}
+		// Without its hint, the answer is still right.
+		if hint, _ := r.reader.Hint(ctx, api.Selection{SenderFilter: sender}); hint != "" {
+			return fmt.Errorf("%w: %s", err, hint)
+		}
+	}
+	return err
 }
 
 // readMe lets the page offer only what the caller may do.

@@ -1,5 +1,5 @@
 // Package httpapi is the query service's HTTP transport: SkyWalking's two routes and
-// GraphQL endpoint, Parley's own API, and the page. It decodes a request, calls a read,
+// GraphQL endpoint, Parley's own API, MCP, and the page. It decodes a request, calls a read,
 // and sends the answer.
 package httpapi
 
@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/url"
 	"strconv"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 	"parley/query/internal/access"
 	"parley/query/internal/document"
 	"parley/query/internal/graph"
+	"parley/query/internal/mcp"
 	"parley/query/internal/signon"
 	"parley/query/internal/usage"
 	"parley/query/internal/web"
@@ -42,6 +44,9 @@ type Server struct {
 	Documents *document.Service
 	Usage     *usage.Service
 	Graph     *graph.Graph
+	MCP       *mcp.Server
+	// PublicURL is the web page's address, or nil if that of each request will do.
+	PublicURL *url.URL
 
 	// Timeout bounds a whole request.
 	Timeout time.Duration
@@ -69,6 +74,7 @@ func (s *Server) Handler(registry prometheus.Registerer) http.Handler {
 	e := echo.New()
 	e.Use(s.edge)
 	e.POST(graphQLPath, s.admit("graphql", auth.Read, s.timed(s.graphQL)))
+	e.POST(mcpPath, s.admit("mcp", auth.Usage, s.timed(s.serveMCP)))
 	e.GET("/ai-agent/conversations/:conversation/v1/view", s.admit("view", auth.Read, s.timed(s.view)))
 	e.GET("/ai-agent/conversations/:conversation/v1/files", s.admit("files", auth.Read, s.timed(sendFiles)))
 
