@@ -2,6 +2,7 @@ package web
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -15,25 +16,15 @@ func runChecks(w *sample.Writer, from, to int) {
 	}
 }
 
-// top is how far down the window the step with a text stands.
-func (p *page) top(text string) int {
-	p.t.Helper()
-	return eval[int](p, `Math.round(shown("[data-step]", %s).at(-1).getBoundingClientRect().top)`, text)
-}
-
-func (p *page) awaitTop(text string, top int) {
-	p.t.Helper()
-	p.await(`Math.abs(shown("[data-step]", %s).at(-1)?.getBoundingClientRect().top - %s) < 2`, text, top)
-}
-
 func TestRefreshKeepsTheWordsBeingRead(t *testing.T) {
 	s, w := newSite(t), sample.New(sample.Options{ID: "c"})
 	w.Input("Run the checks.")
 	runChecks(w, 0, 30)
-	w.Reply("So far so good.")
+	w.Reply(strings.Repeat("A paragraph of the plan.\n\n", 200) + "So far so good.")
 	p := s.read(w)
+	p.click(".reply button", "Show all")
 	p.see(".reply", "So far so good.")
-	top := p.top("So far so good.")
+	eval[bool](p, `shown("p", "So far so good.")[0].scrollIntoView(), true`)
 
 	// The reply turns out to be a remark, in the middle of work that is folded.
 	runChecks(w, 30, 60)
@@ -48,7 +39,7 @@ func TestRefreshKeepsTheWordsBeingRead(t *testing.T) {
 	p.click("[role=alert] button", "Try again")
 	p.see(".reply", "All passed.")
 	p.miss("[role=alert]", "")
-	p.await(`Math.abs(shown(".step", "So far so good.")[0]?.getBoundingClientRect().top - %s) < 80`, top)
+	p.await(`shown(".step p", "So far so good.").map((e) => e.getBoundingClientRect()).some(({ top }) => top > 150 && top < innerHeight)`)
 
 	// A time after the end means the last step, which a refresh must not follow.
 	p.open(s.link("conversation", "c", "at", fmt.Sprint(time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC).UnixMilli())))
@@ -86,12 +77,13 @@ func TestBackReturnsToTheFoldsTheScrollAndTheFocus(t *testing.T) {
 		p.see(selected, "passed "+n)
 	}
 	eval[bool](p, `shown(%s, "Record")[0].focus(), true`, selected+" a")
-	top := p.top("check 35.")
+	const top = `Math.round(shown(".step", "check 35.")[0]?.getBoundingClientRect().top)`
+	before := eval[int](p, top)
 	eval[bool](p, "document.activeElement.click(), true")
 	p.see(".record")
 	p.back()
 	p.see(".step", "passed 3.", "passed 35.")
-	p.awaitTop("check 35.", top)
+	p.await("Math.abs("+top+" - %s) < 3", before)
 	p.await(`document.activeElement.matches("a[href*='view=record']")`)
 
 	eval[bool](p, "history.go(-2), true")

@@ -9,8 +9,8 @@ const keptPlaces = 50;
 interface Place {
   open: Map<string, boolean>;
   scroll: Map<string, number>;
-  /** The last step in sight, and how far down the window it is. */
-  anchor?: { name: string; top: number };
+  /** The last step in sight. Its point nearest the window's middle is a share of the way down it, and at y. */
+  anchor?: { name: string; share: number; y: number };
   focus?: string;
 }
 
@@ -36,8 +36,9 @@ function present(): Place {
     if (element.matches(panes)) place.scroll.set(name, element.scrollTop);
     if (element === document.activeElement) place.focus = name;
     if (element.dataset.step) {
-      const { top, bottom } = element.getBoundingClientRect();
-      if (bottom > 0 && top < innerHeight) place.anchor = { name, top };
+      const { top, bottom, height } = element.getBoundingClientRect();
+      const y = Math.min(bottom, Math.max(top, innerHeight / 2));
+      if (bottom > 0 && top < innerHeight) place.anchor = { name, share: (y - top) / height, y };
     }
   }
   return place;
@@ -53,7 +54,8 @@ function apply(place: Place) {
     const scroll = place.scroll.get(name);
     if (scroll !== undefined) element.scrollTop = scroll;
     if (name === place.anchor?.name) {
-      element.closest("main")?.scrollBy(0, element.getBoundingClientRect().top - place.anchor.top);
+      const { top, height } = element.getBoundingClientRect();
+      element.closest("main")?.scrollBy(0, top + place.anchor.share * height - place.anchor.y);
     }
     if (name === place.focus) element.focus({ preventScroll: true });
   }
@@ -78,7 +80,7 @@ function returnTo(place: Place | undefined) {
       applying = true;
       apply(place);
       applying = false;
-      if (!isBusy() && !document.querySelector(".loading")) timer = window.setTimeout(() => run.abort(), settling);
+      if (!document.querySelector(".loading, [aria-busy=true]")) timer = window.setTimeout(() => run.abort(), settling);
     });
   };
   const changes = new MutationObserver(changed);

@@ -22,11 +22,12 @@ export function Gone({ address, loss, retry }: { address: Address; loss: Loss; r
         <h1>This conversation {loss.wasOpen ? "is no longer available" : "was not found"}</h1>
         {loss.wasOpen ? <WhyLost /> : <Hint text={loss.detail} />}
         <p>
-          <button type="button" class="link" onClick={retry}>
+          <button type="button" class="button" onClick={retry}>
             Try again
-          </button>
-          {" · "}
-          <a href="?">All conversations</a>
+          </button>{" "}
+          <a class="button" href="?">
+            All conversations
+          </a>
         </p>
       </div>
     </main>

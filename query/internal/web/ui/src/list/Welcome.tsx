@@ -33,8 +33,8 @@ function HowToPush() {
     <>
       <h1>No conversations yet</h1>
       <p class="muted">
-        They appear here once one is pushed.
-        {!(url && grpc) && " For the address in capitals, ask whoever runs Parley where its ingest service listens."}
+        Each appears here when it is pushed.
+        {!(url && grpc) && " This server was not told where the ingest service listens: ask whoever runs Parley."}
         {url && isLocal(url) && !isLocal(location.host) && " These addresses work on the machine that runs Parley."}
       </p>
       <h2>From the AI Sessionizer</h2>

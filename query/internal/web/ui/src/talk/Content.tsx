@@ -123,7 +123,13 @@ function Content({ step, text = "", state = "available", bytes = 0, style, mayAt
           {full ? (intact ? "Shown in full" : "Shown as far as it was kept") : `Clipped: the first ${size(shown)}`}
           {intact && bytes > 0 && `${full ? "," : " of"} ${size(bytes)}`}
           {!pictured && (
-            <button type="button" class="quiet" onClick={() => setAsked(!asked)}>
+            <button
+              type="button"
+              class="quiet"
+              aria-expanded={asked}
+              aria-busy={asked && whole.loading}
+              onClick={() => setAsked(!asked)}
+            >
               {!asked ? "Show all" : whole.loading ? "Loading…" : "Show less"}
             </button>
           )}
