@@ -55,8 +55,11 @@ func (c *Client) StepsAt(ctx context.Context, link Link) (StepsRequest, error) {
 		req.Session, req.Seq, req.Row = link.Session, link.Seq, link.Row
 	case link.Step != "":
 		req.ID = link.Step
-	case link.At != 0:
-		found, err := get[struct{ Node string }](ctx, c, req.path("talk"), TalkRequest{Selector: link.Selector, At: new(Time(link.At)), Limit: 1})
+	case link.At != "":
+		var found struct{ Node string }
+		params := Encode(TalkRequest{Selector: link.Selector, Limit: 1})
+		params.Set("at", link.At)
+		err := c.Get(ctx, req.path("talk"), params, &found)
 		req.ID = found.Node
 		return req, err
 	default:

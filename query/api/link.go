@@ -15,8 +15,8 @@ type Link struct {
 	Step, Talk string
 	// File is the path of a changed file of the step, whose diff is brought into view.
 	File string
-	// At is a time in Unix milliseconds. Only the page makes such links.
-	At int64
+	// At is a time, in any form that the service reads. Only the page makes such links.
+	At string
 }
 
 // Params are those of the page's address.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
-	"strconv"
 	"strings"
 )
 
@@ -47,7 +46,7 @@ func ParseLink(text string) (link Link, host string, err error) {
 	}
 	link = Link{
 		Selector: Selector{params.Get("service"), params.Get("instance"), params.Get("conversation")},
-		Session:  params.Get("session"), Step: params.Get("step"), Talk: params.Get("talk"),
+		Session:  params.Get("session"), Step: params.Get("step"), Talk: params.Get("talk"), At: params.Get("at"),
 	}
 	switch {
 	case params.Has("page"):
@@ -59,10 +58,6 @@ func ParseLink(text string) (link Link, host string, err error) {
 	case params.Has("seq"):
 		if link.Seq, err = ParsePosition("the link's seq", params.Get("seq")); err == nil {
 			link.Row, err = ParsePosition("the link's row", params.Get("row"))
-		}
-	case params.Has("at"):
-		if link.At, err = strconv.ParseInt(params.Get("at"), 10, 64); err != nil {
-			err = fmt.Errorf("the link's time, %s, is no number", params.Get("at"))
 		}
 	}
 	return link, host, err

@@ -24,7 +24,6 @@ func TestALinkIsReadAsItIsPasted(t *testing.T) {
 		"http://h/?conversation=c":                       "both a service and a conversation",
 		"http://h/?conversation=c&service=s&row=2":       "only one of seq and row",
 		"http://h/?conversation=c&service=s&seq=x&row=2": "seq x is not a positive",
-		"http://h/?conversation=c&service=s&at=noon":     "is no number",
 		"http://h/?conversation=c&service=s%2":           "damaged",
 		"http://h/?page=search&conversation=c&service=s": "opens the search page",
 	} {
