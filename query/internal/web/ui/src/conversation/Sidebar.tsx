@@ -70,7 +70,7 @@ export function Sidebar({ current, wantAll, children }: Props) {
         />
       </div>
       <div class="talk-list" onScroll={onScroll} {...list}>
-        <Entries nodes={matches} current={current?.id} />
+        <Entries label="Talks by time" nodes={matches} current={current?.id} />
         {filter && !partial && matches.length === 0 && <p class="muted nothing">No input or reply has these words.</p>}
         {filter.trim() && (
           <a class="search-further" href={queryString({ page: "search", q: filter, ...source.address })}>
@@ -99,7 +99,7 @@ export function Sidebar({ current, wantAll, children }: Props) {
             </>
           }
         >
-          <Entries nodes={loose} current={current?.id} />
+          <Entries label="Steps outside any talk" nodes={loose} current={current?.id} />
         </Fold>
       )}
       {unexplained.length > 0 && (
@@ -112,7 +112,7 @@ export function Sidebar({ current, wantAll, children }: Props) {
   );
 }
 
-function Entries({ nodes, current }: { nodes: ViewNode[]; current?: string }) {
+function Entries({ label, nodes, current }: { label: string; nodes: ViewNode[]; current?: string }) {
   const { source, route, link } = useReading();
   const tab = tabOf(route);
   const list = useRef<HTMLElement>(null);
@@ -153,7 +153,7 @@ function Entries({ nodes, current }: { nodes: ViewNode[]; current?: string }) {
     ));
   }, [source, nodes, current, stop, queryString(tab), zoneName()]);
   return (
-    <nav ref={list} onKeyDown={moveByArrow("ArrowUp", "ArrowDown")}>
+    <nav ref={list} aria-label={label} onKeyDown={moveByArrow("ArrowUp", "ArrowDown")}>
       {entries}
     </nav>
   );
