@@ -30,7 +30,8 @@ func roundTrip[Request any](t *testing.T, want Request, wantQuery string) {
 }
 
 func TestARequestIsReadAsItWasSent(t *testing.T) {
-	roundTrip(t, api.HistoryRequest{Path: `C:\a b`, Tool: "Edit", Operation: "delete", Failed: true, Limit: 7, Cursor: "c"})
+	roundTrip(t, api.HistoryRequest{Path: `C:\a b`, Tool: "Edit", Operation: "delete", Failed: true, Limit: 7, Cursor: "c"},
+		"cursor=c&failed=true&limit=7&operation=delete&path=C%3A%5Ca+b&tool=Edit")
 	roundTrip(t, api.SearchRequest{
 		Words:     "a b",
 		Selection: api.Selection{SenderFilter: api.SenderFilter{Service: "s"}, Conversations: []string{"x", "y"}},
