@@ -4,7 +4,6 @@ package history
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -17,13 +16,8 @@ import (
 
 const note = "Shell changes are recorded only with the sender's plugin. Without it, a command is listed only if it names the path."
 
-const (
-	// Once the first batch of entries has not filled the page, batches double between these sizes.
-	leastBatch = 100
-	mostBatch  = 4000
-	// maxUnlisted is how many cut records a page names.
-	maxUnlisted = 5
-)
+// maxUnlisted is how many cut records a page names.
+const maxUnlisted = 5
 
 // position is where a page ends. One record may hold several calls.
 type position struct {
@@ -76,8 +70,11 @@ func newFinder(req *api.HistoryRequest) (f finder, err error) {
 		return f, access.Invalid("path %.200q cannot be used: %v", req.Path, err)
 	}
 	f.tool, f.failed = strings.TrimSpace(req.Tool), req.Failed
+	if req.Tool != "" && f.tool == "" {
+		return f, access.Invalid("tool is empty: give it a value, or leave it out")
+	}
 	f.operation = history.Operation(strings.ToLower(strings.TrimSpace(req.Operation)))
-	if f.operation != "" && !slices.Contains(history.Operations(), f.operation) {
+	if req.Operation != "" && !slices.Contains(history.Operations(), f.operation) {
 		return f, access.Invalid("operation %.200q is none of %v", req.Operation, history.Operations())
 	}
 	f.span.From, f.span.To = req.Bounds()
@@ -93,19 +90,13 @@ func (f finder) find(ctx context.Context, after *position, want int) ([]api.Chan
 			q.After.Instance += " " // which sorts just before the record, so that it comes again
 		}
 	}
-	changes, batch := []api.Change{}, leastBatch/2
-	err := f.index.Entries(ctx, q, func(entries []store.Entry) (int, error) {
+	return access.Fill(ctx, f.index, q, want, func(entries []store.Entry) ([]api.Change, error) {
 		found, err := f.changesAt(ctx, entries)
 		for ; given > 0 && len(found) > 0 && entryOf(&found[0]) == after.Entry; given-- {
 			found = found[1:]
 		}
-		if changes = append(changes, found...); len(changes) >= want {
-			return 0, err
-		}
-		batch = min(2*batch, mostBatch)
-		return batch, err
+		return found, err
 	})
-	return changes, err
 }
 
 // endOf is the position after the first n changes, of which there are more.
@@ -123,31 +114,16 @@ func endOf(changes []api.Change, n int, after *position) position {
 
 // noteUnlisted makes problems of the newest calls that may have changed any path, and reports whether there are more.
 func (f finder) noteUnlisted(ctx context.Context) (more bool, err error) {
-	met := 0
 	q := store.EntryQuery{Span: f.span, Choices: [][]string{{history.UnlistedTerm}}, PageSize: maxUnlisted + 1}
-	err = f.index.Entries(ctx, q, func(entries []store.Entry) (int, error) {
-		for _, e := range entries {
-			if met++; met > maxUnlisted {
-				return 0, nil
-			}
-			f.index.AddProblem(e.SessionKey, fmt.Sprintf("the call at row %d of seq %d of session %s was too large for its files to be listed", e.Row, e.Seq, e.Session))
-		}
-		return leastBatch, nil
-	})
-	return met > maxUnlisted, err
+	cut, err := access.Fill(ctx, f.index, q, maxUnlisted+1, func(entries []store.Entry) ([]store.Entry, error) { return entries, nil })
+	for _, e := range cut[:min(len(cut), maxUnlisted)] {
+		f.index.AddProblem(e.SessionKey, fmt.Sprintf("the call at row %d of seq %d of session %s was too large for its files to be listed", e.Row, e.Seq, e.Session))
+	}
+	return len(cut) > maxUnlisted, err
 }
 
-// disclose names the changes in the audit log, and adds whose they are.
 func disclose(ctx context.Context, r *access.Reader, changes []api.Change) error {
-	given, sessions := make([]access.Disclosure, len(changes)), map[store.SessionKey]bool{}
-	for i, c := range changes {
-		given[i] = access.Placed(c.Service, c.Instance, c.Conversation, c.Session)
-		sessions[store.SessionKey{Sender: given[i].Sender, Session: c.Session}] = true
-	}
-	r.Disclose("history", given...)
-	projects, err := r.Projects(ctx, slices.Collect(maps.Keys(sessions)))
-	for i, d := range given {
-		changes[i].Whose, changes[i].Project = r.Whose(d.Sender), projects[store.SessionKey{Sender: d.Sender, Session: changes[i].Session}]
-	}
-	return err
+	return access.DiscloseRows(ctx, r, "history", changes, func(c *api.Change) (access.Disclosure, *api.Whose, *string) {
+		return access.Placed(c.Service, c.Instance, c.Conversation, c.Session), &c.Whose, &c.Project
+	})
 }

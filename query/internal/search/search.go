@@ -4,7 +4,6 @@ package search
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"strings"
 
@@ -15,27 +14,15 @@ import (
 	"parley/shared/store"
 )
 
-// Once the first batch of entries has not filled the page, batches double between these
-// sizes. A file with very many entries that are no hits is then read few times.
-const (
-	leastBatch = 100
-	mostBatch  = 16_000
-)
-
 // hitCursor is the sort key of a hit.
 type hitCursor struct {
-	Time     int64  `json:"t"`
-	Seq      int64  `json:"q"`
-	Row      int64  `json:"r"`
-	Session  string `json:"n"`
-	Service  string `json:"s"`
-	Instance string `json:"i"`
+	cursor.Entry
 	// Titled is the conversation of a title, which has no seq.
 	Titled string `json:"c,omitempty"`
 }
 
 func cursorOf(h *api.Hit) hitCursor {
-	c := hitCursor{h.Time, h.Seq, h.Row, h.Session, h.Service, h.Instance, ""}
+	c := hitCursor{Entry: cursor.Entry{Time: h.Time, Seq: h.Seq, Row: h.Row, Session: h.Session, Service: h.Service, Instance: h.Instance}}
 	if h.Seq == 0 && h.Row == 0 {
 		c.Titled = *h.Conversation
 	}
@@ -47,31 +34,16 @@ func (c hitCursor) compare(o hitCursor) int {
 		cmp.Compare(c.Session, o.Session), cmp.Compare(c.Service, o.Service), cmp.Compare(c.Instance, o.Instance), cmp.Compare(c.Titled, o.Titled))
 }
 
-func (c hitCursor) entry() *store.Entry {
-	session := store.SessionKey{Sender: store.Sender{Service: c.Service, Instance: c.Instance}, Session: c.Session}
-	return &store.Entry{SeqKey: store.SeqKey{SessionKey: session, Seq: c.Seq}, Row: c.Row, Time: c.Time}
-}
-
 // Find returns one page of hits, newest first. The index only proposes records. Each is
 // checked against its stored file, and its snippet is cut from that file.
 func Find(ctx context.Context, r *access.Reader, req api.SearchRequest) (api.HitPage, error) {
 	page, err := find(ctx, r, req)
-	given, sessions := make([]access.Disclosure, len(page.Hits)), map[store.SessionKey]bool{}
-	for i := range page.Hits {
-		hit := &page.Hits[i]
-		given[i] = access.Placed(hit.Service, hit.Instance, hit.Conversation, hit.Session)
-		hit.Whose = r.Whose(given[i].Sender)
-		sessions[store.SessionKey{Sender: given[i].Sender, Session: hit.Session}] = true
+	if err != nil {
+		return api.HitPage{}, err
 	}
-	var projects map[store.SessionKey]string
-	if err == nil {
-		projects, err = r.Projects(ctx, slices.Collect(maps.Keys(sessions)))
-	}
-	for i, d := range given {
-		page.Hits[i].Project = projects[store.SessionKey{Sender: d.Sender, Session: d.Session}]
-	}
-	r.Disclose("search", given...)
-	return page, err
+	return page, access.DiscloseRows(ctx, r, "search", page.Hits, func(h *api.Hit) (access.Disclosure, *api.Whose, *string) {
+		return access.Placed(h.Service, h.Instance, h.Conversation, h.Session), &h.Whose, &h.Project
+	})
 }
 
 func find(ctx context.Context, r *access.Reader, req api.SearchRequest) (api.HitPage, error) {
@@ -119,20 +91,13 @@ func newest(ctx context.Context, index *access.Index, words *search.Search, req 
 	q := words.Query()
 	q.Span.From, q.Span.To = req.Bounds()
 	if q.PageSize = req.Limit + 1; after != nil {
-		q.After = after.entry()
+		q.After = after.After()
 	}
-	hits, batch := []api.Hit{}, leastBatch/2
-	err := index.Entries(ctx, q, func(entries []store.Entry) (int, error) {
-		found, err := matcher{index, words}.match(ctx, entries)
-		if hits = append(hits, found...); len(hits) > req.Limit {
-			q.Span.From = hits[req.Limit].Time
-			return 0, err
-		}
-		batch = min(2*batch, mostBatch)
-		return max(req.Limit+1-len(hits), batch), err
-	})
+	hits, err := access.Fill(ctx, index, q, req.Limit+1, func(entries []store.Entry) ([]api.Hit, error) { return matcher{index, words}.match(ctx, entries) })
 	if err != nil {
 		return nil, err
+	} else if len(hits) > req.Limit {
+		q.Span.From = hits[req.Limit].Time
 	}
 	titles, err := matchTitles(ctx, index, words, req, q.Span, after)
 	hits = append(hits, titles...)
