@@ -102,7 +102,7 @@ func followLink(params url.Values) error {
 	}
 	if params.Has("id") || params.Has("talk") || params.Has("seq") || params.Has("row") {
 		link.Step, link.Talk, link.Seq, link.Row = "", "", 0, 0
-	} else if link.At != 0 && link.Step == "" && link.Row == 0 {
+	} else if link.At != "" && link.Step == "" && link.Row == 0 {
 		return errors.New("the link names a time, and no step: search with conversation, from and to finds the steps of that time")
 	}
 	if link.Step != "" || link.Row != 0 {
