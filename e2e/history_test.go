@@ -62,7 +62,7 @@ func changeRecord(use, by string, changed int, files ...string) string {
 		operation, path, _ := strings.Cut(file, " ")
 		changes = append(changes, fmt.Sprintf(`{"path":%q,"operation":%q}`, path, operation))
 	}
-	return fmt.Sprintf(`{"k":"data","data":{"schema":"changes/1","id":%q,"captured_by":%q,"root":{"path":"/home/me/shop"},"changed_files":%d,"changes":[%s]}}`,
+	return fmt.Sprintf(`{"k":"data","data":{"schema":"changes/1","id":"of %s","tool":%[1]q,"captured_by":%q,"root":{"path":"/home/me/shop"},"changed_files":%d,"changes":[%s]}}`,
 		use, by, changed, strings.Join(changes, ","))
 }
 
@@ -94,7 +94,7 @@ func shopHistory(key string) *harness.Chain {
 	land("transcript", bash("rm", "TOKEN="+key+" rm -rf var/uploads"), bash("make", "make clean"), bash("big", "rm -r build"), bash("no", "rm src/a.go"), failed("no"))
 	land("changes", record(changeRecord("rm", "asz-plugin", 2, "delete var/uploads/a.csv", "delete var/uploads/b.csv")),
 		record(changeRecord("make", "asz-plugin", 3, "modify out/a", "delete out/b", "delete elsewhere")), record(changeRecord("big", "asz-plugin", 400)),
-		record(changeRecord("nobody", "asz-plugin", 1, "create notes.txt")))
+		record(changeRecord("", "asz-plugin", 1, "create notes.txt")), record(changeRecord("app", "asz-plugin", 1, "modify notes.txt")))
 	c.Round()
 	return c
 }
@@ -125,7 +125,7 @@ func TestAFilesHistoryHasEachCallOnce(t *testing.T) {
 			"out":                        {"8/2 Bash delete out/b x2 recorded"},
 			"out operation modify":       {"8/2 Bash modify out/a recorded"},
 			"build":                      {"7/3 Bash delete build cut"},
-			"notes.txt":                  {"8/4 create notes.txt recorded"},
+			"notes.txt":                  {"8/5 modify notes.txt recorded", "8/4 create notes.txt recorded"},
 		} {
 			for _, limit := range []string{"1", "50"} {
 				words := strings.Fields(asked)
@@ -142,7 +142,7 @@ func TestAFilesHistoryHasEachCallOnce(t *testing.T) {
 			t.Errorf("the deletion is %#v", c)
 		}
 		harness.Equal(t, "the problems", page.Problems, []string{
-			fmt.Sprintf("%s on %s: the call at row 3 of seq 8 of session c was too large for its files to be listed", sender.Service, sender.Instance),
+			fmt.Sprintf("%s on %s: a call of 2026-01-01 00:08 UTC is too large for its files to be listed (session c, seq 8, row 3)", sender.Service, sender.Instance),
 		})
 		harness.Equal(t, "the step among several", history("2.md").Changes[0].Step, "tool/k2")
 		harness.Equal(t, "the hint", history("lib/Data.go").Hint, `no change has the path "lib/Data.go"; did you mean "/home/me/shop/src/data.go"?`)
@@ -158,6 +158,9 @@ func TestAFilesHistoryHasEachCallOnce(t *testing.T) {
 		lacks := func(text string) bool { return !strings.Contains(r.Stdout+r.Stderr, text) }
 		if slices.ContainsFunc([]string{"deleted var/uploads/a.csv", "2 deleted", "rm -rf var/uploads", link, "only with the sender's plugin", "too large"}, lacks) {
 			t.Errorf("parley history: %+v", r)
+		}
+		if out := cliOK(t, append(args, "notes.txt")...); strings.Count(out, "an unnamed tool") != 1 || strings.Count(out, "no call explains it") != 1 {
+			t.Errorf("changes without a known tool: %s", out)
 		}
 		var printed historyPage
 		harness.Check(t, json.Unmarshal([]byte(cliOK(t, append(args, "uploads", "--json", "--operation", "delete")...)), &printed))

@@ -44,7 +44,7 @@ type Change struct {
 	// Step is the id of the call's step, if others stand on the same record.
 	Step string `json:"step,omitempty"`
 	Time int64  `json:"time"`
-	// Tool is nil for a change that no call explains.
+	// Tool is nil for a change that no call explains, and empty if the record does not name it.
 	Tool *string `json:"tool"`
 	// Command is the beginning of a shell call's command.
 	Command string `json:"command,omitempty"`

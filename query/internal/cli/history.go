@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -139,7 +140,7 @@ func (c *historyCommand) lines(change linkedChange) []string {
 	}
 	how := "no call explains it"
 	if change.Tool != nil {
-		how = strings.TrimSuffix(*change.Tool+": "+change.Command, ": ")
+		how = strings.TrimSuffix(cmp.Or(*change.Tool, "an unnamed tool")+": "+change.Command, ": ")
 	}
 	who := change.Service + " on " + withPerson(change.Instance, change.Whose)
 	if change.Project != "" {

@@ -136,7 +136,10 @@ func (f finder) read(ctx context.Context, s *session, ranIn history.RanIn) error
 	for _, seen := range all {
 		if c := seen.call; c.best == seen && f.keeps(c) {
 			change := seen.change
-			change.Tool, change.Command, change.Failed, change.Cut = api.Nullable(c.tool), c.command, c.failed, c.cut
+			change.Command, change.Failed, change.Cut = c.command, c.failed, c.cut
+			if c.tool != "" || !seen.unexplained {
+				change.Tool = &c.tool
+			}
 			at := place{change.Seq, change.Row}
 			s.changes[at] = append(s.changes[at], change)
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"parley/query/api"
 	"parley/query/internal/access"
@@ -117,7 +118,8 @@ func (f finder) noteUnlisted(ctx context.Context) (more bool, err error) {
 	q := store.EntryQuery{Span: f.span, Choices: [][]string{{history.UnlistedTerm}}, PageSize: maxUnlisted + 1}
 	cut, err := access.Fill(ctx, f.index, q, maxUnlisted+1, func(entries []store.Entry) ([]store.Entry, error) { return entries, nil })
 	for _, e := range cut[:min(len(cut), maxUnlisted)] {
-		f.index.AddProblem(e.SessionKey, fmt.Sprintf("the call at row %d of seq %d of session %s was too large for its files to be listed", e.Row, e.Seq, e.Session))
+		f.index.AddProblem(e.SessionKey, fmt.Sprintf("a call of %s UTC is too large for its files to be listed (session %s, seq %d, row %d)",
+			time.UnixMilli(e.Time).UTC().Format("2006-01-02 15:04"), e.Session, e.Seq, e.Row))
 	}
 	return len(cut) > maxUnlisted, err
 }

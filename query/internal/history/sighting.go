@@ -20,7 +20,7 @@ const maxCommandBytes = 500
 type sighting struct {
 	source             history.Source
 	use, tool, command string
-	cut                bool
+	cut, unexplained   bool
 	// matches is true if it names the path. Its change counts only the files of the asked operation.
 	matches bool
 	change  api.Change
@@ -35,7 +35,7 @@ func (f finder) sightings(e *store.Entry, h *sessiondata.Header, r *sessiondata.
 		}
 	}
 	for fact := range history.Facts(r) {
-		seen := &sighting{source: fact.Source, use: fact.Use, tool: fact.Tool, command: fact.Command, cut: fact.Cut, change: api.Change{
+		seen := &sighting{source: fact.Source, use: fact.Use, tool: fact.Tool, command: fact.Command, cut: fact.Cut, unexplained: fact.Unexplained, change: api.Change{
 			Service: e.Service, Instance: e.Instance, Conversation: api.Nullable(f.index.Owner(e.SessionKey)),
 			Session: e.Session, Stream: h.Stream, Seq: e.Seq, Row: e.Row, Time: e.Time, Root: fact.Root, Recorded: fact.Source < history.FromCall,
 		}}

@@ -54,6 +54,8 @@ type Fact struct {
 	Command, Root string
 	// Targets is nil for a call that changes nothing. It is valid only as long as its record.
 	Targets iter.Seq[*Target]
+	// Unexplained is true for a change record of no call.
+	Unexplained bool
 	// Cut is true for a change record that lists fewer files than changed.
 	Cut bool
 	// Unlisted is true if files may have changed that no fact of the call names.
@@ -101,7 +103,7 @@ func factOfChanges(p *sessiondata.Part) *Fact {
 		Root: strictjson.Clip(p.Field("root").Get("path").Text(), maxPathBytes),
 	}
 	if p.Field("captured_by").Is("asz-plugin") {
-		f.Source = FromPlugin
+		f.Source, f.Unexplained = FromPlugin, !p.Field("tool").HasText()
 	}
 	changes, listed := p.Field("changes"), int64(0)
 	for range changes.Elements() {

@@ -14,7 +14,7 @@ var (
 		cat bat tac head tail less more nl wc od xxd hexdump strings cut tr uniq column paste comm fold rev seq jq
 		grep egrep fgrep zgrep rg ag ack fd zcat diff cmp md5sum sha1sum sha256sum shasum cksum lsof pgrep`)
 	// runners read the files that they name, and may write others. Some are such only with a subcommand.
-	runners = wordSet(`pytest jest vitest mocha mypy pyright pylint flake8 shellcheck
+	runners = wordSet(`pytest jest vitest mocha mypy pyright pylint flake8 shellcheck gh
 		go:test go:vet go:run go:list go:doc npm:test pnpm:test yarn:test cargo:test cargo:check`)
 	gitReaders   = wordSet("status diff log show blame grep ls-files ls-tree cat-file rev-parse check-ignore add branch remote fetch push tag")
 	interpreters = wordSet("python python3 node ruby perl php deno bun tsx ts-node")

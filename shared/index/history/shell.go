@@ -249,9 +249,15 @@ func (s *shell) add(op Operation, tree bool, words ...word) {
 // pathLike has a separator or an extension, so that the build of "npm run build" is no directory.
 var pathLike = regexp.MustCompile(`^[^\n=]*(?:[/\\][^\n]*|\.[A-Za-z][\w-]*)$`)
 
-// mention notes the words that look like paths.
+// mention notes the words that look like paths. One with spaces may be a command, as for ssh.
 func (s *shell) mention(words ...word) {
 	for _, w := range words {
+		if fields := strings.Fields(w.text); len(fields) > 1 && !isAbsolute(w.text) {
+			for _, field := range fields {
+				s.mention(word{text: strings.Trim(field, `"';,()`)})
+			}
+			continue
+		}
 		if name, value, ok := strings.Cut(w.text, "="); ok && !strings.Contains(name, "/") {
 			w.text = value
 		}
