@@ -41,7 +41,7 @@ func planMCP(t *testing.T, client harness.Client, requests []Request) (calls []R
 		case r.Status != http.StatusOK:
 			r.Status = AnyStatus // It also takes the row of a step.
 		case !r.Variant:
-			calls = append(calls, r.With("before", "9"), r.With("offset", "1"))
+			calls = append(calls, r.With("before", "9"))
 		}
 		calls = append(calls, r)
 	}

@@ -27,7 +27,7 @@ func (s *Server) admit(action string, need auth.Permission, next handler) echo.H
 			switch c.Path() {
 			case graphQLPath:
 				r.event.Asked = s.askedOfGraph(r)
-			case mcpPath:
+			case mcpPath, mcpPath + "/":
 				r.event.Asked = askedOfMCP(r)
 			}
 			return err

@@ -74,7 +74,9 @@ func (s *Server) Handler(registry prometheus.Registerer) http.Handler {
 	e := echo.New()
 	e.Use(s.edge)
 	e.POST(graphQLPath, s.admit("graphql", auth.Read, s.timed(s.graphQL)))
-	e.POST(mcpPath, s.admit("mcp", auth.Usage, s.timed(s.serveMCP)))
+	for _, path := range []string{mcpPath, mcpPath + "/"} {
+		e.POST(path, s.admit("mcp", auth.Usage, s.timed(s.serveMCP)))
+	}
 	e.GET("/ai-agent/conversations/:conversation/v1/view", s.admit("view", auth.Read, s.timed(s.view)))
 	e.GET("/ai-agent/conversations/:conversation/v1/files", s.admit("files", auth.Read, s.timed(sendFiles)))
 
