@@ -4,13 +4,14 @@ import type { History } from "../api/types";
 import { useFreshStart, useLoad, useTitle } from "../app/hooks";
 import { useRenewal } from "../app/polling";
 import { navigate, type Params, queryString, type Route, senderFilters } from "../app/route";
-import { Choice, TextField, TimeFields, typedWords, Within } from "../parts/Fields";
+import { Choice, TimeFields, typedWords, Within } from "../parts/Fields";
 import { Hint } from "../parts/Hint";
 import { Icon } from "../parts/Icon";
 import { Pager } from "../parts/Pager";
 import { SenderFields } from "../parts/SenderFields";
 import { Notice, Pending } from "../parts/Status";
 import { HitGroups } from "../search/HitList";
+import { ToolField } from "../search/ToolField";
 import { operations } from "../talk/Changes";
 import { count } from "../text/format";
 import { ChangeRow } from "./ChangeRow";
@@ -45,14 +46,16 @@ export function HistoryPage({ route }: { route: Route }) {
           options={[...operations.keys()]}
           onChange={(operation) => set({ operation })}
         />
-        <TextField label="Tool" hint="Any" value={tool} onChange={(tool) => set({ tool })} />
-        <Choice
-          label="Outcome"
-          name="outcome"
-          value={failed === "true" ? "failed" : undefined}
-          options={["failed"]}
-          onChange={(outcome) => set({ failed: outcome && "true" })}
-        />
+        <ToolField route={route} set={set} />
+        <label class="check">
+          <input
+            type="checkbox"
+            name="failed"
+            checked={failed === "true"}
+            onChange={() => set({ failed: failed === "true" ? "" : "true" })}
+          />
+          Failed only
+        </label>
         <div class="time-filters">
           <TimeFields label="From" route={filters} set={set} />
           {unfiltered && (
