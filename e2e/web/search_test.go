@@ -139,8 +139,7 @@ func TestSearchIsPagedFilteredAndNarrowedToAConversation(t *testing.T) {
 	harness.Equal(t, "hits", append(got, p.texts(".snippet")...), want)
 
 	p.pick("[name=kind]", "message")
-	p.miss(".hit", "closed")
-	harness.Equal(t, "messages", p.texts(".snippet"), []string{"Find the open port."})
+	p.seeOnly(".snippet", "Find the open port.")
 	p.click("[aria-label^=Include]", "")
 	p.see(".hit", "any port will do", "Find the open port.")
 	p.click("[name=tool]", "")
