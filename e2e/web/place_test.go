@@ -24,7 +24,7 @@ func TestRefreshKeepsTheWordsBeingRead(t *testing.T) {
 	p := s.read(w)
 	p.click(".reply button", "Show all")
 	p.see(".reply", "So far so good.")
-	eval[bool](p, `shown("p", "So far so good.")[0].scrollIntoView(), true`)
+	eval[bool](p, `shown(".reply")[0].scrollIntoView(false), true`)
 
 	// The reply turns out to be a remark, in the middle of work that is folded.
 	runChecks(w, 30, 60)
@@ -39,7 +39,7 @@ func TestRefreshKeepsTheWordsBeingRead(t *testing.T) {
 	p.click("[role=alert] button", "Try again")
 	p.see(".reply", "All passed.")
 	p.miss("[role=alert]", "")
-	p.await(`shown(".step p", "So far so good.").map((e) => e.getBoundingClientRect()).some(({ top }) => top > 150 && top < innerHeight)`)
+	p.await(`shown(".step", "So far so good.").map((e) => e.getBoundingClientRect()).some(({ bottom }) => bottom > innerHeight / 2 && bottom < innerHeight + 30)`)
 
 	// A time after the end means the last step, which a refresh must not follow.
 	p.open(s.link("conversation", "c", "at", fmt.Sprint(time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC).UnixMilli())))
