@@ -17,7 +17,7 @@ type look struct {
 	width, height int64
 }
 
-var looks = []look{{"wide", "light", 1440, 900}, {"wide", "dark", 1440, 900}, {"narrow", "dark", 360, 740}, {"narrow", "light", 360, 740}}
+var looks = []look{{"wide", "light", 1440, 900}, {"wide", "dark", 1440, 900}, {"narrow", "dark", 320, 740}, {"narrow", "light", 320, 740}}
 
 func (p *page) adopt(l look) {
 	p.t.Helper()
@@ -47,6 +47,19 @@ func (p *page) violations(axe string, onlyColour bool) []string {
 		id + " at " + first.target + " and " + more.length + " more: " + first.html.slice(0, 200) + "\n" + first.failureSummary))`, onlyColour)
 }
 
+// offside names the controls that lie beyond the side of the window or of a box that clips them.
+// A link in a line that is cut to fit needs only to begin in sight.
+const offside = `shown("a[href], button, input, select").filter((control) => {
+	const box = control.getBoundingClientRect();
+	const right = control.parentElement.closest(".cut") ? box.left + 8 : box.right;
+	for (let outer = control.parentElement; outer; outer = outer.parentElement) {
+		const edge = outer.getBoundingClientRect();
+		const clips = !outer.parentElement || getComputedStyle(outer).overflowX !== "visible";
+		if (clips && (box.left < edge.left - 1 || right > edge.right + 1)) return true;
+	}
+	return false;
+}).map((control) => control.ariaLabel || control.textContent || control.outerHTML)`
+
 // PARLEY_SCREENSHOTS names a folder for a picture of each screen in each look.
 func TestEveryScreenPassesAxe(t *testing.T) {
 	s := newSite(t)
@@ -69,6 +82,9 @@ func TestEveryScreenPassesAxe(t *testing.T) {
 			for i, l := range looks {
 				p.adopt(l)
 				p.settle()
+				if lost := eval[[]string](p, offside); len(lost) > 0 {
+					t.Errorf("%s, %s: out of sight: %q", l.size, l.theme, lost)
+				}
 				// A second theme at the same size changes only colours.
 				for _, violation := range p.violations(string(axe), i > 0 && looks[i-1].size == l.size) {
 					t.Errorf("%s, %s: %s", l.size, l.theme, violation)

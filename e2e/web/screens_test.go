@@ -98,7 +98,7 @@ func (s site) screens() (screens []screen, origins []string) {
 		{"not-found", s.link("conversation", "absent"), "[role=alert]", nil},
 		{"step-not-found", tidy("step", "absent"), "[role=alert]", nil},
 		{"masked", s.link("conversation", leaked.ID, "step", use.ID), ".diff .marker", nil},
-		{"revealed", s.link("conversation", leaked.ID), ".revealing", clicking("button", "Reveal secrets")},
+		{"revealed", s.link("conversation", leaked.ID), ".input:not(:has(.marker))", clicking("button", "Reveal secrets")},
 
 		{"prompt-request", prompt("request"), ".prompt .turn", nil},
 		{"prompt-response", prompt("response"), ".prompt .block", nil},
