@@ -1037,7 +1037,7 @@ components:
         row: {$ref: "#/components/schemas/Count"}
         step: {type: string, description: "The id of the call's step, if others stand on the same record."}
         time: {$ref: "#/components/schemas/Time"}
-        tool: {type: string, nullable: true, description: Null for a change that no call explains.}
+        tool: {type: string, nullable: true, description: "Null for a change that no call explains, and empty if the record does not name it."}
         command: {type: string, description: The first 500 bytes of a shell call's command.}
         path: {type: string, description: "As the record or the call spells it. Of several files it is a deleted one, if any."}
         root: {type: string, description: The directory that a recorded path is relative to.}
