@@ -41,7 +41,7 @@ function first(wanted: (node: ViewNode, tree: Tree) => boolean): Found {
 /** Locates a route in the pages above, with some of the source's members replaced. */
 function place(route: Route, replaced: object = {}): Promise<Place> {
   const source: unknown = {
-    outline: { sessions: ["own"], talks, loose: [] },
+    outline: { sessions: ["own"], talks, loose: [], workspace_changes: [] },
     stream: (name: string) => ({ opened_by: openedBy[name] }),
     find: async (id: string, _: AbortSignal, offset?: number) =>
       first((node, tree) => node.id === id && (offset === undefined || offset === tree.page.offset)),
