@@ -18,7 +18,7 @@ func (c *Client) History(ctx context.Context, request HistoryRequest) (HistoryPa
 			return HistoryPage{}, err
 		}
 		page.Changes, page.Behind = append(all.Changes, page.Changes...), all.Behind || page.Behind
-		page.Problems = append(all.Problems, slices.DeleteFunc(page.Problems, func(p string) bool { return slices.Contains(all.Problems, p) })...)
+		page.Problems = slices.Compact(slices.Sorted(slices.Values(slices.Concat(all.Problems, page.Problems))))
 		if all = page; all.NextCursor == nil || len(all.Changes) >= limit {
 			return all, nil
 		}

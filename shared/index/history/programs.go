@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -149,10 +150,8 @@ func (s *shell) run(words []word, input string) {
 		s.find(args)
 	case program == "sh" || program == "bash" || program == "zsh":
 		defer s.keepDir()()
-		if in.has("-c") {
-			s.script(in.first())
-		} else if len(in.operands) == 0 {
-			s.script(input)
+		if in.has("-c") || len(in.operands) == 0 {
+			s.script(cmp.Or(in.first(), input))
 		} else {
 			s.acts = true
 			s.mention(in.after(1)...)

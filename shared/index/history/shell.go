@@ -20,6 +20,8 @@ const (
 	wordWork = 128
 	// maxFrames bounds the stack, since the parser recurses for each bracket.
 	maxFrames = 2000
+	// maxDepth bounds it for the tree, in which each && or | is two levels more.
+	maxDepth = 4000
 )
 
 // shell follows a command without running it, and gathers the paths that it may change.
@@ -30,6 +32,7 @@ type shell struct {
 	// left is what remains of maxWork. It is negative if some of the command was not read.
 	left int
 
+	depth     int
 	dir       word
 	variables map[string][]word
 }
@@ -65,14 +68,16 @@ func (s *shell) script(text string) {
 	if !s.spend(len(text)) {
 		return
 	}
-	end := uint(0)
+	end, failed := uint(0), false
+	// The loop runs to its end, since the parser may yield again after a break.
 	for stmt, err := range syntax.NewParser().StmtsSeq(shallow{strings.NewReader(text)}) {
-		if err != nil {
-			s.skim(text[min(end, uint(len(text))):])
-			return
+		if failed = failed || err != nil; !failed {
+			syntax.Walk(stmt, s.visit)
+			end = stmt.End().Offset()
 		}
-		syntax.Walk(stmt, s.visit)
-		end = stmt.End().Offset()
+	}
+	if failed {
+		s.skim(text[min(end, uint(len(text))):])
 	}
 }
 
@@ -101,10 +106,16 @@ func (s *shell) spend(bytes int) bool {
 }
 
 func (s *shell) visit(node syntax.Node) bool {
+	if s.depth > maxDepth {
+		s.acts, s.left = true, -1
+	}
 	if s.left < 0 {
 		return false
 	}
 	switch node := node.(type) {
+	case nil: // A node has ended.
+		s.depth--
+		return true
 	case *syntax.Subshell:
 		return s.apart(node.Stmts)
 	case *syntax.CmdSubst:
@@ -118,6 +129,7 @@ func (s *shell) visit(node syntax.Node) bool {
 	case *syntax.Stmt:
 		s.statement(node)
 	}
+	s.depth++
 	return true
 }
 
@@ -160,7 +172,7 @@ func (s *shell) statement(stmt *syntax.Stmt) {
 func (s *shell) expand(words ...*syntax.Word) (all []word) {
 	for _, w := range words {
 		braced := &syntax.Word{Parts: w.Parts}
-		if lit := w.Lit(); len(lit) <= maxPathBytes {
+		if w.End().Offset()-w.Pos().Offset() <= maxPathBytes {
 			syntax.SplitBraces(braced)
 		}
 		all = append(all, s.join(braced.Parts, false)...)

@@ -2,6 +2,7 @@ package history
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -54,6 +55,7 @@ func TestACommandThatIsTooLargeSaysSo(t *testing.T) {
 	for name, command := range map[string]string{
 		"long":      "rm a.txt\n" + strings.Repeat("#", maxCommandBytes),
 		"braces":    "rm a.txt; rm " + strings.Repeat("{a,b}", 60),
+		"chain":     "rm a.txt\n" + strings.Repeat("a|", maxDepth) + "a",
 		"variables": "rm a.txt; x=x;" + strings.Repeat("x=$x$x;", 60),
 	} {
 		if s := readCommand(command, false); s.left >= 0 || len(s.targets) != 1 {
@@ -67,9 +69,20 @@ func TestACommandThatIsTooLargeSaysSo(t *testing.T) {
 	}
 }
 
-func FuzzACommandIsReadWithoutAPanic(f *testing.F) {
-	for _, seed := range []string{"cd a && rm -rf b/{c,d} $X", "find . -name x -exec rm {} +", "cp -t a b; sed -i", "git -C a mv b c >d <<E\nx\nE"} {
-		f.Add(seed)
+func FuzzTheIndexProposesWhatMatches(f *testing.F) {
+	for command, path := range map[string]string{
+		"cd a && rm -rf b/{c,d} $X": "/x/a/b/c/e", "find a -name '*' -exec rm {} +": "a/b/c", "cp -t a b; sed -i": "a", "0&0\x12\x9fOB\xa6\x87&0": "0", "git -C a mv */b c >d <<E\nx\nE": "x/b/c",
+	} {
+		f.Add(command, path)
 	}
-	f.Fuzz(func(_ *testing.T, command string) { readCommand(command, false) })
+	f.Fuzz(func(t *testing.T, command, path string) {
+		q, err := ParseQuery(path)
+		for _, target := range readCommand(command, false).targets {
+			terms := map[string]bool{}
+			target.addTerms(terms)
+			if err == nil && q.Match(target, func(string) bool { return true }) != Apart && !slices.ContainsFunc(q.Terms(), func(term string) bool { return terms[term] }) {
+				t.Errorf("%q matches %q, and shares no term with it", path, target.Path)
+			}
+		}
+	})
 }
