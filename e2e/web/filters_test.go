@@ -79,7 +79,8 @@ func TestWhatIsTypedIsAppliedOrSaidNotToBe(t *testing.T) {
 
 	p.open(s.link("page", "search", "q", "apples"))
 	p.see(".hit", "ripe apples")
-	p.typeAfter("s", "pears")
+	eval[bool](p, `shown("main [name=q]")[0].select(), true`)
+	p.press("pears")
 	p.see("main .search-box button", "Search")
 	p.pick("[name=kind]", "message")
 	p.see(".hit", "ripe pears")
