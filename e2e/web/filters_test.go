@@ -68,6 +68,8 @@ func TestWhatIsTypedIsAppliedOrSaidNotToBe(t *testing.T) {
 	only("apples")
 	p.click("a", "Clear filters")
 	p.await(`!shown("[name=until]")[0].value`)
+	p.pick("[name=service]", s.sender.Service)
+	p.await(`location.search.includes("service=")`)
 	p.pick("[name='active from time']", "00:10")
 	p.see(".flaw", "add a date")
 	p.pick("[name='active from']", "2026-03-01")

@@ -23,14 +23,7 @@ const (
 
 // titled narrows a filter to the heads that the title may match, as far as the cluster allows.
 func (s *Store) titled(ctx context.Context, where filter, q *store.HeadQuery) (filter, error) {
-	matching, err := s.titleQuery(ctx, where, "title", q)
-	if matching != nil && q.TitleOrID {
-		var byID object
-		if byID, err = s.titleQuery(ctx, where, "conversation", q); byID == nil {
-			return where, err
-		}
-		matching = filter{}.or(matching, byID).query()
-	}
+	matching, err := s.titleQuery(ctx, where, q)
 	if matching == nil {
 		return where, err
 	}
@@ -39,7 +32,7 @@ func (s *Store) titled(ctx context.Context, where filter, q *store.HeadQuery) (f
 
 // titledConversations is titled as HeadKeys needs it.
 func (s *Store) titledConversations(ctx context.Context, where filter, q *store.HeadQuery) (filter, error) {
-	matching, err := s.titleQuery(ctx, where, "title", q)
+	matching, err := s.titleQuery(ctx, where, q)
 	if matching == nil {
 		return where, err
 	}
@@ -67,9 +60,9 @@ func (s *Store) unindexedTitle() object {
 	return filter{}.not(object{"exists": object{"field": "title"}}).query()
 }
 
-// titleQuery matches the indexed values of a field that may hold the filter. It is nil if that is
+// titleQuery matches the indexed titles, or ids too, that may hold the filter. It is nil if that is
 // empty, or if the cluster cannot select them.
-func (s *Store) titleQuery(ctx context.Context, where filter, field string, q *store.HeadQuery) (query object, err error) {
+func (s *Store) titleQuery(ctx context.Context, where filter, q *store.HeadQuery) (query object, err error) {
 	if q.Title == "" {
 		return nil, nil
 	}
@@ -81,15 +74,28 @@ func (s *Store) titleQuery(ctx context.Context, where filter, field string, q *s
 		}
 		return all.query()
 	}
+	fields := []string{"title"}
+	if q.TitleOrID {
+		fields = append(fields, "conversation")
+	}
 	// A reader's role may not look up search.allow_expensive_queries. So the patterns
 	// are first tried on a field that has only two values.
 	_, err = s.paged(ctx, headsIndex, bucketPages, largePage, func(size int) error {
 		_, err := searchOnce[struct{}](ctx, s, headsIndex, "", 0, object{"query": regexps("stage")})
-		query = regexps(field)
-		if refused(err).status == http.StatusBadRequest {
-			query, err = s.namedTitles(ctx, where, field, patterns[0], size)
+		forbidden := refused(err).status == http.StatusBadRequest
+		var either []object
+		for _, field := range fields {
+			matching := regexps(field)
+			if forbidden {
+				matching, err = s.namedTitles(ctx, where, field, patterns[0], size)
+			}
+			if matching == nil || err != nil {
+				return err
+			}
+			either = append(either, matching)
 		}
-		return err
+		query = filter{}.or(either...).query()
+		return nil
 	})
 	if err != nil {
 		return nil, wrap("search "+s.name(headsIndex), err)
