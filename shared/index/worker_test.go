@@ -112,7 +112,9 @@ type meddled struct {
 var errDead = errors.New("the worker is dead")
 
 func (m *meddled) PutEntries(ctx context.Context, table store.Part, entries []store.Entry) error {
-	m.meanwhile()
+	if table == store.PartSearch {
+		m.meanwhile()
+	}
 	if err := m.Store.PutEntries(ctx, table, entries); err != nil || !m.dies {
 		return err
 	}
