@@ -80,17 +80,18 @@ func (b *bench) searches(t harness.T, one, ten harness.Store) {
 		{"Search for a short beginning", search("con")},
 		{"Search by filters alone", "/api/v1/search?tool=bash"},
 		{"Search for a phrase", search(`"go test"`)},
+		{"A directory's history", "/api/v1/history?path=internal"},
 		{"Usage by model", "/api/v1/usage?groupBy=model"},
 		{"Usage by day", "/api/v1/usage?groupBy=day"},
 		{"Usage by conversation", "/api/v1/usage?groupBy=conversation"},
 	} {
 		for _, q := range []*harness.Query{small, large} {
 			var answer struct {
-				Hits, Rows []any
-				Behind     bool
+				Hits, Changes, Rows []any
+				Behind              bool
 			}
 			q.Get(t, read.path).Want(t, http.StatusOK).Decode(t, &answer)
-			if answer.Behind || len(answer.Hits)+len(answer.Rows) == 0 {
+			if answer.Behind || len(answer.Hits)+len(answer.Changes)+len(answer.Rows) == 0 {
 				t.Fatalf("%s is behind, or finds nothing", read.path)
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"parley/e2e/internal/harness"
+	derived "parley/shared/index"
 	"parley/shared/store"
 	"parley/shared/store/connect"
 )
@@ -55,22 +56,27 @@ func indexStats(t harness.T, s harness.Store, name string) stats {
 }
 
 // diskBytes is the size of all that is stored, without replicas, and of the part
-// that serves search and usage.
+// that is derived tables.
 func diskBytes(t harness.T, s harness.Store) (all, index float64) {
 	if s.Kind == harness.SQLite {
 		db, err := sql.Open("sqlite", strings.TrimPrefix(s.URL, "sqlite:"))
 		harness.Check(t, err)
 		defer func() { harness.Check(t, db.Close()) }()
 		harness.Check(t, db.QueryRowContext(t.Context(), `
-			SELECT total(pgsize), total(pgsize) FILTER (WHERE tbl_name GLOB 'entr*' OR tbl_name GLOB 'terms*' OR tbl_name GLOB 'calls*')
+			SELECT total(pgsize), total(pgsize) FILTER (WHERE tbl_name GLOB '*entr*' OR tbl_name GLOB '*terms*' OR tbl_name GLOB 'call*' OR tbl_name = 'projects')
 			FROM dbstat JOIN sqlite_schema USING (name)`).Scan(&all, &index))
 		return all, index
 	}
-	// Until a merge, a segment also holds what only recovery needs.
+	// Until a merge, a segment also holds what only recovery needs, and no merge drops that of the last 30 seconds.
+	s.Ask(t, http.MethodPost, "/"+s.Prefix+"*/_flush", "", nil)
+	time.Sleep(35 * time.Second)
 	for _, step := range []string{"_flush", "_forcemerge?max_num_segments=1", "_refresh", "_flush"} {
 		s.Ask(t, http.MethodPost, "/"+s.Prefix+"*/"+step, "", nil)
 	}
-	return indexStats(t, s, "*").Store.Bytes, indexStats(t, s, "search").Store.Bytes + indexStats(t, s, "usage").Store.Bytes
+	for _, table := range derived.Tables() {
+		index += indexStats(t, s, string(table.Name)).Store.Bytes
+	}
+	return indexStats(t, s, "*").Store.Bytes, index
 }
 
 type nodeStats struct {

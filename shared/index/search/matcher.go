@@ -40,6 +40,11 @@ func newMatcher(terms [][]byte, exact bool) matcher {
 	return m
 }
 
+// hasJoint reports whether the last term is a beginning that must directly follow the mark before it.
+func (m *matcher) hasJoint() bool {
+	return m.unfinished && len(m.terms) > 1 && joins(m.terms[len(m.terms)-2])
+}
+
 // extend returns how much of the core is matched after one more term.
 func (m *matcher) extend(matched int, term []byte) int {
 	for matched > 0 && (matched == len(m.core) || !bytes.Equal(m.core[matched], term)) {
@@ -64,6 +69,7 @@ func (m *matcher) next(matched *int, text string, t token, seen *recent) (o occu
 	case seen.count < len(m.terms):
 	case !m.unfinished:
 		ok = *matched == len(m.core)
+	case m.hasJoint() && seen.back(2).End != t.start:
 	case before == len(m.core):
 		last, ok = fit{unfinished: true}.find(text, t, m.terms[len(m.terms)-1])
 	}

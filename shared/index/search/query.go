@@ -51,7 +51,7 @@ func (m *matcher) clauses() (phrases [][]string, beginning string) {
 	}
 	if last := len(terms) - 1; m.unfinished {
 		terms, beginning = terms[:last], terms[last]
-		if last > 0 && joins(m.terms[last-1]) {
+		if m.hasJoint() {
 			phrases = append(phrases, []string{string(appendJoint(nil, m.terms[last-1][0], m.terms[last]))})
 		}
 	}

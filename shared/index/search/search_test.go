@@ -107,6 +107,8 @@ func TestASearchMarksWhatItFinds(t *testing.T) {
 		{"commit 4be91c07d2aa53f1", "91c07", nil},
 		{"toolu_01aB3dEfgH7iJk9LmN2pQr", "efg", nil},
 		{"format", "fo", nil},
+		{"edit the config. Yaml is next", "config.yaml", nil},
+		{"run(makeOrder(items))", "order(item", []string{"Order(item"}},
 		{"var/uploads/a.jpg", "var/upload", []string{"var/upload"}},
 		{"Corrige a validação", "VALIDACAO", []string{"validação"}},
 		{"Le deploiement", "déploie", []string{"deploie"}},

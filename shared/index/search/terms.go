@@ -18,10 +18,10 @@ func indexed(term []byte) []byte {
 	return term[:n]
 }
 
-// joins reports whether a term is ASCII punctuation, which holds paths and names together.
-func joins(term []byte) bool { return len(term) == 1 && classOf(rune(term[0])) == single }
+// joins reports whether a term is one of the punctuation marks that hold paths and names together.
+func joins(term []byte) bool { return len(term) == 1 && strings.IndexByte(`_./\-`, term[0]) >= 0 }
 
-// appendJoint appends the term that says which letters follow a punctuation mark. An engine
+// appendJoint appends the term that says which letters directly follow such a mark. An engine
 // cannot cheaply end a phrase in a beginning, and without this order_total would propose
 // every record that has order_ in one place and total in another.
 func appendJoint(dst []byte, punctuation byte, word []byte) []byte {
@@ -76,7 +76,7 @@ func (l *termList) write(to *strings.Builder, term []byte) {
 }
 
 // addText adds a text's tokens. It also adds the joint before each word, and an identifier
-// from each of its later parts on, with the punctuation that follows it.
+// from each of its later parts on, with any joining mark that follows it.
 func (l *termList) addText(text string) {
 	if l.full() {
 		return
@@ -99,7 +99,7 @@ func (l *termList) addText(text string) {
 	for t := range tokens(text) {
 		l.add(indexed(t.term))
 		isWord := mayBegin(t.term)
-		if isWord && punctuation != 0 {
+		if isWord && punctuation != 0 && text[t.start-1] == punctuation {
 			term = appendJoint(term[:0], punctuation, t.term)
 			l.addOnce(term)
 		}
