@@ -75,7 +75,6 @@ func TestAStoreOfAnEarlierReleaseGivesTheSameAnswers(t *testing.T) {
 
 		paths := []string{
 			"/api/v1/conversations?stage=hot", "/api/v1/conversations?stage=cold", "/api/v1/senders",
-			"/api/v1/search" + senderQuery(demo, "q", "the", "limit", "100"), "/api/v1/search" + senderQuery(demo, "q", "go", "tool", "Bash"),
 			demo.FilesPath("hot", "hot", 1, 2), demo.ViewPath("hot"),
 		}
 		var cold struct {
@@ -91,7 +90,15 @@ func TestAStoreOfAnEarlierReleaseGivesTheSameAnswers(t *testing.T) {
 			// The demo has a key, which is masked in what an earlier release stored too.
 			answers[path] = string(secrets.Default().MaskJSON([]byte(before.Query.Get(t, path).Want(t, http.StatusOK).Text())))
 		}
-		wantWords(t, "the search", answers[paths[4]], `"tool":"Bash"`)
+		// Quotes ask for what the earlier release found, and the kinds leave out the titles and diffs that it did not.
+		found := func(q *harness.Query) (places []string) {
+			for _, h := range slices.Concat(searchAll(t, q.Client, demo, `"the"`, "kind", "message"), searchAll(t, q.Client, demo, `"go"`, "kind", "call", "tool", "Bash")) {
+				places = append(places, fmt.Sprint(h.Conversation, h.Seq, h.Row, h.Time, h.Tool))
+			}
+			return places
+		}
+		hits := found(before.Query)
+		wantWords(t, "the hits", fmt.Sprint(hits), "Bash", "hot")
 		wantSame := func(q *harness.Query) {
 			t.Helper()
 			for _, path := range paths {
@@ -106,12 +113,17 @@ func TestAStoreOfAnEarlierReleaseGivesTheSameAnswers(t *testing.T) {
 		q := current.Query(t, s, "--prices-file", harness.TempFile(t, "prices.yaml", billingPrices))
 		harness.Equal(t, "usage is behind", usageNow(t, q.Client, demo).Behind, true)
 		wantSame(q)
+		harness.Equal(t, "search is behind", searchNow(t, q.Client, demo, "the").Behind, true)
 		harness.Equal(t, "the findings are behind", findingsNow(t, q.Client, leaky).Behind, true)
 		ofProject := func() projectPage { return projectsNow(t, q.Client, "conversations", demo, "project", "workspace") }
 		harness.Equal(t, "a project's list is behind", ofProject().Behind, true)
 		in := current.Ingest(t, s)
 		awaitIndexed(t, q)
 		wantSame(q)
+		harness.Equal(t, "the hits", found(q), hits)
+		harness.Equal(t, "the hits of an earlier pod", found(before.Query), hits)
+		harness.Equal(t, "hits of a part of a name", len(searchAll(t, q.Client, demo, "LastItemSell", "limit", "1000")) > 0, true)
+		wantWords(t, "a history", q.Get(t, "/api/v1/history"+senderQuery(demo, "path", "var/uploads")).Text(), `"operation":"delete"`)
 		if page := ofProject(); page.Behind || len(page.Conversations) == 0 {
 			t.Errorf("the upgrade derived no project: %+v", page)
 		}
