@@ -123,6 +123,8 @@ type Status struct {
 	// Newer is true once a later release has migrated the store. It may then have
 	// tables that this build would neither fill nor empty.
 	Newer bool
+	// Older is true until ingest has upgraded an earlier release's store, whose rows may be of another version.
+	Older bool
 	Gaps  []Gap
 }
 

@@ -44,7 +44,7 @@ func (x *Index) readBacklog(ctx context.Context, scope store.Scope) (behind bool
 }
 
 func (x *Index) lacksRows(status store.Status) bool {
-	return status.Lacks(x.table) || x.asked.Project != "" && status.Lacks(store.PartProjects)
+	return status.Older || status.Lacks(x.table) || x.asked.Project != "" && status.Lacks(store.PartProjects)
 }
 
 // nameSetAside reports whether it found so many files.

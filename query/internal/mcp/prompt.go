@@ -108,7 +108,7 @@ func (a *answer) describeBody(body []byte, withheld []string) {
 }
 
 // framingTokens is room for the words and the tags that are added with a body.
-const framingTokens = 120
+const framingTokens = 160
 
 // body adds the exact bytes if they fit or are asked for, and otherwise an outline.
 func (a *answer) body(body []byte, req *promptRequest) error {

@@ -74,7 +74,7 @@ type Uses map[string]Use
 
 // An entry's Values map each tool-use id to its tool, and have the use's FailureTag as a
 // further key if it failed. Under twinsKey stands the term that the record's twins have too.
-const twinsKey = ""
+const twinsKey = ":"
 
 // ReadValues returns what an entry knows of its tool uses, and the term that it shares with
 // the same record written again, as before a compaction. That is empty if it can have no twin.

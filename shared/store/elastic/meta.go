@@ -57,7 +57,7 @@ func (s *Store) metaOf(docs []fetched[metaDoc]) meta {
 	if docs[1].found() {
 		m.migratedAt = docs[1].revision
 	}
-	m.Newer = m.migrated > s.format
+	m.Newer, m.Older = m.migrated > s.format, 0 < m.migrated && m.migrated < s.format
 	for n, doc := range docs[2:] {
 		if doc.found() {
 			m.Gaps = append(m.Gaps, store.Gap{Part: s.schema[n].index, Lost: doc.Source.Format == 0, Version: doc.version()})

@@ -49,7 +49,7 @@ func (s *Store) readMeta(ctx context.Context, db querier) (m meta, err error) {
 		}
 	}
 	m.migrated = max(m.migrated, m.oldest)
-	m.Newer = m.migrated > s.format
+	m.Newer, m.Older = m.migrated > s.format, 0 < m.migrated && m.migrated < s.format
 	return m, err
 }
 
