@@ -144,12 +144,26 @@ func TestANameThatMatchesNothingGetsAHintWithinTheCallersScope(t *testing.T) {
 			q.WithToken(token).Get(t, "/api/v1/search"+senderQuery(mine.As(""), "q", words, "tool", tool)).Want(t, http.StatusOK).Decode(t, &answer)
 			return answer.Hint
 		}
-		wantWords(t, "the hint", toolHint("narrow", "absent", "bash"), `did you mean "Bash"?`)
-		wantWords(t, "the wide token's hint", toolHint("wide", "old", "deployprod"), `did you mean "DeployProd"?`)
+		wantWords(t, "the hint", toolHint("narrow", "absent", "bsah"), `did you mean "Bash"?`)
+		wantWords(t, "the wide token's hint", toolHint("wide", "old", "deployprd"), `did you mean "DeployProd"?`)
 		scope := fmt.Sprintf(`the token "me" can read only the conversations of the instances ["me@*"] in the services [%q]`, mine.Service)
-		harness.Equal(t, "the narrow token's hint", toolHint("narrow", "old", "deployprod"), `no tool is named "deployprod" in the selected conversations; `+scope)
-		harness.Equal(t, "the hint for a tool that exists", toolHint("narrow", "absent", "Bash"), scope)
-		wantWords(t, "the tool's hint", suite.Parley(t, "search", "old", "--tool", "bash", "--url", q.URL, "--token", "narrow").Stderr, `did you mean "Bash"?`)
+		harness.Equal(t, "the narrow token's hint", toolHint("narrow", "old", "deployprd"), `no tool is named "deployprd" in the selected conversations; `+scope)
+		harness.Equal(t, "the hint for a tool that exists", toolHint("narrow", "absent", "bash"), scope)
+		wantWords(t, "the tool's hint", suite.Parley(t, "search", "old", "--tool", "bsah", "--url", q.URL, "--token", "narrow").Stderr, `did you mean "Bash"?`)
+
+		// Only the words lead to a tool that so many calls have followed.
+		w := sample.New(sample.Options{ID: "e", Start: january(2, 0)})
+		w.Input("go on")
+		rare := sample.Bash("unlock ghp_"+"Zk3v9QwX7pLm2RtY8bNc4HdJ6sGf1AeU5oIq", "")
+		rare.Name = "Vaults"
+		w.Use(rare)
+		for range 1000 {
+			w.Use(sample.Bash("ls", ""))
+		}
+		s.Ingest.PushSample(t, mine, w.Finish())
+		searchAll(t, s.Query.Client, mine, "unlock")
+		wantWords(t, "the hint by words", toolHint("narrow", "unlock", "vault"), `did you mean "Vaults"?`)
+		harness.Equal(t, "the hint for the beginning of a key", toolHint("narrow", "Zk3v9", "vault"), toolHint("narrow", "Zk3v8", "vault"))
 	})
 }
 
