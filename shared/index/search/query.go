@@ -20,7 +20,9 @@ func (s *Search) Query() (q store.EntryQuery) {
 	for i := range s.matchers {
 		exact, beginning := s.matchers[i].clauses()
 		phrases = append(phrases, exact...)
-		if beginning != "" {
+		if slices.Contains(tagBeginnings, beginning) {
+			phrases = append(phrases, []string{":" + beginning})
+		} else if beginning != "" {
 			q.Beginnings = append(q.Beginnings, beginning)
 		}
 	}

@@ -32,10 +32,11 @@ type Search struct {
 // phrase if another ends a word. All else is text, so only a limit is an error.
 func ParseSearch(q string) (Search, error) {
 	var s Search
-	total := 0
+	total, mayClose := 0, true
 	for q = strings.TrimSpace(withoutColours(q)); q != ""; q = strings.TrimSpace(q) {
-		word, rest, quoted := cutWord(q)
-		q = rest
+		word, rest, quoted := cutWord(q, mayClose)
+		// Once a quote has found no other, no later one need look.
+		q, mayClose = rest, mayClose && (quoted || strings.IndexFunc(word, isQuote) != 0)
 		var terms [][]byte
 		for t := range tokens(word) {
 			terms = append(terms, bytes.Clone(t.term))
@@ -57,9 +58,10 @@ func ParseSearch(q string) (Search, error) {
 	return s, nil
 }
 
-func cutWord(q string) (word, rest string, quoted bool) {
-	isQuote := func(r rune) bool { return letters.Plain(r) == '"' }
-	if first, size := utf8.DecodeRuneInString(q); isQuote(first) {
+func isQuote(r rune) bool { return letters.Plain(r) == '"' }
+
+func cutWord(q string, mayClose bool) (word, rest string, quoted bool) {
+	if first, size := utf8.DecodeRuneInString(q); mayClose && isQuote(first) {
 		inner := q[size:]
 		for at, r := range inner {
 			if !isQuote(r) {

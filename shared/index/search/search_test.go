@@ -92,6 +92,7 @@ func TestASearchMarksWhatItFinds(t *testing.T) {
 		{"one two", "one OR three", nil},
 		{"configuration", "config*", nil},
 		{"kind message", "kind:message", nil},
+		{"kinds of devTools", "kin kind too tool", []string{"kind", "Tool"}},
 		{"run " + long, long, []string{long[:maxMatchBytes]}},
 		{"run " + long, long + "x", nil},
 		{"ran both migrations", "migration", []string{"migration"}},
@@ -220,6 +221,7 @@ func TestTheEngineIsGivenAFewTermsAndLosesNoHit(t *testing.T) {
 		dots:                        "[[. . . . . . . .]]",
 		dots + "needle":             "[[.nee] [. . . . . . . .]]",
 		"... .... ..... a":          "[[. . .] [. . . .] [a]]",
+		"kind tool":                 "[[:kind] [:tool]]",
 		"order_total":               "[[order _] [_tot]]",
 		`"connection refused" b.go`: "[[connection refused] [b . go]]",
 	} {

@@ -33,6 +33,18 @@ func appendJoint(dst []byte, punctuation byte, word []byte) []byte {
 	return append(append(dst, punctuation), word[:n]...)
 }
 
+// tagBeginnings also begin the tags of kinds and tools, so that an engine would propose every
+// entry for them. A word that begins so therefore has a term that says it, after a colon.
+var tagBeginnings = []string{"kin", "kind", "too", "tool"}
+
+func (l *termList) addTagBeginnings(word []byte) {
+	for _, b := range tagBeginnings {
+		if len(word) >= len(b) && string(word[:len(b)]) == b {
+			l.addOnce([]byte(":" + b))
+		}
+	}
+}
+
 // termList is the terms of one entry. It stops growing once it is full.
 type termList struct {
 	tokens strings.Builder
@@ -89,6 +101,7 @@ func (l *termList) addText(text string) {
 	addParts := func() {
 		for _, at := range parts {
 			if term = appendFolded(term[:0], word[at:]); mayBegin(term) {
+				l.addTagBeginnings(term)
 				if term = indexed(term); punctuation != 0 {
 					term = append(term, ' ', punctuation)
 				}
@@ -108,6 +121,7 @@ func (l *termList) addText(text string) {
 		}
 		addParts()
 		if parts = parts[:0]; isWord {
+			l.addTagBeginnings(t.term)
 			word = text[t.start:t.end]
 			parts = laterParts(parts, word)
 		}
