@@ -55,6 +55,9 @@ func parse(words []word, letters string, inOrder bool) invocation {
 			return word{}
 		}
 		switch name, value, joined := strings.Cut(w.text, "="); {
+		case w.text == "--" && inOrder: // A copy would make a chain of wrappers quadratic.
+			in.operands = words[i+1:]
+			return in
 		case w.text == "--":
 			in.dashes, in.operands = len(in.operands), append(in.operands, words[i+1:]...)
 			return in
@@ -227,6 +230,9 @@ func (s *shell) transfer(program string, in *invocation) {
 		into = len(sources) > 1 || sources[0].pattern || strings.HasSuffix(to.text, "/") || strings.Trim(path.Base(to.text), ".~") == ""
 	}
 	for _, from := range sources {
+		if s.left < 0 {
+			return
+		}
 		if program == "mv" {
 			s.add(Move, true, from)
 		}
@@ -248,7 +254,7 @@ func (s *shell) transfer(program string, in *invocation) {
 
 func (s *shell) git(global *invocation) {
 	defer s.keepDir()()
-	if dir, ok := global.value("-C"); ok {
+	if dir, ok := global.value("-C"); ok && s.spend(len(s.dir.text)) {
 		s.dir = s.within(dir)
 	}
 	command := global.first()
@@ -292,6 +298,9 @@ func (s *shell) find(args []word) {
 	if i := slices.Index(args, word{text: "-name"}); i >= 0 && i+1 < len(args) {
 		name := args[i+1].text
 		for _, start := range starts {
+			if s.left < 0 {
+				return
+			}
 			s.add(Unknown, true, word{path.Join(start.text, name), isPattern(name), start.adrift})
 		}
 		return

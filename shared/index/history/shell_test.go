@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"parley/shared/costtest"
 )
 
 func TestACommandShowsOnlyWhatItPlainlyDoes(t *testing.T) {
@@ -66,6 +68,19 @@ func TestACommandThatIsTooLargeSaysSo(t *testing.T) {
 	s := readCommand(strings.Repeat("( ", depth)+"rm a.txt"+strings.Repeat(" )", depth), false)
 	if len(s.targets) != 1 || s.targets[0].Operation != Unknown {
 		t.Errorf("a deeply nested command was parsed, or lost: %v", s.targets)
+	}
+}
+
+func TestALongWordIsNotCopiedForEachOfManyOthers(t *testing.T) {
+	costtest.SkipIfShort(t)
+	long := strings.Repeat("b", 100_000)
+	for _, command := range []string{
+		"mv " + strings.Repeat("a ", 5000) + long,
+		"find " + strings.Repeat("a ", 5000) + "-delete -name " + long,
+		"cd " + long + strings.Repeat("; git -C a", 5000),
+		strings.Repeat("env -- ", 10_000) + "rm a",
+	} {
+		costtest.Check(t, maxWork, 10, func() { readCommand(command, false) })
 	}
 }
 
