@@ -96,17 +96,17 @@ func (l *stepLister) starterOf(root *node) (starter *node) {
 }
 
 // AllSteps lists the talks, each with its subagents, and the loose steps among them by time.
-// The change records of no step come last.
+// A subagent's loose steps and the change records of no step come last.
 func (d *Document) AllSteps() []Step {
 	l := d.stepLister()
-	loose := d.loose
+	loose := slices.DeleteFunc(slices.Clone(d.loose), func(n *node) bool { return l.starterOf(n) != nil })
 	for _, t := range l.ownTalks() {
-		for ; len(loose) > 0 && l.starterOf(loose[0]) == nil && loose[0].record.time().Compare(t.begins) < 0; loose = loose[1:] {
+		for ; len(loose) > 0 && loose[0].record.time().Compare(t.begins) < 0; loose = loose[1:] {
 			l.addTree(loose[0])
 		}
 		l.addTree(t.root)
 	}
-	for _, n := range loose {
+	for _, n := range slices.Concat(loose, d.loose) {
 		l.addTree(n)
 	}
 	for _, t := range d.talks {

@@ -74,6 +74,19 @@ func TestAStepComesWithWhatLedToIt(t *testing.T) {
 	}
 }
 
+func TestASubagentsLooseStepKeepsNoOtherFromItsTime(t *testing.T) {
+	const main, child = `"stream":"main"`, `"stream":"child"`
+	doc := new(conversation).transcript(timed(1), timed(2), timed(3), timed(4)).round(
+		node("stream/main", "stream", "", main), node("stream/child", "stream", "", child),
+		node("t1", "talk", "", main, ref("1/1")), node("start", "agent.call", "t1", main, ref("1/1")), relation("r", "starts", "start", "stream/child"),
+		node("stray", "tool", "", child, ref("1/2")), node("reset", "epoch.boundary", "", main, ref("1/3")),
+		node("t2", "talk", "", main, ref("1/4")), node("later", "tool", "t2", main, ref("1/4")),
+	).sources(t).structure(t)
+	if got := listed(doc.AllSteps(), nil); got != "start reset later stray" {
+		t.Errorf("listed %s", got)
+	}
+}
+
 func TestCyclesListEachStepOnce(t *testing.T) {
 	const a, b = `"stream":"a"`, `"stream":"b"`
 	doc := new(conversation).transcript(timed(1), timed(2), timed(3), timed(4)).round(
