@@ -65,6 +65,7 @@ func TestMCPHasTheGateOfTheRoutes(t *testing.T) {
 		{cost, list, 200, "Error 403", "list 403 asked a"},
 		{q.Client, list, 401, "send a token", "mcp 401 asked a"},
 		{all.With("Origin", "https://elsewhere.example"), list, 403, "Origin", "mcp 403"},
+		{all.With("Origin", "https://elsewhere.example").With("X-Forwarded-Host", "elsewhere.example"), list, 403, "Origin", "mcp 403"},
 		{all, harness.ToolCall(1, "search", harness.Vars{"query": "x"}), 200, `did you mean \"q\"? search takes`, "search 400"},
 		{all, harness.ToolCall(1, "search", harness.Vars{"q": strings.Repeat("x", 256<<10)}), 413, "256 KiB", "mcp 413"},
 		{all, slices.Repeat([]any{list}, 17), 400, "the limit is 16", "mcp 400"},

@@ -27,8 +27,7 @@ const mcpPath = "/mcp"
 
 // serveMCP holds the whole answer back until each call in it has its line in the audit log.
 func (s *Server) serveMCP(ctx context.Context, r *request) error {
-	page := s.pageFor(r.Request())
-	if err := checkMCPOrigin(r.Request(), page); err != nil {
+	if err := s.checkMCPOrigin(r.Request()); err != nil {
 		return err
 	}
 	body, err := io.ReadAll(http.MaxBytesReader(r.Response().Writer, r.Request().Body, mcp.MaxRequestBytes))
@@ -46,7 +45,7 @@ func (s *Server) serveMCP(ctx context.Context, r *request) error {
 	// The timeout ends only the reads, so that a call that is late is answered as such.
 	inner := r.Request().Clone(r.Request().Context())
 	inner.Body = io.NopCloser(bytes.NewReader(body))
-	s.MCP.Serve(held, inner, &mcp.Caller{Can: r.caller.Can, Page: page.String(), Run: func(call mcp.Call, read mcpRead) *mcp.Refusal {
+	s.MCP.Serve(held, inner, &mcp.Caller{Can: r.caller.Can, Page: s.pageFor(r.Request()).String(), Run: func(call mcp.Call, read mcpRead) *mcp.Refusal {
 		return exchange.run(ctx, call, read)
 	}})
 	status := cmp.Or(held.status, http.StatusOK)
@@ -158,7 +157,9 @@ func (s *Server) pageFor(r *http.Request) *url.URL {
 }
 
 // checkMCPOrigin refuses another site's page also where it has a token, as MCP requires.
-func checkMCPOrigin(r *http.Request, page *url.URL) error {
+// It does not go by X-Forwarded-Host, which such a page may set.
+func (s *Server) checkMCPOrigin(r *http.Request) error {
+	page := cmp.Or(s.PublicURL, &url.URL{Host: r.Host})
 	for _, origin := range r.Header.Values(echo.HeaderOrigin) {
 		if u, err := url.Parse(origin); err != nil || !auth.IsLocal(u) && !strings.EqualFold(u.Host, r.Host) && !strings.EqualFold(u.Host, page.Host) {
 			return fmt.Errorf("%w: the Origin %.200q is not Parley's own", auth.ErrForbidden, origin)
