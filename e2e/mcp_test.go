@@ -135,7 +135,7 @@ func TestAnAgentFindsOutWhatHappenedOverMCP(t *testing.T) {
 		whole := requestOf(t, s.Query, dense, "long", lastCall.ID)
 		harness.Equal(t, "the request is large", len(whole) > 500_000, true)
 		last := inOrder(`(?m)^message \d+ of \d+ offset=(\d+)`, outline)
-		rest, _ := a.ask("read_prompt", prompt.With("offset", last[len(last)-1]))
+		rest, _ := a.ask("read_prompt", prompt.With("offset", last[len(last)-1]).With("session", "of-a-link-to-another-step"))
 		harness.Equal(t, "the last message begins at its offset", strings.HasPrefix(exactBytes(rest), `{"role":"user"`), true)
 		paged := exactBytes(a.pages("read_prompt", prompt.With("offset", 0).With("maxTokens", 20000))...)
 		harness.Equal(t, "the pages are the request", paged == whole, true)

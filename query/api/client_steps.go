@@ -49,23 +49,16 @@ func (c *Client) OpenMarkdown(ctx context.Context, req MarkdownRequest) (io.Read
 
 // StepsAt returns the request for what the page shows at a link.
 func (c *Client) StepsAt(ctx context.Context, link Link) (StepsRequest, error) {
-	req := StepsRequest{Selector: link.Selector}
-	switch {
-	case link.Row != 0:
-		req.Session, req.Seq, req.Row = link.Session, link.Seq, link.Row
-	case link.Step != "":
-		req.ID = link.Step
-	case link.At != "":
-		var found struct{ Node string }
-		params := Encode(TalkRequest{Selector: link.Selector, Limit: 1})
-		params.Set("at", link.At)
-		err := c.Get(ctx, req.path("talk"), params, &found)
-		req.ID = found.Node
-		return req, err
-	default:
-		req.Talk = link.Talk
+	req, ok := link.Steps()
+	if ok {
+		return req, nil
 	}
-	return req, nil
+	var found struct{ Node string }
+	params := Encode(TalkRequest{Selector: link.Selector, Limit: 1})
+	params.Set("at", link.At)
+	err := c.Get(ctx, req.path("talk"), params, &found)
+	req.ID = found.Node
+	return req, err
 }
 
 // ToolUses finds the records that hold a tool call.

@@ -36,6 +36,23 @@ func (l Link) Params() url.Values {
 	return params
 }
 
+// Steps is the request for what the page shows at the link. It is false for a link to a time,
+// whose step must be looked up. The page's address names a talk beside its step.
+func (l Link) Steps() (StepsRequest, bool) {
+	req := StepsRequest{Selector: l.Selector}
+	switch {
+	case l.Row != 0:
+		req.Session, req.Seq, req.Row = l.Session, l.Seq, l.Row
+	case l.Step != "":
+		req.ID = l.Step
+	case l.At != "":
+		return req, false
+	default:
+		req.Talk = l.Talk
+	}
+	return req, true
+}
+
 // Link is where a hit opens. It reports false while no round names the session.
 func (h *Hit) Link() (Link, bool) {
 	if h.Conversation == nil {

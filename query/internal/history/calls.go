@@ -6,7 +6,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -15,6 +14,7 @@ import (
 	"parley/shared/format/sessiondata"
 	"parley/shared/index/history"
 	"parley/shared/index/project"
+	"parley/shared/index/search"
 	"parley/shared/store"
 )
 
@@ -158,5 +158,5 @@ func (c *call) add(seen *sighting) {
 // keeps applies the filters. An edit that failed changed nothing, whereas a command may fail halfway.
 func (f finder) keeps(c *call) bool {
 	idle := c.failed && c.command == "" && !c.best.change.Recorded
-	return c.best.change.Files > 0 && (f.tool == "" || strings.EqualFold(f.tool, c.tool)) && (f.failed && c.failed || !f.failed && !idle)
+	return c.best.change.Files > 0 && (f.tool == "" || search.SameTool(f.tool, c.tool)) && (f.failed && c.failed || !f.failed && !idle)
 }

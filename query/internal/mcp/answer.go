@@ -11,10 +11,10 @@ import (
 	"strings"
 	"time"
 	"unicode"
-	"unicode/utf8"
 
 	"parley/query/api"
 	"parley/query/internal/access"
+	"parley/shared/format/strictjson"
 )
 
 // These bound a title or a name, and the problems that an answer spells out.
@@ -115,10 +115,7 @@ func clip(text string, bytes int) string {
 	if len(text) <= bytes {
 		return text
 	}
-	for bytes > 0 && !utf8.RuneStart(text[bytes]) {
-		bytes--
-	}
-	return text[:bytes] + "…"
+	return strictjson.Clip(text, bytes) + "…"
 }
 
 func quote(text string) string { return strconv.Quote(clip(text, fieldBytes)) }

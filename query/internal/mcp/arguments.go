@@ -100,18 +100,13 @@ func followLink(params url.Values) error {
 	if err != nil {
 		return err
 	}
+	req, ok := link.Steps()
 	if params.Has("id") || params.Has("talk") || params.Has("seq") || params.Has("row") {
-		link.Step, link.Talk, link.Seq, link.Row = "", "", 0, 0
-	} else if link.At != "" && link.Step == "" && link.Row == 0 {
+		req = api.StepsRequest{Selector: link.Selector, Session: link.Session}
+	} else if !ok {
 		return errors.New("the link names a time, and no step: search with conversation, from and to finds the steps of that time")
 	}
-	if link.Step != "" || link.Row != 0 {
-		link.Talk = "" // The page's address also names the talk that it shows.
-	}
-	if link.Row != 0 {
-		link.Step = ""
-	}
-	named := api.Encode(api.StepsRequest{Selector: link.Selector, ID: link.Step, Talk: link.Talk, Session: link.Session, Seq: link.Seq, Row: link.Row})
+	named := api.Encode(req)
 	named.Set("conversation", link.Conversation)
 	for name, values := range named {
 		if !params.Has(name) {

@@ -65,6 +65,8 @@ func (s *Server) readPrompt(ctx context.Context, r *access.Reader, page string, 
 	case call == nil:
 		return nil, access.NotFound("no model call made that step; name one of the agent's steps")
 	}
+	// A call's bodies are in the document's session, whichever a link has named.
+	req.Session = ""
 	role := sessionflow.RoleRequest
 	if req.Response {
 		role = sessionflow.RoleResponse
