@@ -203,6 +203,7 @@ func TestSearchFindsWhatPeopleMean(t *testing.T) {
 			}
 		}
 		wantWords(t, "an empty answer", s.Query.Get(t, "/api/v1/search"+senderQuery(sender, "q", "ustomer")).Text(), `"hits":[]`, "search leaves out provider bodies")
+		wantWords(t, "a hint", s.Query.Get(t, "/api/v1/search"+senderQuery(sender, "q", "'migrat*' fetch()")).Text(), `did you mean \"migrat fetch\"?`)
 		wantWords(t, "the tools", s.Query.Get(t, "/api/v1/tools"+senderQuery(sender)).Text(), `["Bash"]`)
 	})
 }

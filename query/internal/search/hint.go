@@ -1,7 +1,11 @@
 package search
 
 import (
+	"cmp"
+	"fmt"
 	"regexp"
+	"slices"
+	"strings"
 
 	"parley/query/internal/access"
 )
@@ -23,4 +27,20 @@ func secretHint(r *access.Reader, words string) string {
 		return "markers are not searched; the findings, as in parley secrets, list the places of a fingerprint"
 	}
 	return ""
+}
+
+// stray is punctuation that is more often typed or pasted with a word than meant as a part of it.
+const stray = `*?,;:.!'‘’()[]` + "`"
+
+// punctuationHint names the words without what may have kept them from matching.
+func punctuationHint(words string) string {
+	typed := strings.Fields(words)
+	var bare []string
+	for _, word := range typed {
+		bare = append(bare, cmp.Or(strings.TrimLeft(strings.TrimRight(word, stray), strings.ReplaceAll(stray, ".", "")), word))
+	}
+	if slices.Equal(bare, typed) {
+		return ""
+	}
+	return fmt.Sprintf("punctuation must match too, and there are no wildcards; did you mean %.200q?", strings.Join(bare, " "))
 }

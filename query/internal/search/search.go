@@ -81,7 +81,7 @@ func find(ctx context.Context, r *access.Reader, req api.SearchRequest) (api.Hit
 				return hint, nil
 			}
 			return toolHint(ctx, index, words)
-		})
+		}, func() (string, error) { return punctuationHint(req.Words), nil })
 	}
 	return page, err
 }

@@ -26,7 +26,9 @@ type occurrence struct {
 
 func newMatcher(terms [][]byte, exact bool) matcher {
 	m := matcher{terms: terms, core: terms, bytes: len(slices.Concat(terms...))}
-	m.atPart, m.unfinished = !exact && mayBegin(terms[0]), !exact && mayBegin(terms[len(terms)-1])
+	// With the mark that follows it, even a short part is rare enough, as in 1.22 for v1.22.
+	m.atPart = !exact && (mayBegin(terms[0]) || isWord(terms[0]) && len(terms) > 1 && joins(terms[1]))
+	m.unfinished = !exact && mayBegin(terms[len(terms)-1])
 	if m.unfinished {
 		m.core = m.core[:len(m.core)-1]
 	}

@@ -108,6 +108,8 @@ func TestASearchMarksWhatItFinds(t *testing.T) {
 		{"commit 4be91c07d2aa53f1", "91c07", nil},
 		{"toolu_01aB3dEfgH7iJk9LmN2pQr", "efg", nil},
 		{"format", "fo", nil},
+		{"go v1.22.3 userId_x", "1.22.3 id_x", []string{"1.22.3", "Id_x"}},
+		{"11.22.3", "1.22.3", nil},
 		{"edit the config. Yaml is next", "config.yaml", nil},
 		{"run(makeOrder(items))", "order(item", []string{"Order(item"}},
 		{"var/uploads/a.jpg", "var/upload", []string{"var/upload"}},
@@ -223,7 +225,7 @@ func TestTheEngineIsGivenAFewTermsAndLosesNoHit(t *testing.T) {
 		"... .... ..... a":          "[[. . .] [. . . .] [a]]",
 		"kind tool":                 "[[:kind] [:tool]]",
 		"order_total":               "[[order _] [_tot]]",
-		`"connection refused" b.go`: "[[connection refused] [b . go]]",
+		`"connection refused" b.go`: "[[connection refused] [. go] [b .]]",
 	} {
 		if search, _ := ParseSearch(q); fmt.Sprint(search.Query().Phrases) != want {
 			t.Errorf("for %.40q the engine gets %.200s, want %s", q, fmt.Sprint(search.Query().Phrases), want)

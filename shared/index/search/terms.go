@@ -100,7 +100,7 @@ func (l *termList) addText(text string) {
 	var punctuation byte
 	addParts := func() {
 		for _, at := range parts {
-			if term = appendFolded(term[:0], word[at:]); mayBegin(term) {
+			if term = appendFolded(term[:0], word[at:]); mayBegin(term) || punctuation != 0 {
 				l.addTagBeginnings(term)
 				if term = indexed(term); punctuation != 0 {
 					term = append(term, ' ', punctuation)
@@ -111,8 +111,7 @@ func (l *termList) addText(text string) {
 	}
 	for t := range tokens(text) {
 		l.add(indexed(t.term))
-		isWord := mayBegin(t.term)
-		if isWord && punctuation != 0 && text[t.start-1] == punctuation {
+		if punctuation != 0 && text[t.start-1] == punctuation && mayBegin(t.term) {
 			term = appendJoint(term[:0], punctuation, t.term)
 			l.addOnce(term)
 		}
@@ -120,7 +119,7 @@ func (l *termList) addText(text string) {
 			punctuation = t.term[0]
 		}
 		addParts()
-		if parts = parts[:0]; isWord {
+		if parts = parts[:0]; isWord(t.term) {
 			l.addTagBeginnings(t.term)
 			word = text[t.start:t.end]
 			parts = laterParts(parts, word)

@@ -17,10 +17,14 @@ const (
 	randomBytes        = 16
 )
 
+func isWord(term []byte) bool {
+	first, _ := utf8.DecodeRune(term)
+	return len(term) > 0 && classOf(first) == letter
+}
+
 // mayBegin reports whether a term is a word that is long enough to match a beginning.
 func mayBegin(term []byte) bool {
-	first, _ := utf8.DecodeRune(term)
-	return len(term) >= LeastBeginning && classOf(first) == letter && utf8.RuneCount(term) >= LeastBeginning
+	return len(term) >= LeastBeginning && isWord(term) && utf8.RuneCount(term) >= LeastBeginning
 }
 
 // laterParts appends the offsets at which the parts of an identifier begin, but for the first:
