@@ -170,10 +170,10 @@ func TestARowIsFoundByTheIDThatItShows(t *testing.T) {
 			s.Ingest.Push(t, sender, c.Files()...)
 		}
 		for typed, want := range map[string]string{
-			" 7c1e": "7C1e-add5-0001", "add": "7C1e-add5-0001 x7", "90ab": "", "90ab-add": "90ab-add5-0002", "X7": "x7",
+			"7c1e": "7C1e-add5-0001", "add": "7C1e-add5-0001 x7", "90ab": "", "90ab-add": "90ab-add5-0002", "X7": "x7",
 		} {
 			var ids []string
-			for _, row := range cliList(t, "--url", s.Query.URL, "--service", sender.Service, "--title", typed) {
+			for _, row := range cliList(t, "--url", s.Query.URL, "--service", sender.Service, "--title", " "+typed) {
 				ids = append(ids, row.Conversation)
 			}
 			harness.Equal(t, "the rows for "+typed, strings.Join(ids, " "), want)
