@@ -171,9 +171,13 @@ func (p *page) reload() {
 	p.do(chromedp.Reload())
 }
 
+// back returns once the browser has gone back, which it does some time after it is told to.
 func (p *page) back() {
 	p.t.Helper()
+	const entry = "navigation.currentEntry.key"
+	left := eval[string](p, entry)
 	p.leaveBy("history.back()")
+	p.await(entry+" !== %s", left)
 }
 
 // leaveBy runs a script that may leave the document, and so lose its own answer.
@@ -207,20 +211,48 @@ func (p *page) texts(selector string) []string {
 	return eval[[]string](p, "shown(%s).map((e) => e.textContent)", selector)
 }
 
-// click uses the mouse on the first such element, once it has stopped moving.
+// aim gives the middle of an element, or zeros if it has gone. Until a click reaches
+// that element, or what covers it, window.missed is true, and a stray click does nothing.
+const aim = `new Promise(requestAnimationFrame).then(() => {
+	const [element] = shown(%s, %s);
+	element?.scrollIntoView({ block: "nearest" });
+	const box = element?.getClientRects()[0];
+	if (!box) return [0, 0];
+	const at = [box.x + box.width / 2, box.y + box.height / 2];
+	const cover = document.elementFromPoint(...at);
+	removeEventListener("click", window.judge, true);
+	window.missed = true;
+	window.judge = (click) => {
+		window.missed = !element.contains(click.target) && click.target !== cover;
+		if (missed) click.preventDefault(), click.stopImmediatePropagation();
+	};
+	addEventListener("click", judge, { capture: true, once: true });
+	return at;
+})`
+
+// click uses the mouse on the first such element, once it has stopped moving. It tries
+// again if an answer that arrived meanwhile has moved or replaced the element.
 func (p *page) click(selector, text string) {
 	p.t.Helper()
-	p.see(selector, text)
 	var at, before [2]float64
-	for at == [2]float64{} || at != before {
-		before, at = at, eval[[2]float64](p, `new Promise(requestAnimationFrame).then(() => {
-			const [element] = shown(%s, %s);
-			element.scrollIntoView({ block: "nearest" });
-			const box = element.getClientRects()[0];
-			return [box.x + box.width / 2, box.y + box.height / 2];
-		})`, selector, text)
+	for deadline := time.Now().Add(harness.Patience); time.Now().Before(deadline); {
+		p.see(selector, text)
+		if before, at = at, eval[[2]float64](p, aim, selector, text); at == [2]float64{} || at != before {
+			continue
+		}
+		p.do(chromedp.MouseClickXY(at[0], at[1]))
+		// Only a click that has led out of the document leaves this unanswered.
+		if missed, _ := chromedp.Run(p.ctx, chromedp.Evaluate[bool]("window.missed === true")); !missed {
+			return
+		}
 	}
-	p.do(chromedp.MouseClickXY(at[0], at[1]))
+	p.t.Fatalf("no click reaches %s with %q at %s", selector, text, p.url())
+}
+
+// catchDownloads keeps what the page would save in window.saved, and its name in window.named.
+func (p *page) catchDownloads() {
+	p.t.Helper()
+	eval[bool](p, `HTMLAnchorElement.prototype.click = function () { window.named = this.download }, URL.createObjectURL = (blob) => (window.saved = blob, ""), true`)
 }
 
 func (p *page) press(keys string) {

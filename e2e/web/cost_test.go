@@ -126,7 +126,7 @@ func TestASpikeInTheChartLeadsToTheCallThatCausedIt(t *testing.T) {
 	p.await(`document.activeElement.matches(".groups") && shown(".groups tbody tr")[0].getBoundingClientRect().bottom < innerHeight`)
 	p.click(".filters a", "Clear filters")
 	p.see(".groups tr:not(.opens)", "Expired", "Deleted")
-	eval[bool](p, `HTMLAnchorElement.prototype.click = () => {}, URL.createObjectURL = (blob) => (window.saved = blob, ""), true`)
+	p.catchDownloads()
 	p.click("button", "Download CSV")
 	p.await("window.saved")
 	tool := suite.Parley(t, "usage", "--url", s.Query.URL, "--by", "conversation", "--sort", "cost", "--csv")

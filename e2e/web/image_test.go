@@ -33,7 +33,7 @@ func TestAnImageIsEnlargedAndSavedAsWhatItIs(t *testing.T) {
 	p.press(kb.Escape)
 	p.await(`!document.querySelector("dialog") && document.activeElement.matches(".prompt .picture > button")`)
 
-	eval[bool](p, `HTMLAnchorElement.prototype.click = function () { window.named = this.download }, URL.createObjectURL = (blob) => (window.saved = blob, ""), true`)
+	p.catchDownloads()
 	p.click("figcaption button", "Save image")
 	p.await(`window.named === "image-1.png"`)
 	harness.Equal(t, "the file", eval[string](p, `saved.arrayBuffer().then((bytes) => btoa(String.fromCharCode(...new Uint8Array(bytes))))`), encoded)

@@ -76,10 +76,14 @@ func TestBackReturnsToTheFoldsTheScrollAndTheFocus(t *testing.T) {
 		p.click(".step button", "check "+n)
 		p.see(selected, "passed "+n)
 	}
-	eval[bool](p, `shown(%s, "Record")[0].focus(), true`, selected+" a")
 	const top = `Math.round(shown(".step", "check 35.")[0]?.getBoundingClientRect().top)`
-	before := eval[int](p, top)
-	eval[bool](p, "document.activeElement.click(), true")
+	// The step may still scroll into sight, so it is measured at the moment of leaving.
+	before := eval[int](p, `((link) => {
+		link.focus();
+		const before = `+top+`;
+		link.click();
+		return before;
+	})(shown(%s, "Record")[0])`, selected+" a")
 	p.see(".record")
 	p.back()
 	p.see(".step", "passed 3.", "passed 35.")

@@ -11,7 +11,7 @@ func TestThePageDownloadsTheToolsReport(t *testing.T) {
 	w, call := incident()
 	p := s.read(w, "talk", call.Talk)
 	p.see(".reply", "Space is free.")
-	eval[bool](p, `HTMLAnchorElement.prototype.click = function () { window.named = this.download }, URL.createObjectURL = (blob) => (window.saved = blob, ""), true`)
+	p.catchDownloads()
 	zone := eval[string](p, "Intl.DateTimeFormat().resolvedOptions().timeZone")
 	download := func(button, name string, flags ...string) {
 		p.click(".report button", button)

@@ -149,13 +149,17 @@ func TestAMarkLeadsToEachPlaceOfAKey(t *testing.T) {
 	p.see(".pager", "4 keys")
 	open := func(conversation, place string) {
 		p.click(".key > button", conversation)
-		p.click(".key-place", place)
+		// Back unfolds the keys that were opened before.
+		p.click(".key-place[href*='conversation="+conversation+"']", place)
 	}
 	open("titled", "Title")
 	p.see(".conversation-head h1", "Only "+markerOf(inTitle))
 	p.back()
 	open("prompted", "Prompt")
 	p.see(".prompt .turn .marker", markerOf(inBody))
+	// A change in the selected step, which has no mark, leaves the prompt's alone.
+	p.await(`CSS.highlights.get("found")?.size`)
+	harness.Equal(t, "marks in the prompt", eval[bool](p, `Promise.resolve(shown(%s)[0].append("")).then(() => CSS.highlights.get("found").size > 0)`, selected), true)
 	p.back()
 	open("stepless", "")
 	p.see(".record", "No step stands on this record", markerOf(loose))

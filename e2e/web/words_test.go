@@ -98,17 +98,22 @@ func readAbsences(s site, p *page) {
 	s.pushLines("damaged", "transcript", []string{
 		`{"parts":[{"k":"text","state":"available"}]}`,
 		`{"parts":[{"k":"reasoning","state":"redacted","bytes":5}]}`,
+		`{"parts":[{"k":"reasoning","state":"available"}]}`,
 		`not a record`,
 	}, []string{
 		`{"t":"node","revision":1,"id":"t","kind":"talk"}`,
 		node("empty", "message.external", 1, ""),
 		node("redacted", "thinking", 2, ""),
-		node("unreadable", "message.assistant", 3, ""),
+		node("blank", "thinking", 3, ""),
+		node("unreadable", "message.assistant", 4, ""),
 	})
 	p.open(s.link("conversation", "damaged", "step", "redacted"))
 	p.see(".input", "Empty.")
 	p.see(selected, "Redacted at the source")
-	p.see(".reply", "Unreadable: record 3 of file 1")
+	p.see(".reply", "Unreadable: record 4 of file 1")
+	harness.Equal(s.t, "the work's records are read unasked", eval[bool](p, `performance.getEntriesByType("resource").some(({ name }) => name.includes("/records/1/3"))`), false)
+	p.click("[data-step=blank] button", "See why")
+	p.see("[data-step=blank]", "Empty.")
 
 	w := sample.New(sample.Options{Seed: 1})
 	w.Input("Go.")

@@ -50,7 +50,7 @@ function apply(place: Place) {
   // What is on screen is still that of the place before.
   if (isBusy()) return;
   for (const [name, element] of named()) {
-    if (place.open.get(name) === (element.ariaExpanded === "false")) element.click();
+    if (element.ariaExpanded && place.open.get(name) === (element.ariaExpanded === "false")) element.click();
     const scroll = place.scroll.get(name);
     if (scroll !== undefined) element.scrollTop = scroll;
     if (name === place.anchor?.name) {

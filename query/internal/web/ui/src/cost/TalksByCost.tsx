@@ -68,11 +68,11 @@ function describe(source: Source, root?: ViewNode, index = -1): Pick<BillRow, "n
 }
 
 function TalksByCost() {
-  const { source, route, link } = useReading();
+  const { source, route } = useReading();
   const scope = scopeOf(route);
   const loaded = usePriced((signal) => read(source, route, signal), [queryString(scope)], source);
   const usage = { page: "usage", ...source.address, ...scope, days: "all", groupBy: "day,model" };
-  const heading = (
+  return (
     <>
       <header class="title-row">
         <h2>Talks by cost</h2>
@@ -80,14 +80,17 @@ function TalksByCost() {
         <a href={queryString(usage)}>By day and model</a>
       </header>
       <Pending of={loaded} />
+      {loaded.current && <Shares shares={loaded.current} />}
     </>
   );
-  const shares = loaded.current;
-  if (!shares) return heading;
+}
+
+function Shares({ shares }: { shares: Awaited<ReturnType<typeof read>> }) {
+  const { source, route, link } = useReading();
   const { talks, rest, copied, total, others, roots, prices } = shares;
   const indices = new Map(roots.map((root, i) => [root.id, i]));
   const trees = new Map([...roots, ...source.outline.loose].map((root) => [root.id, root]));
-  const calls = (which: Route) => link({ view: "cost", ...which, ...scope });
+  const calls = (which: Route) => link({ view: "cost", ...which, ...scopeOf(route) });
   const surplus = rest.calls < 0 || rest.unknown < 0 || (rest.credits ?? 0) < 0;
   const beside: BillRow[] = [
     ...(["waiting", "expired"] as const).map((why) => ({
@@ -111,7 +114,6 @@ function TalksByCost() {
   }));
   return (
     <>
-      {heading}
       <ScopeNotice of="conversation" others={others} />
       <Doubts of={shares} />
       {rows.length + beside.length === 0 ? (

@@ -4,14 +4,14 @@ import type { History } from "../api/types";
 import { useFreshStart, useLoad, useTitle } from "../app/hooks";
 import { useRenewal } from "../app/polling";
 import { navigate, type Params, queryString, type Route, senderFilters } from "../app/route";
-import { Choice, TimeFields, typedWords, Within } from "../parts/Fields";
+import { Choice, typedWords, Within } from "../parts/Fields";
 import { Hint } from "../parts/Hint";
 import { Icon } from "../parts/Icon";
 import { Pager } from "../parts/Pager";
 import { SenderFields } from "../parts/SenderFields";
 import { Notice, Pending } from "../parts/Status";
+import { CallFields } from "../search/CallFields";
 import { HitGroups } from "../search/HitList";
-import { ToolField } from "../search/ToolField";
 import { operations } from "../talk/Changes";
 import { count } from "../text/format";
 import { ChangeRow } from "./ChangeRow";
@@ -46,24 +46,7 @@ export function HistoryPage({ route }: { route: Route }) {
           options={[...operations.keys()]}
           onChange={(operation) => set({ operation })}
         />
-        <ToolField route={route} set={set} />
-        <label class="check">
-          <input
-            type="checkbox"
-            name="failed"
-            checked={failed === "true"}
-            onChange={() => set({ failed: failed === "true" ? "" : "true" })}
-          />
-          Failed only
-        </label>
-        <div class="time-filters">
-          <TimeFields label="From" route={filters} set={set} />
-          {unfiltered && (
-            <a class="quiet" href={unfiltered}>
-              Clear filters
-            </a>
-          )}
-        </div>
+        <CallFields route={filters} set={set} unfiltered={unfiltered} />
         <Within route={here} />
       </search>
       {path && <Pending of={found} />}

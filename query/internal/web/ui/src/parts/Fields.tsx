@@ -1,6 +1,6 @@
 // The filters that the list, search and usage share.
 import type { Ref } from "preact";
-import { useEffect, useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { titleOf } from "../api/source";
 import { useMe } from "../app/Caller";
 import { useLoad } from "../app/hooks";
@@ -109,8 +109,11 @@ export function TextField(props: TextProps) {
   const [text, setText] = useState(value);
   const report = useRef(props.onChange);
   report.current = props.onChange;
-  useEffect(() => setText(value), [value]);
-  useEffect(() => {
+  // An effect that waited for the next paint would undo the keys pressed meanwhile.
+  useLayoutEffect(() => {
+    if (value !== text.trim()) setText(value);
+  }, [value]);
+  useLayoutEffect(() => {
     const timer = text === value ? undefined : setTimeout(() => report.current(text), 250);
     return () => clearTimeout(timer);
   }, [text, value]);

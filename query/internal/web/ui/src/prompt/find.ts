@@ -1,5 +1,6 @@
 import type { RefObject } from "preact";
 import { useEffect } from "preact/hooks";
+import { layOutAround } from "../search/mark";
 
 /** More matches than this in one message are counted no further. */
 export const mostMatches = 1000;
@@ -48,8 +49,7 @@ function rangesIn(message: Element, pattern: RegExp): Range[] {
 /** Brings a range to the middle of its box of text, and of the pane, clear of the field that sticks to its top. */
 function centre(range: Range) {
   const parent = range.startContainer.parentElement;
-  // A chunk of long text has no layout until it is near.
-  parent?.closest<HTMLElement>(".verbatim > div")?.style.setProperty("content-visibility", "visible");
+  layOutAround(range);
   for (const box of [parent?.closest("pre"), parent?.closest(".prompt-body")]) {
     if (!box) continue;
     const frame = box.getBoundingClientRect();

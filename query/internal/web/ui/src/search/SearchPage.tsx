@@ -3,15 +3,15 @@ import type { Hits } from "../api/types";
 import { useFreshStart, useLoad, useTitle } from "../app/hooks";
 import { useRenewal } from "../app/polling";
 import { navigate, type Params, queryString, type Route, senderFilters } from "../app/route";
-import { Choice, TimeFields, typedWords, Within } from "../parts/Fields";
+import { Choice, typedWords, Within } from "../parts/Fields";
 import { Hint } from "../parts/Hint";
 import { Pager } from "../parts/Pager";
 import { SenderFields } from "../parts/SenderFields";
 import { Notice, Pending } from "../parts/Status";
 import { capitalised, count } from "../text/format";
+import { CallFields } from "./CallFields";
 import { HitList, kinds } from "./HitList";
 import { SearchBox } from "./SearchBox";
-import { ToolField } from "./ToolField";
 
 export function SearchPage({ route }: { route: Route }) {
   const { conversation, kind, tool, failed, from, to, cursor } = route;
@@ -38,24 +38,7 @@ export function SearchPage({ route }: { route: Route }) {
         <SearchBox again={found.reload} label="A path, a command, an error" words={q} filters={filters} />
         <SenderFields route={filters} set={set} />
         <Choice label="Kind" name="kind" value={kind} options={[...kinds.keys()]} onChange={(kind) => set({ kind })} />
-        <ToolField route={route} set={set} />
-        <label class="check">
-          <input
-            type="checkbox"
-            name="failed"
-            checked={failed === "true"}
-            onChange={() => set({ failed: failed === "true" ? "" : "true" })}
-          />
-          Failed only
-        </label>
-        <div class="time-filters">
-          <TimeFields label="From" route={filters} set={set} />
-          {unfiltered && (
-            <a class="quiet" href={unfiltered}>
-              Clear filters
-            </a>
-          )}
-        </div>
+        <CallFields route={filters} set={set} unfiltered={unfiltered} />
         <Within route={here} />
       </search>
       {asked && <Pending of={found} />}

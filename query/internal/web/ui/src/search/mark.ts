@@ -20,13 +20,16 @@ export function occurrences(within: Element, text: string): Range[] {
   return ranges;
 }
 
+/** A chunk of long text has no layout until it is near, and so a range in it has no place. */
+export function layOutAround(range: Range) {
+  const chunk = range.startContainer.parentElement?.closest<HTMLElement>(".verbatim > div");
+  if (chunk) chunk.style.contentVisibility = "visible";
+}
+
 /** Scrolls each box around a range, from the inside out, as far as it takes to show the range. */
 function reveal(range: Range) {
-  const parent = range.startContainer.parentElement;
-  // A chunk of long text has no layout until it is near.
-  const chunk = parent?.closest<HTMLElement>(".verbatim > div");
-  if (chunk) chunk.style.contentVisibility = "visible";
-  for (let box = parent; box; box = box.parentElement) {
+  layOutAround(range);
+  for (let box = range.startContainer.parentElement; box; box = box.parentElement) {
     if (!/auto|scroll/.test(getComputedStyle(box).overflow)) continue;
     const [mark, frame] = [range.getBoundingClientRect(), box.getBoundingClientRect()];
     const margin = Math.max(0, frame.height - mark.height) / 2;
@@ -41,11 +44,17 @@ function reveal(range: Range) {
  */
 export function keepMarked(within: Element, find: () => Range[], inSight = Number.POSITIVE_INFINITY) {
   let revealed: Node | undefined;
-  let highlight: Highlight | undefined;
+  let ranges: Range[] = [];
+  // A step and its prompt are marked at once, and share the highlight.
+  const highlight = CSS.highlights && (CSS.highlights.get("found") ?? new Highlight());
+  CSS.highlights?.set("found", highlight);
+  const unmark = () => {
+    for (const range of ranges) highlight?.delete(range);
+  };
   const mark = () => {
-    const ranges = find();
-    highlight = CSS.highlights && new Highlight(...ranges);
-    CSS.highlights?.set("found", highlight);
+    unmark();
+    ranges = find();
+    for (const range of ranges) highlight?.add(range);
     const [first, last = first] = [ranges[0], ranges.slice(0, inSight).at(-1)];
     if (!first || !last || revealed === first.startContainer) return;
     revealed = first.startContainer;
@@ -58,7 +67,7 @@ export function keepMarked(within: Element, find: () => Range[], inSight = Numbe
   mark();
   return () => {
     observer.disconnect();
-    highlight?.clear();
+    unmark();
   };
 }
 

@@ -20,7 +20,6 @@ const names = new Map<string, [name: string, icon: IconName]>([
   ["response", ["Model's response", "model"]],
   ["record", ["Record", "file"]],
   ["file", ["File, outside its records", "file"]],
-  ["title", ["Title", "note"]],
 ]);
 
 /** Where a key stands, by conversation. */

@@ -39,6 +39,8 @@ interface TextProps {
   style: Style;
   /** Whether to look in the record for parts that the view does not mention. It takes a request. */
   mayAttach?: boolean;
+  /** Set where thousands are drawn at once. Why it has no text is then read only for the selected step, or on request. */
+  amongMany?: boolean;
 }
 
 export function StepText({ step, ...rest }: TextProps) {
@@ -74,8 +76,9 @@ function structured(content: unknown): unknown {
   return (typeof content === "string" && /^[[{]/.test(content) && parse(content)) || content;
 }
 
-function Content({ step, text = "", state = "available", bytes = 0, style, mayAttach, records, read }: Props) {
-  const { source, route } = useReading();
+function Content(props: Props) {
+  const { step, text = "", state = "available", bytes = 0, style, mayAttach, amongMany, records, read } = props;
+  const { source, route, step: selected } = useReading();
   const [asked, setAsked] = useState(false);
   const shown = byteLength(text);
   const intact = state === "available";
@@ -90,7 +93,8 @@ function Content({ step, text = "", state = "available", bytes = 0, style, mayAt
   const blank = intact && !text;
   const lost = blank ? records.find((ref) => lossOf(ref, source.outline)) : undefined;
   const mayBeImage = startsImage(text);
-  const needed = !lost && (asked || mayBeImage || blank);
+  const unread = blank && amongMany && !asked && selected?.id !== step.id;
+  const needed = !lost && !unread && (asked || mayBeImage || blank);
   const wanted = needed || (mayAttach && !lost && state !== "omitted" && bytes <= mostReadUnasked);
   const whole = useLoad(
     async (signal) => (wanted ? read(source, step, signal) : undefined),
@@ -107,6 +111,16 @@ function Content({ step, text = "", state = "available", bytes = 0, style, mayAt
 
   const gone = lost ?? (blank && isRowless(whole.error) ? records[0] : undefined);
   if (gone) return <p class="absent bad">{lossNote(lossOf(gone, source.outline) ?? "unreadable", gone)}</p>;
+  if (unread) {
+    return (
+      <p class="absent">
+        No text to show.{" "}
+        <button type="button" class="inline" onClick={() => setAsked(true)}>
+          See why
+        </button>
+      </p>
+    );
+  }
   const others = state === "omitted" ? undefined : whole.value?.others;
   const nothing = blank && !whole.loading && !whole.error && full === undefined && !others?.some(isMentioned);
   return (

@@ -83,7 +83,7 @@ function RecordLink({ at, name }: { at?: Ref; name: string }) {
 }
 
 /** What was said, with the ways to check it and to cite it. An input is never formatted. */
-function useWords(step: ViewNode, mayAttach: boolean) {
+function useWords(step: ViewNode, amongMany: boolean) {
   const { stepLink } = useReading();
   const [plain, setPlain] = useState(false);
   const formatted = step.kind !== "message.external" && !!step.text;
@@ -99,14 +99,15 @@ function useWords(step: ViewNode, mayAttach: boolean) {
       <CopyLink href={stepLink(step)} />
     </span>
   );
-  const words = <StepText step={step} style={formatted && !plain ? "markdown" : "plain"} mayAttach={mayAttach} />;
+  const style = formatted && !plain ? "markdown" : "plain";
+  const words = <StepText step={step} style={style} mayAttach={!amongMany} amongMany={amongMany} />;
   return { words, actions };
 }
 
 /** An input or a reply. */
 export function Message({ tree, step }: Props) {
   const input = step.kind === "message.external";
-  const { words, actions } = useWords(step, true);
+  const { words, actions } = useWords(step, false);
   const selection = useSelection(step);
   return (
     <section class={input ? "message input" : "message reply"} {...selection}>
@@ -164,7 +165,7 @@ export function Step({
 }
 
 function Spoken({ step }: { step: ViewNode }) {
-  const { words, actions } = useWords(step, false);
+  const { words, actions } = useWords(step, true);
   return (
     <div class={step.kind === "thinking" ? "spoken reasoning" : "spoken"}>
       <span role="img" aria-label={stepName(step)} title={stepName(step)}>
