@@ -119,9 +119,11 @@ function Entries({ label, nodes, current }: { label: string; nodes: ViewNode[]; 
   const stop = nodes.some((node) => node.id === current) ? current : nodes[0]?.id;
   // The observer also fires when the list comes back from behind another pane.
   useEffect(() => {
-    const observer = new ResizeObserver(() =>
-      list.current?.querySelector("[aria-current=true]")?.scrollIntoView({ block: "nearest" }),
-    );
+    const observer = new ResizeObserver(() => {
+      // By now the keys may have taken the focus to another entry, which must stay in sight.
+      const entry = list.current?.querySelector(":focus-visible") ?? list.current?.querySelector("[aria-current=true]");
+      entry?.scrollIntoView({ block: "nearest" });
+    });
     if (list.current?.parentElement) observer.observe(list.current.parentElement);
     return () => observer.disconnect();
   }, [current, stop]);
