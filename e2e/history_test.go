@@ -88,7 +88,8 @@ func shopHistory(key string) *harness.Chain {
 	land("changes", record(changeRecord("edit", "asz-plugin", 1, "modify src/a.go")))
 	land("transcript", edited, sed, toolCall("miss", "Edit", map[string]string{"file_path": "/home/me/shop/src/a.go"}))
 	land("transcript", failed("miss"), toolCall("other", "Write", map[string]string{"file_path": "/home/me/shop/src/data.go"}),
-		toolCall("book", "NotebookEdit", map[string]string{"notebook_path": `C:\shop\Sales.ipynb`}))
+		toolCall("book", "NotebookEdit", map[string]string{"notebook_path": `C:\shop\Sales.ipynb`}),
+		toolCall("never", "Edit", map[string]string{"file_path": "/home/me/shop/fail.go"}), failed("never"))
 	land("transcript", edit, edited, sed) // as before a compaction
 	land("transcript", record(write("k1", "docs/1.md"), write("k2", "docs/2.md"), write("k3", "docs/3.md")))
 	land("transcript", bash("rm", "TOKEN="+key+" rm -rf var/uploads"), bash("make", "make clean"), bash("big", "rm -r build"), bash("no", "rm src/a.go"), failed("no"))
@@ -144,6 +145,17 @@ func TestAFilesHistoryHasEachCallOnce(t *testing.T) {
 		harness.Equal(t, "the problems", page.Problems, []string{
 			fmt.Sprintf("%s on %s: a call of 2026-01-01 00:08 UTC is too large for its files to be listed (session c, seq 8, row 3)", sender.Service, sender.Instance),
 		})
+		harness.Equal(t, "the problems under the root", history("/home/me/shop/x").Problems, page.Problems)
+		harness.Equal(t, "the problems elsewhere", len(history("/home/me/blog/x").Problems), 0)
+		for hint, got := range map[string]string{
+			"the hour after":         history("uploads", "to", "2026-01-01T00:07:30Z").Hint,
+			"the hour before":        history("uploads", "from", "2026-01-01T00:30").Hint,
+			"only edits that failed": history("fail.go").Hint,
+		} {
+			if !strings.Contains(got, hint) {
+				t.Errorf("the hint %q lacks %q", got, hint)
+			}
+		}
 		harness.Equal(t, "the step among several", history("2.md").Changes[0].Step, "tool/k2")
 		harness.Equal(t, "the hint", history("lib/Data.go").Hint, `no change has the path "lib/Data.go"; did you mean "/home/me/shop/src/data.go"?`)
 		for _, bad := range [][]string{{}, {"path", "."}, {"path", "a", "operation", "remove"}, {"path", "a", "cursor", "!"}} {

@@ -1,5 +1,15 @@
 package api
 
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+)
+
 // HistoryRequest asks for one page of the calls that changed a path.
 type HistoryRequest struct {
 	Path string `query:"path" required:"a file or a directory, such as config.yaml or var/uploads"`
@@ -43,7 +53,8 @@ type Change struct {
 	Row          int64   `json:"row"`
 	// Step is the id of the call's step, if others stand on the same record.
 	Step string `json:"step,omitempty"`
-	Time int64  `json:"time"`
+	// Time is when the call ended if the change is Recorded, and else when it began.
+	Time int64 `json:"time"`
 	// Tool is nil for a change that no call explains, and empty if the record does not name it.
 	Tool *string `json:"tool"`
 	// Command is the beginning of a shell call's command.
@@ -57,14 +68,14 @@ type Change struct {
 	Operation string `json:"operation"`
 	// Recorded is false if only an editing tool's arguments or a shell command name the path.
 	Recorded bool `json:"recorded"`
-	// Files counts the call's matching paths. If there are several, Operations counts them by operation.
+	// Files counts the call's matching paths. If there are several, or several operations, Operations counts them by operation.
 	Files      int            `json:"files"`
 	Operations map[string]int `json:"operations,omitempty"`
 	// Additions and Deletions are the lines of those files, where the record counts them.
 	Additions *int64 `json:"additions,omitempty"`
 	Deletions *int64 `json:"deletions,omitempty"`
 
-	// Covers is true if Path is a directory or a pattern that takes in the asked path, if that existed.
+	// Covers is true if Path is a directory or a pattern that may take in the asked path.
 	Covers bool `json:"covers,omitempty"`
 	// Failed is true if the call failed. Without a record it may then have done nothing.
 	Failed bool `json:"failed,omitempty"`
@@ -72,6 +83,38 @@ type Change struct {
 	Cut bool `json:"cut,omitempty"`
 	// Shared is true if another call ran at the same time, and may have made the change.
 	Shared bool `json:"shared,omitempty"`
+}
+
+var verbs = map[string]string{
+	"create": "created", "modify": "modified", "delete": "deleted", "type_change": "changed the type of", "write": "wrote", "move": "moved", "unknown": "named",
+}
+
+// Verb says an operation as something that a call did.
+func Verb(operation string) string { return cmp.Or(verbs[operation], operation) }
+
+// Remarks say how much a change did, and how sure that is. They may hold a sender's words.
+func (c *Change) Remarks() (remarks []string) {
+	say := func(holds bool, words string) {
+		if holds {
+			remarks = append(remarks, words)
+		}
+	}
+	var counts []string
+	for _, operation := range slices.Sorted(maps.Keys(c.Operations)) {
+		verb := strings.TrimSuffix(Verb(operation), " of")
+		counts = append(counts, humanize.Comma(int64(c.Operations[operation]))+" "+verb)
+		say(c.Files == 1 && operation != c.Operation, "also "+verb)
+	}
+	say(c.Files > 1, fmt.Sprintf("%s paths match: %s", humanize.Comma(int64(c.Files)), strings.Join(counts, ", ")))
+	if c.Additions != nil && c.Deletions != nil {
+		say(true, fmt.Sprintf("+%d -%d", *c.Additions, *c.Deletions))
+	}
+	say(c.Covers, "may take in the path")
+	say(!c.Recorded && !c.Cut, "not recorded")
+	say(c.Cut, "its record was cut")
+	say(c.Failed, "the call failed")
+	say(c.Shared, "or another call at the same time did")
+	return remarks
 }
 
 // Link is where a change opens. It reports false while no round names the session.

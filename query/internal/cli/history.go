@@ -6,8 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -96,7 +94,7 @@ func (c *historyCommand) run(ctx context.Context, path string) error {
 		return err
 	}
 	if len(changes) == 0 {
-		fmt.Fprintf(c.log, "No change of %q is known.\n", path)
+		fmt.Fprintf(c.log, "No change of \"%s\" is known.\n", terminal.SafeLine(path))
 	} else if found.NextCursor != nil {
 		fmt.Fprintf(c.log, "These are the newest %s; --limit 0 shows all.\n", human.Number(len(changes)))
 	}
@@ -125,7 +123,7 @@ type linkedHistory struct {
 // lines say when and what, then how, who, and where to read on.
 func (c *historyCommand) lines(change linkedChange) []string {
 	paint := func(s terminal.Style, text string) string { return c.out.Paint(s, terminal.SafeLine(text)) }
-	what, style := verb(change.Operation), terminal.Bold
+	what, style := api.Verb(change.Operation), terminal.Bold
 	if change.Failed && !change.Recorded {
 		what, style = "failed:", terminal.Yellow
 		if change.Operation != "unknown" {
@@ -135,7 +133,7 @@ func (c *historyCommand) lines(change linkedChange) []string {
 		style = terminal.Red
 	}
 	first := human.LocalTime(change.Time, human.ToTheMinute) + terminal.ColumnGap + paint(style, what) + " " + paint(terminal.Cyan, change.Path)
-	if remarks := remarksOn(change.Change); len(remarks) > 0 {
+	if remarks := change.Remarks(); len(remarks) > 0 {
 		first += terminal.ColumnGap + "(" + terminal.SafeLine(strings.Join(remarks, "; ")) + ")"
 	}
 	how := "no call explains it"
@@ -151,36 +149,4 @@ func (c *historyCommand) lines(change linkedChange) []string {
 		where = fmt.Sprintf("session %s (no round yet)  seq %d row %d", change.Session, change.Seq, change.Row)
 	}
 	return []string{first, terminal.SafeLine(how), paint(terminal.Dim, who), terminal.SafeLine(where)}
-}
-
-func verb(operation string) string {
-	verbs := map[string]string{
-		"create": "created", "modify": "modified", "delete": "deleted", "type_change": "changed the type of", "write": "wrote", "move": "moved", "unknown": "named",
-	}
-	if v, ok := verbs[operation]; ok {
-		return v
-	}
-	return operation
-}
-
-func remarksOn(c *api.Change) (remarks []string) {
-	say := func(holds bool, words string) {
-		if holds {
-			remarks = append(remarks, words)
-		}
-	}
-	var counts []string
-	for _, operation := range slices.Sorted(maps.Keys(c.Operations)) {
-		counts = append(counts, human.Number(c.Operations[operation])+" "+strings.TrimSuffix(verb(operation), " of"))
-	}
-	say(c.Files > 1, fmt.Sprintf("%s match: %s", human.Count(c.Files, "path"), strings.Join(counts, ", ")))
-	if c.Additions != nil && c.Deletions != nil {
-		say(true, fmt.Sprintf("+%d -%d", *c.Additions, *c.Deletions))
-	}
-	say(c.Covers, "takes in the path, if that existed")
-	say(!c.Recorded && !c.Cut, "not recorded")
-	say(c.Cut, "its record was cut")
-	say(c.Failed && c.Recorded, "the call failed")
-	say(c.Shared, "or another call at the same time did")
-	return remarks
 }

@@ -3,6 +3,7 @@ package history
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,14 +12,20 @@ import (
 	"parley/query/api"
 	"parley/query/internal/access"
 	"parley/query/internal/cursor"
+	"parley/shared/format/sessiondata"
 	"parley/shared/index/history"
 	"parley/shared/store"
 )
 
-const note = "Shell changes are recorded only with the sender's plugin. Without it, a command is listed only if it names the path."
+const note = "Shell changes are recorded only with the sender's plugin. Without it, a command is listed only if it names the path. " +
+	"A recorded change has the time at which its call ended."
 
-// maxUnlisted is how many cut records a page names.
-const maxUnlisted = 5
+const (
+	// maxUnlisted is how many cut records a page names.
+	maxUnlisted = 5
+	// maxRootsRead is how many are read to see whether they lie elsewhere.
+	maxRootsRead = 50
+)
 
 // position is where a page ends. One record may hold several calls.
 type position struct {
@@ -116,12 +123,40 @@ func endOf(changes []api.Change, n int, after *position) position {
 // noteUnlisted makes problems of the newest calls that may have changed any path, and reports whether there are more.
 func (f finder) noteUnlisted(ctx context.Context) (more bool, err error) {
 	q := store.EntryQuery{Span: f.span, Choices: [][]string{{history.UnlistedTerm}}, PageSize: maxUnlisted + 1}
-	cut, err := access.Fill(ctx, f.index, q, maxUnlisted+1, func(entries []store.Entry) ([]store.Entry, error) { return entries, nil })
+	read := 0
+	cut, err := access.Fill(ctx, f.index, q, maxUnlisted+1, func(entries []store.Entry) (kept []store.Entry, err error) {
+		for _, e := range entries {
+			elsewhere := false
+			if read++; f.path.Absolute() && read <= maxRootsRead {
+				if elsewhere, err = f.liesElsewhere(ctx, e); err != nil {
+					return nil, err
+				}
+			}
+			if !elsewhere {
+				kept = append(kept, e)
+			}
+		}
+		return kept, nil
+	})
 	for _, e := range cut[:min(len(cut), maxUnlisted)] {
 		f.index.AddProblem(e.SessionKey, fmt.Sprintf("a call of %s UTC is too large for its files to be listed (session %s, seq %d, row %d)",
 			time.UnixMilli(e.Time).UTC().Format("2006-01-02 15:04"), e.Session, e.Seq, e.Row))
 	}
 	return len(cut) > maxUnlisted, err
+}
+
+// liesElsewhere reports whether the files that a record leaves out are under a root that cannot hold the path.
+func (f finder) liesElsewhere(ctx context.Context, e store.Entry) (elsewhere bool, err error) {
+	err = f.index.Records(ctx, []store.Entry{e}, func(_ int, _ *sessiondata.Header, r *sessiondata.Record) {
+		elsewhere = true
+		for fact := range history.Facts(r) {
+			elsewhere = elsewhere && (!fact.Unlisted || f.path.Outside(fact.Root))
+		}
+	})
+	if errors.Is(err, access.ErrRemoved) {
+		return true, nil
+	}
+	return elsewhere, err
 }
 
 func disclose(ctx context.Context, r *access.Reader, changes []api.Change) error {

@@ -2,6 +2,7 @@ package history
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -63,33 +64,50 @@ func (m match) compare(other match) int {
 	return cmp.Or(cmp.Compare(rank(m), rank(other)), cmp.Compare(other.how, m.how))
 }
 
+// restores reports whether a later match may bring back the file that an earlier one took away.
+func (m match) restores(earlier match) bool {
+	return removes(earlier.Operation) && m.Operation == history.Write &&
+		(m.how == history.Covers || earlier.how == history.Covers || path.Clean(m.Path) == path.Clean(earlier.Path))
+}
+
+func removes(op history.Operation) bool { return op == history.Delete || op == history.Move }
+
 // tally sums up the fact's matching files, each once.
 func (f finder) tally(seen *sighting, fact *history.Fact, ranIn history.RanIn) {
-	c, files := &seen.change, map[string]history.Operation{}
+	c, files := &seen.change, map[string]map[history.Operation]bool{}
 	var shown match
 	for t := range fact.All() {
 		m := match{t, f.path.Match(t, ranIn)}
-		seen.matches = seen.matches || m.how != history.Apart
-		if m.how == history.Apart || f.operation != "" && t.Operation != f.operation {
+		asked := f.operation == "" || t.Operation == f.operation
+		// A record shows only how a call ended, so it does not disprove a removal in its command.
+		seen.matches = seen.matches || m.how != history.Apart && (asked || !removes(f.operation))
+		if m.how == history.Apart || !asked {
 			continue
 		}
-		if shown.Target == nil || m.compare(shown) < 0 {
+		if shown.Target == nil || m.compare(shown) < 0 || m.restores(shown) {
 			shown = m
 		}
-		if before, ok := files[t.Path]; !ok || m.compare(match{&history.Target{Operation: before}, m.how}) < 0 {
-			files[t.Path] = t.Operation
+		file := path.Clean(t.Path)
+		if files[file] == nil {
+			files[file] = map[history.Operation]bool{}
 		}
+		files[file][t.Operation] = true
 		c.Additions, c.Deletions = plus(c.Additions, t.Additions), plus(c.Deletions, t.Deletions)
 	}
 	if c.Files = len(files); c.Files == 0 {
 		return
 	}
 	c.Path, c.Operation, c.Covers, c.Shared = shown.Path, string(shown.Operation), shown.how == history.Covers, shown.Shared
-	if c.Files > 1 {
-		c.Operations = map[string]int{}
-		for _, op := range files {
-			c.Operations[string(op)]++
+	counts := map[string]int{}
+	for _, done := range files {
+		for op := range done {
+			if op != history.Unknown || len(done) == 1 {
+				counts[string(op)]++
+			}
 		}
+	}
+	if c.Files > 1 || len(counts) > 1 {
+		c.Operations = counts
 	}
 }
 

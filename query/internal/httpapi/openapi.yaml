@@ -1044,10 +1044,10 @@ components:
         operation: {type: string, description: "`create`, `modify`, `delete` or `type_change`, or without a record also `write`, `move` or `unknown`."}
         recorded: {type: boolean, description: False if only an editing tool's arguments or a shell command name the path.}
         files: {type: integer, description: How many of the call's paths match.}
-        operations: {type: object, additionalProperties: {type: integer}, description: "If several do, how many of each operation."}
+        operations: {type: object, additionalProperties: {type: integer}, description: "With several paths or operations, how many of each operation."}
         additions: {$ref: "#/components/schemas/Count"}
         deletions: {$ref: "#/components/schemas/Count"}
-        covers: {type: boolean, description: "True if `path` is a directory or a pattern that takes in the asked path, if that existed."}
+        covers: {type: boolean, description: "True if `path` is a directory or a pattern that may take in the asked path."}
         failed: {type: boolean, description: True if the call failed. Without a record it may then have done nothing.}
         cut: {type: boolean, description: True if the call's change record was too large to list its files.}
         shared: {type: boolean, description: "True if another call ran at the same time, and may have made the change."}

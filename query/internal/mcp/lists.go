@@ -3,8 +3,6 @@ package mcp
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize/english"
@@ -117,7 +115,11 @@ func fileHistory(ctx context.Context, r *access.Reader, page string, req history
 		for i := range found.Changes {
 			c := &found.Changes[i]
 			a.line("- %s %s %s", when(c.Time, req.Span), fields("operation", c.Operation, "path", c.Path, "root", c.Root, "tool", orEmpty(c.Tool)), whose(c.Whose, c.Project))
-			a.line("  %s", strings.Join(particulars(c), "; "))
+			remarks := c.Remarks()
+			if c.Recorded {
+				remarks = append(remarks, "recorded")
+			}
+			a.line("  %s", visible(clip(strings.Join(remarks, "; "), 2*fieldBytes)))
 			a.text(c.Command)
 			link, ok := c.Link()
 			a.place(page, link, ok, c.Service, c.Session)
@@ -127,30 +129,4 @@ func fileHistory(ctx context.Context, r *access.Reader, page string, req history
 		a.goOn(found.NextCursor)
 		return a, nil
 	})
-}
-
-// particulars says how much a change did, and how sure that is.
-func particulars(c *api.Change) []string {
-	said := []string{"recorded"}
-	if !c.Recorded {
-		said[0] = "not recorded: only the call names the path"
-	}
-	say := func(holds bool, words string) {
-		if holds {
-			said = append(said, words)
-		}
-	}
-	var counts []string
-	for _, operation := range slices.Sorted(maps.Keys(c.Operations)) {
-		counts = append(counts, fmt.Sprint(c.Operations[operation], " ", quote(operation)))
-	}
-	say(c.Files > 1, fmt.Sprintf("%d matching files: %s", c.Files, strings.Join(counts, ", ")))
-	if c.Additions != nil && c.Deletions != nil {
-		said = append(said, fmt.Sprintf("lines +%d -%d", *c.Additions, *c.Deletions))
-	}
-	say(c.Covers, "its path takes in the asked one, if that existed")
-	say(c.Failed, "the call failed")
-	say(c.Cut, "its record was too large to list the files")
-	say(c.Shared, "another call ran at the same time, and may have made the change")
-	return said
 }

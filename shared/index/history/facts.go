@@ -159,6 +159,11 @@ func factOfCall(p *sessiondata.Part) *Fact {
 		if t := editedFile(arguments(p), op); t != nil {
 			f.Targets = slices.Values([]*Target{t})
 		}
+	case name == "applypatch":
+		args, s := arguments(p), newShell()
+		if s.patch(cmp.Or(args.Get("input").Text(), args.Get("patch").Text(), commandIn(args))); s.acts {
+			f.Targets, f.Unlisted = slices.Values(s.targets), s.left < 0
+		}
 	case shells[name] || name == "powershell":
 		f.Command = commandIn(arguments(p))
 		if s := readCommand(f.Command, name == "powershell"); s.acts {

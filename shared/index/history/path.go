@@ -23,6 +23,17 @@ const top = "/"
 
 var drive = regexp.MustCompile(`^/?([A-Za-z]:)(?:/|$)`)
 
+// bashDrive is a drive as Git Bash spells it.
+var bashDrive = regexp.MustCompile(`^/([A-Za-z])(/|$)`)
+
+// withoutColon makes C: of Windows the c of Git Bash.
+func withoutColon(name string) string {
+	if len(name) == 2 && name[1] == ':' {
+		return strings.ToLower(name[:1])
+	}
+	return name
+}
+
 // split gives the segments of a path of any system, and reports whether that is Windows.
 func split(text string) (segments []string, windows bool) {
 	windows = strings.Contains(text, `\`)
@@ -111,14 +122,26 @@ func ParseQuery(text string) (Query, error) {
 	case !placed || slices.Equal(t.segments, []string{top}):
 		return Query{}, errors.New("it names no file or directory; give a name, such as config.yaml or var/uploads")
 	}
-	return Query{segments: t.segments, directory: strings.HasSuffix(text, "/") || strings.HasSuffix(text, `\`)}, nil
+	return Query{AnyCase: t.windows && isAbsolute(text), segments: t.segments, directory: strings.HasSuffix(text, "/") || strings.HasSuffix(text, `\`)}, nil
 }
 
 // Absolute reports whether the path is.
 func (q *Query) Absolute() bool { return q.segments[0] == top }
 
 // String is the path as it is matched.
-func (q *Query) String() string { return path.Join(q.segments...) }
+func (q *Query) String() string {
+	text := path.Join(q.segments...)
+	if drive.MatchString(text) {
+		return strings.TrimPrefix(text, "/")
+	}
+	return text
+}
+
+// Outside reports whether it is certain that the path and a directory have no file in common.
+func (q *Query) Outside(directory string) bool {
+	t := &Target{tree: true}
+	return q.Absolute() && isAbsolute(directory) && t.place(directory) && len(t.segments) > 1 && q.Match(t, nil) == Apart
+}
 
 // Match says how a target concerns the asked path.
 type Match int
@@ -159,7 +182,8 @@ func (q *Query) along(asked, named []string, t *Target) Match {
 	}
 	for i := range min(len(asked), len(named)) {
 		switch a, n := asked[i], named[i]; {
-		case a == n || (t.windows || q.AnyCase) && strings.EqualFold(a, n):
+		case a == n || (t.windows || q.AnyCase) && strings.EqualFold(a, n),
+			i == 1 && asked[0] == top && withoutColon(a) == withoutColon(n):
 			plain = plain || a != top
 		// A pattern for directories says nothing of a name that may be a file's.
 		case t.pattern && fits(n, a) && (i < len(asked)-1 || i == len(named)-1):
@@ -188,5 +212,5 @@ func (q *Query) leadsTo(t *Target, directory string, ranIn RanIn) bool {
 	case t.adrift || ranIn == nil:
 		return q.Absolute()
 	}
-	return ranIn(directory)
+	return ranIn(directory) || bashDrive.MatchString(directory) && ranIn(bashDrive.ReplaceAllString(directory, "/$1:$2"))
 }

@@ -16,7 +16,9 @@ func TestAPathMatchesWholeSegments(t *testing.T) {
 		return target
 	}
 	command := func(text string) *Target { return readCommand(text, false).targets[0] }
-	ranIn := func(directory string) bool { return project.RanIn([]store.Clue{{Text: "-home-me-shop"}}, directory) }
+	ranIn := func(directory string) bool {
+		return project.RanIn([]store.Clue{{Text: "-home-me-shop"}, {Text: "C--Shop"}}, directory)
+	}
 	for _, tc := range []struct {
 		target                *Target
 		within, covers, apart string
@@ -27,6 +29,10 @@ func TestAPathMatchesWholeSegments(t *testing.T) {
 			"", "a.go|data|upload|var/data.go|/var/uploads|data.go/|Data.go|uploads/data.go/x|other/var/uploads",
 		},
 		{file(`C:\Users\me\My Shop\Read me.md`), `c:/users/me|my shop\READ ME.md|Read\ me.md|file:///C:/Users/me/My%20Shop`, "", `D:\Users|me.md`},
+		{command("rm /c/Shop/a.txt"), `C:\Shop\a.txt|c:\shop|C:`, "", `D:\Shop\a.txt`},
+		{file(`C:\Shop\a.txt`), "/c/Shop/a.txt", "", "/d/Shop|c"},
+		{command("rm a.txt"), `/c/Shop/a.txt|C:\Shop\a.txt`, "", "/d/Shop/a.txt"},
+		{command("rsync -a /backup/ var/uploads/"), "uploads", "var/uploads/a.jpg", "backup"},
 		{file("/a/cafe\u0301.txt"), "caf\u00e9.txt", "", "cafe.txt"},
 		{
 			command("rm -rf var/uploads"), "uploads/|var|shop/var|/home/me/shop/var/uploads",
@@ -53,6 +59,14 @@ func TestAPathMatchesWholeSegments(t *testing.T) {
 					t.Errorf("the index would not propose %s for %s", tc.target.Path, path)
 				}
 			}
+		}
+	}
+}
+
+func TestOnlyAWholePathIsSurelyOutsideADirectory(t *testing.T) {
+	for asked, outside := range map[string]bool{"a.go": false, "/home": false, "/home/me/shop/a.go": false, "/home/me/blog": true, "C:/a.go": true} {
+		if q, _ := ParseQuery(asked); q.Outside("/home/me/shop") != outside || q.Outside("/") || q.Outside("") || q.String() != asked {
+			t.Errorf("%s, read as %s: outside is not %v", asked, q.String(), outside)
 		}
 	}
 }

@@ -17,6 +17,10 @@ var (
 	// runners read the files that they name, and may write others. Some are such only with a subcommand.
 	runners = wordSet(`pytest jest vitest mocha mypy pyright pylint flake8 shellcheck gh
 		go:test go:vet go:run go:list go:doc npm:test pnpm:test yarn:test cargo:test cargo:check`)
+	// taskRunners take the names of tasks, packages or hosts, so a bare word of theirs is no path.
+	taskRunners = wordSet(`make just npm pnpm yarn go cargo pip pip3 uv poetry mvn gradle gradlew dotnet docker kubectl helm terraform
+		apt apt-get brew systemctl ssh aws gcloud az`)
+	removers     = wordSet("rm unlink rmdir rimraf")
 	gitReaders   = wordSet("status diff log show blame grep ls-files ls-tree cat-file rev-parse check-ignore add branch remote fetch push tag")
 	interpreters = wordSet("python python3 node ruby perl php deno bun tsx ts-node")
 	// wrappers run the rest of their words. Each has the letters of its options that take a value.
@@ -33,84 +37,6 @@ var (
 	// longValued are the long options whose value may be the next word.
 	longValued = wordSet("--target-directory --exclude --include --exclude-from --files-from --filter --expression --output --source --size --eval")
 )
-
-// invocation is a program's words, sorted.
-type invocation struct {
-	operands []word
-	// options has each as -x or --name, with its value if it takes one.
-	options map[string]word
-	// dashes is the number of operands before --, or -1.
-	dashes int
-}
-
-// parse takes the letters of the options that have a value. With inOrder, the first operand ends the options.
-func parse(words []word, letters string, inOrder bool) invocation {
-	in := invocation{options: map[string]word{}, dashes: -1}
-	for i := 0; i < len(words); i++ {
-		w := words[i]
-		next := func() word {
-			if i++; i < len(words) {
-				return words[i]
-			}
-			return word{}
-		}
-		switch name, value, joined := strings.Cut(w.text, "="); {
-		case w.text == "--" && inOrder: // A copy would make a chain of wrappers quadratic.
-			in.operands = words[i+1:]
-			return in
-		case w.text == "--":
-			in.dashes, in.operands = len(in.operands), append(in.operands, words[i+1:]...)
-			return in
-		case len(w.text) < 2 || w.text[0] != '-':
-			if inOrder {
-				in.operands = words[i:]
-				return in
-			}
-			in.operands = append(in.operands, w)
-		case w.text[1] == '-' && !joined && longValued[name]:
-			in.options[name] = next()
-		case w.text[1] == '-':
-			in.options[name] = word{text: value}
-		default:
-			for at := 1; at < len(w.text); at++ {
-				letter, rest := w.text[at:at+1], word{text: w.text[at+1:]}
-				if strings.Contains(letters, letter) && rest.text == "" {
-					rest = next()
-				}
-				in.options["-"+letter] = rest
-				// What follows the -i of sed and perl is a suffix.
-				if strings.Contains(letters, letter) || letter == "i" && strings.HasPrefix(rest.text, ".") {
-					break
-				}
-			}
-		}
-	}
-	return in
-}
-
-func (in *invocation) value(names ...string) (word, bool) {
-	for _, name := range names {
-		if w, ok := in.options[name]; ok {
-			return w, true
-		}
-	}
-	return word{}, false
-}
-
-func (in *invocation) has(names ...string) bool {
-	_, ok := in.value(names...)
-	return ok
-}
-
-// after is the operands but for the first n.
-func (in *invocation) after(n int) []word { return in.operands[min(n, len(in.operands)):] }
-
-func (in *invocation) first() string {
-	if len(in.operands) == 0 {
-		return ""
-	}
-	return in.operands[0].text
-}
 
 var prelude = regexp.MustCompile(`^(?:\w+=|[\d.]+[smh]?$)`)
 
@@ -134,19 +60,23 @@ func unwrap(words []word) (program string, args []word) {
 }
 
 // run notes what a program does to the paths among its words. Input is its here-document.
-func (s *shell) run(words []word, input string) {
+func (s *shell) run(words []word, input string, piped bool) {
 	program, args := unwrap(words)
 	in := parse(args, valued[program], program == "git")
+	if !piped {
+		s.listed = listing{program, args}
+	} else if slices.Contains(words[:len(words)-len(args)], word{text: "xargs"}) && mayWrite(program, &in) {
+		s.actOn(s.listed, program)
+		s.listed = listing{}
+	}
 	if readers[program] || in.has("--help", "--version", "--dry-run") || s.edits(program, &in) {
 		return
 	}
 	switch {
 	case program == "cd" || program == "pushd" || program == "popd":
-		if in.first() == "" || in.first() == "-" {
-			s.dir = word{text: "$(…)", adrift: true}
-		} else if s.spend(len(s.dir.text)) {
-			s.dir = s.within(in.operands[0])
-		}
+		s.changeDir(program, &in)
+	case program == "apply_patch":
+		s.patch(in.first() + input)
 	case program == "git":
 		s.git(&in)
 	case program == "find":
@@ -161,10 +91,14 @@ func (s *shell) run(words []word, input string) {
 		}
 	case interpreters[program]:
 		s.interpret(&in, input)
+	case runners[program] || runners[program+":"+in.first()]:
+		s.acts = true
+	case taskRunners[program]:
+		s.acts = true
+		s.mention(args...)
 	default:
-		if s.acts = true; !runners[program] && !runners[program+":"+in.first()] {
-			s.mention(args...)
-		}
+		s.acts = true
+		s.name(args...)
 	}
 }
 
@@ -173,8 +107,8 @@ func (s *shell) edits(program string, in *invocation) bool {
 	recursive := in.has("-r", "-R", "--recursive")
 	op, operands := Modify, in.operands
 	switch program {
-	case "rm", "unlink", "rmdir":
-		op = Delete
+	case "rm", "unlink", "rmdir", "rimraf":
+		op, recursive = Delete, recursive || program == "rimraf"
 	case "mv", "cp", "install", "ln", "scp", "rsync":
 		s.transfer(program, in)
 		return true
@@ -236,14 +170,16 @@ func (s *shell) transfer(program string, in *invocation) {
 		if program == "mv" {
 			s.add(Move, true, from)
 		}
+		// A source without an extension may be a directory, whose files then all arrive.
+		tree := (path.Ext(from.text) == "" || path.Base(from.text) == ".") && (program == "mv" || in.has("-r", "-R", "-a", "--recursive", "--archive"))
 		inside := word{path.Join(to.text, path.Base(from.text)), to.pattern || from.pattern, to.adrift}
 		switch {
 		case program == "rsync" && strings.HasSuffix(from.text, "/"):
-			s.add(Write, false, to)
+			s.add(Write, true, to)
 		case into:
-			s.add(Write, false, inside)
+			s.add(Write, tree, inside)
 		default:
-			s.add(Write, false, to)
+			s.add(Write, tree, to)
 			// The destination may be a directory.
 			if path.Ext(to.text) == "" && path.Ext(from.text) != "" {
 				s.add(Unknown, false, inside)
@@ -268,44 +204,17 @@ func (s *shell) git(global *invocation) {
 		s.edits(command, &in)
 	case "restore":
 		if !in.has("--staged", "-S") || in.has("--worktree", "-W") {
-			s.add(Write, false, in.operands...)
+			s.add(Write, true, in.operands...)
 		}
 	case "checkout", "stash":
 		if in.dashes >= 0 {
-			s.add(Write, false, in.after(in.dashes)...)
+			s.add(Write, true, in.after(in.dashes)...)
 		} else if command == "checkout" && !in.has("-b", "-B") {
 			s.mention(in.operands...)
 		}
 	case "clean":
 		s.add(Unknown, true, in.operands...)
 	}
-}
-
-// find changes only what its tests choose, which its words do not show.
-func (s *shell) find(args []word) {
-	changes := false
-	for i, w := range args {
-		if strings.HasPrefix(w.text, "-exec") && i+1 < len(args) {
-			changes = changes || !readers[path.Base(args[i+1].text)]
-		}
-		changes = changes || w.text == "-delete"
-	}
-	if !changes {
-		return
-	}
-	s.acts = true
-	starts := args[:slices.IndexFunc(args, func(w word) bool { return strings.HasPrefix(w.text, "-") || w.text == "(" || w.text == "!" })]
-	if i := slices.Index(args, word{text: "-name"}); i >= 0 && i+1 < len(args) {
-		name := args[i+1].text
-		for _, start := range starts {
-			if s.left < 0 {
-				return
-			}
-			s.add(Unknown, true, word{path.Join(start.text, name), isPattern(name), start.adrift})
-		}
-		return
-	}
-	s.add(Unknown, true, starts...)
 }
 
 var (

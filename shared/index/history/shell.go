@@ -3,7 +3,6 @@ package history
 import (
 	"errors"
 	"io"
-	"path"
 	"regexp"
 	"runtime"
 	"slices"
@@ -32,9 +31,16 @@ type shell struct {
 	// left is what remains of maxWork. It is negative if some of the command was not read.
 	left int
 
-	depth     int
-	dir       word
+	depth int
+	place
 	variables map[string][]word
+	// piped has the statements that read a pipe, and listed what the pipeline's first may print.
+	piped  map[*syntax.Stmt]bool
+	listed listing
+}
+
+func newShell() *shell {
+	return &shell{left: maxWork, variables: map[string][]word{}, piped: map[*syntax.Stmt]bool{}}
 }
 
 // word is an argument, without its quotes.
@@ -49,12 +55,12 @@ var mask = regexp.MustCompile(`\[secret: [^\]]*\]`)
 
 const gap = "\ue000"
 
-func readCommand(command string, foreign bool) *shell {
-	s := &shell{left: maxWork, variables: map[string][]word{}}
+func readCommand(command string, powershell bool) *shell {
+	s := newShell()
 	read := command[:min(len(command), maxCommandBytes)]
 	read = mask.ReplaceAllStringFunc(read, func(m string) string { return strings.ReplaceAll(m, " ", gap) })
-	if foreign {
-		s.skim(read)
+	if powershell {
+		s.powershell(read)
 	} else {
 		s.script(read)
 	}
@@ -126,6 +132,10 @@ func (s *shell) visit(node syntax.Node) bool {
 		}
 	case *syntax.WordIter:
 		s.variables[node.Name.Value] = s.expand(node.Items...)
+	case *syntax.BinaryCmd:
+		if node.Op == syntax.Pipe {
+			s.piped[node.Y] = true
+		}
 	case *syntax.Stmt:
 		s.statement(node)
 	}
@@ -140,12 +150,6 @@ func (s *shell) apart(stmts []*syntax.Stmt) bool {
 		syntax.Walk(stmt, s.visit)
 	}
 	return false
-}
-
-// keepDir returns the function that goes back to the present directory.
-func (s *shell) keepDir() func() {
-	dir := s.dir
-	return func() { s.dir = dir }
 }
 
 func (s *shell) statement(stmt *syntax.Stmt) {
@@ -164,7 +168,7 @@ func (s *shell) statement(stmt *syntax.Stmt) {
 		}
 	}
 	if call, ok := stmt.Cmd.(*syntax.CallExpr); ok {
-		s.run(s.expand(call.Args...), input.String())
+		s.run(s.expand(call.Args...), input.String(), s.piped[stmt])
 	}
 }
 
@@ -233,14 +237,6 @@ func (s *shell) values(part syntax.WordPart, quoted bool) (values []word) {
 	return []word{{text: "$(…)", adrift: true}}
 }
 
-// within gives a word as it reads from the directory in which the command began.
-func (s *shell) within(w word) word {
-	if s.dir.text == "" || w.adrift || isAbsolute(w.text) || strings.HasPrefix(w.text, "~") {
-		return w
-	}
-	return word{path.Join(s.dir.text, w.text), s.dir.pattern || w.pattern, s.dir.adrift}
-}
-
 func (s *shell) add(op Operation, tree bool, words ...word) {
 	for _, w := range words {
 		if w.text == "" || strings.HasPrefix(w.text, "/dev/") || !s.spend(len(s.dir.text)+len(w.text)) {
@@ -250,7 +246,8 @@ func (s *shell) add(op Operation, tree bool, words ...word) {
 		t := &Target{Path: strings.ReplaceAll(w.text, gap, " "), Operation: op, tree: tree, pattern: w.pattern, adrift: w.adrift}
 		known := t.Path
 		if w.adrift {
-			_, known, _ = strings.Cut(known, "/")
+			_, known, _ = strings.Cut(strings.Replace(known, `\`, "/", 1), "/")
+			t.Path = strings.TrimPrefix(t.Path, somewhere+"/")
 		}
 		if t.place(known) {
 			s.targets = append(s.targets, t)
@@ -260,6 +257,20 @@ func (s *shell) add(op Operation, tree bool, words ...word) {
 
 // pathLike has a separator or an extension, so that the build of "npm run build" is no directory.
 var pathLike = regexp.MustCompile(`^[^\n=]*(?:[/\\][^\n]*|\.[A-Za-z][\w-]*)$`)
+
+// bare is a word that may be a file's whole name.
+var bare = regexp.MustCompile(`^[\d._]*\pL[\pL\d_@+-]*$`)
+
+// name notes the words that may be paths, bare ones too.
+func (s *shell) name(words ...word) {
+	for _, w := range words {
+		if bare.MatchString(w.text) {
+			s.add(Unknown, false, w)
+		} else {
+			s.mention(w)
+		}
+	}
+}
 
 // mention notes the words that look like paths. One with spaces may be a command, as for ssh.
 func (s *shell) mention(words ...word) {

@@ -21,13 +21,13 @@ func TestACommandShowsOnlyWhatItPlainlyDoes(t *testing.T) {
 		`T=[secret: github-pat 12ab] rm a`:                             "delete a",
 		`git -C shop rm -r old && git mv a.go b.go`:                    "delete shop/old/**, move a.go/**, write b.go",
 		`mv a.txt b.txt old/; cp c.txt d.txt`:                          "move a.txt/**, write old/a.txt, move b.txt/**, write old/b.txt, write d.txt",
-		`rsync -a --exclude x /backup/uploads/ var/uploads/`:           "write var/uploads/",
+		`rsync -a --exclude x /backup/uploads/ var/uploads/`:           "write var/uploads/**",
 		`sed -i '' 's/a/b/' x.go; sed -i.bak -e s/a/b/ y.go`:           "modify x.go, modify y.go",
 		`perl -pi -e 's/a/b/' z.pl; chmod +x run.sh`:                   "modify z.pl, modify run.sh",
 		"cat a.txt > b.txt 2>/dev/null <<EOF\nrm c.txt\nEOF":           "write b.txt",
 		`echo x | tee -a log.txt; curl -so out.json http://h/a.b`:      "write log.txt, write out.json",
-		`git checkout main -- a.go; git restore --staged b.go`:         "write a.go",
-		`find var -name '*.tmp' -delete`:                               "unknown var/*.tmp/**",
+		`git checkout main -- a.go; git restore --staged b.go`:         "write a.go/**",
+		`find var -name '*.tmp' -delete`:                               "delete var/*.tmp/**",
 		`gofmt -w a.go && npm run build -- --out=dist/x`:               "unknown a.go, unknown dist/x",
 		`python tools/fix.py data.csv; go test ./a/...`:                "unknown data.csv",
 		"python3 - <<'E'\nopen('a/b.txt', 'w').write('x')\nE":          "unknown a/b.txt",
@@ -36,13 +36,29 @@ func TestACommandShowsOnlyWhatItPlainlyDoes(t *testing.T) {
 		`ssh host 'cd /srv; rm var/a.txt'; gh pr create -b 'see a.go'`: "unknown /srv, unknown var/a.txt",
 		`make clean`: "",
 
+		`find t -name '*.jpg' | sort | xargs rm`:                    "delete t/*.jpg/**",
+		`find t ! -name keep -exec rm {} +; find -name a -delete`:   "delete t/*/**, delete a/**",
+		`echo a.txt | xargs rm; git ls-files b | xargs rm`:          "delete a.txt, unknown b",
+		`grep -rl foo t/ | xargs sed -i s/a/b/`:                     "unknown t",
+		`ls t; xargs rm; ls u | xargs sed -n 1p; ls v | tee`:        "",
+		`npx rimraf t; shred -n 3 -u key`:                           "delete t/**, unknown key",
+		`mv old new; cp -r tpl out/; mv a.txt dir`:                  "move old/**, write new/**, write out/tpl/**, move a.txt/**, write dir, unknown dir/a.txt",
+		`pushd a && rm x && (popd) && rm y && popd && rm z`:         "delete a/x, delete a/y, delete z",
+		`cd a; cd b; cd -; rm x; popd; rm y; cd; rm z`:              "delete a/x, delete y, delete ~/z",
+		"apply_patch <<E\n*** Update File: a\n*** Move to: b\nE":    "move a, write b",
+		`PS> Remove-Item -Recurse -Force t, 'a b' -EA Stop 2>$null`: "delete t/**, delete a b/**",
+		`PS> if (Test-Path a) { rm .\src\a }; del b -WhatIf # rm c`: `delete .\src\a`,
+		`PS> Copy-Item -Destination b -Path a; Set-Content c d`:     "write b, write c",
+		`PS> gci logs | ? Length | Remove-Item; echo x > $env:T\a`:  `unknown logs, write $env:T\a`,
+		`PS> $a = Get-Content .\a.txt | Select-String b.txt 2>&1`:   "reads",
+
 		`cat a.go | grep -n x; du -sh var/*; ls -la var; sed -n 1,5p a.go; find . -name a.go`: "reads",
 		`echo "rm -rf var" # rm x`: "reads",
 		`git add a.go && git log -- a.go; git rm --cached a.go; git rm -n a; command -v rm`: "reads",
 	} {
-		s, got := readCommand(command, false), []string{}
+		s, got := readCommand(strings.CutPrefix(command, "PS> ")), []string{}
 		for _, target := range s.targets {
-			got = append(got, fmt.Sprint(target.Operation, " ", target.Path, map[bool]string{true: "/**"}[target.tree]))
+			got = append(got, fmt.Sprint(target.Operation, " ", strings.TrimSuffix(target.Path, "/"), map[bool]string{true: "/**"}[target.tree]))
 		}
 		if !s.acts {
 			got = append(got, "reads")

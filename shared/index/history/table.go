@@ -16,7 +16,7 @@ import (
 
 // Table has one entry for each record that has a Fact. Its terms are hashes, and the keys of
 // its Values are the terms that it shares with the other records of its calls.
-var Table = store.Table{Name: store.PartHistory, Version: 2, Rows: store.EntryRows}
+var Table = store.Table{Name: store.PartHistory, Version: 3, Rows: store.EntryRows}
 
 // A term is one of these letters, and the hash of some segments.
 const (
@@ -104,7 +104,7 @@ func term(letter string, segments ...string) string { return extend(letter, fnv.
 // extend adds segments to a hash, and returns the term of all that it has taken.
 func extend(letter string, h hash.Hash64, segments ...string) string {
 	for _, name := range segments {
-		_, _ = h.Write([]byte(strings.ToLower(name) + "/")) // A hash cannot fail.
+		_, _ = h.Write([]byte(strings.ToLower(withoutColon(name)) + "/")) // A hash cannot fail.
 	}
 	return letter + strconv.FormatUint(h.Sum64()%(1<<46), 36)
 }

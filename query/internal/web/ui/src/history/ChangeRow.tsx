@@ -16,11 +16,14 @@ function Outcome({ change: { operation, failed, recorded } }: { change: PathChan
 }
 
 /** How much the call did, and how sure that is. */
-function remarks({ files, operations, covers, recorded, cut, failed, shared, tool, command }: PathChange): string {
+function remarks(change: PathChange): string {
+  const { files, operations, covers, recorded, cut, failed, shared, tool, command } = change;
+  const others = Object.keys(operations ?? {}).filter((operation) => operation !== change.operation);
   const counts = Object.entries(operations ?? {}).map(([operation, n]) => `${number(n)} ${verb(operation)}`);
   return [
     files > 1 && `${count(files, "path")} match: ${counts.join(", ")}.`,
-    covers && "This takes in the path, if that existed.",
+    files === 1 && others.length > 0 && `Also ${others.map(verb).join(" and ")} by this call.`,
+    covers && "This may take in the path.",
     cut && "The sender cut the record of its changes.",
     !recorded && !cut && `Not recorded: only the ${command ? "command names" : "arguments name"} it.`,
     failed && "The call failed.",
@@ -54,7 +57,9 @@ export function ChangeRow({ change }: { change: PathChange }) {
         )}
         <span class="sub">{remarks(change)}</span>
       </span>
-      <time class="took">{time ? `${date(time)}, ${clock(time)}` : "No time"}</time>
+      <time class="took" title={recorded ? "When the call ended" : "When the call began"}>
+        {time ? `${date(time)}, ${clock(time)}` : "No time"}
+      </time>
     </>
   );
   if (conversation === null) return <div class="hit">{content}</div>;

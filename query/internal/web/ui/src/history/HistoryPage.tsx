@@ -5,6 +5,7 @@ import { useFreshStart, useLoad, useTitle } from "../app/hooks";
 import { useRenewal } from "../app/polling";
 import { navigate, type Params, queryString, type Route, senderFilters } from "../app/route";
 import { Choice, typedWords, Within } from "../parts/Fields";
+import { Fold } from "../parts/Fold";
 import { Hint } from "../parts/Hint";
 import { Icon } from "../parts/Icon";
 import { Pager } from "../parts/Pager";
@@ -58,11 +59,6 @@ export function HistoryPage({ route }: { route: Route }) {
           </button>
         </Notice>
       )}
-      {page?.problems?.map((problem) => (
-        <Notice key={problem} icon="alert">
-          May be missing: {problem}.
-        </Notice>
-      ))}
       {(!path || page?.changes.length === 0) && (
         <div class="card nothing stack tight" role="status">
           <h2>{path ? "No change is known" : "See who changed or deleted a file, and why"}</h2>
@@ -77,6 +73,18 @@ export function HistoryPage({ route }: { route: Route }) {
           <HitGroups hits={page.changes} busy={found.loading} row={(change) => <ChangeRow change={change} />} />
           <Pager holds={count(page.changes.length, "change")} params={here} cursor={cursor} next={page.next_cursor} />
         </>
+      )}
+      {page?.problems && (
+        <Fold
+          class="history-gaps"
+          summary={<span class="sub">Changes may be missing: some calls could not be listed</span>}
+        >
+          {page.problems.map((problem) => (
+            <p key={problem} class="sub">
+              {problem}.
+            </p>
+          ))}
+        </Fold>
       )}
       {page && <p class="sub history-note">{page.note}</p>}
     </main>
