@@ -72,7 +72,7 @@ func (s *shell) cmdlet(words []word, piped bool) {
 		case option == "-destination" && i+1 < len(words):
 			i++
 			last = append(last, words[i])
-		case len(option) > 1 && strings.HasPrefix("-recurse", option):
+		case option == "-r" || strings.HasPrefix(option, "-rec"):
 			last = append(last, word{text: "-r"})
 		case option == "-" || !strings.HasPrefix(option, "-"):
 			operands = append(operands, words[i])
