@@ -129,6 +129,15 @@ func TestAnAgentFindsOutWhatHappenedOverMCP(t *testing.T) {
 		steps := a.pages("read_steps", harness.Vars{"service": dense.Service, "conversation": "long", "talk": 1})
 		harness.Equal(t, "the lines of the outputs", inOrder(`(?m)^\| (line .*)$`, steps...), outputs)
 
+		// The service is needed only where several hold the id.
+		alone := harness.Vars{"conversation": "only-" + dense.Service}
+		wantWords(t, "an unknown id", a.Call(t, "read_steps", alone).Text, "Error 404")
+		twice := harness.Talk("only-"+dense.Service, "By its id alone.").Files()
+		s.Ingest.Push(t, dense, twice...)
+		wantWords(t, "a unique id", a.Call(t, "read_steps", alone).Text, "By its id alone.")
+		s.Ingest.Push(t, demo, twice...)
+		wantWords(t, "a shared id", a.Call(t, "read_steps", alone).Text, "several services hold")
+
 		prompt := harness.Vars{"service": dense.Service, "conversation": "long", "id": lastCall.ID}
 		outline, notes := a.ask("read_prompt", prompt)
 		wantWords(t, "the outline", outline+notes, `"system" offset=`, `"tools" offset=`, "The last question.", "with before", "an offset")

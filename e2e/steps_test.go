@@ -80,8 +80,12 @@ func TestAStepIsShownWholeByAnyOfItsNames(t *testing.T) {
 		wantWords(t, "the step at a time", cliOK(t, run("show", link("&at=2000-01-01"))...), "Free some space.")
 		wantWords(t, "a record of no step", cliOK(t, run("show", link("&seq=%d&row=%d", unfolded.Ref.Seq, unfolded.Ref.Row))...), "Record", "No round has this yet.")
 		cliFails(t, run("show", link("&seq=1&row=999")), "data file 1 has no row 999", "asks only the service at --url")
-		cliFails(t, run("show", elsewhere.URL+"/?conversation=c"), "Put the link in quotes")
-		cliFails(t, run("show", "toolu_none"), "no tool call has the id toolu_none")
+		cliFails(t, run("show", elsewhere.URL+"/?service=s"), "Put the link in quotes")
+		cut := suite.Parley(t, run("show", elsewhere.URL+"/?conversation=c")...)
+		wantWords(t, "a link without a service", cut.Stdout+cut.Stderr, "I deleted the uploads.", "Put the link in quotes")
+		cliFails(t, run("show", "c"), "parley view c")
+		wantWords(t, "a missing step", s.Query.Get(t, "/api/v1/conversations/c/talk?id=none&service="+url.QueryEscape(sender.Service)).Text(), "conversation c has no step or talk none")
+		cliFails(t, run("show", "toolu_none"), "no tool call has the id toolu_none", "parley show CONVERSATION toolu_none")
 		cliFails(t, run("prompt", link("&step=%s", url.QueryEscape(input.ID))), "belongs to no model call")
 
 		// Small pages give the same text as one large one.
@@ -111,8 +115,9 @@ func TestAStepIsShownWholeByAnyOfItsNames(t *testing.T) {
 		var document struct{ Head struct{ Digest string } }
 		harness.Check(t, json.Unmarshal(s.Query.View(t, sender, "c").JSON, &document))
 		report := cliOK(t, run("view", "c", "--markdown", "--talk", "1", "--timezone", "Asia/Tokyo")...)
-		wantWords(t, "the report", report, "# Tidy\n", sender.Instance, "**Verification:** verified", "`"+document.Head.Digest+"`, of round 1", " +09:00", "## Subagent cleaner", long[:5000], "[secret: ")
+		wantWords(t, "the report", report, "# Tidy\n", sender.Instance, "**Verification:** verified", "`"+document.Head.Digest+"`, of round 1", " +09:00", "## Talk 1, ", "## Subagent cleaner, talk 2, ", long[:5000], "[secret: ")
 		harness.Equal(t, "whether it has more", slices.ContainsFunc([]string{key, "What happened?"}, func(text string) bool { return strings.Contains(report, text) }), false)
+		wantWords(t, "the talk after the subagent's", cliOK(t, run("view", "c", "--markdown", "--talk", "3")...), "only talk 3, ", "## Talk 3, ", "What happened?")
 		cliFails(t, run("view", "c", "--markdown", "--talk", "9"), "has no talk 9")
 
 		// Another sender's copy lacks the subagent's files.

@@ -51,13 +51,13 @@ func (c *Client) Node(ctx context.Context, s Selector, id string) (*Node, error)
 // MaxPartsRead is how many records [Client.ReadParts] reads.
 const MaxPartsRead = 1000
 
-// ReadParts sets the Parts of the document's steps that [Node.HidesParts], with a request for
-// each. Those of a record that cannot be had stay nil.
+// ReadParts sets the Parts of the document's steps that [Node.HidesParts] and of its
+// [Document.PrecededCalls], with a request for each. Those of a record that cannot be had stay nil.
 func (c *Client) ReadParts(ctx context.Context, s Selector, doc *Document) error {
-	lacks, read := doc.Lacks(), 0
+	lacks, preceded, read := doc.Lacks(), doc.PrecededCalls(), 0
 	for _, root := range slices.Concat(doc.Talks, doc.Loose) {
 		for n := range root.All() {
-			if !n.HidesParts() || lacks(n.Ref) != "" || read == MaxPartsRead {
+			if !n.HidesParts() && !preceded[n] || lacks(n.Ref) != "" || read == MaxPartsRead {
 				continue
 			}
 			read++

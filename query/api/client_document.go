@@ -79,11 +79,11 @@ type Dropped struct {
 	Bytes     int64
 }
 
-// Part is a part of a record, without its content.
+// Part is a part of a record, without its data.
 type Part struct {
-	Kind         string `json:"k"`
-	Media, State string
-	Bytes        int64
+	Kind               string `json:"k"`
+	Text, Media, State string
+	Bytes              int64
 }
 
 // Tokens is a model call's usage.
@@ -99,8 +99,11 @@ type Body struct {
 	Ref  Ref
 }
 
-// Ref is the position of a record.
-type Ref struct{ Seq, Row int64 }
+// Ref is the position of a record, and of a part in it.
+type Ref struct{ Seq, Row, Block int64 }
+
+// Record is the position of the record alone.
+func (r Ref) Record() Ref { return Ref{Seq: r.Seq, Row: r.Row} }
 
 // ChangeRecord is what one step did to the workspace.
 type ChangeRecord struct {

@@ -22,11 +22,11 @@ var (
 
 func asTyped(text string) string { return pasted.Replace(broken.ReplaceAllString(text, "")) }
 
-// ErrCutLink means that a link has lost its conversation or its service.
-var ErrCutLink = errors.New("the link does not name both a service and a conversation")
+// ErrCutLink means that a link has lost its conversation.
+var ErrCutLink = errors.New("the link names no conversation")
 
 // ParseLink reads an address of the web page as people paste it: perhaps in brackets or quotes,
-// in Markdown, or at the end of a sentence. It also returns the host, which may be empty.
+// in Markdown, or at the end of a sentence. It also returns the host. That and the service may be empty.
 func ParseLink(text string) (link Link, host string, err error) {
 	text = asTyped(text)
 	if i := strings.LastIndex(text, "]("); i >= 0 {
@@ -51,7 +51,7 @@ func ParseLink(text string) (link Link, host string, err error) {
 	switch {
 	case params.Has("page"):
 		return Link{}, host, fmt.Errorf("the link opens the %s page, and no conversation or step", params.Get("page"))
-	case link.Service == "" || link.Conversation == "":
+	case link.Conversation == "":
 		return Link{}, host, ErrCutLink
 	case params.Has("seq") != params.Has("row"):
 		return Link{}, host, errors.New("the link is cut short: it has only one of seq and row")

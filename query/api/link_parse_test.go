@@ -21,7 +21,7 @@ func TestALinkIsReadAsItIsPasted(t *testing.T) {
 		}
 	}
 	for pasted, cause := range map[string]string{
-		"http://h/?conversation=c":                       "both a service and a conversation",
+		"http://h/?service=s":                            "names no conversation",
 		"http://h/?conversation=c&service=s&row=2":       "only one of seq and row",
 		"http://h/?conversation=c&service=s&seq=x&row=2": "seq x is not a positive",
 		"http://h/?conversation=c&service=s%2":           "damaged",

@@ -3,7 +3,7 @@ package api
 import (
 	"cmp"
 	"fmt"
-	"regexp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -74,12 +74,24 @@ func StateNote(state string) string {
 	return state
 }
 
-// colorCode is a code that colors text, erases or moves the cursor, or the stump that a clip left of one.
-// ansi.Strip would also take the text inside other sequences, and all that follows an unfinished one.
-var colorCode = regexp.MustCompile(`\x1b(\[[0-9;:?]*([A-HJKSTfhlm]|$)|\(B|$)`)
-
-// Uncolored is a program's output without its color codes. Other control characters stay.
-func Uncolored(text string) string { return colorCode.ReplaceAllLiteralString(text, "") }
+// PrecededCalls returns the tool calls that follow, in their record, a part that no step shows.
+func (d *Document) PrecededCalls() map[*Node]bool {
+	calls, shown, spoken := map[*Node]bool{}, map[Ref]bool{}, map[Ref]bool{}
+	for _, root := range slices.Concat(d.Talks, d.Loose) {
+		for n := range root.All() {
+			switch n.Kind {
+			case "tool", "agent.call":
+				calls[n], shown[n.Ref] = true, true
+			case "message.assistant", "thinking":
+				spoken[n.Ref.Record()] = true
+			}
+		}
+	}
+	maps.DeleteFunc(calls, func(n *Node, _ bool) bool {
+		return n.Ref.Block < 1 || spoken[n.Ref.Record()] || shown[Ref{n.Ref.Seq, n.Ref.Row, n.Ref.Block - 1}]
+	})
+	return calls
+}
 
 // Lacks returns a function that says why the document has nothing of the record at a ref.
 // That gives "" if the record's file was read.

@@ -12,7 +12,7 @@ type StepsRequest struct {
 	Session string `query:"session"`
 	Seq     int64  `query:"seq"`
 	Row     int64  `query:"row"`
-	// Talk is a talk's id, or its number among those that no step started.
+	// Talk is a talk's id, or its number, which counts subagents' talks too.
 	Talk string `query:"talk"`
 	// MaxBytes bounds the steps of a page: their text, and StepBytes for each.
 	MaxBytes int `query:"maxBytes" min:"1000" max:"16777216" default:"1048576"`

@@ -98,3 +98,19 @@ func TestOnlyAccessHoldsTheStore(t *testing.T) {
 		}
 	}
 }
+
+func TestTheServiceImportsNothingOfTheTool(t *testing.T) {
+	seen := map[string]bool{}
+	for todo := []string{servicePackage}; len(todo) > 0; todo = todo[1:] {
+		for _, file := range parsePackage(t, todo[0]) {
+			for _, spec := range file.Imports {
+				switch path, _ := strconv.Unquote(spec.Path.Value); {
+				case strings.HasPrefix(path, "parley/query/internal/cli"):
+					t.Errorf("%s imports %s", todo[0], path)
+				case strings.HasPrefix(path, "parley/") && !seen[path]:
+					seen[path], todo = true, append(todo, path)
+				}
+			}
+		}
+	}
+}

@@ -58,6 +58,8 @@ func TestAMistakeInTheCommandLineIsNamed(t *testing.T) {
 	f("view c --json --yaml", "json", "yaml")
 	f("list --since soon", "--since")
 	f("list --service=", "--service is empty")
+	f("search rm -rf", "-rf", "put -- before")
+	f("search push --force", "--force", "put -- before")
 	f("search a --tool=", "--tool is empty")
 	f("usage --conversation a --conversation b", "--conversation takes one value")
 	f("delete --service s --conversation a --conversation b", "--conversation takes one value")

@@ -12,6 +12,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"parley/query/api"
 	"parley/query/internal/cli/human"
@@ -51,6 +52,12 @@ Put -- before words that start with a dash. Times are local. 'parley show' takes
 		},
 		RunE: func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), strings.Join(args, " ")) },
 	}
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		if errors.As(err, new(*pflag.NotExistError)) || errors.As(err, new(*pflag.InvalidSyntaxError)) {
+			return fmt.Errorf("%w\nTo search for words that start with a dash, put -- before them: parley search -- rm -rf", err)
+		}
+		return err
+	})
 	c.within.declare(cmd)
 	fs := cmd.Flags()
 	fs.StringVar(&c.tool, "tool", "", "only the calls, results and changes of the tool of this `name`, in any case")

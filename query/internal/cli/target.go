@@ -19,6 +19,8 @@ type target struct {
 	otherHost string
 }
 
+const quoteLinks = "Put the link in quotes: a shell cuts it at the first &."
+
 // findSteps reads a link, the id of a tool call, or a conversation and a step.
 func (f *conversationFlags) findSteps(ctx context.Context, a *app, args []string) (t target, err error) {
 	given := strings.TrimSpace(args[len(args)-1])
@@ -31,15 +33,15 @@ func (f *conversationFlags) findSteps(ctx context.Context, a *app, args []string
 		return t, err
 	}
 	if !api.IsLink(given) {
-		return t, f.findToolUse(ctx, &t, given)
+		return t, f.findToolUse(ctx, a, &t, given)
 	}
 	link, host, err := api.ParseLink(given)
 	switch sender := f.sender; {
 	case errors.Is(err, api.ErrCutLink):
-		return t, withHint(err, "Put the link in quotes: a shell cuts it at the first &.")
+		return t, withHint(err, quoteLinks)
 	case err != nil:
 		return t, err
-	case sender.service != "" && sender.service != link.Service, sender.instance != "" && link.Instance != "" && sender.instance != link.Instance:
+	case sender.service != "" && link.Service != "" && sender.service != link.Service, sender.instance != "" && link.Instance != "" && sender.instance != link.Instance:
 		return t, errors.New("the link names another sender than --service and --instance do")
 	case sender.instance != "":
 		link.Instance = sender.instance
@@ -47,17 +49,30 @@ func (f *conversationFlags) findSteps(ctx context.Context, a *app, args []string
 	if own, _ := url.Parse(t.client.PageLink(nil)); own != nil && own.Host != host {
 		t.otherHost = host
 	}
+	if link.Service == "" {
+		if !strings.Contains(given, "&") {
+			fmt.Fprintln(a.log, "The link names only a conversation. Did it have more?", quoteLinks)
+		}
+		f.sender.instance = link.Instance
+		if _, link.Selector, err = f.find(ctx, a, link.Conversation); err != nil {
+			return t, t.explain(err)
+		}
+	}
 	t.StepsRequest, err = t.client.StepsAt(ctx, link)
 	return t, t.explain(err)
 }
 
-func (f *conversationFlags) findToolUse(ctx context.Context, t *target, id string) error {
+func (f *conversationFlags) findToolUse(ctx context.Context, a *app, t *target, id string) error {
 	found, err := t.client.ToolUses(ctx, api.ToolUseRequest{SenderFilter: f.sender.filter(), ID: id})
 	switch {
 	case err != nil:
 		return err
 	case len(found.Places) == 0:
-		hint := "Only a tool call is found by its id alone. For any other step, name its conversation first, or give its link."
+		// If this fails, the error below is still right.
+		if whole, rows, _ := a.lookUp(ctx, t.client, f.sender.filter(), id); len(rows) > 0 {
+			return withHint(fmt.Errorf("%s is a conversation, and no step", whole), "'parley view' prints it:\n  %s", commandLine("parley", "view", whole))
+		}
+		hint := "Only a tool call is found by its id alone. For any other step, give its link, or its conversation first:\n  " + commandLine("parley", "show", "CONVERSATION", id)
 		if found.Behind {
 			hint += "\nSome files are not indexed yet, and may hold it."
 		}

@@ -52,7 +52,7 @@ services hold the id.
 	fs.BoolVar(&c.json, "json", false, "print the document as JSON")
 	fs.BoolVar(&c.yaml, "yaml", false, "print the document as YAML")
 	fs.BoolVar(&c.markdown, "markdown", false, "print a report in Markdown")
-	fs.StringVar(&c.talk, "talk", "", "report only this `talk`: its number in the transcript, its id, or the id of one of its steps")
+	fs.StringVar(&c.talk, "talk", "", "report only this `talk`: its number in the transcript and the page, its id, or the id of one of its steps")
 	fs.StringVar(&c.zone, "timezone", "", "the `zone` of the report's times (default: yours)")
 	a.offerReveal(cmd, &c.source.query)
 	c.source.declare(cmd)

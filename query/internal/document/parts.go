@@ -43,9 +43,9 @@ func (s *Service) Talk(ctx context.Context, r *access.Reader, req api.TalkReques
 		case req.At != nil:
 			return nil, access.NotFound("no step of conversation %s has a time", req.Conversation)
 		case req.ID != "":
-			return nil, access.NotFound("no talk or loose step of conversation %s holds the node %s", req.Conversation, req.ID)
+			return nil, access.NotFound("conversation %s has no step or talk %s", req.Conversation, req.ID)
 		}
-		return nil, access.NotFound("no talk or loose step of conversation %s holds the record at seq %d row %d", req.Conversation, req.Seq, req.Row)
+		return nil, access.NotFound("conversation %s has no step at seq %d row %d", req.Conversation, req.Seq, req.Row)
 	})
 	if req.At != nil { // The same URL names another instant later, if it has a time such as 2h.
 		part.Version += "-" + req.At.String()

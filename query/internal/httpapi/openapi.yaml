@@ -905,7 +905,7 @@ components:
     WholeTalk:
       name: talk
       in: query
-      description: A talk's id, the id of one of its steps, or its number among the talks that no step started.
+      description: A talk's id, the id of one of its steps, or its number, counted from 1 through the outline's talks.
       schema: {type: string}
     Cursor:
       name: cursor

@@ -3,6 +3,7 @@ package mcp
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +13,8 @@ import (
 	"strconv"
 
 	"parley/query/api"
+	"parley/query/internal/access"
+	"parley/shared/store"
 )
 
 type object = map[string]any
@@ -112,6 +115,27 @@ func followLink(params url.Values) error {
 		if !params.Has(name) {
 			params[name] = values
 		}
+	}
+	return nil
+}
+
+// findService adds the one service in which the caller can read the conversation.
+func findService(ctx context.Context, r *access.Reader, params url.Values) error {
+	id := params.Get("conversation")
+	if id == "" {
+		return access.Invalid("give a link or a conversation")
+	}
+	for h, err := range r.Heads(ctx, store.HeadQuery{Instance: params.Get("instance"), Conversations: []string{id}}) {
+		if err != nil {
+			return err
+		}
+		if params.Has("service") && params.Get("service") != h.Service {
+			return access.Invalid("several services hold conversation %s, so give service too: list_conversations names them", id)
+		}
+		params.Set("service", h.Service)
+	}
+	if !params.Has("service") {
+		return access.NotFound("no conversation %s is stored", id)
 	}
 	return nil
 }

@@ -38,6 +38,7 @@ func TestArgumentsAsModelsGiveThem(t *testing.T) {
 		`{` + link + `}`:                                              "conversation=c&row=2&seq=1&service=s",
 		`{` + link + `,"id":"x"}`:                                     "conversation=c&id=x&service=s",
 		`{"link":"http://h/?service=s&conversation=c&at=5"}`:          "error: the link names a time",
+		`{"link":"http://h/?conversation=c"}`:                         "conversation=c",
 		`{"q":{"a":1}}`:                                               `error: "q" takes a plain value`,
 		`{"reveal":false}`:                                            "error: there is no parameter reveal",
 		`[1]`:                                                         "error: the arguments are not an object",

@@ -32,6 +32,11 @@ func reading[Request any](read func(ctx context.Context, r *access.Reader, page 
 		if t.rows != "" && !params.Has("limit") {
 			params.Set("limit", t.rows)
 		}
+		if t.takesLink && !params.Has("service") {
+			if err := findService(ctx, r, params); err != nil {
+				return nil, err
+			}
+		}
 		req, err := api.Decode[Request](params, nil)
 		if err != nil {
 			return nil, access.Invalid("%s", strings.Replace(err.Error(), "This route takes", t.name+" takes", 1))
@@ -61,14 +66,14 @@ func (s *Server) tools() []tool {
 		reading(s.readSteps, tool{
 			name: "read_steps", action: "steps", need: auth.Read,
 			description: "Read steps whole: words, tool arguments, results and diffs. For one step, it also gives the instruction and the reasoning that led to it. " +
-				"For a talk (one instruction and all the work on it) or a conversation, it gives every step in order. Give a link, or service and conversation.",
+				"For a talk (one instruction and all the work on it) or a conversation, it gives every step in order. Give a link or a conversation.",
 			meanings: map[string]string{"conversation": "The conversation's id."},
 		}),
 		reading(s.readPrompt, tool{
 			name: "read_prompt", action: "body", need: auth.Read,
 			description: "Read exactly what the model was sent in the call that made a step: system prompt, tools and messages. " +
 				"A body that is too long comes as an outline with its last messages, and offset then pages its exact bytes. " +
-				"Give a step's link, or service, conversation and id.",
+				"Give a step's link, or conversation and id.",
 			meanings: map[string]string{
 				"conversation": "The conversation's id.",
 				"offset":       "Give the exact bytes from this one on. 0 is the first.",

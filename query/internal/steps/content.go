@@ -12,6 +12,7 @@ import (
 
 	"parley/query/api"
 	"parley/query/internal/view"
+	"parley/shared/controls"
 	"parley/shared/format/sessiondata"
 	"parley/shared/format/sessionflow"
 	"parley/shared/format/strictjson"
@@ -216,7 +217,7 @@ func (f *filler) addTextAndData(kind, title, dataTitle string, p part) {
 
 // uncolored masks again what it has changed, since a color code may have split a secret.
 func (f *filler) uncolored(text string) string {
-	plain := api.Uncolored(text)
+	plain := controls.Readable(text)
 	if len(plain) != len(text) {
 		return f.mask(plain)
 	}

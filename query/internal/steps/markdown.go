@@ -12,8 +12,8 @@ import (
 
 	"parley/query/api"
 	"parley/query/internal/access"
-	"parley/query/internal/cli/terminal"
 	"parley/query/internal/view"
+	"parley/shared/controls"
 )
 
 // A report clips each text at reportTextBytes, and ends after the step that passes reportBytes.
@@ -55,6 +55,8 @@ type report struct {
 	// talk is that of the last step, and begun has those that have had a heading.
 	talk  *string
 	begun map[string]bool
+	// numbers has each talk's, by its id.
+	numbers map[string]int
 }
 
 func (m *report) printf(format string, args ...any) {
@@ -74,10 +76,12 @@ func (m *report) head(e *api.Evidence, steps []view.Step, oneTalk, masked bool) 
 	m.printf("# %s\n\n", literal(cmp.Or(e.Title, "Untitled conversation")))
 	field("Conversation", code(e.Conversation))
 	var from, to int64
+	m.numbers = map[string]int{}
 	for i := range steps {
+		m.numbers[steps[i].Talk] = steps[i].TalkNumber
 		if s := &steps[i]; !s.Context {
 			if oneTalk {
-				field("Extract", "only the talk "+code(s.Talk))
+				field("Extract", "only "+m.talkName(s.Talk))
 				oneTalk = false
 			}
 			if s.At != 0 {
@@ -154,16 +158,24 @@ func (m *report) step(step api.Step) {
 	}
 }
 
+func (m *report) talkName(id string) string {
+	if m.numbers[id] == 0 {
+		return code(id)
+	}
+	return fmt.Sprintf("talk %d, %s", m.numbers[id], code(id))
+}
+
 func (m *report) talkHeading(step *api.Step) {
-	heading := "Talk " + code(step.Talk)
+	number := m.numbers[step.Talk]
+	heading := fmt.Sprintf("Talk %d, %s", number, code(step.Talk))
 	switch {
 	case step.Talk == "":
 		heading = "Changes that no step explains"
 	case step.Context:
-		heading = "What led to it, in " + code(step.Talk)
+		heading = "What led to it, in " + m.talkName(step.Talk)
 	case step.Subagent != "":
-		heading = "Subagent " + literal(step.Subagent)
-	case !strings.HasPrefix(step.Talk, "talk"):
+		heading = "Subagent " + literal(step.Subagent) + ", " + m.talkName(step.Talk)
+	case number == 0:
 		heading = "Outside any talk"
 	}
 	if m.begun[step.Talk] {
@@ -191,7 +203,7 @@ func (m *report) fenced(s api.Section) {
 	if s.Kind == api.SectionDiff {
 		language = "diff"
 	}
-	text := strings.TrimSuffix(terminal.SafeText(s.Text), "\n")
+	text := strings.TrimSuffix(controls.SafeText(s.Text), "\n")
 	fence := backticks(text, 3)
 	m.printf("\n%s%s\n%s\n%s\n", fence, language, text, fence)
 }
@@ -210,7 +222,7 @@ func backticks(text string, least int) string {
 
 // oneLine also replaces the separators at which some renderers end a line.
 func oneLine(text string) string {
-	return strings.NewReplacer("\u2028", " ", "\u2029", " ").Replace(terminal.SafeLine(text))
+	return strings.NewReplacer("\u2028", " ", "\u2029", " ").Replace(controls.SafeLine(text))
 }
 
 // code is a code span, in which no renderer finds a link, an image, a mention or HTML.

@@ -18,6 +18,8 @@ type Step struct {
 	At             int64
 	Attrs          strictjson.Value
 	Ref            sessionflow.Ref
+	// TalkNumber counts from 1, and is 0 outside any talk.
+	TalkNumber int
 	// Results, Changes and Executions point to the other records that it shows.
 	Results, Changes, Executions []sessionflow.Ref
 	// Call is its model call, and Prompt whether that has a request.
@@ -100,7 +102,10 @@ func (l *stepLister) starterOf(root *node) (starter *node) {
 func (d *Document) AllSteps() []Step {
 	l := d.stepLister()
 	loose := slices.DeleteFunc(slices.Clone(d.loose), func(n *node) bool { return l.starterOf(n) != nil })
-	for _, t := range l.ownTalks() {
+	for _, t := range d.talks {
+		if l.starterOf(t.root) != nil {
+			continue
+		}
 		for ; len(loose) > 0 && loose[0].record.time().Compare(t.begins) < 0; loose = loose[1:] {
 			l.addTree(loose[0])
 		}
@@ -120,20 +125,13 @@ func (d *Document) AllSteps() []Step {
 	return l.listed
 }
 
-// ownTalks returns those that no step started.
-func (l *stepLister) ownTalks() []*talk {
-	return slices.DeleteFunc(slices.Clone(l.talks), func(t *talk) bool { return l.starterOf(t.root) != nil })
-}
-
 // TalkSteps lists the talk or loose tree that holds a node, with its subagents. In place of
-// an id it takes a talk's number among those that no step started. It may return ErrNoNode.
+// an id it takes a talk's number. It may return ErrNoNode.
 func (d *Document) TalkSteps(id string) ([]Step, error) {
 	l := d.stepLister()
 	n := d.nodeNamed(id)
-	if number, err := strconv.Atoi(id); n == nil && err == nil {
-		if own := l.ownTalks(); number >= 1 && number <= len(own) {
-			n = own[number-1].root
-		}
+	if number, err := strconv.Atoi(id); n == nil && err == nil && number >= 1 && number <= len(d.talks) {
+		n = d.talks[number-1].root
 	}
 	if n == nil {
 		return nil, ErrNoNode
@@ -190,6 +188,9 @@ func (l *stepLister) stepOf(n *node) (step Step, shown bool) {
 	step = Step{ID: n.ID, Kind: n.Kind, At: n.record.time().Millis(), Attrs: n.Attrs, Ref: n.Ref, Spoken: l.said[positionOf(n.Ref)]}
 	if n.treeRoot != nil {
 		step.Talk = n.treeRoot.ID
+		if t := n.treeRoot.talk; t != nil {
+			step.TalkNumber = t.number
+		}
 	}
 	if s := l.agents[n.Stream]; s != nil && (s.role == "child" || len(s.origins) > 0) {
 		step.Subagent = cmp.Or(s.label, s.Stream)

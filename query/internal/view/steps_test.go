@@ -54,8 +54,9 @@ func TestAStepComesWithWhatLedToIt(t *testing.T) {
 	for _, c := range [][3]string{
 		{"all", listed(doc.AllSteps(), nil), first + " reset later"},
 		{"a talk by number", listed(doc.TalkSteps("1")), first},
-		{"a number skips subagents", listed(doc.TalkSteps("2")), "later"},
-		{"a number too high", listed(doc.TalkSteps("3")), none},
+		{"a subagent's talk has a number", listed(doc.TalkSteps("2")), "(ask) 2:1 rm report"},
+		{"the talk after it", listed(doc.TalkSteps("3")), "later"},
+		{"a number too high", listed(doc.TalkSteps("4")), none},
 		{"a subagent's talk", listed(doc.NamedSteps("sub")), "(ask) 2:1 rm report"},
 		{"an input", listed(doc.NamedSteps("ask")), "ask"},
 		{"a tool, by its bare id", listed(doc.NamedSteps("y")), "(ask) (why) (say) tool/y"},

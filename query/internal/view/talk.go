@@ -8,6 +8,8 @@ type talk struct {
 	tally
 	segment string
 	child   bool
+	// number is its place in talks, from 1. Readers know it by that.
+	number int
 }
 
 // findTrees lists the talks, and the loose trees: the runs and steps that are under no talk.
@@ -76,6 +78,9 @@ func (d *Document) listTalks(below tallies) {
 		d.talks = append(d.talks, t)
 	}
 	slices.SortStableFunc(d.talks, func(a, b *talk) int { return a.begins.Compare(b.begins) })
+	for i, t := range d.talks {
+		t.number = i + 1
+	}
 	for _, r := range d.chain.relations {
 		if r.Type != "in_segment" {
 			continue

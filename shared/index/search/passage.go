@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"parley/shared/controls"
 	"parley/shared/format/sessiondata"
 	"parley/shared/format/strictjson"
 	"parley/shared/index/names"
@@ -52,7 +53,7 @@ func passages(h *sessiondata.Header, r *sessiondata.Record) iter.Seq[passage] {
 			if name := part.Field("customTitle"); p.kind == "" && part.Kind.Is("data") && r.Label.Text() != name.Text() {
 				p = passage{kind: Title, text: name.Text()}
 			}
-			if p.text = withoutColours(p.text); (p.text != "" || p.use != "" || p.Tool != "" || p.Failed) && !yield(p) {
+			if p.text = controls.Uncoloured(p.text); (p.text != "" || p.use != "" || p.Tool != "" || p.Failed) && !yield(p) {
 				return
 			}
 		}

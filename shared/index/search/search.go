@@ -8,6 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"parley/shared/controls"
 	"parley/shared/letters"
 )
 
@@ -33,7 +34,7 @@ type Search struct {
 func ParseSearch(q string) (Search, error) {
 	var s Search
 	total, mayClose := 0, true
-	for q = strings.TrimSpace(withoutColours(q)); q != ""; q = strings.TrimSpace(q) {
+	for q = strings.TrimSpace(controls.Uncoloured(q)); q != ""; q = strings.TrimSpace(q) {
 		word, rest, quoted := cutWord(q, mayClose)
 		// Once a quote has found no other, no later one need look.
 		q, mayClose = rest, mayClose && (quoted || strings.IndexFunc(word, isQuote) != 0)

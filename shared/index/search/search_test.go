@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"parley/shared/controls"
 	"parley/shared/costtest"
 	"parley/shared/format/sessiondata"
 	"parley/shared/sample"
@@ -189,7 +190,7 @@ func TestTermsAndFileAgreeOnAnyText(t *testing.T) {
 	alphabet := rapid.SampledFrom([]rune("aaAbB1 ßé’_\"\\-:配\u0301😀\x1b[\n"))
 	rapid.Check(t, func(t *rapid.T) {
 		text := rapid.OneOf(rapid.StringOf(alphabet), rapid.String()).Draw(t, "text")
-		text = withoutColours(text)
+		text = controls.Uncoloured(text)
 		runes := []rune(text)
 		from := rapid.IntRange(0, len(runes)).Draw(t, "from")
 		look(t, "transcript", said(text), string(runes[from:rapid.IntRange(from, len(runes)).Draw(t, "to")]))

@@ -2,8 +2,6 @@ package search
 
 import (
 	"iter"
-	"regexp"
-	"strings"
 	"unicode"
 	"unicode/utf8"
 
@@ -81,16 +79,6 @@ func tokens(text string) iter.Seq[token] {
 			at = end
 		}
 	}
-}
-
-// colours are the codes that a terminal shows nothing for. They may stand within a word, as grep's do.
-var colours = regexp.MustCompile("\x1b\\[[0-9;:]*[mK]")
-
-func withoutColours(text string) string {
-	if !strings.Contains(text, "\x1b[") {
-		return text
-	}
-	return colours.ReplaceAllLiteralString(text, "")
 }
 
 // controlSequence is the length of the terminal's control sequence that starts the

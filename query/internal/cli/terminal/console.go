@@ -9,10 +9,11 @@ import (
 	"io"
 	"os"
 	"strings"
-	"unicode"
 
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
+
+	"parley/shared/controls"
 )
 
 // Console is standard output or standard error. Text that came from a
@@ -75,7 +76,7 @@ func (c *Console) CopyExact(from io.Reader) error {
 			}
 			return errors.Join(err, out.Flush())
 		}
-		if _, err := out.WriteString(safeRune(r)); err != nil {
+		if _, err := out.WriteString(controls.SafeRune(r)); err != nil {
 			return err
 		}
 		last = r
@@ -94,29 +95,8 @@ func (c *Console) PrintJSON(value any) error {
 	return c.CopyExact(strings.NewReader(text.String()))
 }
 
-// safeRune escapes a character that would control a terminal or reorder a line.
-func safeRune(r rune) string {
-	if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
-		return fmt.Sprintf(`\u%04x`, r)
-	}
-	return string(r)
-}
-
 // SafeText escapes every control character but line breaks and tabs.
-func SafeText(text string) string {
-	var safe strings.Builder
-	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
-		safe.WriteString(safeRune(r))
-	}
-	return safe.String()
-}
+func SafeText(text string) string { return controls.SafeText(text) }
 
 // SafeLine is SafeText on one line.
-func SafeLine(text string) string {
-	return strings.Map(func(r rune) rune {
-		if r == '\n' || r == '\t' {
-			return ' '
-		}
-		return r
-	}, SafeText(text))
-}
+func SafeLine(text string) string { return controls.SafeLine(text) }

@@ -58,10 +58,11 @@ func TestAStepSaysWhyItHasNoText(t *testing.T) {
 	wantInOrder(t, transcriptOf(t, doc, 0, false), "[retention removed data file 2]", "data file 3 is missing")
 }
 
-func TestAnInputNamesItsImages(t *testing.T) {
+func TestPartsThatTheDocumentLacksAreReadOrNamed(t *testing.T) {
 	records := map[string]string{
 		"1": `{"k":"text","bytes":3},{"k":"media","media":"image/png","state":"too_large","bytes":2048}`,
 		"2": `{"k":"media","media":"image/gif","state":"available","bytes":4}`,
+		"4": `{"k":"text","text":"I will clean up."},{"k":"call"},{"k":"call"},{"k":"text","text":"And then."},{"k":"call"}`,
 	}
 	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		parts, ok := records[strings.TrimPrefix(r.URL.Path, "/api/v1/conversations/c/records/1/")]
@@ -74,13 +75,17 @@ func TestAnInputNamesItsImages(t *testing.T) {
 	doc := talkOf(t, `
 		{"kind":"message.external","ref":{"seq":1,"row":1},"text":"see"},
 		{"kind":"message.external","ref":{"seq":1,"row":2},"text":"\"R0lGOD\"","state":"available"},
-		{"kind":"message.external","ref":{"seq":1,"row":3},"text":"more"}`, "")
+		{"kind":"message.external","ref":{"seq":1,"row":3},"text":"more"},
+		{"kind":"tool","name":"A","ref":{"seq":1,"row":4,"block":1}}, {"kind":"tool","name":"B","ref":{"seq":1,"row":4,"block":2}},
+		{"kind":"tool","name":"C","ref":{"seq":1,"row":4,"block":4}}, {"kind":"tool","id":"unread","ref":{"seq":1,"row":5,"block":1}},
+		{"kind":"message.assistant","ref":{"seq":1,"row":6},"text":"a step"}, {"kind":"tool","id":"spoken","ref":{"seq":1,"row":6,"block":1}}`, "")
 	client, err := api.NewClient(api.ClientConfig{URL: service.URL})
 	check(t, err)
 	check(t, client.ReadParts(t.Context(), api.Selector{Conversation: "c"}, doc))
 	text := transcriptOf(t, doc, 0, false)
 	wantInOrder(t, text, "see\n  [image/png, 2.0 KiB, dropped by the sender as too large]\n\n", "[image/gif, 4 bytes, not shown]", "more\n  [its record has further parts")
-	wantNone(t, text, "R0lGOD")
+	wantInOrder(t, text, "Agent\n  I will clean up.\n  ▸ A", "▸ B", "\n  And then.\n  ▸ C", "'parley show' prints it, as step unread")
+	wantNone(t, text, "R0lGOD", "step spoken", "clean up.\n  And")
 }
 
 func TestAChangeIsListedOnceAndACutRecordIsNamed(t *testing.T) {

@@ -45,6 +45,7 @@ func (t *transcript) step(n *api.Node) {
 		t.text(terminal.Dim, "  ~ ", n.Text, n.Bytes)
 		t.note("  ~ ", t.lacking(n))
 	case "tool", "agent.call":
+		t.beforeCall(n)
 		t.tool(n)
 	default:
 		t.aside(n)
@@ -121,10 +122,10 @@ func (t *transcript) input(n *api.Node) {
 
 // dropped names what a step's record left out, once for a record.
 func (t *transcript) dropped(n *api.Node) {
-	if n.Ref == t.lastRecord {
+	if n.Ref.Record() == t.lastRecord {
 		return
 	}
-	t.lastRecord = n.Ref
+	t.lastRecord = n.Ref.Record()
 	for _, d := range n.Dropped {
 		// Every reasoning has a signature, which no person could read.
 		if t.full || d.What != "reasoning signature" {
@@ -150,6 +151,29 @@ func (t *transcript) aside(n *api.Node) {
 	t.text(terminal.Dim, "  ", "["+terminal.SafeLine(strings.Join(notes, ", "))+"]", 0)
 	if t.full || n.Kind != "context.injection" && n.Kind != "epoch.boundary" {
 		t.preview(terminal.Dim, n.Text, n.Bytes)
+	}
+}
+
+// beforeCall prints what the agent said in a call's own record, where no step shows it.
+func (t *transcript) beforeCall(n *api.Node) {
+	if !t.preceded[n] || t.lacks(n.Ref) != "" {
+		return
+	}
+	var said []string
+	more := n.Ref.Block > int64(len(n.Parts))
+	for _, p := range n.Parts[:min(n.Ref.Block, int64(len(n.Parts)))] {
+		switch {
+		case p.Kind == "call":
+			said, more = nil, false
+		case p.Kind == "text" && api.StateNote(p.State) == "":
+			said = append(said, p.Text)
+		default:
+			more = true
+		}
+	}
+	t.text(terminal.Plain, "  ", strings.Join(said, "\n"), 0)
+	if more {
+		t.note("  ", "the call's record holds more: 'parley show' prints it, as step "+n.ID)
 	}
 }
 

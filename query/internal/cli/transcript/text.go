@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"strings"
 
-	"parley/query/api"
 	"parley/query/internal/cli/human"
 	"parley/query/internal/cli/terminal"
+	"parley/shared/controls"
 )
 
 const (
@@ -69,7 +69,7 @@ func clipped(text string, size int64) bool {
 }
 
 func textLines(text string) []string {
-	text = strings.TrimRight(terminal.SafeText(api.Uncolored(text)), "\n")
+	text = strings.TrimRight(terminal.SafeText(controls.Readable(text)), "\n")
 	if text == "" {
 		return nil
 	}

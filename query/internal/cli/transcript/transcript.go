@@ -29,6 +29,8 @@ type transcript struct {
 	changes   map[string][]api.ChangeRecord // by step
 	subagents map[string]bool               // the streams that are a subagent's, by name
 	printed   map[*api.Node]bool            // the talks printed so far
+	numbers   map[*api.Node]int             // of talks, as the page counts them
+	preceded  map[*api.Node]bool            // see [api.Document.PrecededCalls]
 	nesting   int
 
 	lacks func(api.Ref) string
@@ -41,7 +43,7 @@ type transcript struct {
 // Print writes a summary of the document and of the list's rows for its senders, and then its
 // talks. With full, it also writes diffs and whole arguments, results and injected text.
 func Print(c *terminal.Console, selector api.Selector, senders []api.Conversation, doc *api.Document, full bool) error {
-	t := &transcript{Console: c, out: bufio.NewWriter(c), full: full, lacks: doc.Lacks(), changes: doc.DistinctChanges(), printed: map[*api.Node]bool{}}
+	t := &transcript{Console: c, out: bufio.NewWriter(c), full: full, lacks: doc.Lacks(), preceded: doc.PrecededCalls(), changes: doc.DistinctChanges(), printed: map[*api.Node]bool{}}
 	delegated := t.index(doc)
 	t.summary(selector, senders, doc)
 
@@ -49,20 +51,18 @@ func Print(c *terminal.Console, selector api.Selector, senders []api.Conversatio
 	loose := slices.Clone(doc.Loose)
 	began := func(n *api.Node) int64 { return cmp.Or(n.At, math.MaxInt64) }
 	slices.SortStableFunc(loose, func(a, b *api.Node) int { return cmp.Compare(began(a), began(b)) })
-	talks := 0
 	for _, talk := range doc.Talks {
 		if !delegated[talk.Stream] {
 			earlier := sort.Search(len(loose), func(i int) bool { return began(loose[i]) > talk.From })
 			t.outside(loose[:earlier])
 			loose = loose[earlier:]
-			talks++
-			t.section(t.dated(fmt.Sprint("Talk ", talks), talk.From), talk)
+			t.section(t.dated(fmt.Sprint("Talk ", t.numbers[talk]), talk.From), talk)
 		}
 	}
 	t.outside(loose)
 	for _, talk := range doc.Talks {
 		if !t.printed[talk] {
-			t.section(t.dated("Subagent  "+t.labels[talk.Stream], talk.From), talk)
+			t.section(t.dated(t.subagentTitle(talk), talk.From), talk)
 		}
 	}
 	if unexplained := t.changes[""]; len(unexplained) > 0 {
@@ -80,7 +80,9 @@ func (t *transcript) index(doc *api.Document) map[string]bool {
 	t.subagents = map[string]bool{}
 	talks := map[string][]*api.Node{}
 	delegated := map[string]bool{}
-	for _, talk := range doc.Talks {
+	t.numbers = map[*api.Node]int{}
+	for i, talk := range doc.Talks {
+		t.numbers[talk] = i + 1
 		talks[talk.Stream] = append(talks[talk.Stream], talk)
 	}
 	for _, s := range doc.Streams {
@@ -132,13 +134,17 @@ func (t *transcript) section(title string, roots ...*api.Node) {
 	}
 }
 
+func (t *transcript) subagentTitle(talk *api.Node) string {
+	return fmt.Sprintf("Subagent  %s  (talk %d)", t.labels[talk.Stream], t.numbers[talk])
+}
+
 func (t *transcript) subagent(talk *api.Node) {
 	if t.printed[talk] || t.nesting == maxNesting {
 		return
 	}
 	t.printed[talk] = true
 	outer := t.margin
-	t.line("    ┌ Subagent  " + t.labels[talk.Stream])
+	t.line("    ┌ " + t.subagentTitle(talk))
 	t.margin = outer + "    │ "
 	t.nesting++
 	t.speaker = ""

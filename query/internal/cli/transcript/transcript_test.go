@@ -40,14 +40,15 @@ func TestATranscriptTellsTheWorkInOrder(t *testing.T) {
 	w.Use(sample.Bash("cat big", strings.Repeat("x", 5<<10)))
 	w.Use(sample.Tool{Name: "Hang", NoResult: true})
 	w.Reply("it builds")
+	w.Input("thanks")
 	doc := documentOf(t, w.Finish())
 
 	wantInOrder(t, transcriptOf(t, doc, 0, false),
-		"The title", "verified, 1 round", "2 talks", "1 subagent, 1 file changed, 1 unresolved",
+		"The title", "verified, 1 round", "3 talks", "1 subagent, 1 file changed, 1 unresolved",
 		"Outside any talk", "Talk 1", "User", "make it build", "call/m1", "~ try it first",
 		"Bash  make all  (failed, 1.5s)", "    4\n    … 2 more lines",
-		"┌ Subagent  finder", "│   find the fault", "│   it is in a.go", "└",
-		"modify a.go  +1 -1", "… 5.0 KiB in all", "(no result)", "it builds")
+		"┌ Subagent  finder  (talk 2)", "│   find the fault", "│   it is in a.go", "└",
+		"modify a.go  +1 -1", "… 5.0 KiB in all", "(no result)", "it builds", "Talk 3", "thanks")
 	wantInOrder(t, transcriptOf(t, doc, 0, true),
 		"before any talk", `{"command":"make all"}`, "    6\n", "@@ -1,1 +1,1 @@", "-old", "+new", "… clipped from 5.0 KiB")
 }
