@@ -84,7 +84,9 @@ func TestWhatIsTypedIsAppliedOrSaidNotToBe(t *testing.T) {
 	eval[bool](p, `shown("main [name=q]")[0].select(), true`)
 	p.press("pears")
 	p.see("main .search-box button", "Search")
+	p.see(".unsent", "This answer is for “apples”")
 	p.pick("[name=kind]", "message")
 	p.see(".hit", "ripe pears")
+	p.miss(".unsent", "")
 	p.miss("main .search-box button", "")
 }

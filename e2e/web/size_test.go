@@ -78,7 +78,7 @@ func TestFourReadersOpenAHeavyConversationWhilePushesGoOn(t *testing.T) {
 		s.Ingest.Push(t, s.sender, harness.Talk(fmt.Sprint("meanwhile-", i), "hello").Files()...)
 	}
 	for _, p := range readers {
-		p.see(selected+" .clipped", "of 4.6 MB")
+		p.see(selected+" .clipped", "of 4.4 MiB")
 		p.see(selected+" pre", result[:2000])
 		if got := p.transferred.Load(); got >= megabyte {
 			t.Errorf("the preview took %d bytes", got)

@@ -127,5 +127,5 @@ func TestImagesAreShownAsImages(t *testing.T) {
 
 	// Text that only mentions an image stays a preview.
 	p.click(".step button", "Page")
-	p.see(selected, `<img src="data:`, "Clipped: the first 2.0 kB")
+	p.see(selected, `<img src="data:`, "Clipped: the first 2.0 KiB")
 }

@@ -78,15 +78,25 @@ func readCutRecords(s site, p *page) {
 		`{"t":"node","revision":1,"id":"u","kind":"talk","ref":{"seq":1,"row":5}}`,
 	})
 	p.open(s.link("conversation", "cut", "step", "tool"))
-	p.see(".input", "(image/png). Too large for the sender to keep; it was 4.6 MB.", "(application/pdf) is only in the record.")
+	p.see(".input", "(image/png). Too large for the sender to keep; it was 4.4 MiB.", "(application/pdf) is only in the record.")
 	p.see(".reply", "The answer.", "The sender left out a citation")
 	p.see(selected+" .fold-head", "rm -rf build", "400 files")
 	p.see(selected, "Empty.", "The sender left out a copy", "400 files changed. The sender cut this record")
+	p.see(selected+" .members dd", "rm -rf build # xxx")
+	p.see(selected+" .said", "I will clean up.")
 	p.click(selected+" button", "Show all")
 	p.see(selected+" .members", "x end")
-	p.miss(selected, "I will clean up.")
+	p.miss(selected+" .members", "I will clean up.")
 	p.click(".reader .tabs a", "Changes")
 	p.see(".change", "400 files changed")
+
+	p.setNetwork("down")
+	p.press("j")
+	p.see("[role=alert]", "did not open", "cannot be reached")
+	p.see(".change", "400 files changed")
+	p.setNetwork("up")
+	p.poll(".talk h2", "Talk 2")
+	p.miss("[role=alert]", "")
 
 	p.open(s.link("conversation", "cut", "talk", "u"))
 	p.see(".entry[aria-current=true]", "Context reset")
@@ -127,6 +137,10 @@ func readAbsences(s site, p *page) {
 	p.see(selected+" .fold-head", "missing")
 	p.see(".reply", "Missing: this is in file")
 	p.miss("main", "Empty.")
+	p.see(selected+" .stamp", "no time")
+	p.click(".reader .tabs a", "Changes")
+	p.see(".notice", "is missing, so whether this talk changed anything is not known")
+	p.miss("main", "No change")
 }
 
 func readALongTalk(s site, p *page) {

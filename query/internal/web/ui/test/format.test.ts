@@ -12,11 +12,13 @@ test("a small cost is never shown as zero", () => {
   equal(money(1234.5), "1,234.50");
 });
 
-test("a size moves to the next unit before it would round to 1000", () => {
-  equal(size(999), "999 B");
-  equal(size(1000), "1.0 kB");
-  equal(size(999_949), "999.9 kB");
-  equal(size(999_950), "1.0 MB");
+test("a size reads as it does in the command-line tool", () => {
+  equal(size(1), "1 byte");
+  equal(size(1023), "1,023 bytes");
+  equal(size(1024), "1.0 KiB");
+  equal(size(10_230), "10 KiB");
+  equal(size(4_600_000), "4.4 MiB");
+  equal(size(48 << 20), "48 MiB");
 });
 
 test("counts are grouped, and only one is singular", () => {

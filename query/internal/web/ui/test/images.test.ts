@@ -18,7 +18,7 @@ test("an image's type comes from its first bytes, whatever type it declares", ()
 
 test("images at any depth leave numbered notes in their places", () => {
   const { rest, images } = splitImages({ text: "look", parts: [{ data: png }, gif, 3, null] });
-  deepEqual(rest, { text: "look", parts: [{ data: "[image 1, 40 B]" }, "[image 2, 40 B]", 3, null] });
+  deepEqual(rest, { text: "look", parts: [{ data: "[image 1, 40 bytes]" }, "[image 2, 40 bytes]", 3, null] });
   deepEqual(
     images.map((image) => image.url),
     [`data:image/png;base64,${png}`, `data:image/gif;base64,${gif}`],

@@ -1,6 +1,6 @@
 import { deepEqual, equal } from "node:assert/strict";
 import { test } from "node:test";
-import { wholeResult, wholeText } from "../src/talk/record";
+import { saidBeside, wholeResult, wholeText } from "../src/talk/record";
 
 const ref = { seq: 1, row: 1 };
 const image = { k: "media", data: "image" };
@@ -27,4 +27,13 @@ test("a result takes the parts that follow it, up to the next result", () => {
   deepEqual(wholeResult({ parts, dropped }, ref), { value: "first", others: [{ data: { exit: 0 } }, image], dropped });
   deepEqual(wholeResult({ parts }, { ...ref, block: 2 }), { value: { rows: 2 }, others: [], dropped: [] });
   equal(wholeResult({ parts: [{ k: "text", text: "no result" }] }, ref), undefined);
+});
+
+test("words beside a call are the call's, unless a step shows them", () => {
+  const parts = [{ k: "text", text: "First." }, { k: "call" }, { k: "text", text: "Then." }];
+  const said = (kind: string, block?: number) =>
+    saidBeside({ parts }, ref, [{ id: "s", kind, at: 0, ref: { ...ref, block } }]).map(({ text }) => text);
+  deepEqual(said("llm.call"), ["First.", "Then."]);
+  deepEqual(said("message.assistant", 0), ["Then."]);
+  deepEqual(said("message.assistant"), []);
 });

@@ -2,7 +2,7 @@ import { deepEqual } from "node:assert/strict";
 import { test } from "node:test";
 import { Tree } from "../src/api/tree";
 import type { TalkPage, ViewNode } from "../src/api/types";
-import { spansOf } from "../src/talk/spans";
+import { spansOf, ticks } from "../src/talk/spans";
 
 const node = (kind: string, at: number, ...children: ViewNode[]) => ({ id: `${kind}/${at}`, kind, at, children });
 const call = (at: number, last = at) => node("llm.call", at, node("message.assistant", last));
@@ -24,4 +24,10 @@ test("a run that stands on its first call does not hide the record before", () =
 test("the first call of a later part is not timed from the start of its talk", () => {
   const talk = node("talk", 10, node("run", 10, call(50, 55)), node("run", 60, call(65)));
   deepEqual(timed(talk, 2000), ["50-55", "60-65"]);
+});
+
+test("an axis never repeats a label", () => {
+  deepEqual(ticks(6000, 400), [6000]);
+  deepEqual(ticks(6000, 1000), [6000, 7000]);
+  deepEqual(ticks(6000, 2000), [6000, 7000, 8000]);
 });

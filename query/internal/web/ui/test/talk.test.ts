@@ -1,9 +1,9 @@
 import { deepEqual, equal } from "node:assert/strict";
 import { test } from "node:test";
-import type { Source } from "../src/api/source";
+import { extentOf, type Source } from "../src/api/source";
 import type { Tree } from "../src/api/tree";
-import type { Outline, ViewNode } from "../src/api/types";
-import { lossOf } from "../src/talk/absence";
+import type { Outline, Row, ViewNode } from "../src/api/types";
+import { lossOf, lostFiles } from "../src/talk/absence";
 import { exchanges } from "../src/talk/exchanges";
 import { talkName } from "../src/talk/names";
 
@@ -49,4 +49,19 @@ test("only the last words of an exchange that is seen to end are its reply", () 
   deepEqual(replies(null, said("a"), said("empty", { state: "available" })), ["a"]);
   deepEqual(replies(null, said("a"), said("withheld", { state: "omitted" })), ["withheld"]);
   deepEqual(replies(null, said("a"), said("lost", {})), ["lost"]);
+});
+
+test("lost files cast doubt, except those that expired before", () => {
+  const having = (...problems: string[]) => ({ ...outline, summary: { problems } }) as Outline;
+  equal(lostFiles(having()), "");
+  equal(lostFiles(having("round 1: landed file seq 2 is missing"), 9), "File 2 is missing");
+  equal(lostFiles(having("round 1: landed files seq 1-3 are missing")), "3 files are expired or missing");
+  equal(lostFiles(having("round 1: landed file seq 1 is missing"), 2), "");
+});
+
+test("a session without times takes those of its list row and its talks", () => {
+  const bare = { summary: { from: 0, to: 0 }, talks: [node("talk", { at: 5, to: 9 })], loose: [node("x")] } as Outline;
+  deepEqual(extentOf(bare, []), { from: 5, to: 9 });
+  deepEqual(extentOf(bare, [{ from: 6, to: 60 } as Row]), { from: 5, to: 60 });
+  deepEqual(extentOf({ ...bare, talks: [] }, []), { from: 0, to: 0 });
 });

@@ -42,6 +42,15 @@ export async function titleOf(address: Partial<Address>, signal: AbortSignal): P
   return listing?.conversations[0]?.title;
 }
 
+/** When a conversation began and ended. A session need not say, and then its list rows and its trees do. */
+export function extentOf({ summary, talks, loose }: Outline, rows: Row[]): { from: number; to: number } {
+  if (summary.from && summary.to) return summary;
+  const times = [summary, ...rows, ...talks, ...loose]
+    .flatMap((known) => [known.from || [], known.to || [], ("at" in known && known.at) || []].flat())
+    .sort((a, b) => a - b);
+  return { from: times[0] ?? 0, to: times.at(-1) ?? 0 };
+}
+
 /** How the path of each read of a conversation begins. */
 export const pathOf = ({ conversation }: Address) => `conversations/${encodeURIComponent(conversation)}/`;
 
@@ -52,6 +61,7 @@ function at(address: Address, reveal: boolean, route: string, params: Params = {
 
 /** Reads one conversation, piece by piece, as the reader asks for it. */
 export class Source {
+  readonly extent: { from: number; to: number };
   #trees: Tree[] = [];
   #talks?: Promise<ViewNode[]>;
   readonly #calls = new WeakMap<Tree, { asked: Promise<Calls>; answer?: Calls }>();
@@ -68,6 +78,7 @@ export class Source {
     /** Who sent it, which the outline does not say. */
     readonly senders: Row[],
   ) {
+    this.extent = extentOf(outline, senders);
     this.#streams = new Map(outline.streams.map((stream) => [stream.name, stream]));
     for (const stream of outline.streams) {
       for (const step of new Set(stream.opened_by.map((origin) => origin.step))) {

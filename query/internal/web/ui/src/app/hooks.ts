@@ -15,6 +15,7 @@ export interface Loaded<T> {
 /**
  * Runs load whenever a key changes, abandoning the run before. A reload or another version asks the
  * same question again: the answer stays current meanwhile, and beside an error that may pass.
+ * After such an error, it runs again when the network comes back.
  */
 export function useLoad<T>(load: (signal: AbortSignal) => Promise<T>, keys: unknown[], version?: unknown): Loaded<T> {
   const [attempt, setAttempt] = useState(0);
@@ -37,7 +38,13 @@ export function useLoad<T>(load: (signal: AbortSignal) => Promise<T>, keys: unkn
   const loading = last.request !== request;
   const current = last.question === question ? last.value : undefined;
   const error = loading && current === undefined ? undefined : last.error;
-  return { value: last.value, current, error, loading, reload: () => setAttempt((n) => n + 1) };
+  const reload = () => setAttempt((n) => n + 1);
+  useLayoutEffect(() => {
+    if (!error || loading || !mayPass(error)) return;
+    addEventListener("online", reload);
+    return () => removeEventListener("online", reload);
+  }, [error, loading]);
+  return { value: last.value, current, error, loading, reload };
 }
 
 /** Acts on a bare key, unless the reader is typing. */

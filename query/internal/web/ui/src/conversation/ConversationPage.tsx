@@ -8,6 +8,7 @@ import { Icon } from "../parts/Icon";
 import { MarkerHint } from "../parts/Marked";
 import { Failure, Notice, Pending, PendingPage } from "../parts/Status";
 import { PromptPanel } from "../prompt/PromptPanel";
+import { lostFiles } from "../talk/absence";
 import { Changes } from "../talk/Changes";
 import { TalkView } from "../talk/TalkView";
 import { capitalised, count } from "../text/format";
@@ -145,7 +146,13 @@ function Panes({ source, route: asked }: { source: Source; route: Route }) {
           tabIndex={-1}
           aria-busy={located.loading}
         >
-          {(!place || located.error) && <Pending of={located} />}
+          {place && located.error && !located.current ? (
+            <div class="pinned">
+              <Failure error={located.error} retry={located.reload} lead="What you asked for did not open." />
+            </div>
+          ) : (
+            (!place || located.error) && <Pending of={located} />
+          )}
           {place && <Content place={place} />}
         </main>
         {call && selected && <PromptPanel key={call.id} tree={selected.tree} call={call} step={selected.node} />}
@@ -156,6 +163,7 @@ function Panes({ source, route: asked }: { source: Source; route: Route }) {
 
 function Content({ place }: { place: Place }) {
   const { source } = useReading();
+  const lost = lostFiles(source.outline);
   switch (place.kind) {
     case "tree":
       return <TalkView tree={place.tree} />;
@@ -172,7 +180,11 @@ function Content({ place }: { place: Place }) {
       return (
         <>
           <h2>Changes outside any step</h2>
-          <p class="muted">The workspace changed, and no tool call of this conversation accounts for it.</p>
+          <p class="muted">
+            {lost
+              ? `The workspace changed. ${lost}, so a tool call that cannot be read may account for it.`
+              : "The workspace changed, and no tool call of this conversation accounts for it."}
+          </p>
           <Changes changes={source.outline.workspace_changes} />
         </>
       );

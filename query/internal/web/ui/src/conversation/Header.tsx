@@ -94,7 +94,7 @@ export function Header({ source, route, reload, reveal }: Props) {
         <a href={queryString({ service: address.service, instance: address.instance })}>
           {[address.service, address.instance].filter(Boolean).join(" / ")}
         </a>
-        <span class="extent">{span(summary.from, summary.to)}</span>
+        <span class="extent">{span(source.extent.from, source.extent.to)}</span>
         <span class="extent">{count(summary.talks, "talk")}</span>
         <span class="extent">{count(summary.steps, "step")}</span>
         {subagents > 0 && <span class="extent">{count(subagents, "subagent")}</span>}

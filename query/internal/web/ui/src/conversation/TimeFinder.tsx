@@ -1,5 +1,6 @@
 import { useRef } from "preact/hooks";
-import type { Outline, ViewNode } from "../api/types";
+import type { Source } from "../api/source";
+import type { ViewNode } from "../api/types";
 import { integer, navigate } from "../app/route";
 import { count, percent } from "../text/format";
 import { clock, date, dateTime, fromWallClock, wallClock } from "../text/time";
@@ -8,9 +9,9 @@ import { useReading } from "./reading";
 const bars = 48;
 
 /** Counts talks in equal slices of the conversation. Segments stand in until all talks are known. */
-function activity({ summary, segments, page }: Outline, talks: ViewNode[]): number[] {
+function activity({ extent, outline: { segments, page } }: Source, talks: ViewNode[]): number[] {
   const slice = (at: number) =>
-    Math.min(bars - 1, Math.max(0, Math.floor(((at - summary.from) / (summary.to - summary.from)) * bars)));
+    Math.min(bars - 1, Math.max(0, Math.floor(((at - extent.from) / (extent.to - extent.from)) * bars)));
   const spans = talks.length < page.total ? segments : talks.map(({ from = 0, to = 0 }) => ({ from, to, talks: 1 }));
   const counts = Array<number>(bars).fill(0);
   for (const span of spans.filter((s) => s.from)) {
@@ -24,9 +25,9 @@ function activity({ summary, segments, page }: Outline, talks: ViewNode[]): numb
 export function TimeFinder({ current }: { current?: ViewNode }) {
   const { source, talks, route, step, link } = useReading();
   const field = useRef<HTMLInputElement>(null);
-  const { from, to } = source.outline.summary;
+  const { from, to } = source.extent;
   if (!from || to <= from) return null;
-  const counts = activity(source.outline, talks);
+  const counts = activity(source, talks);
   const most = Math.max(1, ...counts);
   const now = step?.at || current?.from || current?.at || from;
   // The field keeps the time that was asked for, so that it can be gone to again.

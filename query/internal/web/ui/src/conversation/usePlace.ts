@@ -1,4 +1,5 @@
-import { hasStatus } from "../api/client";
+import { useRef } from "preact/hooks";
+import { hasStatus, mayPass } from "../api/client";
 import type { Source } from "../api/source";
 import { type Loaded, useLoad } from "../app/hooks";
 import { holdPlace } from "../app/memory";
@@ -25,7 +26,7 @@ async function relocate(source: Source, { place, route }: Located, signal: Abort
   return locate(source, route, signal);
 }
 
-/** Where a route points. A refreshed source leaves the reader at the same words. */
+/** Where a route points. A refreshed source leaves the reader at the same words, and so does a failure that may pass. */
 export function usePlace(source: Source, asked: Route): Loaded<Located> {
   const located: Loaded<Located> = useLoad(
     async (signal) => {
@@ -37,5 +38,7 @@ export function usePlace(source: Source, asked: Route): Loaded<Located> {
     [asked],
     source,
   );
-  return located;
+  const shown = useRef<Located>(undefined);
+  if (located.value || (located.error && !mayPass(located.error))) shown.current = located.value;
+  return { ...located, value: shown.current };
 }

@@ -1,6 +1,7 @@
 import { useMemo, useState } from "preact/hooks";
 import type { Hunk } from "../api/types";
 import { count, number } from "../text/format";
+import { space, splitAround, withoutSpace } from "../text/spaces";
 import { Marked } from "./Marked";
 
 const linesAtOnce = 500;
@@ -10,6 +11,49 @@ interface Line {
   before?: number;
   after?: number;
   text: string;
+  /** The line on the other side that differs from it only in white space. */
+  twin?: string;
+}
+
+function pairTwins(lines: Line[]) {
+  const removed = new Map<string, Line>();
+  for (const line of lines) {
+    const text = line.text.slice(1);
+    if (line.kind === "removed") removed.set(withoutSpace(text), line);
+    const old = line.kind === "added" ? removed.get(withoutSpace(text)) : undefined;
+    if (old && old.text.slice(1) !== text) [line.twin, old.twin] = [old.text.slice(1), text];
+  }
+}
+
+/** Of a line's differing part, this many characters have their white space drawn. */
+const mostDrawn = 2000;
+const signs = new Map([
+  [" ", "·"],
+  ["\t", "→"],
+  ["\r", "␍"],
+]);
+
+/** A line with signs for the white space in which it differs. They are not copied with its text. */
+function Spaced({ text, twin }: { text: string; twin: string }) {
+  const [start, middle, end] = splitAround(text, twin);
+  return (
+    <>
+      <Marked text={start} />
+      {middle
+        .slice(0, mostDrawn)
+        .split(space)
+        .map((piece, i) =>
+          i % 2 === 0 ? (
+            piece
+          ) : (
+            <span key={i} class="space" data-sign={signs.get(piece) ?? "⍽"}>
+              {piece}
+            </span>
+          ),
+        )}
+      <Marked text={middle.slice(mostDrawn) + end} />
+    </>
+  );
 }
 
 function numbered(hunks: Hunk[]): Line[] {
@@ -21,6 +65,7 @@ function numbered(hunks: Hunk[]): Line[] {
       if (text.startsWith("\\")) return { kind: "gap", text };
       return { kind: "kept", before: before++, after: after++, text };
     });
+    pairTwins(lines);
     return i === 0 ? lines : [{ kind: "gap", text: "⋯" }, ...lines];
   });
 }
@@ -37,7 +82,11 @@ export function Diff({ hunks }: { hunks: Hunk[] }) {
           <span>{line.after}</span>
           <span>{line.kind !== "gap" && line.text[0]}</span>
           <code>
-            <Marked text={line.kind === "gap" ? line.text : line.text.slice(1)} />
+            {line.twin === undefined ? (
+              <Marked text={line.kind === "gap" ? line.text : line.text.slice(1)} />
+            ) : (
+              <Spaced text={line.text.slice(1)} twin={line.twin} />
+            )}
           </code>
         </div>
       ))}

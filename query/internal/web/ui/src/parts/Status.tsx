@@ -11,12 +11,12 @@ export function Notice({ icon = "note", children }: { icon?: IconName; children:
   );
 }
 
-export function Failure({ error, retry, outdated }: { error: Error; retry: () => void; outdated?: boolean }) {
+export function Failure({ error, retry, lead }: { error: Error; retry: () => void; lead?: string }) {
   return (
     <div class="notice failure" role="alert">
       <Icon name="alert" />
       <div>
-        {outdated && <b>What is shown may be out of date. </b>}
+        {lead && <b>{lead} </b>}
         {error.message}
       </div>
       <button type="button" class="button" onClick={retry}>
@@ -28,7 +28,8 @@ export function Failure({ error, retry, outdated }: { error: Error; retry: () =>
 
 /** Stands in for a value that has not loaded, or says that the one on screen could not be renewed. */
 export function Pending({ of: { current, error, reload } }: { of: Loaded<unknown> }) {
-  if (error) return <Failure error={error} retry={reload} outdated={current !== undefined} />;
+  const lead = current === undefined ? undefined : "What is shown may be out of date.";
+  if (error) return <Failure error={error} retry={reload} lead={lead} />;
   return current === undefined ? <Loading /> : null;
 }
 

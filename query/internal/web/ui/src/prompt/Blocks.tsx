@@ -1,4 +1,5 @@
 // The pieces of a message. A prompt is shown as the model got it, never as Markdown.
+import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
 import { Fold } from "../parts/Fold";
 import { Marked } from "../parts/Marked";
@@ -80,7 +81,13 @@ function preview({ blocks }: Message): string {
 
 const tags = { added: "tag good", removed: "tag bad", "not compared": "tag" };
 
-export function MessageFold(props: { message: Message; place: number; reveal: unknown; fate?: keyof typeof tags }) {
+export function MessageFold(props: {
+  message: Message;
+  place: number;
+  reveal: unknown;
+  fate?: keyof typeof tags;
+  children?: ComponentChildren;
+}) {
   const { message, place, reveal, fate } = props;
   const gist = useMemo(() => preview(message), [message]);
   if (message.missing) return <Gap message={message} />;
@@ -96,6 +103,7 @@ export function MessageFold(props: { message: Message; place: number; reveal: un
   return (
     <Fold class={`boxed turn ${fate === "added" || fate === "removed" ? fate : ""}`} summary={summary} reveal={reveal}>
       <Content message={message} />
+      {props.children}
       {from && (
         <p class="sub">
           From the {from.role} of <CallLink call={from.call} tab={from.role} />

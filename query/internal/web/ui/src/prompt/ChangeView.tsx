@@ -9,7 +9,8 @@ import { Notice, Pending } from "../parts/Status";
 import { count, sum } from "../text/format";
 import { parse, pretty } from "../text/json";
 import { MessageFold, openMessages } from "./Blocks";
-import { compare, lineDiff, type MessageRun } from "./compare";
+import { compare, lineDiff, lookalikes, type MessageRun, messageText } from "./compare";
+import type { Message } from "./message";
 import { At, CallLink } from "./Origin";
 import { previousCall } from "./previous";
 import { Plain, Section } from "./Sections";
@@ -144,7 +145,19 @@ function Lines({ name, hunks, same = "unchanged" }: { name: string; hunks?: Hunk
   );
 }
 
+function SpaceChange({ message, twin }: { message: Message; twin?: { old: Message; place: number } }) {
+  const hunks = useMemo(() => twin && lineDiff(messageText(twin.old), messageText(message)), [message, twin]);
+  if (!twin || !hunks) return null;
+  return (
+    <>
+      <p class="sub">Its text differs from that of the removed message {twin.place + 1} only in white space:</p>
+      <Diff hunks={hunks} />
+    </>
+  );
+}
+
 function Runs({ runs }: { runs: MessageRun[] }) {
+  const twins = useMemo(() => lookalikes(runs), [runs]);
   const tally = (["added", "removed", "kept", "not compared"] as const).flatMap((fate) => {
     const n = sum(runs.filter((run) => run.fate === fate).map((run) => run.messages.length));
     return n > 0 ? `${n} ${fate}` : [];
@@ -164,7 +177,9 @@ function Runs({ runs }: { runs: MessageRun[] }) {
               place={start + i}
               fate={fate}
               reveal={fate !== "not compared" && messages.length <= openMessages}
-            />
+            >
+              <SpaceChange message={message} twin={twins.get(message)} />
+            </MessageFold>
           ))
         ),
       )}

@@ -1,6 +1,7 @@
 import { diffArrays, structuredPatch } from "diff";
 import type { Hunk } from "../api/types";
 import { pretty } from "../text/json";
+import { withoutSpace } from "../text/spaces";
 import { comparable, keyOf } from "./members";
 import type { Block, Message } from "./message";
 import type { Tool } from "./shape";
@@ -98,6 +99,26 @@ function toolChanges(before: Tool[], after: Tool[]): ToolChange[] {
 function blockText({ label, id, value, more = {} }: Block): string {
   const others = keyOf(more);
   return [label, id, pretty(comparable(value)), others !== "{}" && others].filter(Boolean).join("\n");
+}
+
+export const messageText = ({ blocks }: Message) => blocks.map(blockText).join("\n");
+
+/** For each added message that differs from a removed one only in white space, that one and its place. */
+export function lookalikes(runs: MessageRun[]): Map<Message, { old: Message; place: number }> {
+  // Within JSON, white space is escaped.
+  const look = (message: Message) => `${message.role} ${withoutSpace(messageText(message).replace(/\\[nrt]/g, ""))}`;
+  const of = (fate: MessageRun["fate"]) => runs.filter((run) => run.fate === fate);
+  const removed = new Map(
+    of("removed").flatMap(({ start, messages }) => messages.map((old, i) => [look(old), { old, place: start + i }])),
+  );
+  return new Map(
+    (removed.size > 0 ? of("added") : [])
+      .flatMap((run) => run.messages)
+      .flatMap((message) => {
+        const twin = removed.get(look(message));
+        return twin && messageText(twin.old) !== messageText(message) ? [[message, twin] as const] : [];
+      }),
+  );
 }
 
 /**

@@ -8,6 +8,7 @@ import { Hint } from "../parts/Hint";
 import { Pager } from "../parts/Pager";
 import { SenderFields } from "../parts/SenderFields";
 import { Notice, Pending } from "../parts/Status";
+import { Unsent } from "../parts/Unsent";
 import { capitalised, count } from "../text/format";
 import { CallFields } from "./CallFields";
 import { HitList, kinds } from "./HitList";
@@ -42,6 +43,7 @@ export function SearchPage({ route }: { route: Route }) {
         <Within route={here} />
       </search>
       {asked && <Pending of={found} />}
+      {page && <Unsent name="q" asked={q} />}
       {page?.behind && (
         <Notice icon="clock">
           The index is behind, so the newest records may be missing.{" "}

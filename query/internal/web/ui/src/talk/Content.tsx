@@ -10,7 +10,7 @@ import { Failure, Pending } from "../parts/Status";
 import { type Style, Value } from "../parts/Value";
 import { byteLength, size } from "../text/format";
 import { splitImages, startsImage } from "../text/images";
-import { asObject, parse, pretty } from "../text/json";
+import { asObject, parse, parseStart, pretty } from "../text/json";
 import { lossNote, lossOf, stateNote } from "./absence";
 import { Beside, isMentioned, LeftOut } from "./Beside";
 import { type Whole, wholeResult, wholeText } from "./record";
@@ -72,8 +72,8 @@ interface Props extends TextProps {
 }
 
 /** Text that is a JSON object or list, as that value. */
-function structured(content: unknown): unknown {
-  return (typeof content === "string" && /^[[{]/.test(content) && parse(content)) || content;
+function structured(content: unknown, read = parse): unknown {
+  return (typeof content === "string" && /^[[{]/.test(content) && read(content)) || content;
 }
 
 function Content(props: Props) {
@@ -106,7 +106,9 @@ function Content(props: Props) {
     return splitImages(content).images.length > 0 ? content : undefined;
   }, [mayBeImage, whole.value]);
   const boxed = style === "code" || style === "exact";
-  const preview = useMemo(() => (boxed ? structured(text) : text) || undefined, [text, boxed]);
+  // A result may only look like JSON, but a call's arguments are, also when they are clipped.
+  const reading = style === "exact" && clipped ? parseStart : parse;
+  const preview = useMemo(() => (boxed ? structured(text, reading) : text) || undefined, [text, boxed, reading]);
   const full = pictured ?? (asked || blank ? whole.value?.value : undefined);
 
   const gone = lost ?? (blank && isRowless(whole.error) ? records[0] : undefined);

@@ -19,6 +19,7 @@ import { LeftOut } from "./Beside";
 import { ChangeStat, Changes } from "./Changes";
 import { StepResult, StepText } from "./Content";
 import { gist, stepIcon, stepName } from "./names";
+import { SaidBeside } from "./SaidBeside";
 import { Subagent } from "./Subagent";
 import type { TreeProps } from "./Transcript";
 import { When } from "./When";
@@ -54,8 +55,8 @@ function useSelection<T extends HTMLElement>(step: ViewNode) {
 function Stamp({ step }: { step: ViewNode }) {
   const { stepLink } = useReading();
   return (
-    <a class="stamp" href={stepLink(step)} title={`Link to this step, ${date(step.at)}`}>
-      {step.at ? <When at={step.at} /> : "link"}
+    <a class="stamp" href={stepLink(step)} title={`Link to this step${step.at ? `, ${date(step.at)}` : ""}`}>
+      {step.at ? <When at={step.at} /> : "no time"}
     </a>
   );
 }
@@ -190,6 +191,7 @@ function Openable({ tree, step, figures }: Props & { figures: Figures }) {
       {isTool(step) ? <code class="cut gist">{gist(step)}</code> : <span class="cut gist">{gist(step)}</span>}
       {tree.failed(step) && <span class="tag bad">failed</span>}
       {loss && <span class="tag bad">{loss}</span>}
+      {isTool(step) && !step.refs?.[1] && <span class="tag">no result</span>}
       {(step.result_bytes ?? 0) >= 100_000 && <span class="tag">{size(step.result_bytes ?? 0)}</span>}
       <ChangeStat changes={tree.changesOf(step)} />
       <StepCost {...figures} />
@@ -219,6 +221,7 @@ function ToolDetail({ tree, step }: Props) {
   const changes = tree.changesOf(step);
   return (
     <>
+      <SaidBeside tree={tree} step={step} />
       <Section name="Arguments">
         <StepText step={step} style="exact" />
       </Section>

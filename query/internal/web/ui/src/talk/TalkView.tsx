@@ -12,6 +12,7 @@ import { Notice } from "../parts/Status";
 import { Tabs } from "../parts/Tabs";
 import { count, number } from "../text/format";
 import { clockBeside, dateTime, duration, span } from "../text/time";
+import { lostFiles } from "./absence";
 import { Changes, countChanged } from "./Changes";
 import { gist, stepName, talkName } from "./names";
 import { Timeline } from "./Timeline";
@@ -21,7 +22,8 @@ import { TalkDay, When } from "./When";
 const begins = ({ root }: Tree) => root.from ?? root.at;
 
 export function TalkView({ tree }: { tree: Tree }) {
-  const { route, link } = useReading();
+  const { source, route, link } = useReading();
+  const lost = lostFiles(source.outline, tree.root.ref?.seq);
   const here = { talk: tree.root.id, offset: tree.page.offset || undefined };
   const view = ["timeline", "changes", "cost"].find((name) => name === route.view);
   const costing = view === "cost";
@@ -43,17 +45,18 @@ export function TalkView({ tree }: { tree: Tree }) {
           tabs={[
             tab("Transcript", undefined),
             tab("Timeline", "timeline"),
-            tab("Changes", "changes", tree.partial ? undefined : countChanged(tree.changes)),
+            tab("Changes", "changes", tree.partial ? undefined : countChanged(tree.changes) || (lost ? undefined : 0)),
             tab("Cost", "cost"),
           ]}
         />
         <CopyLink href={link({ ...here, view, ...(costing && scopeOf(route)) })} />
       </div>
+      <Untimed />
       {costing ? <CallsByCost talk={tree.root.id} /> : <Pages tree={tree} />}
       <TalkDay.Provider value={begins(tree)}>
         {view === undefined && <Transcript key={timed.current} tree={tree} within={[]} />}
         {view === "timeline" && <Timeline tree={tree} />}
-        {view === "changes" && <TalkChanges tree={tree} />}
+        {view === "changes" && <TalkChanges tree={tree} lost={lost} />}
       </TalkDay.Provider>
       <PastTheEnd />
       {!costing && <Pages tree={tree} />}
@@ -86,6 +89,22 @@ function Heading({ tree }: { tree: Tree }) {
         {origin && <a href={link({ step: origin.step })}>Go to the step that started this subagent</a>}
       </p>
     </>
+  );
+}
+
+/** Says which steps going to a time could not consider. It stays in sight above the step that was found. */
+function Untimed() {
+  const { source, route, step } = useReading();
+  const at = integer(route.at);
+  const lost = lostFiles(source.outline, step?.ref?.seq);
+  if (at === undefined || (step && !lost)) return null;
+  return (
+    <div class="pinned">
+      <Notice icon="alert">
+        {lost && `${lost}, and such a file's steps have no time. `}
+        {step ? `One of them may be nearer to ${dateTime(at)}.` : "No step has a time to go to."}
+      </Notice>
+    </div>
   );
 }
 
@@ -122,19 +141,27 @@ function Pages({ tree }: { tree: Tree }) {
   );
 }
 
-function TalkChanges({ tree }: { tree: Tree }) {
+function TalkChanges({ tree, lost }: { tree: Tree; lost: string }) {
   const { source, link, stepLink } = useReading();
   const steps = tree.steps.filter((step) => isTool(step) && countChanged(tree.changesOf(step)) > 0);
   const subagents = tree.steps.flatMap((step) => source.startedBy(step)).filter((stream) => stream.talk);
   return (
     <>
+      {lost && (
+        <Notice icon="alert">
+          {lost}, so whether this talk changed anything{steps.length > 0 && " else"} is not known.
+        </Notice>
+      )}
       {tree.partial ? (
         <Notice>
-          {steps.length === 0 ? "No change was recorded in this part." : "These are the changes of this part only."} The
-          talk's other parts may have {steps.length === 0 ? "some" : "more"}.
+          {steps.length === 0
+            ? `No change ${lost ? "is known" : "was recorded"} in this part.`
+            : "These are the changes of this part only."}{" "}
+          The talk's other parts may have {steps.length === 0 ? "some" : "more"}.
         </Notice>
       ) : (
-        steps.length === 0 && <Notice>No change to the workspace was recorded for the steps of this talk.</Notice>
+        steps.length === 0 &&
+        !lost && <Notice>No change to the workspace was recorded for the steps of this talk.</Notice>
       )}
       {steps.map((step) => (
         <section key={step.id} class="stack">

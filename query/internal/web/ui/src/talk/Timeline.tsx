@@ -7,7 +7,7 @@ import { Notice, Pending } from "../parts/Status";
 import { count, percent } from "../text/format";
 import { clockBeside, duration } from "../text/time";
 import { gist, stepName } from "./names";
-import { type Span, shares, spansOf } from "./spans";
+import { type Span, shares, spansOf, ticks } from "./spans";
 import { When } from "./When";
 
 const names = { model: "Model", tool: "Tools", subagent: "Subagents", waiting: "Waiting" };
@@ -44,9 +44,9 @@ function Waterfall({ tree, talks }: { tree: Tree; talks: ViewNode[] }) {
             Longest first
           </label>
           <div class="axis">
-            <When at={from} />
-            <When at={from + length / 2} />
-            <When at={from + length} />
+            {ticks(from, length).map((at) => (
+              <When key={at} at={at} />
+            ))}
           </div>
         </div>
         {rows.map(({ step, activity, ...span }) => (

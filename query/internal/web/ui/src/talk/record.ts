@@ -1,5 +1,5 @@
 // Reads a step's whole content from its record, choosing parts as the view does.
-import type { Dropped, Ref } from "../api/types";
+import type { Dropped, Ref, ViewNode } from "../api/types";
 import { asList, asObject, asString, type JSONObject, parse } from "../text/json";
 
 export const partsOf = (record: JSONObject) => asList(record.parts).map(asObject);
@@ -44,6 +44,22 @@ export function wholeText(record: JSONObject, ref: Ref): Whole {
   const value = asString(own.text) || (own.data === undefined ? undefined : readableText(parts) || own.data);
   const isOther = (part: JSONObject) => part.k === "media" && (part !== own || value !== own.data);
   return { value, others: parts.filter(isOther) };
+}
+
+/** The kinds of step that show a whole record's texts or its reasoning. */
+const showing = new Map([
+  ["text", ["message.assistant", "agent.output"]],
+  ["reasoning", ["thinking"]],
+]);
+
+/** The words and reasoning in a call's record that none of the steps shows. */
+export function saidBeside(record: JSONObject, { seq, row }: Ref, steps: ViewNode[]): JSONObject[] {
+  const standing = steps.filter(({ ref }) => ref?.seq === seq && ref.row === row);
+  return partsOf(record).filter((part, block) => {
+    const kinds = showing.get(asString(part.k));
+    const shows = ({ kind, ref }: ViewNode) => kinds?.includes(kind) && (ref?.block ?? block) === block;
+    return kinds && asString(part.text).trim() && !standing.some(shows);
+  });
 }
 
 /** Undefined if the record has no result for the step. */

@@ -64,3 +64,11 @@ export function shares(spans: Span[], length: number): [Activity | "waiting", nu
     ["waiting", length - covered(spans)],
   ];
 }
+
+/** The times that label an axis: its start, middle and end, less those that would read the same. */
+export function ticks(from: number, length: number): number[] {
+  const second = (at: number) => Math.floor(at / 1000);
+  const [middle, to] = [from + length / 2, from + length];
+  if (second(from) === second(to)) return [from];
+  return second(middle) === second(from) || second(middle) === second(to) ? [from, to] : [from, middle, to];
+}

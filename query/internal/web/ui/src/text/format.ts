@@ -5,6 +5,7 @@ const amounts = (roundingMode: "halfExpand" | "trunc") => {
   const small = new Intl.NumberFormat("en", { roundingMode, minimumSignificantDigits: 2, maximumSignificantDigits: 2 });
   return (n: number) => (n > 0 && n < 0.095 ? small : cents).format(n);
 };
+const whole = new Intl.NumberFormat("en", { roundingMode: "halfEven", maximumFractionDigits: 0, useGrouping: false });
 const fine = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 });
 
 /** An amount in no currency. However small, it is never rounded to zero. */
@@ -19,9 +20,13 @@ export const capitalised = (text: string) => text.charAt(0).toUpperCase() + text
 export const percent = (share: number) => `${(share * 100).toFixed(3)}%`;
 export const sum = (values: number[]) => values.reduce((a, b) => a + b, 0);
 
+/** Bytes in binary units, rounded as the command-line tool rounds them. */
 export function size(bytes: number): string {
-  if (bytes < 1000) return `${bytes} B`;
-  return bytes < 999_950 ? `${(bytes / 1e3).toFixed(1)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
+  if (bytes < 1024) return count(bytes, "byte");
+  const power = Math.min(3, Math.floor(Math.log2(bytes) / 10));
+  const tenths = Math.round((10 * bytes) / 1024 ** power) / 10;
+  const rounded = tenths < 10 ? tenths.toFixed(1) : whole.format(tenths);
+  return `${rounded} ${"KMG"[power - 1]}iB`;
 }
 
 export const byteLength = (text: string) => new TextEncoder().encode(text).length;

@@ -16,6 +16,20 @@ export function parse(text: string): unknown {
   }
 }
 
+/** What the start of a JSON object or list holds. A string is kept as far as it goes, and no other value in part. */
+export function parseStart(text: string): unknown {
+  let [closers, beforeLast] = ["", ""];
+  for (const { 0: token, 1: body, 2: quote, index } of text.matchAll(
+    /("(?:[^"\\]|\\[^u]|\\u[0-9a-fA-F]{4})*)("?)|[{}[\],]/g,
+  )) {
+    if (body && !quote) return parse(`${text.slice(0, index)}${body}"${closers}`) ?? parse(beforeLast);
+    if (token === ",") beforeLast = text.slice(0, index) + closers;
+    else if (token === "{" || token === "[") closers = (token === "{" ? "}" : "]") + closers;
+    else if (!body) closers = closers.slice(1);
+  }
+  return parse(text) ?? parse(beforeLast);
+}
+
 export function isObject(value: unknown): value is JSONObject {
   return typeof value === "object" && value !== null && !Array.isArray(value) && !source.isRawJSON?.(value);
 }

@@ -45,7 +45,7 @@ export function phrase(bill: Bill): string {
   if (!hasTokens(bill) && !bill.credits) return isEmpty(bill) ? "no calls" : "usage unknown";
   const output = bill.calls > 0 ? `${compact(bill.out)} out` : "output unknown";
   return [
-    hasTokens(bill) && `${compact(tokensIn(bill))} tokens in, ${output}`,
+    hasTokens(bill) && `${compact(tokensIn(bill))} ${tokensIn(bill) === 1 ? "token" : "tokens"} in, ${output}`,
     bill.credits && `${credits(bill.credits)} credits`,
     bill.cost !== null ? `est. cost ${costOf(bill)}` : bill.unpriced.length > 0 && costOf(bill),
     bill.unknown > 0 && bill.calls > 0 && `${count(bill.unknown, "call")} unknown`,
