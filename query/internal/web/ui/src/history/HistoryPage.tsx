@@ -11,6 +11,7 @@ import { Icon } from "../parts/Icon";
 import { Pager } from "../parts/Pager";
 import { SenderFields } from "../parts/SenderFields";
 import { Notice, Pending } from "../parts/Status";
+import { Unsent } from "../parts/Unsent";
 import { CallFields } from "../search/CallFields";
 import { HitGroups } from "../search/HitList";
 import { operations } from "../talk/Changes";
@@ -51,6 +52,7 @@ export function HistoryPage({ route }: { route: Route }) {
         <Within route={here} />
       </search>
       {path && <Pending of={found} />}
+      {page && <Unsent name="path" asked={path} />}
       {page?.behind && (
         <Notice icon="clock">
           The index is behind, so the newest changes may be missing.{" "}
