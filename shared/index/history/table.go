@@ -16,7 +16,7 @@ import (
 
 // Table has one entry for each record that has a Fact. Its terms are hashes, and the keys of
 // its Values are the terms that it shares with the other records of its calls.
-var Table = store.Table{Name: store.PartHistory, Version: 3, Rows: store.EntryRows}
+var Table = store.Table{Name: store.PartHistory, Version: 2, Rows: store.EntryRows}
 
 // A term is one of these letters, and the hash of some segments.
 const (
