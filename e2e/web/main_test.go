@@ -47,14 +47,20 @@ func (s site) unindexed() site {
 	return s
 }
 
-// awaitIndex waits until all that the sender pushed can be found.
+// awaitIndex waits until all that the sender pushed can be found, for as long as calls are being added.
 func (s site) awaitIndex() {
 	s.t.Helper()
-	harness.Eventually(s.t, "the index to catch up", func() bool {
-		var answer struct{ Behind bool }
-		s.Query.Get(s.t, "/api/v1/usage?service="+url.QueryEscape(s.sender.Service)).Want(s.t, http.StatusOK).Decode(s.t, &answer)
-		return !answer.Behind
-	})
+	var answer struct {
+		Behind bool
+		Total  struct{ Calls int }
+	}
+	for answer.Behind = true; answer.Behind; {
+		before := answer.Total
+		harness.Eventually(s.t, "the index to catch up", func() bool {
+			s.Query.Get(s.t, "/api/v1/usage?service="+url.QueryEscape(s.sender.Service)).Want(s.t, http.StatusOK).Decode(s.t, &answer)
+			return !answer.Behind || answer.Total.Calls > before.Calls+1000
+		})
+	}
 }
 
 // servedWith gives the site another query service on the same store.
