@@ -121,9 +121,66 @@ export interface paths {
         };
         /**
          * The talk or loose tree that holds a node
-         * @description Name the node by `id`, or by the `seq` and `row` of a record that it stands on. A tree of more than `limit` nodes is paged in depth-first order, and each page holds its nodes with their ancestors.
+         * @description Name the node by `id`, by the `seq` and `row` of a record that it stands on, or by a time. A tree of more than `limit` nodes is paged in depth-first order, and each page holds its nodes with their ancestors.
          */
         get: operations["getTalk"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/conversations/{conversation}/steps": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Steps whole, from their records
+         * @description With `id`, or `seq` and `row`, one step after the instruction and the reasoning that led to it. With `talk`, a talk. With none of them, the conversation. A subagent's steps follow the step that started it. A page may end inside a step, or inside one of its texts.
+         */
+        get: operations["getSteps"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/conversations/{conversation}/markdown": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * A report of a conversation or a talk, in Markdown
+         * @description Each text is whole up to 1 MiB, and stands in a fenced block.
+         */
+        get: operations["getMarkdown"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/tool-uses": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The conversations that hold a tool call */
+        get: operations["findToolUse"];
         put?: never;
         post?: never;
         delete?: never;
@@ -152,6 +209,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/conversations/{conversation}/excerpts/{seq}/{row}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Where some words stand in one record */
+        get: operations["getExcerpt"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/conversations/{conversation}/bodies/{seq}/{row}": {
         parameters: {
             query?: never;
@@ -164,6 +238,26 @@ export interface paths {
          * @description A call's `provider_bodies` gives the positions. A body that cannot be rebuilt is a 404, and one that `hide` cannot mask is a 403.
          */
         get: operations["getBody"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/conversations/{conversation}/bodies/{seq}/{row}/thread": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * The calls that a request continues
+         * @description A request with `thread.previous_message_id` or `previous_response_id` holds only what is new. The model also saw the prompt and the reply of the call that it names, which may continue another. The position is that of the request, as for its body.
+         */
+        get: operations["getThread"];
         put?: never;
         post?: never;
         delete?: never;
@@ -270,8 +364,42 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** The records that hold some words, newest first */
+        /** The records and titles that hold some words, newest first */
         get: operations["search"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/tools": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The names of the tools in the newest 1,000 records of calls */
+        get: operations["listTools"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/history": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The calls that changed a file or a directory, newest first */
+        get: operations["getHistory"];
         put?: never;
         post?: never;
         delete?: never;
@@ -329,6 +457,13 @@ export interface components {
         Team: string;
         /** @description The directory that the agent worked in, after the people file's rules. It is absent if no indexed file tells. */
         Project: string;
+        EarlierBody: {
+            text?: string;
+            /** @description The hidden names that changed the text. */
+            withheld?: string[];
+            /** @description Why there is no text. */
+            missing?: string;
+        };
         /** @enum {string} */
         Stage: "hot" | "cold";
         /** Format: int64 */
@@ -354,6 +489,11 @@ export interface components {
             streams: components["schemas"]["Count"];
             segments: components["schemas"]["Count"];
             unresolved: components["schemas"]["Count"];
+            /**
+             * Format: int64
+             * @description How many rounds below `round` are not stored for this sender, apart from an expired beginning. It is absent if none.
+             */
+            missing_rounds?: number;
             changes: components["schemas"]["OptionalCount"];
             lines_added: components["schemas"]["OptionalCount"];
             lines_removed: components["schemas"]["OptionalCount"];
@@ -372,7 +512,8 @@ export interface components {
         /** @description In an empty answer, which name matches nothing that the caller may see, and which is near. It is for people to read. */
         Hint: string;
         /** @enum {string} */
-        Kind: "message" | "reasoning" | "call" | "result" | "change";
+        Kind: "message" | "reasoning" | "call" | "result" | "change" | "title";
+        /** @description A record, or a conversation's title, whose `seq` and `row` are 0. */
         Hit: {
             service: string;
             instance: string;
@@ -388,13 +529,66 @@ export interface components {
             time: components["schemas"]["Time"];
             kind: components["schemas"]["Kind"];
             tool: string | null;
+            /** @description True for the call, result and changes of a tool use that failed. */
+            failed?: boolean;
             /** @description Plain text. */
             snippet: string;
-            /** @description Ranges of `snippet` in UTF-16 code units, as JavaScript's `slice` takes them. They ascend and do not overlap. */
-            matches: {
-                start: number;
-                end: number;
-            }[];
+            matches: components["schemas"]["Matches"];
+        };
+        Excerpt: {
+            /** @description Plain text. */
+            snippet: string;
+            matches: components["schemas"]["Matches"];
+        };
+        /** @description Ranges of `snippet` in UTF-16 code units, as JavaScript's `slice` takes them. They ascend and do not overlap. */
+        Matches: {
+            start: number;
+            end: number;
+        }[];
+        /** @description What one call did to the files that match a path. */
+        Change: {
+            service: string;
+            instance: string;
+            person: components["schemas"]["Person"];
+            team?: components["schemas"]["Team"];
+            project?: components["schemas"]["Project"];
+            /** @description Null while no round names the session. */
+            conversation: string | null;
+            session: string;
+            stream: string;
+            seq: components["schemas"]["Count"];
+            row: components["schemas"]["Count"];
+            /** @description The id of the call's step, if others stand on the same record. */
+            step?: string;
+            time: components["schemas"]["Time"];
+            /** @description Null for a change that no call explains, and empty if the record does not name it. */
+            tool: string | null;
+            /** @description The first 500 bytes of a shell call's command. */
+            command?: string;
+            /** @description As the record or the call spells it. Of several files it is a deleted one, if any. */
+            path: string;
+            /** @description The directory that a recorded path is relative to. */
+            root?: string;
+            /** @description `create`, `modify`, `delete` or `type_change`, or without a record also `write`, `move` or `unknown`. */
+            operation: string;
+            /** @description False if only an editing tool's arguments or a shell command name the path. */
+            recorded: boolean;
+            /** @description How many of the call's paths match. */
+            files: number;
+            /** @description With several paths or operations, how many of each operation. */
+            operations?: {
+                [key: string]: number;
+            };
+            additions?: components["schemas"]["Count"];
+            deletions?: components["schemas"]["Count"];
+            /** @description True if `path` is a directory or a pattern that may take in the asked path. */
+            covers?: boolean;
+            /** @description True if the call failed. Without a record it may then have done nothing. */
+            failed?: boolean;
+            /** @description True if the call's change record was too large to list its files. */
+            cut?: boolean;
+            /** @description True if another call ran at the same time, and may have made the change. */
+            shared?: boolean;
         };
         Secret: {
             rule: string;
@@ -527,6 +721,43 @@ export interface components {
         } & {
             [key: string]: unknown;
         };
+        Step: {
+            /** @description Empty for a record on which no step stands. */
+            id: string;
+            /** @description The node's kind, or `record`. */
+            kind: string;
+            /** @description Who speaks or what happens, such as `User` or `Tool Bash`. */
+            title: string;
+            /** @description It only leads to the step that was asked for. */
+            context?: boolean;
+            talk?: string;
+            subagent?: string;
+            /** Format: int64 */
+            time: number;
+            /** Format: int64 */
+            seq: number;
+            /** Format: int64 */
+            row: number;
+            /** @description The id of the model call that made it. */
+            call?: string;
+            /** @description That call's request was captured. */
+            prompt?: boolean;
+            failed?: boolean;
+            /** @description The page before has its beginning. */
+            continued?: boolean;
+            sections: {
+                /** @enum {string} */
+                kind: "text" | "arguments" | "result" | "data" | "diff";
+                title?: string;
+                /** @description The part that begins at `offset`. */
+                text: string;
+                offset?: number;
+                /** @description The size of the whole text. */
+                bytes: number;
+                /** @description Why there is no text, or what it lacks. */
+                note?: string;
+            }[];
+        };
         /** @description The beginning that the conversation lacks because retention removed it. That is no damage. */
         Expired: {
             /**
@@ -573,6 +804,12 @@ export interface components {
                     title: string;
                     status: number;
                     detail: string;
+                    /**
+                     * @description `no_conversation` is a 404 for the whole conversation, whether it is absent, removed or outside the
+                     *     caller's scope. `withheld` is a 403 by `--hide`, and `masked` one for `reveal=true`.
+                     * @enum {string}
+                     */
+                    reason?: "no_conversation" | "withheld" | "masked";
                     sign_in?: components["schemas"]["SignIn"];
                     /** @description The person whose session was refused. */
                     signed_in?: string;
@@ -610,6 +847,8 @@ export interface components {
         Timezone: string;
         /** @description Short for `timezone`. */
         TZ: string;
+        /** @description A talk's id, the id of one of its steps, or its number, counted from 1 through the outline's talks. */
+        WholeTalk: string;
         /** @description The `next_cursor` of the page before. */
         Cursor: string;
     };
@@ -673,6 +912,10 @@ export interface operations {
                         masking: boolean;
                         /** @description Whether the caller may ask with `reveal=true`. */
                         can_reveal: boolean;
+                        /** @description Where senders reach ingest over HTTP, if `--push-url` says. */
+                        push_url?: string;
+                        /** @description Where they reach it over gRPC, if `--push-grpc-addr` says. */
+                        push_grpc_addr?: string;
                     };
                 };
             };
@@ -732,7 +975,7 @@ export interface operations {
                 conversation?: components["parameters"]["ConversationFilter"];
                 /** @description Only the conversations whose id begins with this. */
                 idPrefix?: string;
-                /** @description A plain substring, matched without regard to case. */
+                /** @description A plain substring of the title or the id, in any case. Of a titled conversation's id, it takes 8 bytes or the whole. */
                 title?: string;
                 /** @description Included. A time such as `2026-03-10T12:00:00Z`, `2026-03-10 12:00`, `2026-03` or `yesterday`, Unix seconds or milliseconds, or a length of time ago such as `2h` or `30 days`. */
                 from?: components["parameters"]["From"];
@@ -825,7 +1068,7 @@ export interface operations {
         };
         requestBody?: never;
         responses: {
-            /** @description Each key but `expired` and `page` is as in the document, and no node has `children`. */
+            /** @description Each key but `problems`, `expired` and `page` is as in the document, and no node has `children`. */
             200: {
                 headers: {
                     [name: string]: unknown;
@@ -849,6 +1092,8 @@ export interface operations {
                         } & {
                             [key: string]: unknown;
                         };
+                        /** @description Each fault once, for people to read, without what retention removed. */
+                        problems: string[];
                         expired?: components["schemas"]["Expired"];
                         streams: components["schemas"]["Entries"];
                         segments: components["schemas"]["Entries"];
@@ -878,6 +1123,8 @@ export interface operations {
                 id?: string;
                 seq?: number;
                 row?: number;
+                /** @description Names the first step at or after this time in any stream, or else the last step. It takes the forms of `from`, and is in UTC unless it has an offset. */
+                at?: string;
                 /** @description The page's first node. Without it, the page that holds the node asked for. */
                 offset?: number;
                 limit?: number;
@@ -918,6 +1165,148 @@ export interface operations {
             default: components["responses"]["Problem"];
         };
     };
+    getSteps: {
+        parameters: {
+            query: {
+                /** @description Gives secrets as they are stored. It is a 403 unless the token has `reveal`, or the service has no tokens. */
+                reveal?: components["parameters"]["Reveal"];
+                service: components["parameters"]["Service"];
+                /** @description Without it, every instance. */
+                instance?: components["parameters"]["Instance"];
+                /** @description A step, a model call or a talk. `tool/` and `call/` may be left out. */
+                id?: string;
+                /** @description Without it, the session that the document is built from. */
+                session?: components["parameters"]["Session"];
+                seq?: number;
+                /** @description With `seq`, a record. If no step stands on it, the answer is the record itself. */
+                row?: number;
+                /** @description A talk's id, the id of one of its steps, or its number, counted from 1 through the outline's talks. */
+                talk?: components["parameters"]["WholeTalk"];
+                /** @description About the most that a page's steps hold. Each counts as its texts and 200 bytes. */
+                maxBytes?: number;
+                /** @description Cuts each text at this many bytes, and says so. No later page has the rest. */
+                clip?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: components["parameters"]["Cursor"];
+            };
+            header?: never;
+            path: {
+                /** @description The id, as one percent-encoded segment. */
+                conversation: components["parameters"]["Conversation"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page of steps, and the state of the conversation that they come from. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        service: string;
+                        conversation: string;
+                        session: string;
+                        title: string;
+                        senders: {
+                            instance: string;
+                            person: string;
+                            team?: string;
+                        }[];
+                        /** @enum {string} */
+                        state: "verified" | "incomplete" | "mismatch" | "beginning expired";
+                        problems?: string[];
+                        expired?: components["schemas"]["Expired"];
+                        /** Format: int64 */
+                        round: number;
+                        /** @description The commit digest of that round. */
+                        digest: string;
+                        steps: components["schemas"]["Step"][];
+                        next_cursor: string | null;
+                    };
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    getMarkdown: {
+        parameters: {
+            query: {
+                /** @description Gives secrets as they are stored. It is a 403 unless the token has `reveal`, or the service has no tokens. */
+                reveal?: components["parameters"]["Reveal"];
+                service: components["parameters"]["Service"];
+                /** @description Without it, every instance. */
+                instance?: components["parameters"]["Instance"];
+                /** @description A talk's id, the id of one of its steps, or its number, counted from 1 through the outline's talks. */
+                talk?: components["parameters"]["WholeTalk"];
+                /** @description The zone of its times, such as Europe/Berlin. Without it, UTC. */
+                timezone?: string;
+            };
+            header?: never;
+            path: {
+                /** @description The id, as one percent-encoded segment. */
+                conversation: components["parameters"]["Conversation"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The steps, after the person, the times, the verification state and the digest. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/markdown": string;
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    findToolUse: {
+        parameters: {
+            query: {
+                /** @description Gives secrets as they are stored. It is a 403 unless the token has `reveal`, or the service has no tokens. */
+                reveal?: components["parameters"]["Reveal"];
+                /** @description The tool-use id, or the id of its step. */
+                toolUse: string;
+                service?: string;
+                /** @description Without it, every instance. */
+                instance?: components["parameters"]["Instance"];
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Up to 100 places, newest first. A forked session repeats its parent's calls. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        places: {
+                            service: string;
+                            instance: string;
+                            conversation: string;
+                            session: string;
+                            /** Format: int64 */
+                            seq: number;
+                            /** Format: int64 */
+                            row: number;
+                        }[];
+                        /** @description Selected files are stored but not yet indexed. */
+                        behind: boolean;
+                        problems?: string[];
+                    };
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
     getRecord: {
         parameters: {
             query: {
@@ -949,6 +1338,42 @@ export interface operations {
                     "application/json": {
                         [key: string]: unknown;
                     };
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    getExcerpt: {
+        parameters: {
+            query: {
+                /** @description Gives secrets as they are stored. It is a 403 unless the token has `reveal`, or the service has no tokens. */
+                reveal?: components["parameters"]["Reveal"];
+                service: components["parameters"]["Service"];
+                /** @description Without it, every instance. */
+                instance?: components["parameters"]["Instance"];
+                /** @description Without it, the session that the document is built from. */
+                session?: components["parameters"]["Session"];
+                /** @description Words as search takes them. */
+                q: string;
+            };
+            header?: never;
+            path: {
+                /** @description The id, as one percent-encoded segment. */
+                conversation: components["parameters"]["Conversation"];
+                seq: components["parameters"]["Seq"];
+                row: components["parameters"]["Row"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The snippet that a search gives for the record. It is empty if the record does not match. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Excerpt"];
                 };
             };
             default: components["responses"]["Problem"];
@@ -986,6 +1411,46 @@ export interface operations {
                 content: {
                     "application/json": unknown;
                     "application/octet-stream": unknown;
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    getThread: {
+        parameters: {
+            query: {
+                /** @description Gives secrets as they are stored. It is a 403 unless the token has `reveal`, or the service has no tokens. */
+                reveal?: components["parameters"]["Reveal"];
+                service: components["parameters"]["Service"];
+                /** @description Without it, every instance. */
+                instance?: components["parameters"]["Instance"];
+            };
+            header?: never;
+            path: {
+                /** @description The id, as one percent-encoded segment. */
+                conversation: components["parameters"]["Conversation"];
+                seq: components["parameters"]["Seq"];
+                row: components["parameters"]["Row"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The calls, the latest first, and none for a body that continues nothing. Unless the last one began the thread, its request is `missing`. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        /** @description The provider's id, by which the next request names the call. */
+                        id: string;
+                        /** @description The id of its node, if the conversation has one. */
+                        step?: string;
+                        at: components["schemas"]["Time"];
+                        request: components["schemas"]["EarlierBody"];
+                        response: components["schemas"]["EarlierBody"];
+                    }[];
                 };
             };
             default: components["responses"]["Problem"];
@@ -1214,11 +1679,11 @@ export interface operations {
     };
     search: {
         parameters: {
-            query: {
+            query?: {
                 /** @description Gives secrets as they are stored. It is a 403 unless the token has `reveal`, or the service has no tokens. */
                 reveal?: components["parameters"]["Reveal"];
-                /** @description Words that must all occur, in any case. Double quotes make a phrase, and all else is text. At most 64 words and phrases, and 4,096 tokens. */
-                q: string;
+                /** @description Words that must all occur, in any case and with any accents. One of 3 characters or more also matches the beginning of a word or of a part of an identifier. Double quotes ask for exactly those words, side by side, and all else is text. At most 64 words and phrases, and 4,096 tokens. It may be left out if a filter is given. */
+                q?: string;
                 service?: components["parameters"]["ServiceFilter"];
                 /** @description Without it, every instance. */
                 instance?: components["parameters"]["Instance"];
@@ -1238,10 +1703,12 @@ export interface operations {
                 timezone?: components["parameters"]["Timezone"];
                 /** @description Short for `timezone`. */
                 tz?: components["parameters"]["TZ"];
-                /** @description Search only the calls, results and changes of the tool with exactly this name. */
+                /** @description Search only the calls, results and changes of the tool of this name, in any case. */
                 tool?: string;
                 /** @description Search only this kind of text. */
                 kind?: components["schemas"]["Kind"];
+                /** @description Search only the tool uses that failed. Without `q` and `kind`, each is one hit: its result. */
+                failed?: boolean;
                 limit?: number;
                 /** @description The `next_cursor` of the page before. */
                 cursor?: components["parameters"]["Cursor"];
@@ -1260,10 +1727,111 @@ export interface operations {
                 content: {
                     "application/json": {
                         hint?: components["schemas"]["Hint"];
+                        /** @description In an empty answer, what no search covers. */
+                        not_searched?: string;
                         hits: components["schemas"]["Hit"][];
                         next_cursor: string | null;
                         behind: components["schemas"]["Behind"];
                         problems?: components["schemas"]["LeftOut"];
+                    };
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    listTools: {
+        parameters: {
+            query?: {
+                /** @description Gives secrets as they are stored. It is a 403 unless the token has `reveal`, or the service has no tokens. */
+                reveal?: components["parameters"]["Reveal"];
+                service?: components["parameters"]["ServiceFilter"];
+                /** @description Without it, every instance. */
+                instance?: components["parameters"]["Instance"];
+                /** @description A name in the people file, or the instance of a sender that is nobody's, in any case. */
+                person?: components["parameters"]["Person"];
+                /** @description A team in the people file, in any case. */
+                team?: components["parameters"]["Team"];
+                /** @description Only these conversations. Repeat it for each. */
+                conversation?: components["parameters"]["Conversations"];
+                /** @description A project, in any case, or `(none)`. */
+                project?: components["parameters"]["Project"];
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Suggestions for `tool`, sorted. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        tools: string[];
+                    };
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    getHistory: {
+        parameters: {
+            query: {
+                /** @description Gives secrets as they are stored. It is a 403 unless the token has `reveal`, or the service has no tokens. */
+                reveal?: components["parameters"]["Reveal"];
+                /** @description A file or a directory, whole or by its last names. At most 4,096 bytes and 100 segments. */
+                path: string;
+                service?: components["parameters"]["ServiceFilter"];
+                /** @description Without it, every instance. */
+                instance?: components["parameters"]["Instance"];
+                /** @description A name in the people file, or the instance of a sender that is nobody's, in any case. */
+                person?: components["parameters"]["Person"];
+                /** @description A team in the people file, in any case. */
+                team?: components["parameters"]["Team"];
+                /** @description Only these conversations. Repeat it for each. */
+                conversation?: components["parameters"]["Conversations"];
+                /** @description A project, in any case, or `(none)`. */
+                project?: components["parameters"]["Project"];
+                /** @description Included. A time such as `2026-03-10T12:00:00Z`, `2026-03-10 12:00`, `2026-03` or `yesterday`, Unix seconds or milliseconds, or a length of time ago such as `2h` or `30 days`. */
+                from?: components["parameters"]["From"];
+                /** @description As `from`, and not before it. A month, a day or a minute is included whole. */
+                to?: components["parameters"]["To"];
+                /** @description The zone of days, and of times without an offset, as an IANA name or an offset such as `+05:30`. Without it or `tz`, UTC. */
+                timezone?: components["parameters"]["Timezone"];
+                /** @description Short for `timezone`. */
+                tz?: components["parameters"]["TZ"];
+                /** @description Only the calls of the tool of this name, in any case. */
+                tool?: string;
+                /** @description Only the calls that did this to a matching file. */
+                operation?: "create" | "modify" | "delete" | "type_change" | "write" | "move" | "unknown";
+                /** @description Only the calls that failed, of which edits are otherwise left out. */
+                failed?: boolean;
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: components["parameters"]["Cursor"];
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page, with one change for each call. Shell changes are recorded only with the sender's plugin. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        changes: components["schemas"]["Change"][];
+                        next_cursor: string | null;
+                        behind: components["schemas"]["Behind"];
+                        /** @description What no history can hold. */
+                        note: string;
+                        problems?: components["schemas"]["LeftOut"];
+                        hint?: components["schemas"]["Hint"];
                     };
                 };
             };
@@ -1356,6 +1924,8 @@ export interface operations {
                 month?: string;
                 /** @description `cost` puts the dearest rows first. */
                 sort?: "key" | "cost";
+                /** @description How many rows to skip. The total has them too. */
+                offset?: number;
                 /** @description The most rows to give. The total has the others too. */
                 limit?: number;
             };
