@@ -121,7 +121,7 @@ func TestWhatIsNotThereOrIsBadlyAskedForIsAProblem(t *testing.T) {
 		t.Helper()
 		wantWords(t, path, s.Query.Get(t, path).Problem(t, status), words)
 	}
-	check(c.path("/talk?id=none"), http.StatusNotFound, "the node none")
+	check(c.path("/talk?id=none"), http.StatusNotFound, "no step or talk none")
 	check(c.path("/talk?seq=1&row=999"), http.StatusNotFound, "seq 1 row 999")
 	check(c.path("/records/1/999"), http.StatusNotFound, "row 999")
 	check(c.path("/records/999/1"), http.StatusNotFound, "seq 999")
@@ -177,6 +177,7 @@ func TestEveryAnswerFitsTheOpenAPIFile(t *testing.T) {
 	harness.Check(t, err)
 	harness.Check(t, api.Validate(t.Context()))
 
+	openapi3filter.RegisterBodyDecoder("text/markdown", openapi3filter.PlainBodyDecoder)
 	asked := map[string]bool{}
 	closed := map[*openapi3.Schema]bool{}
 	for path, status := range map[string]int{
@@ -187,7 +188,12 @@ func TestEveryAnswerFitsTheOpenAPIFile(t *testing.T) {
 		"/api/v1/usage" + service + "&groupBy=day": 200, "/api/v1/usage" + service + "&groupBy=conversation,service,instance,model": 200,
 		c.path("/view"): 200, c.path("/outline"): 200, c.path("/usage"): 200, c.path("/verification"): 200,
 		c.path("/talk?id=%s", url.QueryEscape(c.tool.ID)): 200, c.path("/talk?id=none"): 404, c.path("/records/1/1"): 200,
-		c.path("/bodies/%d/%d", c.call.Request.Ref.Seq, c.call.Request.Ref.Row): 200,
+		c.path("/bodies/%d/%d", c.call.Request.Ref.Seq, c.call.Request.Ref.Row):        200,
+		c.path("/bodies/%d/%d/thread", c.call.Request.Ref.Seq, c.call.Request.Ref.Row): 200,
+		c.path("/excerpts/%d/%d?q=README", c.tool.Ref.Seq, c.tool.Ref.Row):             200,
+		c.path("/steps?id=%s", url.QueryEscape(c.tool.ID)):                             200, c.path("/markdown?timezone=UTC"): 200,
+		"/api/v1/history" + service + "&path=README": 200, "/api/v1/tools" + service: 200,
+		"/api/v1/tool-uses" + service + "&toolUse=" + url.QueryEscape(c.tool.ID): 200,
 	} {
 		route := describedRoute(t, api, path)
 		asked[route.Path] = true
