@@ -128,3 +128,21 @@ func TestAStepIsShownWholeByAnyOfItsNames(t *testing.T) {
 		wantWords(t, "its report", cliOK(t, ofService("view", s.Query, other, "c", "--markdown")...), "**Verification:** incomplete", "**Problem:** d", "> D"+missing)
 	})
 }
+
+func TestAReportThatReachesItsLimitSaysSo(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it pushes 260 MiB")
+	}
+	t.Parallel()
+	s, sender := suite.Stack(t, harness.NewStore(t, harness.SQLite)), harness.NewSender()
+	w := sample.New(sample.Options{ID: "c"})
+	w.Input("Print it all.")
+	for range 260 {
+		w.Use(sample.Bash("cat log", strings.Repeat("-", 1<<20)))
+		w.Commit()
+	}
+	cliOK(t, "push", cliRoot(t, w.Finish()), "--endpoint", s.Ingest.URL, "--service", sender.Service, "--instance", sender.Instance)
+	report := s.Query.Get(t, "/api/v1/conversations/c/markdown?service="+url.QueryEscape(sender.Service)).Want(t, http.StatusOK).Body
+	harness.Equal(t, "its MiB", len(report)>>20, 256)
+	wantWords(t, "its end", string(report[len(report)-200:]), "This report stops at its limit of 256", "one talk at a time")
+}
