@@ -146,3 +146,25 @@ func TestAReportThatReachesItsLimitSaysSo(t *testing.T) {
 	harness.Equal(t, "its MiB", len(report)>>20, 256)
 	wantWords(t, "its end", string(report[len(report)-200:]), "This report stops at its limit of 256", "one talk at a time")
 }
+
+// A subagent's steps stand among its parent's, so their files are not met in the order of their seqs.
+func TestStepsAreReadAcrossInterleavedFiles(t *testing.T) {
+	suite.OnEachStore(t, func(t *testing.T, s *harness.Stack) {
+		sender, w := harness.NewSender(), sample.New(sample.Options{ID: "c"})
+		w.Input("Look around.")
+		for _, name := range []string{"first", "second"} {
+			w.Use(sample.Agent(name, "List the files.", func(child *sample.Stream) {
+				w.Cut()
+				child.Use(sample.Bash("ls", "the "+name+" listing"))
+				w.Cut()
+			}))
+			w.Use(sample.Write("/workspace/"+name, "the "+name+" note\n"))
+		}
+		s.Ingest.PushSample(t, sender, w.Finish())
+		uncached := suite.Query(t, s.Store, "--cache-bytes", "0")
+		for _, route := range []string{"markdown", "steps"} {
+			got := uncached.Get(t, "/api/v1/conversations/c/"+route+"?service="+url.QueryEscape(sender.Service)).Want(t, http.StatusOK)
+			wantWords(t, route, got.Text(), "the first listing", "the first note", "the second listing", "the second note")
+		}
+	})
+}

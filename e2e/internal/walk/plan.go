@@ -129,7 +129,9 @@ func Plan(t *testing.T, client harness.Client, sender harness.Sender, conversati
 	api, err := openapi3.NewLoader().LoadFromData(client.Get(t, "/api/v1/openapi.yaml").Want(t, http.StatusOK).Body)
 	harness.Check(t, err)
 	var requests []Request
-	for route, item := range api.Paths.Map() {
+	// In a fixed order, since each request finds in the cache what those before it have read.
+	for _, route := range slices.Sorted(maps.Keys(api.Paths.Map())) {
+		item := api.Paths.Value(route)
 		if len(item.Operations()) != 1 || item.Get == nil {
 			t.Fatalf("%s takes another method than GET: teach the walk how to ask it", route)
 		}

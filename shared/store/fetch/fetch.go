@@ -4,8 +4,10 @@
 package fetch
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -41,9 +43,9 @@ func InOrder(ctx context.Context, r store.FileReader, files []store.File, w stor
 	})
 }
 
-// All is InOrder on every processor: it calls use from several goroutines, in no
-// order. A body has its Packed during the call, and not after it. The store is not
-// asked for one that has it from the start. use must not read further bodies.
+// All is InOrder on every processor: it takes the files in any order, and calls use from
+// several goroutines. A body has its Packed during the call, and not after it. The store
+// is not asked for one that has it from the start. use must not read further bodies.
 func All(ctx context.Context, r store.FileReader, bodies []store.Body, w store.Window, use func(index int, raw []byte, corrupt error) error) error {
 	run := func(_ context.Context, step func() error) error { return step() }
 	var total, largest int64
@@ -94,6 +96,8 @@ func fill(ctx context.Context, r store.FileReader, bodies []store.Body, w store.
 			missingBytes += bodies[i].File.Bytes
 		}
 	}
+	// The store reads only files that ascend.
+	slices.SortFunc(missing, func(a, b int) int { return cmp.Compare(bodies[a].File.Number, bodies[b].File.Number) })
 	sources, ctx := errgroup.WithContext(ctx)
 	send := func(index int) error {
 		select {
