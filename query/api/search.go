@@ -35,7 +35,7 @@ type HitPage struct {
 	NotSearched string `json:"not_searched,omitempty"`
 }
 
-// Hit is a record that a search found, or a conversation's title, whose Seq and Row are 0.
+// Hit is a record that a search found, or a conversation's present title, whose Seq and Row are 0.
 type Hit struct {
 	Service  string `json:"service"`
 	Instance string `json:"instance"`

@@ -106,28 +106,12 @@ type part struct {
 	failed                   bool
 }
 
-func (r *record) part(block int) (p part) {
-	for key, value := range r.parts[block].Members() {
-		switch string(key) {
-		case "k":
-			p.kind = value.Text()
-		case "name":
-			p.name = value.Text()
-		case "media":
-			p.media = value.Text()
-		case "state":
-			p.state = value.Text()
-		case "text":
-			p.text = value
-		case "data":
-			p.data = value
-		case "bytes":
-			p.bytes = value.Int()
-		case "failed":
-			p.failed = value.True()
-		}
+func (r *record) part(block int) part {
+	p := sessiondata.ReadPart(r.parts[block])
+	return part{
+		kind: p.Kind.Text(), name: p.Name.Text(), media: p.Media.Text(), state: p.State.Text(),
+		text: p.Text, data: p.Data, bytes: p.Bytes.Int(), failed: p.Failed.True(),
 	}
-	return p
 }
 
 // named returns the block that a ref names, or else the first of a kind, or else -1.

@@ -67,6 +67,13 @@ func scanNoting(s *strictjson.Scanner, members []member) (strictjson.Value, []me
 	return s.Since(mark), members
 }
 
+// ReadPart reads one element of a record's parts that was kept after its Reader went on.
+func ReadPart(element strictjson.Value) (p Part) {
+	s := strictjson.Scan(element)
+	p.scan(&s, nil)
+	return p
+}
+
 // Field returns what p.Data.Get(key) does, as a rule without scanning the data again.
 func (p *Part) Field(key string) strictjson.Value { return noted{p.Data, p.members}.get(key) }
 
