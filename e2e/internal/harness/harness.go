@@ -40,14 +40,16 @@ type T interface {
 }
 
 // Main runs the body of a program as a test is run, cleans up, and returns the
-// exit status. An interrupt cancels the T's context.
+// exit status. An interrupt cancels the T's context. A run that fails ends with its
+// first failure, which the logs of its processes would otherwise bury.
 func Main(body func(T)) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	p := &program{ctx: ctx}
 	p.run(func() { body(p) })
 	p.close()
-	if p.Failed() {
+	if first := p.failure.Load(); first != nil {
+		p.Logf("FAIL: %.2000s", *first)
 		return 1
 	}
 	return 0
@@ -56,22 +58,23 @@ func Main(body func(T)) int {
 // program is the T of whatever outlives a test.
 type program struct {
 	ctx      context.Context
-	failed   atomic.Bool
+	failure  atomic.Pointer[string]
 	mu       sync.Mutex
 	cleanups []func()
 }
 
 func (p *program) Helper()                  {}
 func (p *program) Context() context.Context { return p.ctx }
-func (p *program) Failed() bool             { return p.failed.Load() }
+func (p *program) Failed() bool             { return p.failure.Load() != nil }
 
 func (p *program) Logf(format string, args ...any) {
 	fmt.Fprintf(os.Stderr, format+"\n", args...)
 }
 
 func (p *program) Errorf(format string, args ...any) {
-	p.failed.Store(true)
-	p.Logf(format, args...)
+	message := fmt.Sprintf(format, args...)
+	p.failure.CompareAndSwap(nil, &message)
+	p.Logf("%s", message)
 }
 
 func (p *program) Fatalf(format string, args ...any) {

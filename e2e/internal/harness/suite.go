@@ -36,7 +36,7 @@ func RunTests(m *testing.M, suite **Suite) {
 	p := &program{ctx: context.Background()}
 	*suite = NewSuite(p)
 	if m.Run() != 0 {
-		p.failed.Store(true)
+		p.failure.Store(new("a test failed"))
 	}
 	p.close()
 	if p.Failed() {
