@@ -3,17 +3,14 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"parley/e2e/internal/harness"
 )
 
-const (
-	// outage is how long a node stays dead or frozen: long enough to be dropped from its cluster.
-	outage = 6 * time.Second
-	// wakingTime is how long a node that was frozen may take to notice that it was dropped.
-	wakingTime = 5 * time.Second
-)
+// wakingTime is how long a node that was frozen may take to notice that it was dropped.
+const wakingTime = 5 * time.Second
 
 // startNodes starts a cluster with the settings that the docs advise, and with shorter
 // checks so that it detects a lost node sooner.
@@ -25,19 +22,23 @@ func startNodes(t harness.T, nodes int) *harness.Cluster {
 	return harness.StartCluster(t, harness.ClusterConfig{Nodes: nodes, Settings: settings})
 }
 
-// disruptNodes goes through the nodes in order. It alternates between killing and
-// restarting a node, and freezing one.
+// disruptNodes alternates between killing a node and freezing one, each until the cluster
+// has dropped it. Four upsets do both to the master, and both to another node.
 func (s *soak) disruptNodes(ctx context.Context, cluster *harness.Cluster, times int) {
 	for i := 0; i < times && ctx.Err() == nil; i++ {
 		cluster.AwaitGreen(s.t)
-		node := cluster.Nodes[i%len(cluster.Nodes)]
+		at := slices.Index(cluster.Nodes, cluster.Master(s.t))
+		if i%4 == 0 || i%4 == 3 {
+			at++
+		}
+		node := cluster.Nodes[at%len(cluster.Nodes)]
 		if i%2 == 0 {
 			node.Kill()
-			time.Sleep(outage)
+			node.AwaitDropped(s.t)
 			node.Start(s.t)
 		} else {
 			resume := node.Pause()
-			time.Sleep(outage)
+			node.AwaitDropped(s.t)
 			s.staleUntil.Store(time.Now().Add(wakingTime).UnixNano())
 			resume()
 		}

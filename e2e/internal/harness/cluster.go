@@ -210,13 +210,36 @@ const bootPatience = 3 * Patience
 // AwaitGreen waits until every node sees all the others, and every shard has started.
 func (c *Cluster) AwaitGreen(t T) {
 	t.Helper()
-	path := fmt.Sprintf("/_cluster/health?wait_for_nodes=%d&wait_for_status=green&timeout=1s", len(c.Nodes))
 	for _, n := range c.Nodes {
-		n.process.awaitWithin(t, bootPatience, "to join a green cluster", func() bool {
-			r, err := n.Reach(Store{}).client(t).Do(t.Context(), http.MethodGet, path, nil)
-			return err == nil && r.StatusCode == http.StatusOK
-		})
+		n.awaitHealth(t, "to join a green cluster", fmt.Sprintf("wait_for_nodes=%d&wait_for_status=green", len(c.Nodes)))
 	}
+}
+
+// AwaitDropped waits until the other nodes have a master, and have given this one up. Until
+// then the cluster can look green, with an election and the recovery of every shard still ahead.
+func (n *Node) AwaitDropped(t T) {
+	t.Helper()
+	for _, other := range n.cluster.Nodes {
+		if other != n {
+			other.awaitHealth(t, "to drop "+n.name, fmt.Sprintf("wait_for_nodes=%d", len(n.cluster.Nodes)-1))
+		}
+	}
+}
+
+func (n *Node) awaitHealth(t T, what, condition string) {
+	t.Helper()
+	n.process.awaitWithin(t, bootPatience, what, func() bool {
+		r, err := n.Reach(Store{}).client(t).Do(t.Context(), http.MethodGet, "/_cluster/health?timeout=1s&"+condition, nil)
+		return err == nil && r.StatusCode == http.StatusOK
+	})
+}
+
+// Master is the elected one of a green cluster.
+func (c *Cluster) Master(t T) *Node {
+	t.Helper()
+	var masters [1]struct{ Node string }
+	c.Nodes[0].Reach(Store{}).Ask(t, http.MethodGet, "/_cat/master?format=json", "", &masters)
+	return c.Nodes[slices.IndexFunc(c.Nodes, func(n *Node) bool { return n.name == masters[0].Node })]
 }
 
 // Reach returns a store as reached through this node, until the node is restarted.
