@@ -130,9 +130,7 @@ func TestAStepIsShownWholeByAnyOfItsNames(t *testing.T) {
 }
 
 func TestAReportThatReachesItsLimitSaysSo(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it pushes 260 MiB")
-	}
+	harness.SkipIfShort(t, "pushes 260 MiB")
 	t.Parallel()
 	s, sender := suite.Stack(t, harness.NewStore(t, harness.SQLite)), harness.NewSender()
 	w := sample.New(sample.Options{ID: "c"})
